@@ -1,0 +1,1 @@
+"""Spaces, the run loop and its result. Imports no other part of the package."""

@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public reference tables; tests that need it skip without it."""
+    folder = Path(os.environ.get("METASEARCH_DATA", "no-such-folder")).resolve()
+    if not (folder / "optima.json").exists():
+        pytest.skip("set METASEARCH_DATA to the folder of reference tables to run this test")
+    return folder
