@@ -1,0 +1,1 @@
+"""Reading, encoding and writing the tables that people really have."""

@@ -1,0 +1,41 @@
+"""How dates are spelled."""
+
+import pandas as pd
+
+_TIME = r"(?:[T ,]+\d{1,2}:\d\d.*)?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?:\d{4}|\d\d)"
+_YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
+# 1.2.10 is a version, so dotted dates need a full year or two digits throughout.
+_YEAR_LAST = rf"\d{{1,2}}[-/]\d{{1,2}}[-/]{_YEAR}|\d{{1,2}}\.\d{{1,2}}\.\d{{4}}|\d\d\.\d\d\.\d\d"
+_NAMED = rf"(?:[A-Za-z]{{3,9}},? )?(?:{_DAY}[- /]?{_MONTH}[- /,]*|{_MONTH} {_DAY},? ){_YEAR}"
+_PARTS = r"^(?P<first>\d{1,2})[-/.](?P<second>\d{1,2})[-/.](?P<year>\d{4}|\d\d)(?P<time>.*)"
+COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
+
+
+def look_like_dates(words: pd.Series) -> pd.Series:
+    return words.str.fullmatch(f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME}")
+
+
+def order_matters(words: pd.Series) -> pd.Series:
+    """The words whose day and month could be swapped."""
+    parts = words.str.extract(_PARTS).dropna()
+    return words[parts.index[parts["first"].astype(int) != parts["second"].astype(int)]]
+
+
+def parse(words: pd.Series, order: str) -> pd.Series:
+    """Times without a zone (UTC where one was given); NaT for impossible dates."""
+    parts = words.str.extract(_PARTS).dropna()
+    day, month = ("first", "second") if order == "dmy" else ("second", "first")
+    year = parts["year"].astype(int)
+    year = year.where(year > 99, year + 1900 + 100 * (year < 69)).astype("str")
+    words = words.copy()
+    words[parts.index] = year + "-" + parts[month] + "-" + parts[day] + parts["time"]
+    times = pd.to_datetime(words, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+    # The lenient parser swaps day and month to make a date possible, so it gets no bad ones.
+    day_only = words.str.extract(f"^({_YEAR_FIRST})")[0]
+    possible = day_only.isna() | pd.to_datetime(day_only, format="ISO8601", errors="coerce").notna()
+    rest = words[times.isna() & possible]
+    times[rest.index] = pd.to_datetime(rest, format="mixed", errors="coerce", utc=True)
+    return times.dt.tz_localize(None)

@@ -1,0 +1,109 @@
+"""How numbers and gaps are spelled."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+GAP_WORDS = ["na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"]
+EXACT_INTEGERS = 2**53
+ZERO_PADDED = r"0\d+"
+MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}\.\d{3}"
+CURRENCY = "[$€£¥₹]"
+_SPACING = " '\u2019\u00a0\u202f\u2009"
+
+
+def _pattern(decimal: str) -> str:
+    mark, other = (r"\.", ",") if decimal == "." else (",", r"\.")
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:{other}|[{_SPACING}])[0-9]{{3}})+)"
+    finite = rf"(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][+-]?[0-9]+)?"
+    return rf"[+-]?(?:{finite}|(?i:inf(?:inity)?))"
+
+
+def bare(words: pd.Series) -> pd.Series:
+    """Without currency and percent signs, and with every kind of minus in front."""
+    words = words.str.replace(rf"^([-(]?){CURRENCY}[{_SPACING}]?", r"\1", regex=True)
+    words = words.str.replace(rf"[{_SPACING}]?(?:{CURRENCY}|%)$", "", regex=True)
+    words = words.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
+    words = words.str.replace(r"^([0-9.,]+)-$", r"-\1", regex=True)
+    return words.str.replace("\u2212", "-")
+
+
+def fits(words: pd.Series, decimal: str) -> np.ndarray:
+    return words.str.fullmatch(_pattern(decimal)).to_numpy(bool)
+
+
+def parse(words: pd.Series, decimal: str) -> np.ndarray:
+    """Exactly rounded values of the words that are numbers under `decimal`; NaN for others."""
+    grouping = f"[{_SPACING}{',' if decimal == '.' else '.'}]"
+    plain = words.where(fits(words, decimal)).str.replace(grouping, "", regex=True)
+    return _floats(pa.array(plain.str.replace(",", ".")))
+
+
+def sentinels(missing: Sequence[str]) -> list[float]:
+    """The numbers among the words for a gap, so that -999 also matches -999.0."""
+    return [float(word) for word in missing if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", word)]
+
+
+def _floats(cells: pa.Array) -> np.ndarray:
+    return pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _any(mask: pa.Array) -> bool:
+    return bool(pc.any(mask).as_py())
+
+
+class PlainNumbers:
+    """Gathers a column for as long as it is plain numbers, without keeping its text."""
+
+    def __init__(self, missing: Sequence[str]) -> None:
+        self._gaps = pa.array(["", *GAP_WORDS, *(word.lower() for word in missing)])
+        self._buffer = bytearray()  # grows in place, where joining batches would need a copy
+        self._has_gaps = bool(missing)
+        self.has_points = False
+        self.proves_point = False  # some point cannot be a thousands separator
+
+    def add(self, cells: pa.Array) -> bool:
+        """Take a batch, or return False if the column needs a closer look."""
+        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+            values, whole = _floats(cells), pa.types.is_integer(cells.type)
+        elif pa.types.is_string(cells.type) and (read := self._read(cells)):
+            cells, values = read
+            if not self.proves_point and self._has_codes(cells):
+                return False
+            whole = not self.has_points
+        else:
+            return False
+        if np.isinf(values).any() or (whole and (abs(values) >= EXACT_INTEGERS).any()):
+            return False
+        self._buffer += values.data.cast("B")
+        return True
+
+    def _read(self, cells: pa.Array) -> tuple[pa.Array, np.ndarray] | None:
+        if not self._has_gaps:
+            with suppress(pa.ArrowInvalid):
+                return cells, _floats(cells)
+        self._has_gaps = True
+        cells = pc.utf8_trim_whitespace(cells)
+        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), self._gaps), None, cells)
+        with suppress(pa.ArrowInvalid):
+            return cells, _floats(cells)
+        return None
+
+    def _has_codes(self, cells: pa.Array) -> bool:
+        pointed = cells.filter(pc.match_substring(cells, "."))
+        if len(pointed):
+            self.has_points = True
+            self.proves_point = _any(
+                pc.invert(pc.match_substring_regex(pointed, f"^{MAYBE_THOUSANDS}$"))
+            )
+            return False
+        long_integers = pc.and_(pc.ascii_is_decimal(cells), pc.greater(pc.binary_length(cells), 1))
+        return _any(pc.and_(pc.starts_with(cells, "0"), long_integers))
+
+    def values(self) -> np.ndarray:
+        return np.frombuffer(self._buffer)
