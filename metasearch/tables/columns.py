@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from metasearch.tables.options import ReadOptions
 from metasearch.tables.source import Source
 from metasearch.tables.words import Words, named_like_identifier
 
-Values = np.ndarray | pd.Categorical
+Values: TypeAlias = np.ndarray | pd.Categorical
 
 
 @dataclass
@@ -144,21 +145,27 @@ class ColumnJudge:
         if np.isinf(values).any():
             rest = "which is infinite. Correct the cell, or name it in --missing to make it a gap."
             raise self._refusal(name, words, np.isinf(values), rest)
-        units = words.distinct.str.extract(f"({numbers.CURRENCY}|%)")[0].fillna("")
-        if (unit := units[words.numeric].max() if words.numeric.any() else "") != "":
-            # Plain amounts may stand among $5, but 5 among 5% is a hundred times as much, or not.
-            other = words.numeric & ~units.isin([unit] if unit == "%" else [unit, ""]).to_numpy()
-            if other.any():
-                raise self._refusal(name, words, other, f"among values in {unit}. Use one unit.")
-            if unit == "%":
-                self._remark("Percentages, read as fractions: {}.", name)
-                values = np.array([float(f"{value / 100:.15g}") for value in values])
+        if self._unit(name, words) == "%":
+            self._remark("Percentages, read as fractions: {}.", name)
+            values = np.array([float(f"{value / 100:.15g}") for value in values])
         if mark == ",":
             self._remark("Decimal commas: {} (--decimal).", name)
         if (abs(values) >= numbers.EXACT_INTEGERS).any():
             with suppress(ValueError, OverflowError):  # floats would merge long group numbers
                 return np.array([int(word) for word in words.distinct], np.int64)[words.codes]
         return self.from_numbers(name, values[words.codes])
+
+    def _unit(self, name: str, words: Words) -> str:
+        signed = words.distinct[words.numeric & (words.bare != words.distinct)]
+        units = signed.str.extract(f"({numbers.CURRENCY}|%)")[0].dropna()
+        if units.empty:
+            return ""
+        unit = units.iloc[0]
+        # A plain 5 among $5 is dollars, but among 5% it could be either of two values.
+        units = units.reindex(words.distinct.index, fill_value="" if unit == "%" else unit)
+        if (other := words.numeric & (units != unit).to_numpy()).any():
+            raise self._refusal(name, words, other, f"among values in {unit}. Use one unit.")
+        return unit
 
     def _decimal_mark(self, name: str, words: Words) -> str:
         if not words.stored_as_text:
@@ -174,7 +181,10 @@ class ColumnJudge:
         if not commas.any() and not (points.any() and doubts_points(self.source, self.table_marks)):
             return "."
         if len(self.table_marks) == 1:
-            return next(iter(self.table_marks))
+            (mark,) = self.table_marks
+            if (commas if mark == "." else points).any():
+                self._remark("Taken to have thousands separators: {} (--decimal).", name)
+            return mark
         raise self._refusal(
             name,
             words,

@@ -32,7 +32,7 @@ class Delimited(Source):
         self._content = content
         self._encoding = options.encoding or _encoding(content)
         self.notes = []
-        csv.field_size_limit(max(csv.field_size_limit(), 2 * BLOCK_CHARACTERS))
+        csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
         with self._text() as text:
             lines = list(islice(text, max(options.header_row or 0, 0)))
             lines += text.readlines(BLOCK_CHARACTERS)[:SAMPLE_ROWS]

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ import openpyxl
 import pyarrow as pa
 
 from metasearch.engine.errors import MetasearchError
-from metasearch.tables.header import SAMPLE_ROWS, take_header
+from metasearch.tables.header import SAMPLE_ROWS, mentions, take_header
 from metasearch.tables.names import listed, own_spelling
 from metasearch.tables.options import ReadOptions
 from metasearch.tables.source import Batch, Content, Source, check_size
 
 SheetRow = tuple[int, Sequence[Any]]
+TOP_ROWS = 20  # where a sheet's header is looked for when choosing among sheets
 
 
 class Excel(Source):
@@ -25,7 +27,7 @@ class Excel(Source):
         try:
             with content.open() as stream, warnings.catch_warnings(action="ignore"):
                 book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-                rows = self._read_sheet(book, options.sheet)
+                rows = self._read_sheet(book, options.sheet, target)
         except MetasearchError:
             raise
         except Exception as error:  # openpyxl lets the errors of zip and XML parsers through
@@ -36,6 +38,7 @@ class Excel(Source):
         widest = max((len(cells) for _, cells in first_rows), default=0)
         sample = [(row, _padded(list(map(_text, cells)), widest, "")) for row, cells in first_rows]
         header_row = take_header(self, sample, target, options.header_row)
+        self.header_hint += " If the table is on another sheet, pass --sheet."
         body = [(row, cells) for row, cells in rows if row > header_row]
         width = max([len(self.names), *(len(cells) for _, cells in body)])
         self.names = _padded(self.names, width, "")
@@ -43,15 +46,21 @@ class Excel(Source):
         columns = zip(*(_padded(cells, width, None) for _, cells in body), strict=True)
         self._columns = [_array(cells) for cells in columns]
 
-    def _read_sheet(self, book: Any, typed: str | None) -> list[SheetRow]:
-        titles = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        for title in [own_spelling(typed, book.sheetnames, "sheet")] if typed else titles:
-            if rows := list(_filled_rows(book[title])):
-                self.description = f"sheet {title!r}; --sheet"
-                if not typed and (others := [other for other in titles if other != title]):
-                    self.notes.append(f"Other sheets, not read: {listed(others)} (--sheet).")
-                return rows
-        return []
+    def _read_sheet(self, book: Any, typed: str | None, target: str | None) -> list[SheetRow]:
+        def merit(title: str) -> tuple[bool, bool]:
+            top = [cells for _, cells in islice(_filled_rows(book[title]), TOP_ROWS)]
+            tabular = [list(map(_text, cells)) for cells in top if len(cells) > 1]
+            return any(mentions(cells, target) for cells in tabular), bool(tabular)
+
+        if typed:
+            title = own_spelling(typed, book.sheetnames, "sheet")
+        else:
+            titles = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            title = max(titles, key=merit)
+            if others := [other for other in titles if other != title]:
+                self.notes.append(f"Other sheets, not read: {listed(others)} (--sheet).")
+        self.description = f"sheet {title!r}; --sheet"
+        return list(_filled_rows(book[title]))
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         if len(self._rows):

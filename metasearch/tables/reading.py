@@ -155,8 +155,9 @@ def _target(source: Source, names: list[str], typed: str | None) -> str:
     try:
         return own_spelling(typed, names)
     except MetasearchError as error:
-        lone = " Only one column was found: check --separator." if len(names) == 1 else ""
-        raise MetasearchError(f"{error}{lone or source.header_hint}") from None
+        unsplit = len(names) == 1 and source.separator
+        hint = " Only one column was found: check --separator." if unsplit else source.header_hint
+        raise MetasearchError(f"{error}{hint}") from None
 
 
 def _positions(names: list[str], dropped: set[str]) -> dict[str, int]:

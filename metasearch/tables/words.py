@@ -52,10 +52,10 @@ class Words:
         self.numeric = self.fits["."] | self.fits[","]
 
     def mostly(self, kind: np.ndarray) -> bool:
-        """Whether half of the filled cells are of a kind, or most of many distinct words."""
+        """Whether half of the filled cells are of a kind, or most of the distinct words."""
         rows, words = self.counts[kind].sum(), kind.sum()
         by_rows = words > 0 and 2 * rows >= self.counts[~self.gap].sum()
-        return bool(by_rows or (words >= 5 and 2 * words > (~self.gap).sum()))
+        return bool(by_rows or 2 * words > (~self.gap).sum())
 
     def first(self, kind: np.ndarray) -> tuple[int, str]:
         """The first row of a kind, and its word."""

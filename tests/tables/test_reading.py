@@ -71,7 +71,7 @@ SPELLINGS = {
     "month names": CLEAN.replace("2024-01-31", '"Jan 31, 2024"').replace("2024-02-01", "1-Feb-24"),
     "month first": CLEAN.replace("2024-01-31", "1/31/24").replace("2024-02-01", "2/1/24"),
     "parquet": clean_frame().to_parquet(),
-    "excel": workbook(sales=[["Sales"], [], *clean_rows()]),
+    "excel": workbook(cover=[["Made by", "Sales"]], sales=[["Sales"], [], *clean_rows()]),
 }
 
 
@@ -85,6 +85,7 @@ def test_every_spelling_gives_the_clean_table(read, spelling):
 REFUSALS = [
     ("a,y\n1,1\n\noops,2\n3,3\n", "'oops' on line 4.*--missing"),
     ("a,y\n1,1\n2,oops\n3,3\n", "'oops' on line 3"),
+    ("a,y\n-,1\n-,2\n-,3\n4,4\n5,5\n", "'-' on line 2"),
     ("a,y\n1,1\n-inf,2\n", "'-inf' on line 3, which is infinite"),
     ("a,a,y\n1,2,3\n", "Columns 1, 2 are all named 'a'"),
     ("a,b,y\n1,2,3\n4,5\n6,7,8\n", "Line 3 has 2 cells"),
