@@ -1,0 +1,64 @@
+"""Feature-subset search, with the searchers' settings tuned for you.
+
+The names in `__all__` are the public API. Each loads on first use, so that `--help` stays quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from metasearch.baselines.exhaustive import exhaustive
+    from metasearch.config import Config
+    from metasearch.engine.errors import MetasearchError
+    from metasearch.engine.result import Result
+    from metasearch.objectives.cross_validated import CrossValidated
+    from metasearch.objectives.function import Function
+    from metasearch.objectives.logistic import Logistic
+    from metasearch.objectives.ols import OLS
+    from metasearch.report.figures import figures
+    from metasearch.searchers import (
+        CMAES,
+        RFE,
+        Anneal,
+        Backward,
+        Forward,
+        Genetic,
+        HillClimb,
+        RandomSearch,
+    )
+    from metasearch.searching import search
+    from metasearch.selector import SearchSelector
+    from metasearch.study import Study
+    from metasearch.tuning.api import tune
+    from metasearch.tuning.storage import load_study
+
+__all__ = [
+    "CMAES", "OLS", "RFE", "Anneal", "Backward", "Config", "CrossValidated", "Forward", "Function", "Genetic", "HillClimb", "Logistic", "MetasearchError", "RandomSearch", "Result", "SearchSelector", "Study", "exhaustive", "figures", "load_study", "search", "tune",
+]
+
+_HOMES = {
+    "Config": "config",
+    "CrossValidated": "objectives.cross_validated",
+    "Function": "objectives.function",
+    "Logistic": "objectives.logistic",
+    "MetasearchError": "engine.errors",
+    "OLS": "objectives.ols",
+    "Result": "engine.result",
+    "SearchSelector": "selector",
+    "Study": "study",
+    "exhaustive": "baselines.exhaustive",
+    "figures": "report.figures",
+    "load_study": "tuning.storage",
+    "search": "searching",
+    "tune": "tuning.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'metasearch' has no attribute {name!r}")
+    return getattr(import_module(f"metasearch.{_HOMES.get(name, 'searchers')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class MetasearchError(ValueError):
@@ -18,3 +19,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> MetasearchError:
         choices = list(by_folded.values())
         hint = f"Choose from: {', '.join(choices[:12])}{', ...' if len(choices) > 12 else '.'}"
     return MetasearchError(f"There is no {kind} {name!r}. {hint}")
+
+
+def require_whole(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise MetasearchError(f"{name} must be a whole number of at least {least}, not {value!r}.")

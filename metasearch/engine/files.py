@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -30,3 +30,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def check_destination(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
+    """Refuse, before any work, a path that is a folder or one of the inputs ("-" is stdin)."""
+    output = Path(path)
+    if output.is_dir():
+        raise MetasearchError(f"Cannot write {path}: it is a folder.")
+    for source in inputs:
+        same = source != "-" and Path(source).resolve() == output.resolve()
+        with suppress(OSError):
+            # Standard input may be redirected from the very file.
+            read = os.fstat(0) if source == "-" else Path(source).stat()
+            same = os.path.samestat(read, output.stat())
+        if same:
+            raise MetasearchError(f"Cannot write {path}: it is the input. Choose another name.")

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metasearch.engine.errors import MetasearchError
-from metasearch.engine.files import replacing
+from metasearch.engine.files import check_destination, replacing
 from metasearch.tables import numbers
 from metasearch.tables.reading import Table
 from metasearch.tables.words import Words, as_text
@@ -25,20 +25,9 @@ SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS, SHEET_DIGITS = 1_048_576, 16_3
 
 def check_output(path: str | os.PathLike[str], inputs: Sequence[str]) -> None:
     """Refuse, before any work, a path that `write_columns` cannot or must not write."""
-    output = Path(path)
-    if output.suffix.lower() not in SUFFIXES:
+    if Path(path).suffix.lower() not in SUFFIXES:
         raise MetasearchError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
-    if output.is_dir():
-        raise MetasearchError(f"Cannot write {path}: it is a folder.")
-    for source in inputs:
-        try:
-            # Standard input may be redirected from the very file.
-            read = os.fstat(0) if source == "-" else Path(source).stat()
-            same = os.path.samestat(read, output.stat())
-        except OSError:
-            continue
-        if same:
-            raise MetasearchError(f"Cannot write {path}: it is the input. Choose another name.")
+    check_destination(path, inputs)
 
 
 def write_columns(table: Table, columns: Sequence[str], path: str | os.PathLike[str]) -> None:

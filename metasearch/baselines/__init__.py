@@ -1,0 +1,1 @@
+"""The exhaustive baseline: enumeration for any objective, branch and bound for OLS."""

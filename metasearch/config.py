@@ -1,0 +1,131 @@
+"""A tuned searcher as plain, versioned JSON, and the default that ships with the package."""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+
+from metasearch.engine.errors import MetasearchError, require_whole, unknown
+from metasearch.engine.files import write_text
+from metasearch.searchers import SEARCHERS, Searcher
+
+FORMAT_VERSION = 1
+#: A width or budget this many times off the tuned one earns a warning.
+_FAR = 3
+#: Below this many calls per feature, the default for scarce calls applies.
+SCARCE_CALLS_PER_BIT = 5
+
+
+class TunedOn(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    study: str
+    problems: tuple[str, ...]
+    objectives: tuple[str, ...]
+    #: The number of searched features (the median, for several problems). Rates refer to it.
+    width: PositiveInt
+
+
+class _File(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    format_version: PositiveInt
+    searcher: str
+    parameters: dict[str, Any]
+    budget: PositiveInt
+    tuned_on: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    """A searcher with all its settings, its budget, and what it was tuned on.
+
+    >>> from metasearch import Genetic
+    >>> Config(Genetic(population_size=50), budget=5000).to_dict()["searcher"]
+    'genetic'
+    """
+
+    searcher: Searcher
+    budget: int
+    tuned_on: TunedOn | None = None
+
+    def __post_init__(self) -> None:
+        require_whole("The budget", self.budget, 1)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "searcher": self.searcher.name,
+            "parameters": self.searcher.model_dump(),
+            "budget": int(self.budget),
+            "tuned_on": self.tuned_on and self.tuned_on.model_dump(mode="json"),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_text(path, json.dumps(self.to_dict(), indent=2) + "\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Config":
+        try:
+            return cls.from_dict(json.loads(Path(path).read_bytes()))
+        except OSError as error:
+            raise MetasearchError(f"Cannot read the config {path}: {error.strerror}.") from error
+        except MetasearchError as error:
+            raise MetasearchError(f"{path}: {error}") from error
+        except ValueError as error:
+            raise MetasearchError(
+                f"The config {path} is damaged: it is not JSON ({error}). Export it again."
+            ) from error
+
+    @classmethod
+    def from_dict(cls, content: Any) -> "Config":
+        version = content.get("format_version") if isinstance(content, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise MetasearchError(
+                f"The config has format version {version}, from a newer metasearch. Upgrade to use it."
+            )
+        try:
+            stored = _File.model_validate(content)
+            if stored.searcher not in SEARCHERS:
+                raise unknown("searcher", stored.searcher, SEARCHERS)
+            searcher = SEARCHERS[stored.searcher].model_validate(stored.parameters)
+            tuned_on = None if stored.tuned_on is None else TunedOn.model_validate(stored.tuned_on)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"])) or "the top level"
+            raise MetasearchError(
+                f"The config is damaged at {where}: {first['msg']}. Mend it, or export it again."
+            ) from error
+        return cls(searcher, stored.budget, tuned_on)
+
+    def _searcher_for(self, n_bits: int) -> Searcher:
+        return self.searcher._rescaled(self.tuned_on and self.tuned_on.width, n_bits)
+
+    def _mismatches(self, n_bits: int, budget: int, objective: str) -> list[str]:
+        if self.tuned_on is None:
+            return []
+        sizes = ("features", self.tuned_on.width, max(n_bits, 1)), ("calls", self.budget, budget)
+        differences = [
+            f"{tuned:,} {what} and is used with {used:,}"
+            for what, tuned, used in sizes
+            if not 1 / _FAR < used / tuned < _FAR
+        ]
+        if objective not in self.tuned_on.objectives:
+            differences.append(f"{' and '.join(self.tuned_on.objectives)} and is used for {objective}")
+        return [f"The config was tuned for {text}; the default may do better." for text in differences]
+
+
+def default_searcher(n_bits: int, budget: int) -> Searcher:
+    """The shipped default: the output of studies/default_recipe.py."""
+    regime = "scarce" if budget < SCARCE_CALLS_PER_BIT * n_bits else "ample"
+    return _shipped(regime)._searcher_for(n_bits)
+
+
+@cache
+def _shipped(regime: str) -> Config:
+    return Config.from_dict(json.loads((files("metasearch") / "defaults" / f"{regime}.json").read_bytes()))

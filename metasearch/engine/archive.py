@@ -1,0 +1,53 @@
+"""The best that a search has seen, from which its result is derived."""
+
+import math
+
+from metasearch.engine.errors import MetasearchError
+from metasearch.engine.problem import Problem
+from metasearch.engine.result import Subset
+
+
+class Archive:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._resolution = problem.objective._resolution
+        #: For each size: loss, score and mask.
+        self.by_size: dict[int, tuple[float, float, int]] = {}
+        #: For each size, the loss that is worth an `offer`.
+        self.to_beat = [math.inf] * (problem.space.max_features + 1)
+        self.best_loss = math.inf
+
+    def offer(self, mask: int, size: int, score: float, loss: float) -> bool:
+        """Note a scored mask. True if it is the best so far by more than a tie."""
+        if loss < self.to_beat[size]:
+            self.by_size[size] = loss, score, mask
+            self.to_beat[size] = loss - self._resolution
+            if loss < self.best_loss - self._resolution:
+                self.best_loss = loss
+                return True
+        return False
+
+    def consider(self, mask: int, score: float) -> None:
+        size = self._problem.space.size(mask)
+        self.offer(mask, size, score, self._problem.loss(score, size))
+
+    def best_size(self, margin: float = 0.0) -> int:
+        """The smallest size whose best subset is within `margin` of the best loss."""
+        if not self.by_size:
+            raise MetasearchError(
+                "No subset got a finite score: the objective returned NaN or infinity every time. "
+                "Check the objective, its scorer and the data."
+            )
+        limit = min(loss for loss, _, _ in self.by_size.values()) + self._resolution + margin
+        return min(size for size, (loss, _, _) in self.by_size.items() if loss <= limit)
+
+    def best_mask(self) -> int:
+        return self.by_size[self.best_size()][2]
+
+    def subset(self, size: int) -> Subset:
+        _, score, mask = self.by_size[size]
+        return self.describe(mask, score)
+
+    def describe(self, mask: int, score: float) -> Subset:
+        space = self._problem.space
+        return Subset(space.flags(mask), space.features(space.subset(mask)), score)

@@ -1,0 +1,26 @@
+"""Sets of small numbers held in Python integers, which are quick to hash, flip and count.
+
+A *subset* has one bit per feature of an objective. A *mask* has one bit per choice of a space.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def to_flags(bits: int, width: int) -> NDArray[np.bool_]:
+    packed = np.frombuffer(bits.to_bytes((width + 7) // 8, "little"), np.uint8)
+    return np.unpackbits(packed, count=width, bitorder="little").view(np.bool_)
+
+
+def from_flags(flags: ArrayLike) -> int:
+    return int.from_bytes(np.packbits(np.asarray(flags), bitorder="little").tobytes(), "little")
+
+
+def to_indices(bits: int) -> list[int]:
+    return to_flags(bits, bits.bit_length()).nonzero()[0].tolist()
+
+
+def from_indices(indices: Iterable[int]) -> int:
+    return sum(1 << int(index) for index in set(indices))

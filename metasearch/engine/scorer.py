@@ -1,0 +1,161 @@
+"""Calls an objective: remembers its answers, limits its time, and explains its failures."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasearch.engine.bits import to_indices
+from metasearch.engine.cache import ScoreCache
+from metasearch.engine.errors import MetasearchError
+from metasearch.engine.objective import Objective
+from metasearch.engine.workers import Workers
+
+T = TypeVar("T")
+_MEMORY_LIMIT = 50_000
+
+
+class Scorer:
+    def __init__(
+        self,
+        objective: Objective,
+        cache: str | os.PathLike[str] | None = None,
+        call_timeout: float | None = None,
+    ) -> None:
+        if call_timeout is not None and not call_timeout > 0:
+            raise MetasearchError(f"call_timeout must be above 0 seconds, not {call_timeout}.")
+        if cache is not None and not objective._cacheable:
+            raise MetasearchError(
+                "Scores of a function are kept under its name: give it one with "
+                "Function(..., name=...), and change the name when the function or its data change."
+            )
+        self.objective = objective
+        #: Set while a single search spreads its calls over processes.
+        self.workers: Workers | None = None
+        self._call_timeout = call_timeout
+        self._cache_key = None
+        if cache is not None and not objective._cheap:
+            self._cache_key = Path(cache).resolve(), objective._fingerprint()
+        self._memory: dict[tuple[int, str], list[float]] = {}
+        self._caches: dict[int, ScoreCache] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"workers": None, "_caches": {}}
+
+    def quickest(self) -> Callable[[int], float]:
+        return self.objective._score if self.objective._cheap else self.score
+
+    def score(self, subset: int) -> float:
+        return mean(self.parts(subset))
+
+    def parts(self, subset: int) -> list[float]:
+        parts = self._recall(subset, "parts")
+        if parts is None and self.workers:
+            self.prefetch([subset])
+            parts = self._recall(subset, "parts")
+        if parts is None:
+            parts = self._call(self.objective._parts, subset)
+            self._remember(subset, "parts", parts)
+        return parts
+
+    def timed(self, subset: int) -> tuple[float, float]:
+        """The score, and the seconds that it took when it was computed."""
+        seconds = None if self.objective._cheap else self._recall(subset, "seconds")
+        if seconds is None:
+            began = time.perf_counter()
+            parts = self._call(self.objective._parts, subset)
+            seconds = [time.perf_counter() - began]
+            self._remember(subset, "parts", parts)
+            self._remember(subset, "seconds", seconds)
+        return self.score(subset), seconds[0]
+
+    def ranking(self, subset: int) -> tuple[float, NDArray[np.float64]]:
+        """The score and each feature's importance."""
+        importances = self._recall(subset, "importances")
+        if importances is None:
+            parts, computed = self._call(self.objective._ranking, subset)
+            importances = computed.tolist()
+            self._remember(subset, "parts", parts)
+            self._remember(subset, "importances", importances)
+        return self.score(subset), np.array(importances)
+
+    def prefetch(self, subsets: Sequence[int]) -> None:
+        """Score these subsets on the workers, fold by fold, and remember them."""
+        assert self.workers
+        folds = range(self.objective._n_parts)
+        new = [subset for subset in subsets if self._recall(subset, "parts") is None]
+        parts = self.workers.map(_score_part, ((subset, k) for subset in new for k in folds))
+        for subset in new:
+            self._remember(subset, "parts", [next(parts) for _ in folds])
+
+    def _cache(self) -> ScoreCache | None:
+        thread = threading.get_ident()
+        if self._cache_key and thread not in self._caches:
+            self._caches[thread] = ScoreCache(*self._cache_key)
+        return self._caches.get(thread)
+
+    def _recall(self, subset: int, kind: str) -> list[float] | None:
+        numbers = self._memory.get((subset, kind))
+        if numbers is None and (cache := self._cache()):
+            return cache.get(subset, kind)
+        return numbers
+
+    def _remember(self, subset: int, kind: str, numbers: list[float]) -> None:
+        if len(self._memory) >= _MEMORY_LIMIT:
+            self._memory.clear()
+        self._memory[subset, kind] = numbers
+        if cache := self._cache():
+            cache.put(subset, kind, numbers)
+
+    def _call(self, compute: Callable[[int], T], subset: int) -> T:
+        try:
+            if self._call_timeout is None:
+                return compute(subset)
+            future = _in_background(compute, subset)
+            if wait([future], self._call_timeout).done:
+                return future.result()
+        except MetasearchError:
+            raise
+        except Exception as error:
+            raise MetasearchError(
+                f"The objective failed on {self._spell(subset)}: {type(error).__name__}: {error}"
+            ) from error
+        raise MetasearchError(
+            f"The objective took more than {self._call_timeout:g} s on {self._spell(subset)}. "
+            "Mend it, or raise the limit (--call-timeout)."
+        )
+
+    def _spell(self, subset: int) -> str:
+        names = [self.objective.feature_names[position] for position in to_indices(subset)]
+        more = f" and {len(names) - 6} more" if len(names) > 6 else ""
+        return f"the subset [{', '.join(names[:6])}{more}]"
+
+
+def mean(parts: Sequence[float]) -> float:
+    """Exactly rounded, so that the same fold scores in another order tie."""
+    return math.fsum(parts) / len(parts) if math.isfinite(sum(parts)) else math.nan
+
+
+def _score_part(scorer: Scorer, subset: int, index: int) -> float:
+    return scorer._call(lambda chosen: scorer.objective._part(chosen, index), subset)
+
+
+def _in_background(compute: Callable[[int], T], subset: int) -> Future[T]:
+    """A daemon thread, unlike an executor's, lets the process end while the call still hangs."""
+    future: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(compute(subset))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future

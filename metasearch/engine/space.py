@@ -1,0 +1,190 @@
+"""The subsets that a search may visit: constraints, and the map from bits to features."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import combinations, product
+from numbers import Integral
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasearch.engine.bits import from_flags, from_indices, to_flags, to_indices
+from metasearch.engine.errors import MetasearchError, require_whole, unknown
+
+Features = Iterable[str | int]
+
+
+class Space:
+    """One bit for each free feature or group. Kept and dropped features have no bit."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        keep: Features = (),
+        drop: Features = (),
+        feature_groups: Iterable[Features] = (),
+        min_features: int = 1,
+        max_features: int | None = None,
+    ) -> None:
+        self.names = tuple(names)
+        self._positions = {name: position for position, name in enumerate(names)}
+        kept, dropped = self.locate(keep), self.locate(drop)
+        groups = [group for group in map(self.locate, feature_groups) if group]
+        grouped = 0
+        for group in groups:
+            self._refuse(grouped & group, "cannot be in two groups")
+            grouped |= group
+            kept |= group if group & kept else 0
+            dropped |= group if group & dropped else 0
+        self._refuse(kept & dropped, "cannot be both kept and dropped (a group moves as one)")
+        everything = (1 << len(names)) - 1
+        singles = [1 << position for position in to_indices(everything & ~grouped)]
+        free = [unit for unit in groups + singles if not unit & (kept | dropped)]
+
+        self.kept = kept
+        #: The features behind each bit, as subsets.
+        self.units = sorted(free, key=lambda unit: unit & -unit)
+        self.n_bits = len(self.units)
+        self.full = (1 << self.n_bits) - 1
+        self.weights = [unit.bit_count() for unit in self.units]
+        self.n_kept = kept.bit_count()
+        self.plain = self.n_bits == len(names)
+        self._bit_of_feature = np.full(len(names), self.n_bits)
+        for bit, unit in enumerate(self.units):
+            self._bit_of_feature[to_indices(unit)] = bit
+        self._bits_by_weight = {
+            weight: from_flags(np.equal(self.weights, weight)) for weight in set(self.weights)
+        }
+        self._ungrouped = set(self.weights) <= {1}
+        self.limit_size(min_features, max_features)
+
+    def limit_size(self, least: int, most: int | None) -> None:
+        require_whole("min_features", least, 0)
+        if most is not None:
+            require_whole("max_features", most, 1)
+        available = self.n_kept + sum(self.weights)
+        self.min_features = int(least)
+        self.max_features = available if most is None else min(int(most), available)
+        self._reachable = self._reachable_sizes(range(self.n_bits))[-1]
+        if not self.valid_sizes():
+            raise MetasearchError(
+                f"No subset has at least {least} and at most {available if most is None else most} "
+                f"features: {available} are available, of which {self.n_kept} are kept"
+                f"{'' if self._ungrouped else ', and groups move as one'}. Loosen the constraints."
+            )
+
+    def _reachable_sizes(self, bits: Iterable[int]) -> list[int]:
+        """For each prefix of `bits`, the feature counts that it can make, as a bit set."""
+        sizes = [1 << self.n_kept]
+        for bit in bits:
+            sizes.append(sizes[-1] | sizes[-1] << self.weights[bit])
+        return sizes
+
+    def valid_sizes(self) -> list[int]:
+        sizes = range(self.min_features, self.max_features + 1)
+        return [size for size in sizes if self._reachable >> size & 1]
+
+    def _refuse(self, subset: int, reason: str) -> None:
+        if subset:
+            raise MetasearchError(f"{', '.join(self.features(subset))} {reason}.")
+
+    def locate(self, features: Features) -> int:
+        """The subset made of these names or positions."""
+        positions = []
+        for feature in [features] if isinstance(features, str) else features:
+            if isinstance(feature, Integral) and not isinstance(feature, bool):
+                if not 0 <= int(feature) < len(self.names):
+                    last = len(self.names) - 1
+                    raise MetasearchError(f"There is no feature {feature}: use 0 to {last}.")
+                positions.append(int(feature))
+            elif feature in self._positions:
+                positions.append(self._positions[str(feature)])
+            else:
+                raise unknown("feature", str(feature), self.names)
+        return from_indices(positions)
+
+    def features(self, subset: int) -> list[str]:
+        return [self.names[position] for position in to_indices(subset)]
+
+    def subset(self, mask: int) -> int:
+        if self.plain:
+            return mask
+        return self.kept | from_flags(to_flags(mask, self.n_bits + 1)[self._bit_of_feature])
+
+    def flags(self, mask: int) -> NDArray[np.bool_]:
+        """One boolean per feature."""
+        return to_flags(self.subset(mask), len(self.names))
+
+    def mask(self, subset: int) -> int:
+        return from_indices(bit for bit, unit in enumerate(self.units) if unit & subset)
+
+    def size(self, mask: int) -> int:
+        """The number of features, kept ones included."""
+        if self._ungrouped:
+            return self.n_kept + mask.bit_count()
+        by_weight = self._bits_by_weight.items()
+        return self.n_kept + sum(weight * (mask & bits).bit_count() for weight, bits in by_weight)
+
+    def allows(self, mask: int) -> bool:
+        return self.min_features <= self.size(mask) <= self.max_features
+
+    def sample(self, rng: Random, density: float) -> int:
+        draws = np.frombuffer(rng.randbytes(4 * self.n_bits), "<u4")
+        return self.repair(from_flags(draws < density * 2.0**32), rng)
+
+    def repair(self, mask: int, rng: Random) -> int:
+        """`mask` if it is valid, else a random valid mask near it."""
+        size = self.size(mask)
+        if self.min_features <= size <= self.max_features:
+            return mask
+        if self._ungrouped:
+            excess = size - self.max_features
+            pool = to_indices(mask if excess > 0 else self.full ^ mask)
+            return mask ^ from_indices(rng.sample(pool, max(excess, self.min_features - size)))
+        # Groups make this a subset-sum problem: keep each bit as it is if the rest can make up
+        # the nearest valid size.
+        goal = min(self.valid_sizes(), key=lambda valid: abs(valid - size))
+        order = rng.sample(range(self.n_bits), self.n_bits)
+        for bit, rest in zip(order[::-1], self._reachable_sizes(order)[-2::-1], strict=True):
+            left = goal - self.weights[bit] * (mask >> bit & 1)
+            if left < 0 or not rest >> left & 1:
+                mask ^= 1 << bit
+            goal -= self.weights[bit] * (mask >> bit & 1)
+        return mask
+
+    def _compositions(self) -> Iterator[dict[int, int]]:
+        """Each valid way to choose how many bits of each weight are set."""
+        counts = Counter(self.weights)
+        for taken in product(*(range(count + 1) for count in counts.values())):
+            composition = dict(zip(counts, taken, strict=True))
+            size = self.n_kept + sum(weight * n for weight, n in composition.items())
+            if self.min_features <= size <= self.max_features:
+                yield composition
+
+    @cached_property
+    def n_subsets(self) -> int:
+        if self.min_features <= self.n_kept + 1 and self.allows(self.full):
+            return self.full + self.allows(0)
+        ways = np.zeros(self.max_features + 1, dtype=object)
+        ways[self.n_kept] = 1
+        for weight in self.weights:
+            ways[weight:] = ways[weight:] + ways[:-weight]
+        return int(ways[self.min_features :].sum())
+
+    def masks(self) -> Iterator[int]:
+        """Every valid mask once, without visiting invalid ones."""
+
+        def choose(wanted: list[tuple[int, int]]) -> Iterator[int]:
+            if not wanted:
+                yield 0
+                return
+            weight, count = wanted[0]
+            bits = [1 << bit for bit in to_indices(self._bits_by_weight[weight])]
+            for rest in choose(wanted[1:]):
+                for chosen in combinations(bits, count):
+                    yield sum(chosen, rest)
+
+        for composition in self._compositions():
+            yield from choose(list(composition.items()))

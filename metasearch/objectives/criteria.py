@@ -1,0 +1,26 @@
+"""What the information criteria charge for a model's size."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+NAMES = {"bic": "BIC", "aic": "AIC", "ebic": "EBIC"}
+#: Models this close under a criterion are commonly held to be equally well supported.
+MARGIN = 2.0, "2 points"
+
+
+def size_penalties(criterion: str, n_rows: int, n_columns: int) -> NDArray[np.float64]:
+    """The charge for each rank of the chosen columns, the intercept being one more parameter."""
+    ranks = np.arange(n_columns + 1)
+    penalties = (ranks + 1) * (2.0 if criterion == "aic" else math.log(n_rows))
+    if criterion == "ebic":
+        log_choices = np.cumsum(np.log((n_columns + 1 - ranks[1:]) / ranks[1:]))
+        penalties[1:] += 2 * log_choices
+    # With no residual degree of freedom, any data fit.
+    return np.where(ranks + 1 < n_rows, penalties, np.nan)
+
+
+def size_cap(n_rows: int, n_columns: int) -> int | None:
+    """Near saturation the likelihood grows without bound, so wide tables get n / ln(n)."""
+    return int(n_rows / math.log(n_rows)) if n_columns >= n_rows - 1 else None

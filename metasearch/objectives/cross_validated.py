@@ -1,0 +1,248 @@
+"""The cross-validated score of a scikit-learn estimator."""
+
+import copy
+import math
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+import cloudpickle
+import joblib
+import numpy as np
+import sklearn
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.linear_model._base import LinearClassifierMixin, LinearModel
+from sklearn.metrics import check_scoring, get_scorer_names
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.validation import has_fit_parameter
+
+from metasearch.engine.bits import to_flags
+from metasearch.engine.errors import MetasearchError, unknown
+from metasearch.engine.objective import Objective
+from metasearch.engine.scorer import mean
+from metasearch.objectives import fold_data, folds, shortcuts
+from metasearch.objectives.fold_data import Prepared
+from metasearch.tables import encoding
+from metasearch.tables.encoding import Floats
+
+
+class CrossValidated(Objective):
+    """The mean score over folds, as `cross_val_score` gives it. Higher is better.
+
+    Folds are drawn once, and unseeded splitters and estimators get `random_state`. A pipeline
+    gets slices of `X` as they are. For a bare scikit-learn estimator, text columns are one-hot
+    encoded and gaps get the median of each training fold.
+
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(CrossValidated(LinearDiscriminantAnalysis(), X, y, cv=5)([True] * 4), 2)
+    0.98
+    """
+
+    direction = "maximize"
+    _scores_empty_subset = False
+
+    def __init__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        cv: Any = 5,
+        scoring: Any = None,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+        random_state: int = 0,
+    ) -> None:
+        if not hasattr(estimator, "fit") or isinstance(estimator, type):
+            raise MetasearchError(f"Expected an estimator, such as Ridge(), not {estimator!r}.")
+        if isinstance(scoring, str) and scoring not in get_scorer_names():
+            raise unknown("scoring", scoring, get_scorer_names())
+        if isinstance(scoring, list | tuple | set | dict):
+            raise MetasearchError("A search needs one scorer, not several.")
+        self._X = X = encoding.as_table(X)
+        self._classifier = is_classifier(estimator)
+        self._y = y = _as_target(y, X.shape[0], self._classifier)
+        self._weights = encoding.as_weights(sample_weight, len(y))
+        groups = None if groups is None else encoding.as_vector(groups, len(y), "The group")
+        self._splits = folds.freeze(cv, X, y, groups, self._classifier, random_state)
+        self._estimator = _seeded(estimator, random_state)
+        self._model, self._data = fold_data.arrange(self._estimator, X, self._splits)
+        self._scoring = scoring
+        self._scorer = check_scoring(self._model, scoring)
+        final, self._weight_parameter = _final_step(self._model)
+        if self._weights is not None and not has_fit_parameter(final, "sample_weight"):
+            raise MetasearchError(f"{type(final).__name__} takes no sample weights. Use another model.")
+
+        self._metric = metric = scoring if isinstance(scoring, str) else _metric_name(final, scoring)
+        self.name = f"cross-validated {metric} of {type(final).__name__}"
+        self.feature_names = encoding.names_of(X)
+        self._n_parts = len(self._splits)
+        self._has_importances = final is self._model and _offers_importances(final)
+        errors_have_units = not self._classifier and metric != "r2"
+        self._resolution = 0.0 if errors_have_units else 1e-12
+        self._shortcut = None
+        if isinstance(self._data, Prepared):
+            self._shortcut = shortcuts.choose(final, metric, self._data, self._splits, y, self._weights)
+        self._cheap = self._shortcut is not None and self._shortcut.cheap
+        self._bare_tree = (
+            type(self._model) in (DecisionTreeClassifier, DecisionTreeRegressor)
+            and isinstance(self._data, Prepared)
+            and not self._data.has_gaps
+            and metric in ("accuracy", "r2")
+        )
+        self._fitted_before = False
+
+    def _score(self, subset: int) -> float:
+        return mean(self._parts(subset))
+
+    def _parts(self, subset: int) -> list[float]:
+        if self._shortcut is None or not subset:
+            return super()._parts(subset)
+        parts = self._shortcut.parts(subset)
+        if math.isnan(sum(parts)):  # The shortcut could not vouch for some folds.
+            return [self._fit(subset, k)[0] if math.isnan(x) else x for k, x in enumerate(parts)]
+        return parts
+
+    def _part(self, subset: int, index: int) -> float:
+        if self._shortcut is not None and subset:
+            score = self._shortcut.part(subset, index)
+            if not math.isnan(score):
+                return score
+        return self._fit(subset, index)[0]
+
+    def _fit(self, subset: int, index: int) -> tuple[float, Any, Any]:
+        """One fold's score, the fitted model, and its training data."""
+        if not subset:
+            return math.nan, None, None
+        columns = self._data.columns(to_flags(subset, self.n_features))
+        X_train, X_test = self._data.fold(index, columns)
+        train, test = self._splits[index]
+        fitting: dict[str, Any] = {}
+        scoring: dict[str, Any] = {}
+        if self._weights is not None:
+            fitting[self._weight_parameter] = self._weights[train]
+            scoring["sample_weight"] = self._weights[test]
+        with sklearn.config_context(
+            skip_parameter_validation=self._fitted_before, enable_metadata_routing=False
+        ):
+            try:
+                if self._bare_tree:
+                    model = copy.deepcopy(self._model)
+                    model.fit(X_train.astype(np.float32), self._y[train], check_input=False, **fitting)
+                    predicted = model.predict(X_test.astype(np.float32), check_input=False)
+                    score = shortcuts.score_of(self._metric, self._y[test], predicted, **scoring)
+                else:
+                    model = clone(self._model).fit(X_train, self._y[train], **fitting)
+                    score = float(self._scorer(model, X_test, self._y[test], **scoring))
+            except Exception as error:
+                if self._has_no_spread(X_train, self._y[train]):
+                    return math.nan, None, None
+                if self._cheap:  # Cheap objectives are called without the scorer's explanations.
+                    raise MetasearchError(f"The model failed: {type(error).__name__}: {error}") from error
+                raise
+        self._fitted_before = True
+        return score, model, X_train
+
+    def _has_no_spread(self, X: Any, y: Any) -> bool:
+        """Some models cannot fit constant columns. That is the subset's fault, not the user's."""
+        if not isinstance(X, np.ndarray) or X.dtype.kind != "f":
+            return False
+        blocks = [X[y == label] for label in np.unique(y)] if self._classifier else [X]
+        return all((block == block[0]).all() for block in blocks)
+
+    def _ranking(self, subset: int) -> tuple[list[float], Floats]:
+        columns = self._data.columns(to_flags(subset, self.n_features))
+        parts, importances = [], np.zeros(len(columns))
+        for index in range(self._n_parts):
+            score, model, X_train = self._fit(subset, index)
+            parts.append(score)
+            if model is not None:
+                importances += _importances(model, X_train)
+        by_feature = np.bincount(self._data.owners(columns), importances, self.n_features)
+        return self._parts(subset) if self._shortcut else parts, by_feature
+
+    def _fingerprint(self) -> str:
+        settings = _described(self._estimator), _described(self._scoring), sklearn.__version__
+        rows = [rows for split in self._splits for rows in split]
+        return encoding.digest("cv", settings, self._X, self._y, self._weights, *rows)
+
+    def _margin(self, parts: Sequence[float]) -> tuple[float, str] | None:
+        if len(parts) < 2:
+            return None
+        return statistics.stdev(parts) / math.sqrt(len(parts)), "one standard error"
+
+    def _cautions(self, subset: int) -> list[str]:
+        if not self._classifier or self._y.ndim > 1:
+            return []
+        return folds.rare_class_notes(self._y, len(self._y) // len(self._splits[0][1]))
+
+
+def _as_target(y: Any, n_rows: int, classifier: bool) -> np.ndarray:
+    if np.ndim(y) == 2 and np.shape(y)[0] == n_rows and np.shape(y)[1] > 1:
+        return np.asarray(y)
+    y = encoding.as_vector(y, n_rows, "The target", numeric=not classifier)
+    if classifier and y.dtype.kind == "f" and (y % 1).any():
+        raise MetasearchError("Unknown label type: the target is continuous. Use a regressor.")
+    if (y == y[0]).all():
+        raise MetasearchError("The target has one value (one class) in every sample: nothing to predict.")
+    # Fixed-width text sorts and compares many times faster than Python objects.
+    return np.array(y.tolist()) if y.dtype == object else y
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    seeded = clone(estimator)
+    for member in [seeded, *seeded.get_params(deep=True).values()]:
+        if getattr(member, "random_state", 0) is None:
+            member.random_state = seed
+    return seeded
+
+
+def _final_step(model: Any) -> tuple[Any, str]:
+    """The last estimator of a pipeline, and the fit parameter that gets weights to it."""
+    if not isinstance(model, Pipeline):
+        return model, "sample_weight"
+    name, last = model.steps[-1]
+    final, parameter = _final_step(last)
+    return final, f"{name}__{parameter}"
+
+
+def _metric_name(final: Any, scoring: Any) -> str:
+    if scoring is None and type(final).score is ClassifierMixin.score:
+        return "accuracy"
+    if scoring is None and type(final).score is RegressorMixin.score:
+        return "r2"
+    return "score"
+
+
+def _offers_importances(model: Any) -> bool:
+    return (
+        hasattr(type(model), "feature_importances_")
+        or isinstance(model, LinearModel | LinearClassifierMixin)
+        or (hasattr(type(model), "coef_") and getattr(model, "kernel", None) == "linear")
+    )
+
+
+def _importances(model: Any, X: Any) -> Floats:
+    """Coefficients are taken per standard deviation, so that units do not matter."""
+    if hasattr(model, "feature_importances_"):
+        return model.feature_importances_
+    weights, values = (m.toarray() if hasattr(m, "toarray") else m for m in (model.coef_, X))
+    return (np.atleast_2d(weights) ** 2).sum(axis=0) * np.var(np.asarray(values, float), axis=0)
+
+
+def _described(value: Any) -> Any:
+    """Settings as plain values. `repr` would abbreviate them, or show an address."""
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        return _described(type(value)), _described(value.get_params(deep=False))
+    if isinstance(value, dict):
+        return sorted((str(key), _described(member)) for key, member in value.items())
+    if isinstance(value, list | tuple):
+        return [_described(member) for member in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, type):
+        return value.__module__, value.__qualname__
+    return joblib.hash(cloudpickle.dumps(value))

@@ -1,0 +1,132 @@
+"""Least squares on a subset of centred, unit-length columns. The target is the last column.
+
+`gram` holds the columns' inner products. Row `j` of `root` is column `j` of their QR factor R,
+which has the same inner products without their squared condition number.
+"""
+
+import numpy as np
+
+from metasearch.objectives.cholesky import (
+    Floats,
+    Ints,
+    chosen_columns,
+    coefficients,
+    eliminate,
+    gather,
+    kernel,
+)
+
+#: Residual sums of squares below this share of the total are rounding noise: an exact fit.
+EXACT_FIT = 1e-20
+_SMALL_PIVOT = 1e-7
+_ROUNDING = 2.2e-16
+#: The Gram matrix is trusted while it moves the log-likelihood by less than this.
+_LIKELIHOOD_ERROR = 1e-8
+
+
+@kernel
+def fit(gram: Floats, root: Floats, noise: Floats, columns: Ints, n_rows: int) -> tuple[float, int]:
+    """The residual sum of squares, as a share of the total, and the rank of the columns.
+
+    A column is dependent when its residual is within the largest `noise` among the columns.
+    """
+    count = len(columns) - 1
+    block = gather(gram, columns)
+    rank = 0
+    tolerance = 0.0
+    for pivot in range(count):
+        tolerance = max(tolerance, noise[columns[pivot]])
+        if block[pivot, pivot] > _SMALL_PIVOT:
+            eliminate(block, pivot)
+            rank += 1
+        elif _residual(root, columns, coefficients(block, pivot, pivot)) <= tolerance**2:
+            block[pivot, pivot] = 0.0
+        else:
+            return _fit_by_qr(root, noise, columns)
+    rss = block[count, count]
+    amplification = 1.0
+    for weight in coefficients(block, count, count):
+        amplification += weight * weight
+    if n_rows * _ROUNDING * amplification > _LIKELIHOOD_ERROR * rss:
+        return _fit_by_qr(root, noise, columns)
+    return rss, rank
+
+
+@kernel
+def _residual(root: Floats, columns: Ints, weights: Floats) -> float:
+    """What is left of the next column after `weights` times the earlier ones, squared."""
+    column = columns[len(weights)]
+    residual = root[column, : column + 1].copy()
+    for position, weight in enumerate(weights):
+        _subtract(residual, root[columns[position]], weight)
+    return _dot(residual, residual)
+
+
+@kernel
+def _fit_by_qr(root: Floats, noise: Floats, columns: Ints) -> tuple[float, int]:
+    vectors, rank = project_out(root, noise, columns, len(columns) - 1)
+    rss = _dot(vectors[-1], vectors[-1])
+    return (rss if rss > noise[-1] ** 2 else EXACT_FIT), rank
+
+
+@kernel
+def project_out(root: Floats, noise: Floats, columns: Ints, count: int) -> tuple[Floats, int]:
+    """The columns after the first `count`, less their fit on those; and the rank of those.
+
+    Gram-Schmidt with pivoting: slower than Cholesky, but it tells near dependence from exact.
+    """
+    vectors = np.empty((len(columns), root.shape[1]))
+    lengths = np.empty(len(columns))
+    tolerance = 0.0
+    for position, column in enumerate(columns):
+        for row in range(root.shape[1]):
+            vectors[position, row] = root[column, row]
+        lengths[position] = _dot(root[column], root[column])
+        if position < count:
+            tolerance = max(tolerance, noise[column])
+    rank = 0
+    while rank < count:
+        pivot = 0
+        for other in range(count):
+            pivot = other if lengths[other] > lengths[pivot] else pivot
+        length = lengths[pivot]
+        if length <= tolerance**2:
+            break
+        lengths[pivot] = 0.0
+        rank += 1
+        for other in range(len(columns)):
+            if lengths[other] > 0:
+                vector = vectors[other]
+                _subtract(vector, vectors[pivot], _dot(vector, vectors[pivot]) / length)
+                lengths[other] = _dot(vector, vector)
+    return vectors[count:], rank
+
+
+@kernel
+def _dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for position in range(len(left)):
+        total += left[position] * right[position]
+    return total
+
+
+@kernel
+def _subtract(vector: Floats, other: Floats, factor: float) -> None:
+    for position in range(len(vector)):
+        vector[position] -= factor * other[position]
+
+
+@kernel
+def score(
+    packed: bytes,
+    gram: Floats,
+    root: Floats,
+    noise: Floats,
+    starts: Ints,
+    by_rank: Floats,
+    n_rows: int,
+    logarithmic: bool,
+) -> float:
+    """An information criterion, or else adjusted R squared. `by_rank` holds what rank adds."""
+    rss, rank = fit(gram, root, noise, chosen_columns(packed, starts, 1), n_rows)
+    return n_rows * np.log(rss) + by_rank[rank] if logarithmic else 1.0 - rss * by_rank[rank]

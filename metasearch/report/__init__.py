@@ -1,0 +1,1 @@
+"""What people read: terminal summaries, figures, the HTML report and the dashboard."""

@@ -1,0 +1,2 @@
+def publish(optuna_study, study, storage):
+    pass

@@ -1,0 +1,136 @@
+"""Simulated annealing that learns which moves are worth a call."""
+
+import math
+from collections.abc import Generator
+from itertools import filterfalse
+from statistics import median
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from metasearch.engine.bits import to_flags
+from metasearch.engine.run import Proposals, Run
+from metasearch.searchers.base import Searcher, Tune, WarmStart
+
+#: Two features stand in for each other if swapping them costs less than this share of both flips,
+_STAND_IN_SAVING = 0.8
+#: and less than this many typical flips.
+_STAND_IN_COST = 3
+
+
+class Anneal(Searcher):
+    """Flip or swap features, preferring the moves that cost least when last tried.
+
+    Temperatures are shares of the median cost of a flip, so the objective's units do not matter.
+    """
+
+    name = "anneal"
+
+    start_temperature: Annotated[
+        float, Field(gt=0, description="temperature at the first call"), Tune(0.1, 1, log=True)
+    ] = 0.3
+    end_temperature: Annotated[
+        float, Field(gt=0, description="temperature at the last call"), Tune(0.02, 0.5, log=True)
+    ] = 0.1
+    reheat: Annotated[
+        float,
+        Field(ge=0, description="rise in temperature for each repeat proposed in a row"),
+        Tune(0.02, 2, log=True),
+    ] = 0.15
+    focus: Annotated[
+        float,
+        Field(ge=1, le=10, description="preference for cheap moves; 1 draws all alike"),
+        Tune(1, 5),
+    ] = 2.5
+    swap_probability: Annotated[
+        float, Field(ge=0, le=1, description="chance that a move is a swap"), Tune(0, 0.8)
+    ] = 0.4
+    stand_in_probability: Annotated[
+        float,
+        Field(ge=0, lt=1, description="chance that a swap is between known stand-ins"),
+        Tune(0, 0.9),
+    ] = 0.4
+    warm_start: WarmStart = "none"
+
+    def _propose(self, run: Run) -> Proposals:
+        space, seen, draw = run.space, run.seen, run.rng.random
+        n_bits, bits = space.n_bits, [1 << bit for bit in range(space.n_bits)]
+        size_of = int.bit_count if space.plain else space.size
+        least, most = space.min_features, space.max_features
+        focus, reheat, swapping = self.focus, self.reheat, self.swap_probability
+        standing_in = swapping * self.stand_in_probability
+
+        costs = [0.0] * n_bits  # What flipping each bit did to the loss when it was last tried.
+        current, loss = yield from _sweep(run, costs)
+        stand_ins: list[list[int]] = [[] for _ in bits]
+        by_cost = run.rng.sample(range(n_bits), n_bits)
+        repeats = 0
+        while True:
+            by_cost.sort(key=costs.__getitem__)
+            typical = _typical_cost(costs, by_cost, run.resolution)
+            cooling = (self.end_temperature / self.start_temperature) ** (run.calls / run.budget)
+            temperature = typical * self.start_temperature * cooling
+            chosen = to_flags(current, n_bits).tolist().__getitem__
+            inside, outside = list(filter(chosen, by_cost)), list(filterfalse(chosen, by_cost))
+            replaceable = [bit for bit in inside if stand_ins[bit]]
+
+            for _ in range(max(8, n_bits // 6)):
+                kind = draw()
+                if kind >= swapping or not (inside and outside):
+                    first, second = by_cost[int(n_bits * draw() ** focus)], -1
+                    candidate = current ^ bits[first]
+                else:
+                    if kind < standing_in and replaceable:
+                        first = replaceable[int(len(replaceable) * draw())]
+                        second = stand_ins[first][int(len(stand_ins[first]) * draw())]
+                    else:
+                        first = inside[int(len(inside) * draw() ** focus)]
+                        second = outside[int(len(outside) * draw() ** focus)]
+                    candidate = current ^ bits[first] ^ bits[second]
+                if not least <= size_of(candidate) <= most:
+                    # At a size limit, the flip takes a cheap partner from the other side.
+                    others = outside if chosen(first) else inside
+                    partner = bits[others[int(len(others) * draw() ** focus)]] if others else 0
+                    candidate = space.repair(candidate ^ partner, run.rng)
+                elif second >= 0 and (current & bits[second] or not current & bits[first]):
+                    continue  # No longer a swap. Each round's ordinary moves keep the run alive.
+
+                repeats = repeats + 1 if candidate in seen else 0
+                [reached] = yield [candidate]
+                change = reached - loss if reached != loss else 0.0
+                accepted = change <= -temperature * (1 + reheat * repeats) * math.log(1 - draw())
+                if second < 0:
+                    costs[first] = -change if accepted else change
+                elif (
+                    change < _STAND_IN_COST * typical
+                    and change < _STAND_IN_SAVING * (costs[first] + costs[second])
+                    and second not in stand_ins[first]
+                ):
+                    stand_ins[first].append(second)
+                    stand_ins[second].append(first)
+                if accepted:
+                    current, loss = candidate, reached
+
+
+def _sweep(run: Run, costs: list[float]) -> Generator[list[int], Any, tuple[int, float]]:
+    """Try each flip once, keeping gains, on half of the remaining calls at most."""
+    space = run.space
+    current = space.repair(0, run.rng) if run.start is None else run.start
+    [loss] = yield [current]
+    order = run.rng.sample(range(space.n_bits), space.n_bits)
+    order.sort(key=lambda bit: not current >> bit & 1)
+    for bit in order[: (run.budget - run.calls) // 2]:
+        if space.allows(candidate := current ^ 1 << bit):
+            [reached] = yield [candidate]
+            costs[bit] = abs(reached - loss) if reached != loss else 0.0
+            if reached < loss - run.resolution:
+                current, loss = candidate, reached
+    return current, loss
+
+
+def _typical_cost(costs: list[float], by_cost: list[int], resolution: float) -> float:
+    """The median cost; on a plateau, that of the flips which changed anything."""
+    middle = costs[by_cost[len(by_cost) // 2]]
+    if resolution < middle < math.inf:
+        return middle
+    return median([abs(cost) for cost in costs if resolution < abs(cost) < math.inf] or [0.0])

@@ -1,0 +1,67 @@
+"""CMA-ES with margin (Hamano et al. 2022), from the cmaes package."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from metasearch.engine.bits import from_flags, to_flags
+from metasearch.engine.errors import MetasearchError
+from metasearch.engine.run import Proposals, Run
+from metasearch.engine.threads import one_blas_thread
+from metasearch.searchers.base import Searcher, Tune, WarmStart
+
+#: Each generation factorises a covariance matrix of this side.
+MAX_BITS = 2000
+
+
+class CMAES(Searcher):
+    """Sample subsets from a normal distribution, and move it toward the better ones."""
+
+    name = "cma-es"
+
+    initial_mean: Annotated[
+        float,
+        Field(ge=0, le=1, description="each bit's starting mean; a sample above 0.5 is in"),
+        Tune(0.1, 0.6),
+    ] = 0.5
+    sigma: Annotated[
+        float, Field(gt=0, le=10, description="starting spread"), Tune(0.05, 0.5, log=True)
+    ] = 1 / 6
+    population_size: Annotated[
+        Annotated[int, Field(ge=4, le=100_000)] | None,
+        Field(description="samples in a generation; by default 4 + 3 ln(bits)"),
+    ] = None
+    warm_start: WarmStart = "none"
+
+    def _propose(self, run: Run) -> Proposals:
+        from cmaes import CMAwM
+
+        space = run.space
+        if space.n_bits > MAX_BITS:
+            raise MetasearchError(f"cma-es takes {MAX_BITS:,} features at most. Use anneal.")
+        width = max(space.n_bits, 2)  # The library needs two dimensions.
+        mean = np.full(width, self.initial_mean)
+        if run.start is not None:
+            yield [run.start]
+            mean = np.clip(0.5 + 2 * self.sigma * (2.0 * to_flags(run.start, width) - 1), 0, 1)
+        # The import may have loaded a BLAS that the run's own limit has not met.
+        with one_blas_thread():
+            while True:
+                optimiser = CMAwM(
+                    mean=mean.copy(),
+                    sigma=self.sigma,
+                    bounds=np.tile([0.0, 1.0], (width, 1)),
+                    steps=np.ones(width),
+                    seed=run.rng.getrandbits(32),
+                    population_size=self.population_size,
+                )
+                while True:
+                    samples = [optimiser.ask() for _ in range(optimiser.population_size)]
+                    masks = [from_flags(rounded > 0.5) & space.full for rounded, _ in samples]
+                    losses = yield [space.repair(mask, run.rng) for mask in masks]
+                    # Only the order matters, and ranks are finite where losses may not be.
+                    ranks = np.argsort(np.argsort(losses, kind="stable"))
+                    optimiser.tell([(raw, rank) for (_, raw), rank in zip(samples, ranks, strict=True)])
+                    if optimiser.should_stop():
+                        break

@@ -1,0 +1,55 @@
+"""Recursive feature elimination (Guyon et al. 2002)."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from metasearch.engine.bits import from_indices
+from metasearch.engine.errors import MetasearchError
+from metasearch.engine.run import Proposals, Rank, Run
+from metasearch.searchers.base import Searcher, Tune
+
+
+class RFE(Searcher):
+    """Fit, remove the least important features, and repeat. Each ranking costs one call."""
+
+    name = "rfe"
+    stochastic = False
+
+    step: Annotated[
+        float,
+        Field(gt=0, lt=1, description="share of the features removed at each step"),
+        Tune(0.02, 0.5, log=True),
+    ] = 0.2
+
+    def _propose(self, run: Run) -> Proposals:
+        if not run.can_rank:
+            raise MetasearchError(
+                "rfe needs a model with importances or coefficients, and this objective has "
+                "neither. Choose another searcher."
+            )
+        space = run.space
+        alive = list(range(space.n_bits))
+        while alive:
+            mask = from_indices(alive)
+            if space.size(mask) < space.min_features or run.calls + 1 >= run.budget:
+                break
+            importances = yield Rank(mask)
+            alive.sort(key=lambda bit: -importances[bit])
+            remaining = len(alive) - max(1, round(self.step * len(alive)))
+            fitting = self._most_that_fit(run, alive)
+            # Do not step over the largest valid size, and reach it before the calls run out.
+            if fitting < len(alive) and (remaining < fitting or run.calls + 1 >= run.budget):
+                remaining = fitting
+            del alive[remaining:]
+        if not run.seen or space.allows(from_indices(alive)):
+            yield [space.repair(from_indices(alive), run.rng)]
+
+    @staticmethod
+    def _most_that_fit(run: Run, ranked: list[int]) -> int:
+        size = run.space.n_kept
+        for count, bit in enumerate(ranked):
+            size += run.space.weights[bit]
+            if size > run.space.max_features:
+                return count
+        return len(ranked)

@@ -1,0 +1,38 @@
+"""Starting one searcher from another's result, within one budget."""
+
+from contextlib import closing, suppress
+
+from metasearch.engine.run import Proposals, Rank, Run
+from metasearch.searchers import Searcher, named
+
+
+def proposals(searcher: Searcher, run: Run, first: Searcher | None = None) -> Proposals:
+    """What `searcher` proposes, after `first` or else its own warm start has had its turn."""
+    searcher = searcher._rescaled(None, run.space.n_bits)
+    warm_start = getattr(searcher, "warm_start", "none")
+    available = warm_start != "none" and (warm_start != "rfe" or run.can_rank)
+    if first is None and run.start is None and available:
+        first = named(warm_start)
+    return searcher._propose(run) if first is None else _in_turn(first, searcher, run)
+
+
+def _in_turn(first: Searcher, second: Searcher, run: Run) -> Proposals:
+    whole_budget = run.budget
+    run.budget //= 2  # What the first stage plans with. The loop still holds the whole budget.
+    with closing(proposals(first, run)) as stage, suppress(StopIteration):
+        answer = None
+        repeats = 0
+        while run.calls < run.budget and repeats < run.patience // 2:
+            batch = stage.send(answer)
+            calls_before = run.calls
+            if isinstance(batch, Rank):
+                answer = yield batch
+                continue
+            answer = []
+            while len(answer) < len(batch) and run.calls < run.budget:
+                answer += yield batch[len(answer) : len(answer) + run.budget - run.calls]
+            repeats = repeats + len(batch) if run.calls == calls_before else 0
+    run.budget = whole_budget
+    if run.archive.by_size:
+        run.start = run.archive.best_mask()
+    yield from second._propose(run)

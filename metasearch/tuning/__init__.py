@@ -1,0 +1,1 @@
+"""The Optuna study: cases, racing, confirmation and storage."""

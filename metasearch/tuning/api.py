@@ -1,0 +1,88 @@
+"""`tune`, with the arguments as users give them."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, Unpack
+
+from metasearch.engine.objective import Objective
+from metasearch.engine.problem import Constraints, Problem
+from metasearch.engine.progress import Progress
+from metasearch.report.terminal import showing_progress
+from metasearch.searching import warn
+from metasearch.study import Study
+from metasearch.tuning.conductor import conduct
+from metasearch.tuning.location import DEFAULT_STORAGE, Location
+from metasearch.tuning.request import Entry, Request
+
+Objectives = Objective | Sequence[Objective] | Mapping[str, Objective]
+
+
+def tune(
+    objective: Objectives,
+    *,
+    searchers: Sequence[str] | None = None,
+    budget: int | None = None,
+    trials: int | None = None,
+    timeout: float | None = None,
+    max_calls: int | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    storage: str | os.PathLike[str] = DEFAULT_STORAGE,
+    study: str | None = None,
+    held_out: Objectives = (),
+    stand_in: Objectives = (),
+    scheduler: Any = None,
+    in_flight: int | None = None,
+    cache: bool | str | os.PathLike[str] = True,
+    call_timeout: float | None = None,
+    progress: bool = False,
+    **constraints: Unpack[Constraints],
+) -> Study:
+    """Find the searcher and settings that do best within `budget` calls, on one or more problems.
+
+    The study is stored as it goes, and the same call resumes it; `trials` is its total.
+    `held_out` problems are only reported on. With a `stand_in`, the trials run on that, and the
+    finalists on the real objective. `scheduler` is a Dask client or address. docs/tuning.md has more.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> from metasearch import OLS
+    >>> study = tune(OLS(*load_diabetes(return_X_y=True)), budget=100, trials=4, storage="demo.db")
+    >>> study.baseline.proven, study.config.budget
+    (True, 100)
+    """
+    if cache is True:
+        cache = cache_beside(storage)
+    entries = [
+        (name, role, Problem(one, cache if cache and getattr(one, "_cacheable", True) else None, call_timeout, **constraints))
+        for role, given in (("tuning", objective), ("held-out", held_out), ("stand-in", stand_in))
+        for name, one in _named(given)
+    ]
+    with showing_progress() if progress else nullcontext(Progress()) as shown:
+        request = Request(
+            distinctly_named(entries), storage, study, searchers, budget, trials, timeout, max_calls, seed, jobs, scheduler, in_flight, shown
+        )
+        finished = conduct(request)
+    warn(finished._finished().notes)
+    return finished
+
+
+def cache_beside(storage: str | os.PathLike[str]) -> Path:
+    return (Location.parse(storage).path or Path(DEFAULT_STORAGE)).with_name("scores.db")
+
+
+def _named(given: Objectives) -> list[tuple[str, Objective]]:
+    if isinstance(given, Mapping):
+        return [(str(name), one) for name, one in given.items()]
+    several = given if isinstance(given, Sequence) else [given]
+    return [(getattr(one, "name", ""), one) for one in several]
+
+
+def distinctly_named(entries: Sequence[tuple[str, str, Problem]]) -> list[Entry]:
+    counts = Counter(name for name, _, _ in entries)
+    return [
+        Entry(name if counts[name] == 1 else f"{name} {number}", role, problem)
+        for number, (name, role, problem) in enumerate(entries, 1)
+    ]

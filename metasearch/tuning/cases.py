@@ -1,0 +1,99 @@
+"""A case is one searcher run on one problem with one seed. This says what it is worth."""
+
+import hashlib
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from metasearch.engine.problem import Problem
+from metasearch.engine.run import Run
+from metasearch.searchers import Searcher
+from metasearch.searchers.staging import proposals
+from metasearch.study import Curve, Reference
+
+#: Gaps count linearly below this share of a problem's spread, and logarithmically above it.
+GAP_UNIT = 0.003
+#: What reaching the baseline at once is worth, against reaching it with the last call.
+SPEED_WEIGHT = 0.5
+_WORST_GAP = 1e6
+_CURVE_POINTS = 48
+_GENERATIONS_STORED = 80
+
+
+class Case(NamedTuple):
+    searcher: Searcher
+    problem: int
+    seed: int
+    budget: int
+    #: A run stops at this loss, which is a proven optimum.
+    good_enough: float = -math.inf
+    detailed: bool = False
+
+
+@dataclass(frozen=True)
+class Ran:
+    """What a worker sends back."""
+
+    trace: list[tuple[int, float]]
+    calls: int
+    subset: int
+    timed_out: bool
+    by_size: dict[int, float]
+    shares: dict[int, list[int]]
+
+    @property
+    def loss(self) -> float:
+        return self.trace[-1][1] if self.trace else math.inf
+
+    def loss_after(self, calls: int) -> float:
+        reached = bisect_right(self.trace, (calls, math.inf))
+        return self.trace[reached - 1][1] if reached else math.inf
+
+    def calls_to(self, loss: float) -> int | None:
+        return next((call for call, reached in self.trace if reached <= loss), None)
+
+
+def run_case(problems: Sequence[Problem], case: Case, deadline: float) -> Ran:
+    problem = problems[case.problem]
+    run = Run(problem, case.budget, case.seed, good_enough=case.good_enough, deadline=deadline)
+    archive = run.drive(proposals(case.searcher, run)).archive
+    subset = problem.space.subset(archive.best_mask()) if archive.by_size else 0
+    by_size, shares = {}, {}
+    if case.detailed:
+        by_size = {size: loss for size, (loss, _, _) in archive.by_size.items()}
+        shares = {
+            generation: np.rint(100 * row).astype(int).tolist()
+            for generation, row in run.shares(_GENERATIONS_STORED).items()
+        }
+    return Ran(run.trace, run.calls, subset, run.stop_reason == "timeout", by_size, shares)
+
+
+def seed_for(study_seed: int, stage: str, index: int) -> int:
+    """Each stage has seeds of its own, so no stage sees runs that an earlier one chose by."""
+    return int.from_bytes(hashlib.sha256(f"{study_seed} {stage} {index}".encode()).digest()[:4])
+
+
+def target_loss(reference: Reference) -> float:
+    return reference.sign * reference.baseline.score + reference.tie
+
+
+def value_of(ran: Ran, reference: Reference, budget: int) -> float:
+    """Lower is better, on one scale for all problems. Among runs that hit, the earlier wins."""
+    gap = ran.loss - reference.sign * reference.baseline.score
+    gap = 0.0 if abs(gap) <= reference.tie else gap / (GAP_UNIT * reference.spread)
+    calls = ran.calls_to(target_loss(reference)) or budget
+    return math.asinh(min(gap, _WORST_GAP)) + SPEED_WEIGHT * calls / budget
+
+
+def curve_of(runs: Sequence[Ran], sign: float, budget: int) -> Curve:
+    grids = np.geomspace(1, budget, _CURVE_POINTS), np.linspace(1, budget, _CURVE_POINTS // 2)
+    calls = np.unique(np.rint(np.concatenate(grids)).astype(int)).tolist()
+    scores = np.array([[sign * ran.loss_after(call) for call in calls] for ran in runs])
+    with np.errstate(invalid="ignore"):
+        lower, upper = np.quantile(scores, [0.25, 0.75], axis=0)
+    finite = [[x if math.isfinite(x) else None for x in row.tolist()] for row in (lower, np.median(scores, axis=0), upper)]
+    return Curve(calls=calls, lower=finite[0], median=finite[1], upper=finite[2])

@@ -1,0 +1,71 @@
+"""What a study is asked to do, checked before any work."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from metasearch.config import Config
+from metasearch.engine.errors import MetasearchError, require_whole, unknown
+from metasearch.engine.problem import Problem
+from metasearch.engine.progress import Progress
+from metasearch.engine.workers import count_jobs
+from metasearch.searchers import SEARCHERS
+from metasearch.study import Best, Estimate
+
+DEFAULT_SEARCHERS = ("anneal", "genetic", "hill-climb")
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    #: "tuning", "held-out" or "stand-in".
+    role: str
+    problem: Problem
+
+
+@dataclass
+class Request:
+    entries: Sequence[Entry]
+    storage: str | os.PathLike[str]
+    study: str | None = None
+    searchers: Sequence[str] | None = None
+    budget: int | None = None
+    trials: int | None = None
+    timeout: float | None = None
+    max_calls: int | None = None
+    seed: int = 0
+    jobs: int = 1
+    scheduler: Any = None
+    in_flight: int | None = None
+    progress: Progress = field(default_factory=Progress)
+    #: Scores the outcome on rows that were set aside.
+    assess: Callable[[Config, Best], Estimate] | None = None
+
+    def __post_init__(self) -> None:
+        counts = {"The budget": self.budget, "trials": self.trials, "in_flight": self.in_flight}
+        for name, count in counts.items():
+            if count is not None:
+                require_whole(name, count, 1)
+        if self.max_calls is not None:
+            require_whole("max_calls", self.max_calls, 10 * len(self.entries))
+        require_whole("The seed", self.seed, 0)
+        self.jobs = count_jobs(self.jobs)
+        if self.timeout is not None and not self.timeout > 0:
+            raise MetasearchError(f"The timeout must be above 0 seconds, not {self.timeout}.")
+        if self.study is not None and not 0 < len(self.study.strip()) <= 500:
+            raise MetasearchError("A study's name needs 1 to 500 characters.")
+        if not any(entry.role == "tuning" for entry in self.entries):
+            raise MetasearchError("There is nothing to tune on. Pass at least one objective.")
+        if any(entry.problem.space.n_subsets < 2 for entry in self.entries):
+            raise MetasearchError("Only one subset is possible, so there is nothing to tune.")
+        if isinstance(self.searchers, str):
+            self.searchers = self.searchers.split(",")
+        if self.searchers is not None:
+            self.searchers = sorted(set(self.searchers))
+            for name in self.searchers or [""]:
+                if name not in SEARCHERS:
+                    raise unknown("searcher", name, SEARCHERS)
+            ranks = all(entry.problem.objective._has_importances for entry in self.entries)
+            if "rfe" in self.searchers and not ranks:
+                raise MetasearchError("rfe needs a model with importances or coefficients. Leave it out.")

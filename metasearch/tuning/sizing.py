@@ -1,0 +1,70 @@
+"""How large a study can be in the time and calls that it has."""
+
+import math
+from typing import NamedTuple
+
+#: What a study aims at when the user leaves its size open.
+TARGET_SECONDS = 180
+CALLS_PER_BIT = 50
+_LEAST_BUDGET, _MOST_BUDGET = 10, 10_000
+#: The share of its cases that an average trial runs.
+_RACED_SHARE = 0.45
+#: Stochastic rows in a comparison, and settings in an ablation.
+_ROWS, _SETTINGS = 7, 7
+
+
+class Sizes(NamedTuple):
+    trials: int
+    cases: int
+    finalists: int
+    confirmation_seeds: int
+    report_seeds: int
+    ablation_seeds: int
+    #: The default's runs behind a best-known baseline, and their budget as a multiple.
+    reference_runs: int
+    reference_length: int
+
+    def expected_runs(self, trials: int, cases: int) -> float:
+        return (
+            self.reference_runs * self.reference_length
+            + trials * max(2, cases * _RACED_SHARE)
+            + self.finalists * self.confirmation_seeds
+            + _ROWS * self.report_seeds
+            + _SETTINGS * self.ablation_seeds
+        )
+
+
+#: From thorough to frugal; a study's "economy" is an index into this.
+TIERS = (
+    Sizes(60, 12, 4, 12, 20, 8, 4, 4),
+    Sizes(30, 8, 3, 8, 12, 4, 2, 3),
+    Sizes(16, 4, 2, 5, 8, 3, 2, 2),
+    Sizes(8, 3, 1, 0, 5, 0, 1, 2),
+)
+
+
+def choose(
+    width: int, most_subsets: int, budget: int | None, trials: int | None, affordable_calls: float
+) -> tuple[int, int, int]:
+    """The budget, trials and economy of the largest study that is expected to be affordable."""
+    wanted = min(max(CALLS_PER_BIT * width, 100), _MOST_BUDGET, most_subsets)
+    for economy, tier in enumerate(TIERS):
+        per_run = affordable_calls / tier.expected_runs(trials or tier.trials, tier.cases)
+        # A smaller budget is a different question, so the study shrinks before the budget does.
+        if per_run >= (budget or wanted / 2**economy):
+            break
+    if budget is None:
+        budget = wanted if per_run >= wanted else min(wanted, max(_LEAST_BUDGET, _rounded(per_run)))
+    return budget, trials or tier.trials, economy
+
+
+def after_trials(economy: int, trials: int) -> Sizes:
+    """A study of a few trials gets a confirmation in proportion."""
+    by_trials = sum(trials < tier.trials / 2 for tier in TIERS[:-2])
+    return TIERS[max(economy, by_trials)]
+
+
+def _rounded(number: float) -> int:
+    """Down to 1, 2 or 5 times a power of ten, so that timing noise seldom changes it."""
+    power = 10 ** math.floor(math.log10(max(number, 1)))
+    return power * max(step for step in (1, 2, 5) if step * power <= max(number, 1))

@@ -1,0 +1,141 @@
+"""A study's records in Optuna's storage. Every write is one transaction, so a kill loses none."""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import optuna
+from pydantic import ValidationError
+from sqlalchemy import text
+
+from metasearch.engine.errors import MetasearchError, unknown
+from metasearch.study import FORMAT_VERSION, Outcome, Plan, Reference, Study, Trial
+from metasearch.tuning.database import Database, opened
+from metasearch.tuning.location import DEFAULT_STORAGE, Location
+from metasearch.tuning.proposer import as_optuna_trial
+
+_KEY, _OUTCOME, _TABLES = "metasearch", "metasearch:outcome", "metasearch:tables"
+METRIC = "Gap and calls (lower is better)"
+
+
+def load_study(name: str, storage: str | os.PathLike[str] = DEFAULT_STORAGE) -> Study:
+    """A stored study, finished or not."""
+    with opened(Location.parse(storage)) as database:
+        study = StoredStudy(database, name).load()
+        if study is None:
+            raise unknown("study", name, names(database))
+        return study
+
+
+def names(database: Database) -> list[str]:
+    """Our studies. Other people's in the same storage are left out."""
+    studies = database.attempt(database.storage.get_all_studies)
+    return [study.study_name for study in studies if _KEY in study.system_attrs]
+
+
+class StoredStudy:
+    def __init__(self, database: Database, name: str) -> None:
+        self.name = name
+        self.database = database
+        self._storage = database.storage
+
+    def _id(self) -> int | None:
+        try:
+            return self._storage.get_study_id_from_name(self.name)
+        except KeyError:
+            return None
+
+    def _existing_id(self) -> int:
+        if (study_id := self._id()) is None:
+            raise MetasearchError(f"The study {self.name!r} was deleted while it ran.")
+        return study_id
+
+    def optuna_study(self) -> optuna.Study:
+        return optuna.load_study(study_name=self.name, storage=self._storage)
+
+    def load(self) -> Study | None:
+        return self.database.attempt(self._load)
+
+    def _load(self) -> Study | None:
+        if (study_id := self._id()) is None:
+            return None
+        records = self._storage.get_study_system_attrs(study_id)
+        if _KEY not in records:
+            raise MetasearchError(
+                f"The study {self.name!r} was not made by metasearch and is left alone. Choose another name."
+            )
+        stored = self._storage.get_all_trials(study_id, deepcopy=False)
+        try:
+            if records[_KEY]["format_version"] > FORMAT_VERSION:
+                raise MetasearchError(
+                    f"The study {self.name!r} is from a newer version of metasearch. Upgrade to use it."
+                )
+            trials = [trial.system_attrs[_KEY] for trial in stored if _KEY in trial.system_attrs]
+            return Study(
+                name=self.name,
+                plan=records[_KEY]["plan"],
+                references=records[_KEY]["references"],
+                trials=trials,
+                outcome=records.get(_OUTCOME),
+            )
+        except (KeyError, TypeError, ValidationError) as error:
+            raise MetasearchError(f"The records of the study {self.name!r} are damaged.") from error
+
+    def create(self, plan: Plan, references: Sequence[Reference], tables: Sequence[Any]) -> None:
+        """In SQL, as Optuna would commit the study before its records: a kill could orphan it."""
+        records = {
+            _KEY: {
+                "format_version": FORMAT_VERSION,
+                "plan": plan.model_dump(),
+                "references": [reference.model_dump() for reference in references],
+            },
+            _TABLES: tables,
+            "study:metric_names": [METRIC],
+        }
+        add_study = text("INSERT INTO studies (study_name) VALUES (:name) RETURNING study_id")
+        add_direction = text(
+            "INSERT INTO study_directions (direction, study_id, objective) VALUES ('MINIMIZE', :id, 0)"
+        )
+        add_record = text(
+            "INSERT INTO study_system_attributes (study_id, key, value_json) VALUES (:id, :key, :value)"
+        )
+
+        def insert() -> None:
+            if self._id() is None:
+                with self._storage.engine.begin() as connection:
+                    study_id = connection.scalar(add_study, {"name": self.name})
+                    connection.execute(add_direction, {"id": study_id})
+                    for key, value in records.items():
+                        connection.execute(add_record, {"id": study_id, "key": key, "value": json.dumps(value)})
+
+        self.database.attempt(insert)
+
+    def tables(self) -> list[list[float] | None]:
+        """For each problem that was enumerated, its scores in the order of `Space.masks`."""
+        return self.database.attempt(lambda: self._storage.get_study_system_attrs(self._existing_id())[_TABLES])
+
+    def add(self, trial: Trial, plan: Plan) -> None:
+        attributes = {
+            "Settings": trial.label or "tried",
+            "Raced out": trial.raced_out,
+            "Runs": len(trial.case_values),
+            "Objective calls": trial.calls,
+            "Median score": trial.curve.median[-1],
+        }
+        frozen = as_optuna_trial(trial, plan, user_attrs=attributes, system_attrs={_KEY: trial.model_dump()})
+        tried = False
+
+        def insert() -> None:
+            nonlocal tried
+            # The connection may have dropped after the commit.
+            study = self._load() if tried else None
+            if study is None or len(study.trials) <= trial.number:
+                tried = True
+                self._storage.create_new_trial(self._existing_id(), frozen)
+
+        self.database.attempt(insert)
+
+    def conclude(self, outcome: Outcome) -> None:
+        record = outcome.model_dump(mode="json")
+        self.database.attempt(lambda: self._storage.set_study_system_attr(self._existing_id(), _OUTCOME, record))

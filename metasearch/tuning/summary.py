@@ -1,0 +1,139 @@
+"""From runs on fresh seeds to the rows and intervals that a study reports."""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import fmean, median, median_high, stdev
+
+import numpy as np
+from scipy.special import stdtrit
+
+from metasearch.engine.bits import to_flags, to_indices
+from metasearch.study import (
+    ALL_FEATURES,
+    BEST_KNOWN,
+    BEST_TRIAL,
+    DEFAULT,
+    OPTIMUM,
+    TUNED,
+    Best,
+    Findings,
+    Gain,
+    Interval,
+    Reference,
+    Row,
+)
+from metasearch.tuning.cases import Ran, curve_of, target_loss, value_of
+
+#: Runs by seed index.
+Runs = dict[int, Ran]
+#: Each row's runs, by problem.
+Table = Mapping[str, Mapping[int, Runs]]
+_LEAST_PAIRS = 3
+
+
+def interval(differences: Sequence[float]) -> Interval:
+    centre, count = fmean(differences), len(differences)
+    half = float(stdtrit(count - 1, 0.975)) * stdev(differences) / math.sqrt(count)
+    return Interval(mean=centre, low=centre - half, high=centre + half)
+
+
+def gain(table: Table, references: Mapping[int, Reference], budget: int) -> Gain | None:
+    """The best trial against the default on these problems, seed by seed."""
+    values, scores, calls = [], [], []
+    for problem, reference in references.items():
+        target = target_loss(reference)
+        for index, own in table.get(BEST_TRIAL, {}).get(problem, {}).items():
+            if rival := table[DEFAULT][problem].get(index):
+                values.append(value_of(rival, reference, budget) - value_of(own, reference, budget))
+                scores.append(0.0 if abs(rival.loss - own.loss) <= reference.tie else rival.loss - own.loss)
+                calls.append((rival.calls_to(target) or budget) - (own.calls_to(target) or budget))
+    if len(values) < _LEAST_PAIRS:
+        return None
+    comparable = len(references) == 1 and all(map(math.isfinite, scores))
+    return Gain(
+        pairs=len(values),
+        value=interval(values),
+        score=interval(scores) if comparable else None,
+        calls=interval(calls),
+    )
+
+
+def with_tuned_row(table: Table, improved: bool) -> Table:
+    """The exported config's runs come first, as "tuned"."""
+    rest = {row: runs for row, runs in table.items() if row != BEST_TRIAL or not improved}
+    return {TUNED: table[BEST_TRIAL if improved else DEFAULT], DEFAULT: table[DEFAULT]} | rest
+
+
+def findings(table: Table, problem: int, reference: Reference, budget: int, own_gain: Gain | None) -> Findings:
+    runs = {row: list(by_problem[problem].values()) for row, by_problem in table.items()}
+    baseline, sign = reference.baseline, reference.sign
+    for ran in (ran for row in runs.values() for ran in row):
+        if ran.loss < sign * baseline.score - reference.tie:
+            features = [reference.feature_names[position] for position in to_indices(ran.subset)]
+            baseline = Best(score=sign * ran.loss, features=features)
+    reference = reference.model_copy(update={"baseline": baseline})
+
+    rows = [_row(name, row, reference, budget) for name, row in runs.items()]
+    whole = reference.all_features
+    rows.append(Row(name=ALL_FEATURES, median=whole, gap=None if whole is None else _gap(whole, reference)))
+    rows.append(Row(name=OPTIMUM if baseline.proven else BEST_KNOWN, median=baseline.score, gap=0))
+    by_size: dict[int, float] = {}
+    for ran in runs[TUNED]:
+        by_size |= {size: min(loss, by_size.get(size, loss)) for size, loss in ran.by_size.items()}
+    answers = [to_flags(ran.subset, len(reference.feature_names)) for ran in runs[TUNED]]
+    bred = next((name for name, row in runs.items() if row and len(row[0].shares) > 1), None)
+    return Findings(
+        problem=reference.name,
+        held_out=reference.role == "held-out",
+        baseline=baseline,
+        comparison=rows,
+        gain=own_gain,
+        by_size={size: sign * by_size[size] for size in sorted(by_size)},
+        frequencies=np.mean(answers, axis=0).tolist() if answers else [],
+        shares=runs[bred][0].shares if bred else {},
+        shares_of=bred,
+    )
+
+
+def _gap(score: float, reference: Reference) -> float:
+    gap = reference.sign * (score - reference.baseline.score)
+    return 0.0 if abs(gap) <= reference.tie else gap
+
+
+def _row(name: str, runs: list[Ran], reference: Reference, budget: int) -> Row:
+    if not runs:
+        return Row(name=name, median=None, gap=None)
+    score = reference.sign * median(ran.loss for ran in runs)
+    needed = [ran.calls_to(target_loss(reference)) or math.inf for ran in runs]
+    typical = median_high(needed)
+    return Row(
+        name=name,
+        median=score if math.isfinite(score) else None,
+        gap=_gap(score, reference) if math.isfinite(score) else None,
+        runs=len(runs),
+        hit_share=fmean(calls < math.inf for calls in needed),
+        calls_needed=int(typical) if typical < math.inf else None,
+        curve=curve_of(runs, reference.sign, budget),
+    )
+
+
+def overall(found: Sequence[Findings], references: Sequence[Reference]) -> list[Row]:
+    """Across problems, a row's median is that of its gaps as shares of each problem's spread."""
+    if len(found) == 1:
+        return found[0].comparison
+    rows = []
+    for same in zip(*(problem.comparison for problem in found), strict=True):
+        pairs = zip(same, references, strict=True)
+        gaps = [row.gap / reference.spread for row, reference in pairs if row.gap is not None]
+        hits = [row.hit_share for row in same if row.hit_share is not None]
+        typical = median(gaps) if len(gaps) == len(same) else None
+        rows.append(
+            Row(
+                name=same[0].name if len({row.name for row in same}) == 1 else BEST_KNOWN,
+                median=typical,
+                gap=typical,
+                runs=sum(row.runs for row in same),
+                hit_share=fmean(hits) if hits else None,
+            )
+        )
+    return rows
