@@ -33,7 +33,28 @@ if TYPE_CHECKING:
     from metasearch.tuning.storage import load_study
 
 __all__ = [
-    "CMAES", "OLS", "RFE", "Anneal", "Backward", "Config", "CrossValidated", "Forward", "Function", "Genetic", "HillClimb", "Logistic", "MetasearchError", "RandomSearch", "Result", "SearchSelector", "Study", "exhaustive", "figures", "load_study", "search", "tune",
+    "CMAES",
+    "OLS",
+    "RFE",
+    "Anneal",
+    "Backward",
+    "Config",
+    "CrossValidated",
+    "Forward",
+    "Function",
+    "Genetic",
+    "HillClimb",
+    "Logistic",
+    "MetasearchError",
+    "RandomSearch",
+    "Result",
+    "SearchSelector",
+    "Study",
+    "exhaustive",
+    "figures",
+    "load_study",
+    "search",
+    "tune",
 ]
 
 _HOMES = {

@@ -87,7 +87,8 @@ class Config:
         version = content.get("format_version") if isinstance(content, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise MetasearchError(
-                f"The config has format version {version}, from a newer metasearch. Upgrade to use it."
+                f"The config has format version {version}, from a newer metasearch. Upgrade to use "
+                "it."
             )
         try:
             stored = _File.model_validate(content)
@@ -116,8 +117,12 @@ class Config:
             if not 1 / _FAR < used / tuned < _FAR
         ]
         if objective not in self.tuned_on.objectives:
-            differences.append(f"{' and '.join(self.tuned_on.objectives)} and is used for {objective}")
-        return [f"The config was tuned for {text}; the default may do better." for text in differences]
+            differences.append(
+                f"{' and '.join(self.tuned_on.objectives)} and is used for {objective}"
+            )
+        return [
+            f"The config was tuned for {text}; the default may do better." for text in differences
+        ]
 
 
 def default_searcher(n_bits: int, budget: int) -> Searcher:
@@ -128,4 +133,6 @@ def default_searcher(n_bits: int, budget: int) -> Searcher:
 
 @cache
 def _shipped(regime: str) -> Config:
-    return Config.from_dict(json.loads((files("metasearch") / "defaults" / f"{regime}.json").read_bytes()))
+    return Config.from_dict(
+        json.loads((files("metasearch") / "defaults" / f"{regime}.json").read_bytes())
+    )

@@ -85,7 +85,9 @@ def solve(
     return dataclasses.replace(result, notes=notes + result.notes)
 
 
-def resolve(problem: Problem, method: Method, budget: int | None) -> tuple[Searcher, int, list[str]]:
+def resolve(
+    problem: Problem, method: Method, budget: int | None
+) -> tuple[Searcher, int, list[str]]:
     """The searcher and budget to use, and any warnings about a config."""
     n_bits = problem.space.n_bits
     if budget is not None:
@@ -103,7 +105,9 @@ def resolve(problem: Problem, method: Method, budget: int | None) -> tuple[Searc
         method = default_searcher(n_bits, budget)
     searcher = named(method) if isinstance(method, str) else method
     if not isinstance(searcher, Searcher):
-        raise MetasearchError(f"Expected a searcher such as Genetic(), or a config, not {method!r}.")
+        raise MetasearchError(
+            f"Expected a searcher such as Genetic(), or a config, not {method!r}."
+        )
     return searcher, budget, []
 
 

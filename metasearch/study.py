@@ -210,7 +210,8 @@ class Study(_Record):
     def _finished(self) -> Outcome:
         if self.outcome is None:
             raise MetasearchError(
-                f"The study {self.name!r} has {len(self.trials)} trials and no confirmed config yet. "
+                f"The study {self.name!r} has {len(self.trials)} trials and no confirmed config "
+                "yet. "
                 "Run the same tune command to finish it; --timeout ends it sooner."
             )
         return self.outcome

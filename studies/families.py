@@ -20,7 +20,9 @@ def _response(rng, X, n_true, signal_to_noise, decay=0.8):
 
 def _factors(rng, rows, columns, n_factors, noise):
     loadings = rng.normal(size=(n_factors, columns)) * 0.8 ** np.arange(n_factors)[:, None]
-    return scale(rng.normal(size=(rows, n_factors)) @ loadings) + noise * rng.normal(size=(rows, columns))
+    return scale(rng.normal(size=(rows, n_factors)) @ loadings) + noise * rng.normal(
+        size=(rows, columns)
+    )
 
 
 def correlated(seed):

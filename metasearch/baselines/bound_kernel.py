@@ -21,7 +21,13 @@ _MOST_FINDS = 16
 
 @kernel
 def explore(
-    gram: Floats, inverse: Floats, rss_none: float, rss_all: float, limits: Floats, slack: float, allowance: int
+    gram: Floats,
+    inverse: Floats,
+    rss_none: float,
+    rss_all: float,
+    limits: Floats,
+    slack: float,
+    allowance: int,
 ) -> tuple[Ints, Ints, Floats, int, int]:
     """Search until `allowance` work is done. The last row of each matrix is the target's.
 
@@ -51,7 +57,9 @@ def explore(
         if rss_none - gram[size, first] ** 2 / gram[first, first] < limits[1]:
             finds[n_finds, first] = TAKEN
             n_finds += 1
-    n_finds = _scan_pairs(stack[0, _GRAM], ids[0], size, 0, rss_none, limits, slack, diagonal, finds, n_finds)
+    n_finds = _scan_pairs(
+        stack[0, _GRAM], ids[0], size, 0, rss_none, limits, slack, diagonal, finds, n_finds
+    )
     level, nodes, work = 0, 0, 0
     while level >= 0 and (nodes == 0 or (work < allowance and n_finds < _MOST_FINDS)):
         free, taken = n_free[level], n_taken[level]
@@ -62,7 +70,9 @@ def explore(
         work += free * free + _WORK_PER_NODE
         best, cost = 0, -1.0
         for column in range(free):
-            lost = stack[level, _INVERSE, size, column] ** 2 / stack[level, _INVERSE, column, column]
+            lost = (
+                stack[level, _INVERSE, size, column] ** 2 / stack[level, _INVERSE, column, column]
+            )
             if lost > cost:
                 best, cost = column, lost
         free -= 1
@@ -86,7 +96,16 @@ def explore(
         n_free[level], n_taken[level] = free, taken + 1
         if rss_least[level] < limits[taken + 3]:
             n_finds = _scan_pairs(
-                stack[level, _GRAM], ids[level], free, taken + 1, rss_taken[level], limits, slack, diagonal, finds, n_finds
+                stack[level, _GRAM],
+                ids[level],
+                free,
+                taken + 1,
+                rss_taken[level],
+                limits,
+                slack,
+                diagonal,
+                finds,
+                n_finds,
             )
         level += dropping
 
@@ -121,7 +140,9 @@ def _reduce(stack: Floats, to: int, level: int, which: int, last: int, pivot: fl
         factor = stack[level, which, np.uint64(row), np.uint64(last)] * pivot
         for lane in range(0, last, LANES):
             at = row * width + lane
-            subtract_lanes(stack, destination + at, source + at, source + last * width + lane, factor)
+            subtract_lanes(
+                stack, destination + at, source + at, source + last * width + lane, factor
+            )
 
 
 @kernel
@@ -151,7 +172,9 @@ def _scan_pairs(
         for second in range(first if hits else np.uint64(0)):
             shared = gram[first, second]
             gain = (gram[target, second] * own - along * shared) ** 2
-            reached = rss - (along * along + gain / (diagonal[second] * own - shared * shared)) / own
+            reached = (
+                rss - (along * along + gain / (diagonal[second] * own - shared * shared)) / own
+            )
             if reached < limits[taken + 2]:
                 limits[taken + 2] = min(limits[taken + 2], reached + slack)
                 _mark(finds[n_finds], ids[len(ids) - taken :], TAKEN)

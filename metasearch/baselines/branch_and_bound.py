@@ -66,7 +66,12 @@ def prove(
         try:
             while True:
                 best = archive.best_loss, archive.best_size()
-                while waiting and len(running) < _TASKS_IN_FLIGHT and work < allowed and go_on(work / allowed):
+                while (
+                    waiting
+                    and len(running) < _TASKS_IN_FLIGHT
+                    and work < allowed
+                    and go_on(work / allowed)
+                ):
                     node = heapq.heappop(waiting)
                     if tree.may_improve(node, *best):
                         running.append(pool.submit(tree.expand, node, *best))
@@ -119,7 +124,9 @@ class _Tree:
         loss = best_loss + ols._resolution - self._penalty * sizes
         by_rank = ols._by_rank[rank : rank + count + 1]
         with np.errstate(over="ignore"):
-            rss = np.exp((loss - by_rank) / ols._n_rows) if ols._logarithmic else (loss + 1) / by_rank
+            rss = (
+                np.exp((loss - by_rank) / ols._n_rows) if ols._logarithmic else (loss + 1) / by_rank
+            )
         valid = (space.min_features <= sizes) & (sizes <= space.max_features) & ~np.isnan(rss)
         return np.where(valid, np.minimum(rss, 2.0), -1.0)
 
@@ -135,7 +142,9 @@ class _Tree:
         residuals, rank = project_out(ols._root, ols._noise, columns, len(fixed) - 1)
         vectors, target = residuals[:-1], residuals[-1]
         lengths = np.linalg.norm(vectors, axis=1)
-        spent = lengths <= np.maximum(ols._noise[columns[len(fixed) - 1 : -1]], ols._noise[fixed[:-1]].max(initial=0))
+        spent = lengths <= np.maximum(
+            ols._noise[columns[len(fixed) - 1 : -1]], ols._noise[fixed[:-1]].max(initial=0)
+        )
         owners = np.repeat(bits, [len(self._columns[bit]) for bit in bits])
         useful = set(owners[~spent].tolist())
         useless = [bit for bit in bits if bit not in useful]
@@ -152,18 +161,28 @@ class _Tree:
             gains = np.bincount(owners[~spent], (vectors[~spent] @ target / lengths[~spent]) ** 2)
             split = max(compound, key=gains.__getitem__)
         else:
-            position = self._descend(node, outcome, vectors / lengths[:, None], target, rank, best_loss)
+            position = self._descend(
+                node, outcome, vectors / lengths[:, None], target, rank, best_loss
+            )
             if position is None:
                 return outcome
             split = bits[position]
         rest = node.free ^ 1 << split
         for taken in node.taken, node.taken | 1 << split:
             least_rss = ols._fit(space.subset(taken | rest))[0]
-            outcome.children.append(self._node(taken, rest, least_rss, ols._fit(space.subset(taken))[1]))
+            outcome.children.append(
+                self._node(taken, rest, least_rss, ols._fit(space.subset(taken))[1])
+            )
         return outcome
 
     def _descend(
-        self, node: _Node, outcome: _Outcome, vectors: Floats, target: Floats, rank: int, best_loss: float
+        self,
+        node: _Node,
+        outcome: _Outcome,
+        vectors: Floats,
+        target: Floats,
+        rank: int,
+        best_loss: float,
     ) -> int | None:
         """Run the kernel on unit-length free columns, or say which one to split on first."""
         count = len(vectors)
@@ -196,6 +215,11 @@ class _Tree:
         outcome.work += work
         outcome.candidates += [node.taken | bits[row == bound_kernel.TAKEN].sum() for row in finds]
         for row, rss in zip(still_open, least_rss, strict=True):
-            taken, free = bits[row == bound_kernel.TAKEN].sum(), bits[row == bound_kernel.FREE].sum()
-            outcome.children.append(self._node(node.taken | taken, free, rss - slack, rank + taken.bit_count()))
+            taken, free = (
+                bits[row == bound_kernel.TAKEN].sum(),
+                bits[row == bound_kernel.FREE].sum(),
+            )
+            outcome.children.append(
+                self._node(node.taken | taken, free, rss - slack, rank + taken.bit_count())
+            )
         return None

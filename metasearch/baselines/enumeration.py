@@ -18,7 +18,9 @@ def score_chunk(problem: Problem, masks: list[int]) -> list[float]:
     return [problem.score(mask) for mask in masks]
 
 
-def every_score(problem: Problem, score_chunks: ScoreChunks, progress: Progress) -> Iterator[tuple[int, float]]:
+def every_score(
+    problem: Problem, score_chunks: ScoreChunks, progress: Progress
+) -> Iterator[tuple[int, float]]:
     """Each mask and its score, streamed: only a few chunks are in memory at a time."""
     masks = problem.space.masks()
     size = 4096 if problem.objective._cheap else min(256, 1 + problem.space.n_subsets // 256)
@@ -32,7 +34,9 @@ def estimate_seconds(problem: Problem) -> float:
     """From a typical subset, or several if they are quick; the first of those warms up."""
     rng = Random(0)
     seconds: list[float] = []
-    while (len(seconds) < 3 and sum(seconds) < 2) or (problem.objective._cheap and len(seconds) < 20):
+    while (len(seconds) < 3 and sum(seconds) < 2) or (
+        problem.objective._cheap and len(seconds) < 20
+    ):
         subset = problem.space.subset(problem.space.sample(rng, 0.5))
         seconds.append(problem.scorer.timed(subset)[1])
     count = problem.space.n_subsets

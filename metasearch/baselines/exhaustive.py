@@ -51,7 +51,9 @@ def exhaustive(
     return baseline
 
 
-def settle(problem: Problem, jobs: int, effort: float, max_hours: float, progress: Progress) -> Baseline:
+def settle(
+    problem: Problem, jobs: int, effort: float, max_hours: float, progress: Progress
+) -> Baseline:
     began = time.perf_counter()
     if not (effort > 0 and max_hours > 0):
         raise MetasearchError("The effort and the limit in hours must be above 0.")
@@ -75,13 +77,15 @@ def settle(problem: Problem, jobs: int, effort: float, max_hours: float, progres
     notes += problem.objective._cautions(problem.space.subset(archive.best_mask()))
     limit = problem.sign * (archive.by_size[archive.best_size()][0] if bound is None else bound)
     seconds = time.perf_counter() - began
-    return Baseline(best.mask, best.features, best.score, bound is None, limit, nodes, seconds, notes)
+    return Baseline(
+        best.mask, best.features, best.score, bound is None, limit, nodes, seconds, notes
+    )
 
 
 def bounded(
     problem: Problem, effort: float, jobs: int, progress: Progress, deadline: float = math.inf
 ) -> tuple[Archive, float | None, int]:
-    """Branch and bound from a short search's answer: the archive, a bound on the loss, and nodes."""
+    """Branch and bound from a short search: the archive, a bound on the loss, and nodes."""
 
     def searched(calls_per_bit: int, seed: int) -> Archive:
         budget = min(max(1, calls_per_bit * problem.space.n_bits), 50_000)

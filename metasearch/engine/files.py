@@ -32,7 +32,9 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def check_destination(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
+def check_destination(
+    path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]
+) -> None:
     """Refuse, before any work, a path that is a folder or one of the inputs ("-" is stdin)."""
     output = Path(path)
     if output.is_dir():

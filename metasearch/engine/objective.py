@@ -45,7 +45,9 @@ class Objective(ABC):
         if flags.shape != (self.n_features,) or (
             flags.dtype != bool and not np.isin(flags, (0, 1)).all()
         ):
-            raise MetasearchError(f"A mask needs one True or False for each of the {self.n_features} features.")
+            raise MetasearchError(
+                f"A mask needs one True or False for each of the {self.n_features} features."
+            )
         return self._score(from_flags(flags.astype(bool)))
 
     def __repr__(self) -> str:

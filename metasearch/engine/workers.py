@@ -118,7 +118,9 @@ class _Cluster(_Remote):
         try:
             import distributed
         except ImportError as error:
-            raise MetasearchError("A Dask cluster needs the `cluster` extra of metasearch.") from error
+            raise MetasearchError(
+                "A Dask cluster needs the `cluster` extra of metasearch."
+            ) from error
         super().__init__()
         self._lost = (distributed.KilledWorker, CancelledError, distributed.comm.CommClosedError)
         self._owns_client = isinstance(scheduler, str)

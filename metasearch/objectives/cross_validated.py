@@ -74,9 +74,13 @@ class CrossValidated(Objective):
         self._scorer = check_scoring(self._model, scoring)
         final, self._weight_parameter = _final_step(self._model)
         if self._weights is not None and not has_fit_parameter(final, "sample_weight"):
-            raise MetasearchError(f"{type(final).__name__} takes no sample weights. Use another model.")
+            raise MetasearchError(
+                f"{type(final).__name__} takes no sample weights. Use another model."
+            )
 
-        self._metric = metric = scoring if isinstance(scoring, str) else _metric_name(final, scoring)
+        self._metric = metric = (
+            scoring if isinstance(scoring, str) else _metric_name(final, scoring)
+        )
         self.name = f"cross-validated {metric} of {type(final).__name__}"
         self.feature_names = encoding.names_of(X)
         self._n_parts = len(self._splits)
@@ -85,7 +89,9 @@ class CrossValidated(Objective):
         self._resolution = 0.0 if errors_have_units else 1e-12
         self._shortcut = None
         if isinstance(self._data, Prepared):
-            self._shortcut = shortcuts.choose(final, metric, self._data, self._splits, y, self._weights)
+            self._shortcut = shortcuts.choose(
+                final, metric, self._data, self._splits, y, self._weights
+            )
         self._cheap = self._shortcut is not None and self._shortcut.cheap
         self._bare_tree = (
             type(self._model) in (DecisionTreeClassifier, DecisionTreeRegressor)
@@ -131,7 +137,9 @@ class CrossValidated(Objective):
             try:
                 if self._bare_tree:
                     model = copy.deepcopy(self._model)
-                    model.fit(X_train.astype(np.float32), self._y[train], check_input=False, **fitting)
+                    model.fit(
+                        X_train.astype(np.float32), self._y[train], check_input=False, **fitting
+                    )
                     predicted = model.predict(X_test.astype(np.float32), check_input=False)
                     score = shortcuts.score_of(self._metric, self._y[test], predicted, **scoring)
                 else:
@@ -141,7 +149,9 @@ class CrossValidated(Objective):
                 if self._has_no_spread(X_train, self._y[train]):
                     return math.nan, None, None
                 if self._cheap:  # Cheap objectives are called without the scorer's explanations.
-                    raise MetasearchError(f"The model failed: {type(error).__name__}: {error}") from error
+                    raise MetasearchError(
+                        f"The model failed: {type(error).__name__}: {error}"
+                    ) from error
                 raise
         self._fitted_before = True
         return score, model, X_train
@@ -187,7 +197,9 @@ def _as_target(y: Any, n_rows: int, classifier: bool) -> np.ndarray:
     if classifier and y.dtype.kind == "f" and (y % 1).any():
         raise MetasearchError("Unknown label type: the target is continuous. Use a regressor.")
     if (y == y[0]).all():
-        raise MetasearchError("The target has one value (one class) in every sample: nothing to predict.")
+        raise MetasearchError(
+            "The target has one value (one class) in every sample: nothing to predict."
+        )
     # Fixed-width text sorts and compares many times faster than Python objects.
     return np.array(y.tolist()) if y.dtype == object else y
 

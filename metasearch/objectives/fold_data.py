@@ -92,7 +92,11 @@ def _prepares_its_own_input(model: Any, X: Any) -> bool:
         or any(not type(member).__module__.startswith("sklearn.") for member in estimators)
         or (sparse.issparse(X) and get_tags(model).input_tags.sparse)
         # Converting these would change the estimator's answer.
-        or (all(kind == np.float32 for kind in dtypes) and not sparse.issparse(X) and not np.isnan(np.asarray(X).sum()))
+        or (
+            all(kind == np.float32 for kind in dtypes)
+            and not sparse.issparse(X)
+            and not np.isnan(np.asarray(X).sum())
+        )
         or (
             takes_categories
             and bool(categories)

@@ -14,7 +14,9 @@ from metasearch.engine.errors import MetasearchError
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
-def freeze(cv: Any, X: Any, y: NDArray, groups: NDArray | None, classifier: bool, seed: int) -> list[Split]:
+def freeze(
+    cv: Any, X: Any, y: NDArray, groups: NDArray | None, classifier: bool, seed: int
+) -> list[Split]:
     try:
         if groups is not None and isinstance(cv, Integral):
             cv = (StratifiedGroupKFold if classifier else GroupKFold)(cv)

@@ -32,7 +32,9 @@ class Logistic(Objective):
         if criterion not in criteria.NAMES:
             raise unknown("criterion for two classes", criterion, criteria.NAMES)
         X = encoding.as_table(X)
-        classes, codes = np.unique(encoding.as_vector(y, X.shape[0], "The target"), return_inverse=True)
+        classes, codes = np.unique(
+            encoding.as_vector(y, X.shape[0], "The target"), return_inverse=True
+        )
         if len(classes) != 2:
             raise MetasearchError(
                 f"Logistic {criteria.NAMES[criterion]} needs two classes, and the target has "
@@ -83,7 +85,12 @@ class Logistic(Objective):
 
     def _fingerprint(self) -> str:
         return encoding.digest(
-            self.name, self.feature_names, self._design.starts, self._design.matrix, self._signs, self._weights
+            self.name,
+            self.feature_names,
+            self._design.starts,
+            self._design.matrix,
+            self._signs,
+            self._weights,
         )
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str]:
@@ -91,5 +98,7 @@ class Logistic(Objective):
 
     def _cautions(self, subset: int) -> list[str]:
         if self._fit(subset)[0] < 1e-3:
-            return ["These features separate the classes perfectly. Check for a leak of the target."]
+            return [
+                "These features separate the classes perfectly. Check for a leak of the target."
+            ]
         return []

@@ -1,4 +1,4 @@
-"""The models that the command line knows by name."""
+"""Models by name, and those behind the information criteria."""
 
 from typing import Any
 
@@ -39,3 +39,12 @@ def named_model(name: str, classes: bool) -> Any:
             f"Choose from: {', '.join(models)}."
         )
     return make_pipeline(StandardScaler(), models[name]()) if name in _SCALED else models[name]()
+
+
+def unpenalised_model(classes: bool) -> Any:
+    """The model that an information criterion stands for."""
+    if classes:
+        model = linear_model.LogisticRegression(C=1e8, max_iter=1000)
+    else:
+        model = linear_model.LinearRegression(tol=1e-10)
+    return make_pipeline(StandardScaler(), model)

@@ -46,7 +46,9 @@ class OLS(Objective):
         if weights is not None and not weights.all():
             X, y, weights = encoding.take_rows(X, weights > 0), y[weights > 0], weights[weights > 0]
         if len(y) < 3:
-            raise MetasearchError(f"A regression needs at least 3 rows; there are {len(y)} samples.")
+            raise MetasearchError(
+                f"A regression needs at least 3 rows; there are {len(y)} samples."
+            )
         if y.min() == y.max():
             raise MetasearchError("The target has the same value in every row: nothing to explain.")
         design = encoding.encode(X, drop_first=True)
@@ -106,7 +108,9 @@ class OLS(Objective):
             inverse = np.linalg.inv(vectors @ vectors.T + 1e-3 * np.eye(len(columns)))
             lost = (inverse @ vectors @ target) ** 2 / np.diag(inverse)
         else:
-            lost = (vectors @ np.linalg.solve(vectors.T @ vectors + np.eye(len(target)), target)) ** 2
+            lost = (
+                vectors @ np.linalg.solve(vectors.T @ vectors + np.eye(len(target)), target)
+            ) ** 2
         owners = np.searchsorted(self._starts, columns, side="right") - 1
         widths = np.maximum(np.diff(self._starts), 1)
         return [self._score(subset)], np.bincount(owners, lost, self.n_features) / widths

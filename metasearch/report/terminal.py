@@ -27,10 +27,14 @@ class Screen:
         for line in lines or [""]:
             self.console.print(_plain(line), style=style, soft_wrap=True)
 
-    def table(self, columns: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> None:
+    def table(
+        self, columns: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)
+    ) -> None:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for position, column in enumerate(columns):
-            table.add_column(_plain(column), justify="left" if position in left else "right", overflow="fold")
+            table.add_column(
+                _plain(column), justify="left" if position in left else "right", overflow="fold"
+            )
         for row in rows:
             table.add_row(*map(_plain, row))
         self.console.print(table)

@@ -14,7 +14,9 @@ def verdict(study: Study) -> str:
     outcome = study._finished()
     tuned = next(row for row in outcome.comparison if row.name == TUNED)
     if outcome.gain and outcome.improved:
-        opening = f"Tuning helped: against the default, the tuned config {_advantage(outcome.gain)}, and it"
+        opening = (
+            f"Tuning helped: the tuned config {_advantage(outcome.gain)} than the default, and"
+        )
     elif outcome.gain:
         opening = "No trial was shown to beat the default, so the default is exported; it"
     else:
@@ -22,7 +24,11 @@ def verdict(study: Study) -> str:
     if tuned.gap is None or tuned.hit_share is None:
         return f"{opening} was not measured."
     found = [one for one in outcome.findings if not one.held_out]
-    goal = "the proven optimum" if all(one.baseline.proven for one in found) else "the best known score"
+    goal = (
+        "the proven optimum"
+        if all(one.baseline.proven for one in found)
+        else "the best known score"
+    )
     hits = f"{opening} reaches {goal} in {tuned.hit_share:.0%} of {tuned.runs} fresh runs"
     if len(found) > 1:
         return f"{hits} on {len(found)} problems."
@@ -31,10 +37,10 @@ def verdict(study: Study) -> str:
 
 def _advantage(gain: Gain) -> str:
     if gain.score and gain.score.low > 0:
-        return f"scores {spell_score(gain.score.mean)} better on average"
+        return f"scores {spell_score(gain.score.mean)} better"
     if gain.calls.low > 0:
-        return f"needs {gain.calls.mean:,.0f} fewer calls on average"
-    return f"gains {gain.value.mean:.2f} in trial value"
+        return f"needs {gain.calls.mean:,.0f} fewer calls"
+    return f"has a trial value {gain.value.mean:.2f} lower"
 
 
 def cells(rows: Sequence[Row]) -> list[tuple[str, ...]]:
@@ -55,7 +61,9 @@ def caption(study: Study, problem: int | None = None) -> str:
     found = study._finished().findings
     budget = f"{study.plan.budget:,} calls a run"
     if problem is None and sum(not one.held_out for one in found) > 1:
-        return f"All tuned problems, {budget}. Scores are gaps: 0 is the baseline, 1 a random subset."
+        return (
+            f"All tuned problems, {budget}. Scores are gaps: 0 is the baseline, 1 a random subset."
+        )
     reference = study.references[problem or 0]
     better = "lower" if reference.direction == "minimize" else "higher"
     held_out = " (held out)" if reference.role == "held-out" else ""
@@ -98,7 +106,11 @@ def cost_line(outcome: Outcome) -> str:
 
 
 def estimate_line(estimate: Estimate) -> str:
-    error = f" (standard error {spell_score(estimate.standard_error)})" if estimate.standard_error else ""
+    error = (
+        f" (standard error {spell_score(estimate.standard_error)})"
+        if estimate.standard_error
+        else ""
+    )
     return (
         f"Held-out {estimate.metric} ({estimate.method}): {spell_score(estimate.selected)}{error} "
         f"with the chosen features, {spell_score(estimate.all_features)} with all features."

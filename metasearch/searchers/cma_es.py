@@ -62,6 +62,8 @@ class CMAES(Searcher):
                     losses = yield [space.repair(mask, run.rng) for mask in masks]
                     # Only the order matters, and ranks are finite where losses may not be.
                     ranks = np.argsort(np.argsort(losses, kind="stable"))
-                    optimiser.tell([(raw, rank) for (_, raw), rank in zip(samples, ranks, strict=True)])
+                    optimiser.tell(
+                        [(raw, rank) for (_, raw), rank in zip(samples, ranks, strict=True)]
+                    )
                     if optimiser.should_stop():
                         break

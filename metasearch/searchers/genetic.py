@@ -92,7 +92,9 @@ class Genetic(Searcher):
                     masks[right - 1] ^= exchanged
                     masks[right] ^= exchanged
             masks = [
-                space.repair(mask ^ flips() if rng.random() < self.mutation_probability else mask, rng)
+                space.repair(
+                    mask ^ flips() if rng.random() < self.mutation_probability else mask, rng
+                )
                 for mask in masks
             ]
             masks += [elite.mask for elite in nlargest(n_elite, population, attrgetter("merit"))]
@@ -107,7 +109,9 @@ class Genetic(Searcher):
         operator = tools.cxOnePoint if self.crossover == "one-point" else tools.cxTwoPoint
         mate = _drawing_from(rng, operator)
         zeros, ones = b"0" * n_bits, b"1" * n_bits
-        return lambda differing: differing & int(mate(bytearray(zeros), bytearray(ones))[0][::-1], 2)
+        return lambda differing: (
+            differing & int(mate(bytearray(zeros), bytearray(ones))[0][::-1], 2)
+        )
 
 
 def _drawing_from(rng: Random, operator: Any) -> Callable[..., Any]:

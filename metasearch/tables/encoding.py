@@ -59,7 +59,9 @@ def as_vector(values: Any, n_rows: int, what: str, numeric: bool = False) -> NDA
     """One value per row, none of them missing."""
     vector = np.asarray(values)
     if vector.shape not in ((n_rows,), (n_rows, 1)):
-        raise MetasearchError(f"{what} needs one value for each of {n_rows} rows, not shape {vector.shape}.")
+        raise MetasearchError(
+            f"{what} needs one value for each of {n_rows} rows, not shape {vector.shape}."
+        )
     vector = vector.ravel()
     if (gaps := np.flatnonzero(pd.isna(vector))).size:
         raise MetasearchError(
@@ -124,7 +126,9 @@ def encode(X: Any, drop_first: bool = False) -> Design:
     matrix = design.matrix
     extremes = np.array([np.fmax.reduce(matrix), np.fmin.reduce(matrix)])
     for column in np.flatnonzero(np.isinf(extremes).any(axis=0)):
-        raise MetasearchError(f"Column {design.labels[column]!r} contains infinity. Mend or drop it.")
+        raise MetasearchError(
+            f"Column {design.labels[column]!r} contains infinity. Mend or drop it."
+        )
     return design
 
 

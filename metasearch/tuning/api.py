@@ -45,7 +45,7 @@ def tune(
 
     The study is stored as it goes, and the same call resumes it; `trials` is its total.
     `held_out` problems are only reported on. With a `stand_in`, the trials run on that, and the
-    finalists on the real objective. `scheduler` is a Dask client or address. docs/tuning.md has more.
+    finalists on the real objective. `scheduler` is a Dask client or address.
 
     >>> from sklearn.datasets import load_diabetes
     >>> from metasearch import OLS
@@ -56,13 +56,34 @@ def tune(
     if cache is True:
         cache = cache_beside(storage)
     entries = [
-        (name, role, Problem(one, cache if cache and getattr(one, "_cacheable", True) else None, call_timeout, **constraints))
+        (
+            name,
+            role,
+            Problem(
+                one,
+                cache if cache and getattr(one, "_cacheable", True) else None,
+                call_timeout,
+                **constraints,
+            ),
+        )
         for role, given in (("tuning", objective), ("held-out", held_out), ("stand-in", stand_in))
         for name, one in _named(given)
     ]
     with showing_progress() if progress else nullcontext(Progress()) as shown:
         request = Request(
-            distinctly_named(entries), storage, study, searchers, budget, trials, timeout, max_calls, seed, jobs, scheduler, in_flight, shown
+            distinctly_named(entries),
+            storage,
+            study,
+            searchers,
+            budget,
+            trials,
+            timeout,
+            max_calls,
+            seed,
+            jobs,
+            scheduler,
+            in_flight,
+            shown,
         )
         finished = conduct(request)
     warn(finished._finished().notes)

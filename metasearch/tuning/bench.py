@@ -45,7 +45,9 @@ class Bench:
     def having(self, role: str) -> list[int]:
         return [index for index, known in enumerate(self.references) if known.role == role]
 
-    def case(self, searcher: Searcher, problem: int, stage: str, index: int, rescale: bool = True) -> Case:
+    def case(
+        self, searcher: Searcher, problem: int, stage: str, index: int, rescale: bool = True
+    ) -> Case:
         reference = self.references[problem]
         n_bits = self.problems[problem].space.n_bits
         return Case(
@@ -60,7 +62,7 @@ class Bench:
         return value_of(ran, self.references[case.problem], self.budget)
 
     def run(self, label: str, cases: Sequence[Case], share: float) -> dict[Case, Ran]:
-        """The cases in order, for as long as the limits allow. A run that is cut off is left out."""
+        """The cases in order, while the limits allow. A run that is cut off is left out."""
         waiting = list(dict.fromkeys(cases))
         finished: dict[Case, Ran] = {}
         self.progress.begin(label, len(waiting))

@@ -95,5 +95,8 @@ def curve_of(runs: Sequence[Ran], sign: float, budget: int) -> Curve:
     scores = np.array([[sign * ran.loss_after(call) for call in calls] for ran in runs])
     with np.errstate(invalid="ignore"):
         lower, upper = np.quantile(scores, [0.25, 0.75], axis=0)
-    finite = [[x if math.isfinite(x) else None for x in row.tolist()] for row in (lower, np.median(scores, axis=0), upper)]
+    finite = [
+        [x if math.isfinite(x) else None for x in row.tolist()]
+        for row in (lower, np.median(scores, axis=0), upper)
+    ]
     return Curve(calls=calls, lower=finite[0], median=finite[1], upper=finite[2])

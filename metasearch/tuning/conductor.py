@@ -43,23 +43,31 @@ def conduct(request: Request) -> Study:
         if study:
             _check_resumable(study, request, identity)
             total = request.trials or max(study.plan.trials, len(study.trials))
-            request.progress.note(f"Resuming the study {study.name}: {len(study.trials)} of {total} trials done.")
+            request.progress.note(
+                f"Resuming the study {study.name}: {len(study.trials)} of {total} trials done."
+            )
             if _is_complete(study, total):
                 _publish(stored, study)
                 return study
             for problem, scores in zip(problems, stored.tables(), strict=True):
-                problem.table = dict(zip(problem.space.masks(), scores, strict=True)) if scores else None
+                problem.table = (
+                    dict(zip(problem.space.masks(), scores, strict=True)) if scores else None
+                )
 
         workers = running.enter_context(open_workers(problems, request.jobs, request.scheduler))
         plan = study.plan if study else _plan(request, identity, probes, workers.slots)
-        bench = Bench(problems, workers, allowance, request.progress, plan.budget, plan.width, plan.seed)
+        bench = Bench(
+            problems, workers, allowance, request.progress, plan.budget, plan.width, plan.seed
+        )
         if study is None:
             total = plan.trials
             _announce(request, stored.name, plan, probes, workers.slots)
             study = _begin(request, stored, plan, bench, probes)
             if any(problem.table for problem in problems):  # The workers need the tables.
                 running.close()
-                bench.workers = running.enter_context(open_workers(problems, request.jobs, request.scheduler))
+                bench.workers = running.enter_context(
+                    open_workers(problems, request.jobs, request.scheduler)
+                )
         bench.references = study.references
         trials = _run_trials(request, stored, study, bench, total)
         study = study.model_copy(update={"trials": trials})
@@ -74,7 +82,11 @@ def _identity(request: Request, probes: Sequence[Probe]) -> str:
     """A function's data cannot be hashed, so its scores of a few subsets stand for them."""
     described = [
         [entry.role, entry.problem.identity()]
-        + ([f"{score:.9g}" for score in probe.scores.values()] if entry.problem.objective._opaque else [])
+        + (
+            [f"{score:.9g}" for score in probe.scores.values()]
+            if entry.problem.objective._opaque
+            else []
+        )
         for entry, probe in zip(request.entries, probes, strict=True)
     ]
     return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
@@ -94,7 +106,11 @@ def _check_resumable(study: Study, request: Request, identity: str) -> None:
         "the searchers": (plan.searchers, request.searchers),
         "the seed": (plan.seed, request.seed),
     }
-    differences = [f"{what} {old}, not {new}" for what, (old, new) in settings.items() if new not in (None, old)]
+    differences = [
+        f"{what} {old}, not {new}"
+        for what, (old, new) in settings.items()
+        if new not in (None, old)
+    ]
     if identity != plan.identity:
         differences.insert(0, "other data, another objective or other constraints")
     if differences:
@@ -106,7 +122,11 @@ def _check_resumable(study: Study, request: Request, identity: str) -> None:
 
 def _is_complete(study: Study, total: int) -> bool:
     outcome = study.outcome
-    return outcome is not None and not outcome.cut_short and outcome.cost.trials == len(study.trials) >= total
+    return (
+        outcome is not None
+        and not outcome.cut_short
+        and outcome.cost.trials == len(study.trials) >= total
+    )
 
 
 def _plan(request: Request, identity: str, probes: Sequence[Probe], slots: int) -> Plan:
@@ -114,7 +134,9 @@ def _plan(request: Request, identity: str, probes: Sequence[Probe], slots: int) 
     width = median_low(space.n_bits for space in spaces)
     open_ended = request.budget is None or request.trials is None
     seconds = request.timeout or (sizing.TARGET_SECONDS if open_ended else math.inf)
-    affordable = min(seconds * slots / _seconds_per_call(request, probes), request.max_calls or math.inf)
+    affordable = min(
+        seconds * slots / _seconds_per_call(request, probes), request.max_calls or math.inf
+    )
     most = max(space.n_subsets for space in spaces)
     budget, trials, economy = sizing.choose(width, most, request.budget, request.trials, affordable)
     cases = max(sizing.TIERS[economy].cases, len(spaces) * (1 if economy else 2))
@@ -145,26 +167,35 @@ def _announce(request: Request, name: str, plan: Plan, probes: Sequence[Probe], 
     per_call = _seconds_per_call(request, probes)
     seconds = min(min(calls, subsets) * per_call / slots, request.timeout or math.inf)
     request.progress.note(
-        f"Study {name}: {plan.trials} trials at a budget of {plan.budget:,} calls (--trials, --budget). "
-        f"A call takes about {spell_seconds(per_call)}, so expect up to {calls:,.0f} calls and about "
+        f"Study {name}: {plan.trials} trials at a budget of {plan.budget:,} calls (--trials, "
+        "--budget). "
+        f"A call takes about {spell_seconds(per_call)}, so expect at most about {calls:,.0f} calls and "
+        "about "
         f"{spell_seconds(max(seconds, 1))} on {slots} worker{'s' * (slots > 1)}, plus start-up."
     )
 
 
-def _begin(request: Request, stored: StoredStudy, plan: Plan, bench: Bench, probes: Sequence[Probe]) -> Study:
+def _begin(
+    request: Request, stored: StoredStudy, plan: Plan, bench: Bench, probes: Sequence[Probe]
+) -> Study:
     sizes = sizing.TIERS[plan.economy]
     measured = [
         references.measure(bench, index, entry.name, entry.role, probes[index], sizes, request.jobs)
         for index, entry in enumerate(request.entries)
     ]
     # A cheap objective's table is not worth its room in the storage.
-    tables = [list(p.table.values()) if p.table and not p.objective._cheap else None for p in bench.problems]
+    tables = [
+        list(p.table.values()) if p.table and not p.objective._cheap else None
+        for p in bench.problems
+    ]
     plan = plan.model_copy(update={"baseline_calls": bench.allowance.calls})
     stored.create(plan, measured, tables)
     return Study(name=stored.name, plan=plan, references=measured, trials=[], outcome=None)
 
 
-def _run_trials(request: Request, stored: StoredStudy, study: Study, bench: Bench, total: int) -> list[Trial]:
+def _run_trials(
+    request: Request, stored: StoredStudy, study: Study, bench: Bench, total: int
+) -> list[Trial]:
     trials = list(study.trials)
     bench.allowance.calls = study.plan.baseline_calls + sum(trial.calls for trial in trials)
     bench.allowance.runs = sum(len(trial.case_values) for trial in trials)
@@ -196,7 +227,13 @@ def _conclude(request: Request, study: Study, bench: Bench) -> Outcome:
     winner = confirmed.winner if gain and gain.value.low > 0 else None
     table = summary.with_tuned_row(confirmed.runs, improved=winner is not None)
     found = [
-        summary.findings(table, index, reference, plan.budget, summary.gain(confirmed.runs, {index: reference}, plan.budget))
+        summary.findings(
+            table,
+            index,
+            reference,
+            plan.budget,
+            summary.gain(confirmed.runs, {index: reference}, plan.budget),
+        )
         for index, reference in enumerate(study.references)
         if reference.role != "stand-in"
     ]
@@ -212,7 +249,9 @@ def _conclude(request: Request, study: Study, bench: Bench) -> Outcome:
         config=config.to_dict(),
         improved=winner is not None,
         gain=gain,
-        comparison=summary.overall([one for one in found if not one.held_out], list(tuning.values())),
+        comparison=summary.overall(
+            [one for one in found if not one.held_out], list(tuning.values())
+        ),
         findings=found,
         importances=importances(trials, plan),
         ablation=confirmed.ablation,

@@ -40,7 +40,7 @@ def _slots(problems: Sequence[int], seeds: int) -> list[tuple[int, int]]:
 
 
 def _choose(bench: Bench, plan: Plan, trials: Sequence[Trial], sizes: Sizes) -> Searcher | None:
-    """The best trial is a lucky one, so the few best meet again on seeds that chose none of them."""
+    """The best trial is a lucky one, so the few best meet again on fresh seeds."""
     ranked = sorted(trials, key=lambda trial: (trial.raced_out, trial.value))
     distinct = dict.fromkeys(SEARCHERS[trial.searcher](**trial.parameters) for trial in ranked)
     distinct.pop(default_searcher(plan.width, plan.budget), None)
@@ -52,15 +52,25 @@ def _choose(bench: Bench, plan: Plan, trials: Sequence[Trial], sizes: Sizes) -> 
         for problem, index in _slots(bench.having("tuning"), sizes.confirmation_seeds)
     ]
     ran = bench.run("Confirming finalists", [case for cases in rounds for case in cases], _CHOOSING)
-    values = [[bench.value(case, ran[case]) for case in cases] for cases in rounds if ran.keys() >= set(cases)]
+    values = [
+        [bench.value(case, ran[case]) for case in cases]
+        for cases in rounds
+        if ran.keys() >= set(cases)
+    ]
     means = [fmean(column) for column in zip(*values, strict=True)] or [0.0]
     return finalists[means.index(min(means))]
 
 
-def _compare(bench: Bench, plan: Plan, winner: Searcher | None, sizes: Sizes) -> dict[str, dict[int, Runs]]:
+def _compare(
+    bench: Bench, plan: Plan, winner: Searcher | None, sizes: Sizes
+) -> dict[str, dict[int, Runs]]:
     tuning, held_out = bench.having("tuning"), bench.having("held-out")
-    slots = _slots(tuning, sizes.report_seeds) + (_slots(held_out, sizes.report_seeds) if held_out else [])
-    can_rank = all(bench.problems[problem].objective._has_importances for problem in tuning + held_out)
+    slots = _slots(tuning, sizes.report_seeds) + (
+        _slots(held_out, sizes.report_seeds) if held_out else []
+    )
+    can_rank = all(
+        bench.problems[problem].objective._has_importances for problem in tuning + held_out
+    )
     others = {row: PRESETS[preset] for preset, row in PRESET_ROWS.items()}
     for name in ["random", "forward", "backward", *["rfe"] * can_rank, *plan.searchers]:
         if name not in ("anneal", "genetic", "hill-climb"):  # The rows above stand for these.
@@ -85,13 +95,19 @@ def _compare(bench: Bench, plan: Plan, winner: Searcher | None, sizes: Sizes) ->
     return runs
 
 
-def _ablate(bench: Bench, plan: Plan, winner: Searcher, runs: dict[int, Runs], sizes: Sizes) -> list[Change]:
+def _ablate(
+    bench: Bench, plan: Plan, winner: Searcher, runs: dict[int, Runs], sizes: Sizes
+) -> list[Change]:
     """Put each changed setting back by itself: to the default's, or to its own searcher's."""
     default = default_searcher(plan.width, plan.budget)
     same_kind = default.name == winner.name
     origin = default if same_kind else type(winner)()._rescaled(None, plan.width)
     variants = {
-        field: (getattr(origin, field), value, winner.model_copy(update={field: getattr(origin, field)}))
+        field: (
+            getattr(origin, field),
+            value,
+            winner.model_copy(update={field: getattr(origin, field)}),
+        )
         for field, value in winner
         if value != getattr(origin, field)
     }

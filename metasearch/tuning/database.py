@@ -33,7 +33,11 @@ class Database:
         self._locked: str | None = None
         self._lock = ExitStack()
         with self._explained():
-            self.storage = self._open_file(location.path, create) if location.path else self._open_server(create)
+            self.storage = (
+                self._open_file(location.path, create)
+                if location.path
+                else self._open_server(create)
+            )
 
     def close(self) -> None:
         self._lock.close()
@@ -67,7 +71,8 @@ class Database:
                 health = str(error)
             if health != "ok":
                 raise MetasearchError(
-                    f"The storage {self.location.shown} is damaged or is not a database ({health}). "
+                    f"The storage {self.location.shown} is damaged or is not a database "
+                    f"({health}). "
                     "It was left as it is; restore it or choose another --storage."
                 )
             self._require_optuna(tables)
@@ -83,13 +88,17 @@ class Database:
 
     def _open_server(self, create: bool) -> RDBStorage:
         with self._server_connection() as connection:
-            connection.execute(sqlalchemy.text("SELECT pg_advisory_lock(:key)"), {"key": _key("schema")})
+            connection.execute(
+                sqlalchemy.text("SELECT pg_advisory_lock(:key)"), {"key": _key("schema")}
+            )
             tables = set(sqlalchemy.inspect(connection).get_table_names())
             if "studies" in tables:
                 self._require_optuna(tables)
             elif not create:
                 raise self._no_studies()
-            return self._connect({"pool_pre_ping": True, "connect_args": {"connect_timeout": 10}}, create)
+            return self._connect(
+                {"pool_pre_ping": True, "connect_args": {"connect_timeout": 10}}, create
+            )
 
     def _server_connection(self) -> sqlalchemy.Connection:
         try:
@@ -104,7 +113,9 @@ class Database:
 
     def _connect(self, engine_settings: dict[str, Any], create: bool) -> RDBStorage:
         try:
-            return RDBStorage(self.location.optuna_url(), engine_settings, skip_table_creation=not create)
+            return RDBStorage(
+                self.location.optuna_url(), engine_settings, skip_table_creation=not create
+            )
         except RuntimeError as error:
             raise MetasearchError(self.location.redact(f"{self.location.shown}: {error}")) from None
 

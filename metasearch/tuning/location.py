@@ -47,7 +47,9 @@ class Location:
     def _server(cls, url: URL) -> "Location":
         url = url.set(drivername="postgresql+psycopg")
         query = {key: value for key, value in url.query.items() if "password" not in key}
-        public = URL.create(url.drivername, url.username, None, url.host, url.port, url.database, query)
+        public = URL.create(
+            url.drivername, url.username, None, url.host, url.port, url.database, query
+        )
         return cls(url, None, public.render_as_string())
 
     def optuna_url(self) -> str:

@@ -65,13 +65,17 @@ class Proposer:
     def propose(self, number: int) -> tuple[Searcher, str | None]:
         if number < len(self._enqueued):
             return self._enqueued[number]
-        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        with warnings.catch_warnings(
+            action="ignore", category=optuna.exceptions.ExperimentalWarning
+        ):
             seed = seed_for(self._plan.seed, "sampler", number)
             self._memory.sampler = optuna.samplers.TPESampler(seed=seed, **TPE_SETTINGS)
         trial = self._memory.ask()
         name = trial.suggest_categorical("searcher", self._plan.searchers)
         ranges = distributions(name, self._plan.width).items()
-        return SEARCHERS[name](**{field: _suggest(trial, field, span) for field, span in ranges}), None
+        return SEARCHERS[name](
+            **{field: _suggest(trial, field, span) for field, span in ranges}
+        ), None
 
 
 def _suggest(trial: optuna.Trial, field: str, span: Any) -> Any:

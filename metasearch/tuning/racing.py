@@ -24,7 +24,12 @@ _Race = Generator[list[Case], dict[Case, Ran], Trial]
 
 
 def run_trials(
-    bench: Bench, plan: Plan, trials: list[Trial], total: int, in_flight: int, record: Callable[[Trial], None]
+    bench: Bench,
+    plan: Plan,
+    trials: list[Trial],
+    total: int,
+    in_flight: int,
+    record: Callable[[Trial], None],
 ) -> None:
     """Extend `trials` to `total`, or as far as the limits allow."""
     proposer, allowance = Proposer(plan), bench.allowance
@@ -54,9 +59,13 @@ def run_trials(
     allowance.cut_short |= len(trials) < total
 
 
-def _race(bench: Bench, plan: Plan, number: int, searcher: Searcher, label: str | None, best: Trial | None) -> _Race:
+def _race(
+    bench: Bench, plan: Plan, number: int, searcher: Searcher, label: str | None, best: Trial | None
+) -> _Race:
     problems = bench.having("stand-in") or bench.having("tuning")
-    cases = [bench.case(searcher, problems[k % len(problems)], "trial", k) for k in range(plan.cases)]
+    cases = [
+        bench.case(searcher, problems[k % len(problems)], "trial", k) for k in range(plan.cases)
+    ]
     ran: dict[Case, Ran] = {}
     count = FIRST_ROUND if best else len(cases)
     while True:

@@ -44,17 +44,27 @@ def probe(problem: Problem) -> Probe:
     subsets = [problem.space.subset(mask) for mask in masks]
     for _ in range(3 if problem.objective._cheap else 1):  # The first rounds warm it up.
         scores, seconds = zip(*map(problem.scorer.timed, subsets), strict=True)
-    return Probe(dict(zip(masks, scores, strict=True)), statistics.median(seconds) + _OVERHEAD_SECONDS)
+    return Probe(
+        dict(zip(masks, scores, strict=True)), statistics.median(seconds) + _OVERHEAD_SECONDS
+    )
 
 
-def measure(bench: Bench, index: int, name: str, role: Any, probed: Probe, sizes: Sizes, jobs: int) -> Reference:
+def measure(
+    bench: Bench, index: int, name: str, role: Any, probed: Probe, sizes: Sizes, jobs: int
+) -> Reference:
     """Sets `problem.table` if the baseline was found by enumeration."""
     problem, allowance = bench.problems[index], bench.allowance
     space, objective = problem.space, problem.objective
     share = _SHARE * (index + 1) / len(bench.problems)
     archive, proven = Archive(problem), False
-    if isinstance(objective, OLS) and space.n_bits <= _MOST_BITS_TO_PROVE and allowance.max_calls == math.inf:
-        archive, bound, _ = bounded(problem, _EFFORT, jobs, bench.progress, allowance.deadline(share))
+    if (
+        isinstance(objective, OLS)
+        and space.n_bits <= _MOST_BITS_TO_PROVE
+        and allowance.max_calls == math.inf
+    ):
+        archive, bound, _ = bounded(
+            problem, _EFFORT, jobs, bench.progress, allowance.deadline(share)
+        )
         proven = bound is None
     elif _worth_enumerating(bench, problem, probed, sizes):
         bench.progress.begin(f"Scoring every subset of {name}", space.n_subsets)
@@ -68,13 +78,20 @@ def measure(bench: Bench, index: int, name: str, role: Any, probed: Probe, sizes
     else:
         searcher = default_searcher(space.n_bits, bench.budget)
         cases = [
-            Case(searcher, index, seed_for(bench.seed, "baseline", k), bench.budget * sizes.reference_length)
+            Case(
+                searcher,
+                index,
+                seed_for(bench.seed, "baseline", k),
+                bench.budget * sizes.reference_length,
+            )
             for k in range(sizes.reference_runs)
         ]
         for ran in bench.run(f"Best known for {name}", cases, share).values():
             if ran.trace:
                 mask = space.mask(ran.subset)
-                archive.consider(mask, problem.sign * (ran.loss - problem.penalty * space.size(mask)))
+                archive.consider(
+                    mask, problem.sign * (ran.loss - problem.penalty * space.size(mask))
+                )
     for mask, score in (problem.table or probed.scores).items():
         archive.consider(mask, score)
 
@@ -83,7 +100,9 @@ def measure(bench: Bench, index: int, name: str, role: Any, probed: Probe, sizes
     tie = max(objective._resolution, 1e-12 * abs(loss))
     gaps = [gap for gap in gaps if tie < gap < math.inf]
     everything = math.inf
-    if space.allows(space.full) or not objective._opaque:  # A user's function may rely on the limits.
+    if (
+        space.allows(space.full) or not objective._opaque
+    ):  # A user's function may rely on the limits.
         everything = problem.loss(problem.score(space.full), space.size(space.full))
         allowance.calls += 1
     return Reference(
@@ -92,7 +111,9 @@ def measure(bench: Bench, index: int, name: str, role: Any, probed: Probe, sizes
         objective=objective.name,
         direction=objective.direction,
         feature_names=list(space.names),
-        baseline=Best(score=problem.sign * loss, features=space.features(space.subset(mask)), proven=proven),
+        baseline=Best(
+            score=problem.sign * loss, features=space.features(space.subset(mask)), proven=proven
+        ),
         all_features=problem.sign * everything if math.isfinite(everything) else None,
         spread=statistics.median(gaps) if gaps else abs(loss) or 1.0,
         tie=tie,

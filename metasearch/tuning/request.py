@@ -40,7 +40,7 @@ class Request:
     in_flight: int | None = None
     progress: Progress = field(default_factory=Progress)
     #: Scores the outcome on rows that were set aside.
-    assess: Callable[[Config, Best], Estimate] | None = None
+    assess: Callable[[Config, Best], Estimate | None] | None = None
 
     def __post_init__(self) -> None:
         counts = {"The budget": self.budget, "trials": self.trials, "in_flight": self.in_flight}
@@ -68,4 +68,6 @@ class Request:
                     raise unknown("searcher", name, SEARCHERS)
             ranks = all(entry.problem.objective._has_importances for entry in self.entries)
             if "rfe" in self.searchers and not ranks:
-                raise MetasearchError("rfe needs a model with importances or coefficients. Leave it out.")
+                raise MetasearchError(
+                    "rfe needs a model with importances or coefficients. Leave it out."
+                )

@@ -63,13 +63,15 @@ class StoredStudy:
         records = self._storage.get_study_system_attrs(study_id)
         if _KEY not in records:
             raise MetasearchError(
-                f"The study {self.name!r} was not made by metasearch and is left alone. Choose another name."
+                f"The study {self.name!r} was not made by metasearch and is left alone. Choose "
+                "another name."
             )
         stored = self._storage.get_all_trials(study_id, deepcopy=False)
         try:
             if records[_KEY]["format_version"] > FORMAT_VERSION:
                 raise MetasearchError(
-                    f"The study {self.name!r} is from a newer version of metasearch. Upgrade to use it."
+                    f"The study {self.name!r} is from a newer version of metasearch. Upgrade to "
+                    "use it."
                 )
             trials = [trial.system_attrs[_KEY] for trial in stored if _KEY in trial.system_attrs]
             return Study(
@@ -95,10 +97,12 @@ class StoredStudy:
         }
         add_study = text("INSERT INTO studies (study_name) VALUES (:name) RETURNING study_id")
         add_direction = text(
-            "INSERT INTO study_directions (direction, study_id, objective) VALUES ('MINIMIZE', :id, 0)"
+            "INSERT INTO study_directions (direction, study_id, objective) VALUES ('MINIMIZE', "
+            ":id, 0)"
         )
         add_record = text(
-            "INSERT INTO study_system_attributes (study_id, key, value_json) VALUES (:id, :key, :value)"
+            "INSERT INTO study_system_attributes (study_id, key, value_json) VALUES (:id, :key, "
+            ":value)"
         )
 
         def insert() -> None:
@@ -107,13 +111,17 @@ class StoredStudy:
                     study_id = connection.scalar(add_study, {"name": self.name})
                     connection.execute(add_direction, {"id": study_id})
                     for key, value in records.items():
-                        connection.execute(add_record, {"id": study_id, "key": key, "value": json.dumps(value)})
+                        connection.execute(
+                            add_record, {"id": study_id, "key": key, "value": json.dumps(value)}
+                        )
 
         self.database.attempt(insert)
 
     def tables(self) -> list[list[float] | None]:
         """For each problem that was enumerated, its scores in the order of `Space.masks`."""
-        return self.database.attempt(lambda: self._storage.get_study_system_attrs(self._existing_id())[_TABLES])
+        return self.database.attempt(
+            lambda: self._storage.get_study_system_attrs(self._existing_id())[_TABLES]
+        )
 
     def add(self, trial: Trial, plan: Plan) -> None:
         attributes = {
@@ -123,7 +131,9 @@ class StoredStudy:
             "Objective calls": trial.calls,
             "Median score": trial.curve.median[-1],
         }
-        frozen = as_optuna_trial(trial, plan, user_attrs=attributes, system_attrs={_KEY: trial.model_dump()})
+        frozen = as_optuna_trial(
+            trial, plan, user_attrs=attributes, system_attrs={_KEY: trial.model_dump()}
+        )
         tried = False
 
         def insert() -> None:
@@ -138,4 +148,6 @@ class StoredStudy:
 
     def conclude(self, outcome: Outcome) -> None:
         record = outcome.model_dump(mode="json")
-        self.database.attempt(lambda: self._storage.set_study_system_attr(self._existing_id(), _OUTCOME, record))
+        self.database.attempt(
+            lambda: self._storage.set_study_system_attr(self._existing_id(), _OUTCOME, record)
+        )

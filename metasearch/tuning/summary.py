@@ -45,7 +45,9 @@ def gain(table: Table, references: Mapping[int, Reference], budget: int) -> Gain
         for index, own in table.get(BEST_TRIAL, {}).get(problem, {}).items():
             if rival := table[DEFAULT][problem].get(index):
                 values.append(value_of(rival, reference, budget) - value_of(own, reference, budget))
-                scores.append(0.0 if abs(rival.loss - own.loss) <= reference.tie else rival.loss - own.loss)
+                scores.append(
+                    0.0 if abs(rival.loss - own.loss) <= reference.tie else rival.loss - own.loss
+                )
                 calls.append((rival.calls_to(target) or budget) - (own.calls_to(target) or budget))
     if len(values) < _LEAST_PAIRS:
         return None
@@ -64,7 +66,9 @@ def with_tuned_row(table: Table, improved: bool) -> Table:
     return {TUNED: table[BEST_TRIAL if improved else DEFAULT], DEFAULT: table[DEFAULT]} | rest
 
 
-def findings(table: Table, problem: int, reference: Reference, budget: int, own_gain: Gain | None) -> Findings:
+def findings(
+    table: Table, problem: int, reference: Reference, budget: int, own_gain: Gain | None
+) -> Findings:
     runs = {row: list(by_problem[problem].values()) for row, by_problem in table.items()}
     baseline, sign = reference.baseline, reference.sign
     for ran in (ran for row in runs.values() for ran in row):
@@ -75,7 +79,9 @@ def findings(table: Table, problem: int, reference: Reference, budget: int, own_
 
     rows = [_row(name, row, reference, budget) for name, row in runs.items()]
     whole = reference.all_features
-    rows.append(Row(name=ALL_FEATURES, median=whole, gap=None if whole is None else _gap(whole, reference)))
+    rows.append(
+        Row(name=ALL_FEATURES, median=whole, gap=None if whole is None else _gap(whole, reference))
+    )
     rows.append(Row(name=OPTIMUM if baseline.proven else BEST_KNOWN, median=baseline.score, gap=0))
     by_size: dict[int, float] = {}
     for ran in runs[TUNED]:

@@ -25,7 +25,12 @@ _MOST_DISTANCES = 4_000_000
 
 
 def choose(
-    model: Any, metric: str, data: Prepared, splits: list[Split], y: NDArray, weights: NDArray | None
+    model: Any,
+    metric: str,
+    data: Prepared,
+    splits: list[Split],
+    y: NDArray,
+    weights: NDArray | None,
 ) -> Shortcut | None:
     n_rows, n_columns = data.design.matrix.shape
     if y.ndim > 1 or min(len(test) for _, test in splits) < (2 if metric == "r2" else 1):
@@ -42,7 +47,11 @@ def choose(
             return Neighbours(model, metric, data, splits, y) if model.n_neighbors > 0 else None
     if len(splits) * n_columns**2 > _MOST_STORED_NUMBERS:
         return None
-    if kind is LinearRegression and metric in ERROR_METRICS and _changes_only(model, "n_jobs", "tol"):
+    if (
+        kind is LinearRegression
+        and metric in ERROR_METRICS
+        and _changes_only(model, "n_jobs", "tol")
+    ):
         return LeastSquares(0.0, model.tol, metric, data, splits, y, weights)
     if kind is Ridge and metric in ERROR_METRICS and _changes_only(model, "alpha", "random_state"):
         usable = isinstance(model.alpha, int | float) and model.alpha > 0

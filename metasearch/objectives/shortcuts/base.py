@@ -27,7 +27,9 @@ class Shortcut:
         return self.parts(subset)[index]
 
 
-def score_of(metric: str, truth: NDArray, predicted: NDArray, sample_weight: NDArray | None = None) -> float:
+def score_of(
+    metric: str, truth: NDArray, predicted: NDArray, sample_weight: NDArray | None = None
+) -> float:
     """scikit-learn's metrics without their input checks, which cost more than a small fit."""
     if metric in CLASS_METRICS:
         weights = row_weights(metric, truth) if sample_weight is None else sample_weight

@@ -42,7 +42,9 @@ class Discriminant(Shortcut):
             gram[:count, :count] = within.T @ within / len(train) + np.diag(~X_train.any(axis=0))
             gram[:count, count:] = ((means[1:] - means[0]) / spread).T
             self._priors[index] = np.bincount(codes[train]) / len(train)
-            self._always_safe[index] = X_train.any(axis=0).all() and _is_safe(gram, self._everything)
+            self._always_safe[index] = X_train.any(axis=0).all() and _is_safe(
+                gram, self._everything
+            )
             tests.append(((X_test - means[0]) / spread).T)
         self._tests = np.ascontiguousarray(np.hstack(tests))
         self._ends = np.cumsum([0, *(len(test) for _, test in splits)])

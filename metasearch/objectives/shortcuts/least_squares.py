@@ -44,7 +44,9 @@ class LeastSquares(Shortcut):
             learn -= origin
             mean = np.average(learn, axis=0, weights=weights[train])
             learn = (learn - mean) * np.sqrt(weights[train, None])
-            check = (np.column_stack([X_test, y[test]]) - origin - mean) * np.sqrt(weights[test, None])
+            check = (np.column_stack([X_test, y[test]]) - origin - mean) * np.sqrt(
+                weights[test, None]
+            )
             gram = learn.T @ learn
             self._squares[index] = squares = np.diag(gram)[:-1] + alpha
             gram[self._everything, self._everything] = np.where(squares > 0, squares, 1)

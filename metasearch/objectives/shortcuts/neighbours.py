@@ -41,7 +41,9 @@ class Neighbours(Shortcut):
 
 
 @kernel
-def _predict(products: Floats, lengths: Floats, ties: Floats, y: Floats, k: int, n_classes: int) -> Floats:
+def _predict(
+    products: Floats, lengths: Floats, ties: Floats, y: Floats, k: int, n_classes: int
+) -> Floats:
     """Empty if some prediction depends on how the estimator breaks a tie between distances."""
     predicted = np.empty(len(products))
     nearest, targets = np.empty(k + 1), np.empty(k + 1)
@@ -66,7 +68,9 @@ def _predict(products: Floats, lengths: Floats, ties: Floats, y: Floats, k: int,
                 votes[int(target)] += 1
         predicted[row] = np.argmax(votes) if n_classes else total / k
         tied = nearest[k] - nearest[k - 1] <= ties[row]
-        if tied and _tie_matters(distances, y, nearest[k - 1], ties[row], k, predicted[row], n_classes):
+        if tied and _tie_matters(
+            distances, y, nearest[k - 1], ties[row], k, predicted[row], n_classes
+        ):
             return predicted[:0]
     return predicted
 

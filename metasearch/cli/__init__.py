@@ -1,0 +1,29 @@
+"""The command line. Commands import their work late, so that `--help` loads nothing heavy."""
+
+import typer
+
+from metasearch.cli import exhaustive, select, stored, tune
+from metasearch.cli.running import as_command
+
+app = typer.Typer(
+    help="Feature-subset search, with the searchers' settings tuned for you.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    tune.tune,
+    select.select,
+    exhaustive.exhaustive,
+    stored.dashboard,
+    stored.studies,
+    stored.export,
+    stored.report,
+    select.searchers,
+):
+    app.command()(as_command(_command))
+
+
+def main() -> None:
+    app(prog_name="metasearch")

@@ -1,0 +1,46 @@
+"""`exhaustive`: the best subset, proven."""
+
+from typing import Annotated, Any
+
+from metasearch.cli.flags import (
+    AsJson,
+    CostFlags,
+    Data,
+    HonestyFlags,
+    Jobs,
+    ProblemFlags,
+    Seed,
+    flag,
+)
+
+
+def exhaustive(
+    data: Data,
+    problem: ProblemFlags,
+    cost: CostFlags,
+    effort: Annotated[float, flag("How long branch and bound may try; 1 is about 20 s.")] = 1.0,
+    max_hours: Annotated[float, flag("Refuse an enumeration that would take longer.")] = 1.0,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    as_json: AsJson = False,
+) -> dict[str, Any]:
+    """Prove the best subset, by branch and bound or by scoring them all."""
+    from metasearch.baselines.exhaustive import settle
+    from metasearch.cli import showing
+    from metasearch.cli.loading import load
+    from metasearch.report.terminal import showing_progress
+
+    with showing_progress() as progress:
+        loaded = load(data, problem, HonestyFlags(), cost, seed, progress)
+        posed = loaded.problem()
+        best = settle(posed, jobs, effort, max_hours, progress)
+    showing.baseline(best, posed.objective.name)
+    return {
+        "features": loaded.own_columns(best.features),
+        "score": best.score,
+        "proven": best.proven,
+        "bound": best.bound,
+        "nodes": best.nodes,
+        "seconds": best.seconds,
+        "notes": best.notes,
+    }

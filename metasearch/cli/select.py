@@ -1,0 +1,135 @@
+"""`select`: one search. `searchers`: what it can search with."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+from metasearch.cli.flags import (
+    AsJson,
+    CostFlags,
+    Data,
+    HonestyFlags,
+    Jobs,
+    ProblemFlags,
+    Seed,
+    flag,
+)
+from metasearch.engine.errors import MetasearchError, require_whole
+from metasearch.engine.files import check_destination, write_text
+
+if TYPE_CHECKING:
+    from metasearch.cli.loading import Loaded
+    from metasearch.engine.result import Result, Subset
+
+
+def select(
+    data: Data,
+    problem: ProblemFlags,
+    honesty: HonestyFlags,
+    cost: CostFlags,
+    config: Annotated[str | None, flag("A config that `tune` wrote.", metavar="FILE")] = None,
+    searcher: Annotated[str | None, flag("A searcher or preset; `searchers` lists them.")] = None,
+    budget: Annotated[int | None, flag("Most subsets to score.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+    stability: Annotated[int | None, flag("Repeat the search on this many resamples.")] = None,
+    out: Annotated[
+        str | None, flag("Write the chosen columns and the target here.", metavar="FILE")
+    ] = None,
+    json_out: Annotated[str | None, flag("Write the result here as JSON.", metavar="FILE")] = None,
+    report: Annotated[str | None, flag("Write an HTML report here.", metavar="FILE")] = None,
+    summary: Annotated[
+        bool, flag("For a criterion, print the chosen model's coefficients.")
+    ] = True,
+    as_json: AsJson = False,
+) -> dict[str, Any]:
+    """Search a table for its best features."""
+    from metasearch import validation
+    from metasearch.cli import showing
+    from metasearch.cli.loading import load
+    from metasearch.config import Config
+    from metasearch.report.terminal import showing_progress
+    from metasearch.searchers import named
+    from metasearch.searching import solve
+    from metasearch.tables.writing import check_output, write_columns
+
+    if config and searcher:
+        raise MetasearchError("Pass --config or --searcher, not both.")
+    for name, count in ("The budget", budget), ("--stability", stability):
+        if count is not None:
+            require_whole(name, count, 1)
+    method = Config.load(config) if config else named(searcher) if searcher else None
+    taken = [data, *filter(None, [config])]
+    if out:
+        check_output(out, taken)
+    for path in filter(None, (out, json_out, report)):
+        check_destination(path, taken)
+        taken.append(path)
+
+    with showing_progress() as progress:
+        loaded = load(data, problem, honesty, cost, seed, progress)
+
+        def search(task: Any) -> "Result":
+            return solve(loaded.problem(task), method, budget, seed, jobs=jobs, progress=progress)
+
+        task = loaded.task
+        result = search(task)
+        estimate = loaded.estimate(honesty, result.features, lambda part: search(part).mask)
+        frequencies = None
+        if stability:
+            shares = validation.stability(task, stability, lambda part: search(part).mask)
+            frequencies = dict(zip(loaded.columns, shares.tolist(), strict=True))
+
+    answer = _as_json(result, loaded) | {
+        "held_out": estimate and estimate.model_dump(),
+        "stability": frequencies,
+    }
+    if summary and task.criterion and not as_json:
+        showing.model_summary(task, result, loaded.table.target)
+    showing.search_result(result, estimate, frequencies)
+    if out:
+        roles = filter(None, (problem.group_by, problem.time_by, problem.weight))
+        write_columns(loaded.table, [*answer["features"], *roles, loaded.table.target], out)
+    if json_out:
+        write_text(json_out, json.dumps(answer, indent=2) + "\n")
+    if report:
+        from metasearch.report.page import search_page
+
+        write_text(report, search_page(result, loaded.name, estimate, frequencies))
+    showing.written(out, json_out, report)
+    return answer
+
+
+def _as_json(result: "Result", loaded: "Loaded") -> dict[str, Any]:
+    def subset(chosen: "Subset") -> dict[str, Any]:
+        levels = [feature for feature in chosen.features if feature != loaded.columns[feature]]
+        return {
+            "features": loaded.own_columns(chosen.features),
+            "levels": levels,
+            "score": chosen.score,
+        }
+
+    return subset(result) | {
+        "objective": result._objective_name,
+        "calls": result.calls,
+        "proposals": result.proposals,
+        "failed_calls": result.failed_calls,
+        "stop_reason": result.stop_reason,
+        "seconds": result.seconds,
+        "by_size": [{"size": size} | subset(chosen) for size, chosen in result.by_size.items()],
+        "parsimonious": result.parsimonious and subset(result.parsimonious),
+        "notes": result.notes,
+    }
+
+
+def searchers() -> None:
+    """List the searchers, their settings and the presets."""
+    from metasearch.report.terminal import Screen
+    from metasearch.report.words import setting
+    from metasearch.searchers import PRESETS, SEARCHERS
+
+    screen = Screen()
+    for name, kind in SEARCHERS.items():
+        screen.say(f"{name}: {str(kind.__doc__).splitlines()[0]}", style="bold")
+        for field, declared in kind.model_fields.items():
+            screen.say(f"  {field} = {setting(declared.default)}: {declared.description}")
+    screen.say("", f"Presets: {', '.join(PRESETS)}")

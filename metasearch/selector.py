@@ -1,0 +1,170 @@
+"""The scikit-learn transformer."""
+
+import secrets
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from metasearch.engine.errors import MetasearchError, unknown
+from metasearch.objectives.models import named_model
+from metasearch.searching import search
+from metasearch.tables.encoding import as_vector
+from metasearch.task import Task, holds_classes
+
+
+class SearchSelector(SelectorMixin, BaseEstimator):
+    """Keep the features that a search finds best for `estimator`, or under `criterion`.
+
+    With neither, a numeric target is scored by BIC and class labels by cross-validated LDA.
+    `config` is anything that `search` takes as its searcher; the other arguments are those of
+    `search` and `CrossValidated`. After `fit`, `support_` is the mask and `result_` the `Result`.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> SearchSelector(criterion="bic", max_features=2).fit(X, y).get_feature_names_out().tolist()
+    ['bmi', 's5']
+    """
+
+    __metadata_request__fit: ClassVar = {"sample_weight": None}
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        criterion: str | None = None,
+        config: Any = None,
+        cv: Any = 5,
+        scoring: Any = None,
+        budget: int | None = None,
+        keep: Any = None,
+        drop: Any = None,
+        feature_groups: Any = None,
+        min_features: int | None = None,
+        max_features: int | None = None,
+        penalty: float = 0.0,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        cache: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.criterion = criterion
+        self.config = config
+        self.cv = cv
+        self.scoring = scoring
+        self.budget = budget
+        self.keep = keep
+        self.drop = drop
+        self.feature_groups = feature_groups
+        self.min_features = min_features
+        self.max_features = max_features
+        self.penalty = penalty
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.cache = cache
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
+        """`params` may hold `sample_weight`, which reaches both the fits and the scorer."""
+        for name in params.keys() - {"sample_weight"}:
+            raise unknown("fit parameter", name, ["groups", "sample_weight"])
+        if y is None:
+            raise MetasearchError(
+                "SearchSelector requires y to be passed, but the target y is None."
+            )
+        X = self._checked(X, reset=True)
+        seed = self._seed()
+        self.result_ = search(
+            self._task(X, y, groups, params.get("sample_weight"), seed).objective(),
+            self.config,
+            budget=self.budget,
+            seed=seed,
+            jobs=self.n_jobs or 1,
+            cache=self.cache,
+            keep=self.keep,
+            drop=self.drop,
+            feature_groups=self.feature_groups,
+            min_features=self.min_features,
+            max_features=self.max_features,
+            penalty=self.penalty,
+        )
+        self.support_ = self.result_.mask
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """A DataFrame with text or dates stays a DataFrame; numbers follow `set_output`."""
+        if isinstance(X, pd.DataFrame) and any(kind.kind not in "biuf" for kind in X.dtypes):
+            support = self.get_support()
+            return self._checked(X, reset=False).iloc[:, support]
+        check_is_fitted(self)
+        return super().transform(X)
+
+    def _task(self, X: Any, y: Any, groups: Any, weights: Any, seed: int) -> Task:
+        estimator, criterion = self.estimator, self.criterion
+        if estimator is not None and criterion is not None:
+            raise MetasearchError("Pass an estimator or a criterion, not both.")
+        if isinstance(estimator, str):
+            raise MetasearchError(
+                f"estimator must be an object. Did you mean criterion={estimator!r}?"
+            )
+        if estimator is not None:
+            classes = is_classifier(estimator)
+        else:
+            y = as_vector(
+                pd.Series(np.ravel(np.asarray(y))).infer_objects(), X.shape[0], "The target y"
+            )
+            classes = holds_classes(y)
+            if criterion is not None:
+                classes = y.dtype.kind not in "iuf" or (classes and len(np.unique(y)) == 2)
+            elif classes:
+                estimator = named_model("lda" if weights is None else "logistic", classes)
+            elif self.scoring is not None:
+                estimator = named_model("linear", classes)
+            else:
+                criterion = "bic"
+        return Task(
+            X,
+            y,
+            classes,
+            criterion,
+            estimator,
+            self.cv,
+            self.scoring,
+            groups=groups,
+            weights=weights,
+            seed=seed,
+        )
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        has_text = isinstance(X, np.ndarray) and any(isinstance(cell, str) for cell in X[:1].flat)
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            skip_check_array=isinstance(X, pd.DataFrame),
+            accept_sparse="csr",
+            dtype=None if has_text else "numeric",
+            ensure_all_finite=False,
+        )
+
+    def _seed(self) -> int:
+        if self.random_state is None:
+            return secrets.randbits(31)
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

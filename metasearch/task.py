@@ -1,0 +1,134 @@
+"""A table with its target and way of scoring, from which objectives on any rows are made."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasearch.engine.errors import MetasearchError
+from metasearch.engine.objective import Objective
+from metasearch.objectives.logistic import Logistic
+from metasearch.objectives.ols import OLS
+from metasearch.tables.encoding import take_rows
+
+Rows = NDArray[np.intp]
+_MOST_NUMBERED_CLASSES = 10
+_LEAST_ROWS_PER_CLASS = 5
+
+
+def holds_classes(y: NDArray) -> bool:
+    """Words, two whole numbers, or a few that count up from 0 or 1."""
+    if y.dtype.kind not in "iuf":
+        return True
+    values = np.unique(y)
+    counted = values[0] in (0, 1) and (np.diff(values) == 1).all()
+    few = len(values) <= min(_MOST_NUMBERED_CLASSES, len(y) / _LEAST_ROWS_PER_CLASS)
+    return bool(not (values % 1).any() and (len(values) == 2 or (counted and few)))
+
+
+@dataclass(frozen=True)
+class Task:
+    """Scored by `criterion` if there is one, otherwise by cross-validating `estimator`."""
+
+    X: Any
+    y: NDArray
+    classes: bool
+    criterion: str | None = None
+    estimator: Any = None
+    cv: Any = 5
+    scoring: Any = None
+    shuffle: bool = False
+    groups: NDArray | None = None
+    times: NDArray | None = None
+    weights: NDArray | None = None
+    seed: int = 0
+
+    def objective(self) -> Objective:
+        if self.criterion:
+            kind = Logistic if self.classes else OLS
+            return kind(self.X, self.y, self.criterion, sample_weight=self.weights)
+        own_folds = self.shuffle or self.times is not None
+        return self._validated(
+            self.estimator, self.folds(self.cv, self.shuffle) if own_folds else self.cv
+        )
+
+    def tester(self, splits: list[tuple[Rows, Rows]]) -> Any:
+        """An objective that fits on these splits' training rows and scores their test rows."""
+        if not self.criterion:
+            return self._validated(self.estimator, splits)
+        from metasearch.objectives.models import unpenalised_model
+
+        return self._validated(unpenalised_model(self.classes), splits)
+
+    def _validated(self, estimator: Any, cv: Any) -> Objective:
+        # scikit-learn takes a second to import, and the criteria do without it.
+        from metasearch.objectives.cross_validated import CrossValidated
+
+        return CrossValidated(
+            estimator,
+            self.X,
+            self.y,
+            cv,
+            self.scoring,
+            groups=self.groups,
+            sample_weight=self.weights,
+            random_state=self.seed,
+        )
+
+    def on(self, rows: Rows) -> Self:
+        by_row = {name: getattr(self, name) for name in ("X", "y", "groups", "times", "weights")}
+        chosen: dict[str, Any] = {
+            name: take_rows(v, rows) for name, v in by_row.items() if v is not None
+        }
+        return dataclasses.replace(self, **chosen)
+
+    def folds(self, count: int, shuffle: bool) -> list[tuple[Rows, Rows]]:
+        """No group, and no row from the test period or after it, is ever in training."""
+        from sklearn import model_selection
+
+        from metasearch.objectives.folds import freeze
+
+        if count < 2:
+            raise MetasearchError(f"Cross-validation needs at least 2 folds, not {count}.")
+        if self.times is not None:
+            moments, order = np.unique(self.times, return_inverse=True)
+            periods = freeze(
+                model_selection.TimeSeriesSplit(count), moments, moments, None, False, 0
+            )
+            return [
+                (np.flatnonzero(np.isin(order, past)), np.flatnonzero(np.isin(order, ahead)))
+                for past, ahead in periods
+            ]
+        name = "Stratified" * self.classes + "Group" * (self.groups is not None) + "KFold"
+        splitter = getattr(model_selection, name)(count, shuffle=shuffle)
+        return freeze(splitter, self.y, self.y, self.groups, self.classes, self.seed)
+
+    def split(self, test_share: float, seed: int) -> tuple[Rows, Rows]:
+        """Set rows aside: the latest ones, or whole groups, or a share of each class."""
+        if not 0 < test_share < 1:
+            raise MetasearchError(
+                f"The share to set aside must be between 0 and 1, not {test_share}."
+            )
+        rng = np.random.default_rng(seed)
+        aside = np.zeros(len(self.y), bool)
+        if self.times is not None:
+            aside = (
+                self.times > np.sort(self.times)[max(0, round((1 - test_share) * len(aside)) - 1)]
+            )
+        elif self.groups is not None:
+            groups = rng.permutation(np.unique(self.groups))
+            aside = np.isin(self.groups, groups[: max(1, round(test_share * len(groups)))])
+        else:
+            strata = (
+                np.unique(self.y, return_inverse=True)[1] if self.classes else aside.astype(int)
+            )
+            for stratum in range(strata.max() + 1):
+                rows = rng.permutation(np.flatnonzero(strata == stratum))
+                aside[rows[: min(round(test_share * len(rows)), len(rows) - 1)]] = True
+        if min(aside.sum(), (~aside).sum()) < 2:
+            raise MetasearchError(
+                f"Setting aside {test_share:.0%} leaves too few rows on one side."
+            )
+        return np.flatnonzero(~aside), np.flatnonzero(aside)
