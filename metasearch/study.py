@@ -168,6 +168,8 @@ class Cost(_Record):
 
 class Outcome(_Record):
     config: dict[str, Any]
+    #: The config of the finalist that won the confirmation, whether or not it is exported.
+    best_trial: dict[str, Any] | None = None
     #: Whether a trial was shown to beat the default. If not, `config` is the default.
     improved: bool
     gain: Gain | None

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 _SIZES_SHOWN = 12
 _MOST_SUMMARY_CELLS = 5_000_000
 _SELECTED_BY = "This score chose the subset, so it flatters it: expect less on new rows."
-    "This score chose the subset, so it flatters it: it is not what to expect on new rows."
-)
 
 
 def study(finished: Study, config_path: str, commands: Sequence[str]) -> None:

@@ -88,7 +88,8 @@ def setting(value: object) -> str:
 
 
 def change_line(change: Change) -> str:
-    return f"{change.parameter} {setting(change.before)} to {setting(change.after)}: {_span(change.gain, '.2f')}"
+    move = f"{setting(change.before)} to {setting(change.after)}"
+    return f"{change.parameter} {move}: {_span(change.gain, '.2f')}"
 
 
 def config_line(outcome: Outcome) -> str:

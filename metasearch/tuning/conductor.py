@@ -169,7 +169,7 @@ def _announce(request: Request, name: str, plan: Plan, probes: Sequence[Probe], 
     request.progress.note(
         f"Study {name}: {plan.trials} trials at a budget of {plan.budget:,} calls (--trials, "
         "--budget). "
-        f"A call takes about {spell_seconds(per_call)}, so expect at most about {calls:,.0f} calls and "
+        f"A call takes about {spell_seconds(per_call)}, so expect about {calls:,.0f} calls and "
         "about "
         f"{spell_seconds(max(seconds, 1))} on {slots} worker{'s' * (slots > 1)}, plus start-up."
     )
@@ -247,6 +247,7 @@ def _conclude(request: Request, study: Study, bench: Bench) -> Outcome:
     first, best = bench.problems[0], found[0].baseline
     return Outcome(
         config=config.to_dict(),
+        best_trial=confirmed.winner and Config(confirmed.winner, plan.budget, tuned_on).to_dict(),
         improved=winner is not None,
         gain=gain,
         comparison=summary.overall(
