@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from metasearch.config import Config
 from metasearch.engine.errors import MetasearchError
+from metasearch.engine.result import html_table
+from metasearch.engine.wording import spell_score
 
 FORMAT_VERSION = 1
 TUNED, DEFAULT, BEST_TRIAL, ALL_FEATURES = "tuned", "default", "best trial", "all features"
@@ -208,6 +210,22 @@ class Study(_Record):
     def baseline(self) -> Best:
         """The first problem's optimum if `proven`, otherwise its best known subset."""
         return self._finished().findings[0].baseline
+
+    def _repr_html_(self) -> str:
+        title = f"{self.name}: {len(self.trials)} trials"
+        if self.outcome is None:
+            return html_table(f"{title}, and no confirmed config yet", [])
+        config, rows = self.outcome.config, self.outcome.comparison
+        hits = ["-" if row.hit_share is None else f"{row.hit_share:.0%}" for row in rows]
+        cells = [
+            (row.name, spell_score(row.median), spell_score(row.gap), hit, row.calls_needed or "-")
+            for row, hit in zip(rows, hits, strict=True)
+        ]
+        verdict = "tuning helped" if self.outcome.improved else "none was shown to beat the default"
+        head = "method", "median", "gap", "runs that hit", "calls needed"
+        return html_table(f"{title}; {verdict}", [head, *cells]) + html_table(
+            f"Config: {config['searcher']}", config["parameters"].items()
+        )
 
     def _finished(self) -> Outcome:
         if self.outcome is None:

@@ -1,9 +1,23 @@
 """What searches return."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from html import escape
 
 import numpy as np
 from numpy.typing import NDArray
+
+from metasearch.engine.wording import spell_score, spell_seconds
+
+
+def html_table(caption: str, rows: Iterable[Sequence[object]]) -> str:
+    """For notebooks. Everything stays text; the classes keep MathJax away from dollar signs."""
+    cell = '<td style="text-align: left">{}</td>'.format
+    body = "".join(f"<tr>{''.join(cell(escape(str(x))) for x in row)}</tr>" for row in rows)
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(caption)}</b></p>'
+        f"<table>{body}</table></div>"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,6 +27,12 @@ class Subset:
     mask: NDArray[np.bool_] = field(repr=False)
     features: list[str]
     score: float
+
+    def _facts(self) -> list[tuple[str, str]]:
+        return [("features", ", ".join(self.features)), ("score", spell_score(self.score))]
+
+    def _repr_html_(self) -> str:
+        return html_table(f"{len(self.features)} of {len(self.mask)} features", self._facts())
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +63,15 @@ class Result(Subset):
     _objective_name: str = field(repr=False)
     _margin_name: str | None = field(repr=False)
 
+    def _facts(self) -> list[tuple[str, str]]:
+        return [
+            *super()._facts(),
+            ("objective", self._objective_name),
+            ("calls", f"{self.calls:,} in {spell_seconds(self.seconds)}"),
+            ("stop reason", self.stop_reason),
+            *(("warning", note) for note in self.notes),
+        ]
+
 
 @dataclass(frozen=True, eq=False)
 class Baseline(Subset):
@@ -55,3 +84,7 @@ class Baseline(Subset):
     nodes: int
     seconds: float
     notes: list[str] = field(repr=False)
+
+    def _facts(self) -> list[tuple[str, str]]:
+        proof = "yes" if self.proven else f"no; the bound is {spell_score(self.bound)}"
+        return [*super()._facts(), ("proven", proof), *(("warning", note) for note in self.notes)]

@@ -3,10 +3,43 @@
 import shlex
 from collections.abc import Sequence
 
+from metasearch.engine.result import Result, Subset
 from metasearch.engine.wording import spell_score, spell_seconds
-from metasearch.study import TUNED, Change, Estimate, Gain, Interval, Outcome, Row, Study
+from metasearch.study import (
+    BEST_TRIAL,
+    TUNED,
+    Best,
+    Change,
+    Estimate,
+    Gain,
+    Interval,
+    Outcome,
+    Reference,
+    Row,
+    Study,
+    Trial,
+)
 
 COLUMNS = ("method", "median score", "gap", "runs that hit", "calls needed")
+TRIAL_COLUMNS = ("config", "trial", "searcher", "median score", "trial value", "runs")
+LEGEND = (
+    "The gap is how far the median falls short of the last row. A run hits if it reaches that "
+    "score; calls needed is the median of the calls that this took."
+)
+TRIAL_VALUE = (
+    "A trial's value is what tuning minimises: it grows with a run's gap to the baseline, and with "
+    "the calls taken to reach it."
+)
+
+
+def headline(study: Study) -> str:
+    if study.outcome:
+        return verdict(study)
+    done = len(study.trials)
+    return (
+        f"No verdict yet: {done} trial{'s' * (done != 1)} done, and no config confirmed. "
+        "If the study is not running, the same tune command finishes it."
+    )
 
 
 def verdict(study: Study) -> str:
@@ -65,9 +98,60 @@ def caption(study: Study, problem: int | None = None) -> str:
             f"All tuned problems, {budget}. Scores are gaps: 0 is the baseline, 1 a random subset."
         )
     reference = study.references[problem or 0]
-    better = "lower" if reference.direction == "minimize" else "higher"
     held_out = " (held out)" if reference.role == "held-out" else ""
-    return f"{reference.name}{held_out}: {reference.objective}, {better} is better; {budget}."
+    scores = f"{reference.objective}, {better(reference)} is better"
+    return f"{reference.name}{held_out}: {scores}; {budget}."
+
+
+def better(reference: Reference) -> str:
+    return "lower" if reference.direction == "minimize" else "higher"
+
+
+def goal(baseline: Best) -> str:
+    return "optimum" if baseline.proven else "best known"
+
+
+def comparisons(study: Study) -> list[tuple[str, list[Row]]]:
+    """Each problem's caption and rows, after the overall ones if several were tuned on."""
+    outcome = study._finished()
+    several = sum(not one.held_out for one in outcome.findings) > 1
+    own = [(caption(study, n), one.comparison) for n, one in enumerate(outcome.findings)]
+    return [(caption(study), outcome.comparison)] * several + own
+
+
+def trial_problem(study: Study) -> Reference:
+    """The problem that the trials' curves are of."""
+    return next((one for one in study.references if one.role == "stand-in"), study.references[0])
+
+
+def notable_trials(study: Study) -> dict[str, Trial]:
+    """The best trial that ran in full, then the default's and the presets'."""
+    best = min(study.trials, key=lambda trial: (trial.raced_out, trial.value), default=None)
+    labelled = {trial.label: trial for trial in study.trials if trial.label}
+    return {BEST_TRIAL: best} | labelled if best else {}
+
+
+def trial_caption(study: Study) -> str:
+    problem = trial_problem(study)
+    return (
+        f"{problem.name}: {problem.objective}, {better(problem)} is better; the "
+        f"{goal(problem.baseline)} is {spell_score(problem.baseline.score)}. "
+        "The best trial is partly a lucky one until fresh seeds confirm it."
+    )
+
+
+def trial_cells(study: Study) -> list[tuple[str, ...]]:
+    return [
+        (
+            name,
+            str(trial.number),
+            trial.searcher,
+            spell_score(trial.curve.median[-1]),
+            f"{trial.value:.2f}",
+            f"{len(trial.case_values)}{' (raced out)' * trial.raced_out}",
+        )
+        for name, trial in notable_trials(study).items()
+    ]
 
 
 def gain_line(gain: Gain, improved: bool) -> str:
@@ -87,9 +171,18 @@ def setting(value: object) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
+def change_name(change: Change) -> str:
+    return f"{change.parameter} {setting(change.before)} to {setting(change.after)}"
+
+
 def change_line(change: Change) -> str:
-    move = f"{setting(change.before)} to {setting(change.after)}"
-    return f"{change.parameter} {move}: {_span(change.gain, '.2f')}"
+    return f"{change_name(change)}: {_span(change.gain, '.2f')}"
+
+
+def config_cells(outcome: Outcome) -> list[tuple[str, str]]:
+    config = outcome.config
+    values = {"searcher": config["searcher"], **config["parameters"], "budget": config["budget"]}
+    return [(name, setting(value)) for name, value in values.items()]
 
 
 def config_line(outcome: Outcome) -> str:
@@ -121,3 +214,17 @@ def estimate_line(estimate: Estimate) -> str:
 def command(*words: object) -> str:
     """Quoted, so that a user's names stay text when it is pasted into a shell."""
     return shlex.join(["metasearch", *map(str, words)])
+
+
+def reuse(study: Study, storage: str | None = None) -> str:
+    where = ["--storage", storage] if storage else []
+    export = command("export", study.name, *where, "--out", "config.json")
+    return (
+        f"{export}\n{command('select', 'TABLE', '--target', 'COLUMN', '--config', 'config.json')}"
+    )
+
+
+def smaller(result: Result) -> Subset | None:
+    """The parsimonious subset, unless it is the chosen one."""
+    other = result.parsimonious
+    return other if other and len(other.features) < len(result.features) else None

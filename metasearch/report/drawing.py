@@ -1,0 +1,101 @@
+"""What the figures share. A figure is a plain dict here: `tune` draws without importing plotly."""
+
+import html
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from metasearch.engine.wording import spell_score
+
+Spec = dict[str, Any]
+BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#8a93a0", "#1f2933"
+_GRID = "#e8ebef"
+_MOST_DECADES = 4
+_LONGEST_LABEL = 26
+_ENTITIES = str.maketrans({"$": "&#36;", "%": "&#37;"})
+
+
+def plain(text: str) -> str:
+    """Plotly reads tags, entities, TeX between dollars and %{templates} in any text."""
+    return html.escape(text, quote=False).translate(_ENTITIES)
+
+
+def label(name: str) -> str:
+    """A long name keeps both its ends, as names often differ only in one of them."""
+    half = _LONGEST_LABEL // 2
+    return plain(name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}")
+
+
+def axis(title: str = "", **settings: Any) -> Spec:
+    base = {"gridcolor": _GRID, "zeroline": False, "automargin": True}
+    return base | {"title": {"text": plain(title), "standoff": 10}} | settings
+
+
+def figure(title: str, subtitle: str, data: list[Spec], height: int = 460, **layout: Any) -> Spec:
+    heading = f"<b>{plain(title)}</b><br><span style='font-size:12px'>{plain(subtitle)}</span>"
+    top_left = {"x": 0.01, "xanchor": "left", "y": 1 - 26 / height, "yanchor": "top"}
+    base = {
+        "title": {"text": heading, "font": {"size": 16}, **top_left},
+        "height": height,
+        "margin": {"l": 60, "r": 24, "t": 76, "b": 56},
+        "font": {"family": "Helvetica, Arial, sans-serif", "size": 13, "color": INK},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "showlegend": False,
+    }
+    return {"data": data, "layout": base | layout}
+
+
+class ScoreScale:
+    """Linear next to an anchor score and logarithmic away from it, so that small gaps show."""
+
+    def __init__(self, anchor: float, scores: Iterable[float | None], tie: float = 0.0) -> None:
+        self.anchor, self._tie = anchor, max(tie, 1e-12 * abs(anchor))
+        gaps = [self.gap(score) for score in scores if score is not None]
+        self._low, self._high = min([0, *gaps]), max([0, *gaps])
+        sizes = [abs(gap) for gap in gaps if gap] or [1.0]
+        finest = max(min(sizes), max(sizes) / 10**_MOST_DECADES)
+        self._unit = 10.0 ** round(math.log10(finest))
+
+    def gap(self, score: float) -> float:
+        return 0.0 if abs(score - self.anchor) <= self._tie else score - self.anchor
+
+    def place(self, score: float | None) -> float | None:
+        return None if score is None else self._height(self.gap(score))
+
+    def _height(self, gap: float) -> float:
+        return round(math.asinh(gap / self._unit), 4)
+
+    def layout(self, objective: str, anchor_name: str) -> Spec:
+        """The axis, labelled in differences from the anchor, and a line at the anchor."""
+        low, high = self._height(self._low), self._height(self._high)
+        steps = (1, 3) if high - low < 7 else (1,)
+        sizes = [step * self._unit * 10**n for n in range(_MOST_DECADES + 2) for step in steps]
+        gaps = [sign * size for size in sizes for sign in (-1, 1)]
+        pad = 0.05 * max(high - low, 2)
+        line = {"color": INK, "width": 1, "dash": "dash"}
+        return {
+            "yaxis": axis(
+                f"{objective}, against the {anchor_name}",
+                tickvals=[0, *map(self._height, gaps)],
+                ticktext=[
+                    f"<b>{anchor_name}<br>{spell_score(self.anchor)}</b>",
+                    *(f"{gap:+,g}" for gap in gaps),
+                ],
+                range=[low - pad, high + pad] if low < high else [-1, 1],
+            ),
+            "shapes": [
+                {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 0, "y1": 0}
+                | {"line": line, "layer": "below"}
+            ],
+        }
+
+    def trace(self, x: Sequence[int], scores: Sequence[float | None], unit: str) -> Spec:
+        """`customdata` holds the scores themselves."""
+        return {
+            "type": "scatter",
+            "x": list(x),
+            "y": [self.place(score) for score in scores],
+            "customdata": list(scores),
+            "hovertemplate": f"%{{customdata:.7~g}} at %{{x:,}} {unit}",
+        }

@@ -1,0 +1,93 @@
+"""Figures with a row for each feature. Long lists are folded into panels, so every name shows."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from metasearch.report.drawing import BLUE, GREY, Spec, axis, figure, label
+
+_MOST_PANELS, _ROWS_BEFORE_FOLDING = 3, 24
+_MOST_HEAT_ROWS, _MOST_BARS = 240, 90
+#: The share of a panel's width that its names take.
+_NAMES_WIDTH = 0.5
+
+
+def population(
+    shares: Mapping[int, Any], names: Sequence[str], starred: Collection[str], subtitle: str
+) -> Spec | None:
+    """`shares` holds percentages by generation."""
+    if len(shares) < 2:
+        return None
+    by_feature = np.rint(np.array(list(shares.values()))).astype(int).T
+    late_share = by_feature[:, len(shares) // 2 :].mean(axis=1)
+    shown = np.argsort(-late_share, kind="stable")[:_MOST_HEAT_ROWS].tolist()
+    panels, layout = _panels(shown, names, starred, axis("Generation", showgrid=False), 13)
+    data = [
+        {"type": "heatmap", "x": list(shares), "z": by_feature[rows].tolist(), "ygap": 1}
+        | {"coloraxis": "coloraxis", "hovertemplate": "%{y}: %{z}% in generation %{x}"}
+        | placed
+        for rows, placed in panels
+    ]
+    key = {"ticksuffix": "%", "thickness": 12, "lenmode": "pixels", "len": 140, "outlinewidth": 0}
+    colours = {
+        "cmin": 0,
+        "cmax": 100,
+        "colorscale": [[0, "#f4f7fa"], [0.5, "#7db8dc"], [1, "#08306b"]],
+        "colorbar": key | {"y": 1, "yanchor": "top"},
+    }
+    title = "Each feature's share of the GA's population"
+    return figure(title, subtitle + _cut(shown, len(names)), data, coloraxis=colours, **layout)
+
+
+def frequencies(
+    shares: Mapping[str, float], starred: Collection[str], subtitle: str
+) -> Spec | None:
+    names, values = list(shares), list(shares.values())
+    if not any(values):
+        return None
+    listed = [row for row, name in enumerate(names) if values[row] or name in starred]
+    shown = sorted(listed, key=lambda row: -values[row])[:_MOST_BARS]
+    x_axis = axis("Chosen in", range=[0, 1.02], tickformat=".0%", dtick=0.5)
+    panels, layout = _panels(shown, names, starred, x_axis, 17)
+    data = [
+        {"type": "bar", "orientation": "h", "x": [values[row] for row in rows]}
+        | {"marker": {"color": [BLUE if names[row] in starred else GREY for row in rows]}}
+        | {"hovertemplate": "%{y}: %{x:.0%}"}
+        | placed
+        for rows, placed in panels
+    ]
+    never = len(names) - len(listed)
+    subtitle += _cut(shown, len(listed)) + f" Never chosen: {never:,}." * (never > 0)
+    return figure("How often each feature is chosen", subtitle, data, **layout)
+
+
+def _cut(shown: Sequence[int], total: int) -> str:
+    return f" The {len(shown)} most common of {total:,} are shown." * (len(shown) < total)
+
+
+def _panels(
+    shown: list[int], names: Sequence[str], starred: Collection[str], x_axis: Spec, row_height: int
+) -> tuple[list[tuple[list[int], Spec]], Spec]:
+    """Each panel's features and its trace's place, and the layout that holds them."""
+    count = min(math.ceil(len(shown) / _ROWS_BEFORE_FOLDING), _MOST_PANELS)
+    length = math.ceil(len(shown) / count)
+    panels, layout = [], {}
+    for panel in range(count):
+        rows, suffix = shown[panel * length : (panel + 1) * length], str(panel + 1) * (panel > 0)
+        start = (panel + _NAMES_WIDTH * count / _MOST_PANELS) / count
+        domain = [start, (panel + 1) / count]
+        layout[f"xaxis{suffix}"] = x_axis | {"domain": domain, "anchor": f"y{suffix}"}
+        layout[f"yaxis{suffix}"] = axis(
+            anchor=f"x{suffix}",
+            tickvals=list(range(len(rows))),
+            ticktext=[label(names[row]) + " ★" * (names[row] in starred) for row in rows],
+            tickfont={"size": 11},
+            range=[length - 0.5, -0.5],
+            showgrid=False,
+        )
+        axes = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
+        panels.append((rows, {"y": list(range(len(rows))), "name": ""} | axes))
+    margin = {"l": 16, "r": 24, "t": 76, "b": 56}
+    return panels, layout | {"height": 132 + max(row_height * length, 140), "margin": margin}

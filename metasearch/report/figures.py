@@ -1,0 +1,110 @@
+"""Which figures a study or a search has."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from metasearch.engine.errors import MetasearchError, unknown
+from metasearch.engine.result import Result, Subset
+from metasearch.report import features, scores, settings, words
+from metasearch.report.drawing import Spec
+from metasearch.study import Study
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+def figures(source: Study | Result, problem: str | None = None) -> dict[str, "Figure"]:
+    """The report's plotly figures of a study, or of one search.
+
+    The keys are `convergence`, `sizes`, `frequencies`, `population`, `importances` and `ablation`;
+    a figure with nothing to show is left out. `problem` names one of a study's problems, by
+    default the first.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> from metasearch import OLS, Genetic, search
+    >>> result = search(OLS(*load_diabetes(return_X_y=True)), Genetic(), budget=300)
+    >>> list(figures(result))
+    ['convergence', 'sizes', 'population']
+    """
+    from plotly.graph_objects import Figure
+
+    if isinstance(source, Study):
+        names = [one.name for one in source.references if one.role != "stand-in"]
+        if problem is not None and problem not in names:
+            raise unknown("problem", problem, names)
+        specs = of_problem(source, names.index(problem or names[0])) | of_settings(source)
+    elif not isinstance(source, Result):
+        raise MetasearchError(
+            f"`figures` takes what `tune` or `search` returns, not a {type(source).__name__}."
+        )
+    elif problem is not None:
+        raise MetasearchError("One search has one problem, so leave `problem` out.")
+    else:
+        specs = of_search(source)
+    return {key: Figure(spec) for key, spec in specs.items()}
+
+
+def of_problem(study: Study, problem: int) -> dict[str, Spec]:
+    convergence = scores.convergence(study, problem)
+    if study.outcome is None:
+        return _present(convergence=convergence)
+    found, reference = study.outcome.findings[problem], study.references[problem]
+    names, starred = reference.feature_names, set(found.baseline.features)
+    goal = words.goal(found.baseline)
+    star = f"★ is in the {'optimal' if found.baseline.proven else goal} subset."
+    return _present(
+        convergence=convergence,
+        sizes=scores.sizes(
+            found.by_size,
+            [(goal, found.baseline)],
+            reference.objective,
+            f"The best that the tuned runs saw at each size; {words.better(reference)} is better.",
+            reference.tie,
+        ),
+        frequencies=features.frequencies(
+            dict(zip(names, found.frequencies, strict=False)),
+            starred,
+            f"Among the answers of the tuned runs. {star}",
+        ),
+        population=features.population(
+            found.shares, names, starred, f"One run of “{found.shares_of}”. {star}"
+        ),
+    )
+
+
+def of_settings(study: Study) -> dict[str, Spec]:
+    if (outcome := study.outcome) is None:
+        return {}
+    return _present(
+        importances=settings.importances(outcome.importances),
+        ablation=settings.ablation(outcome.ablation, outcome.improved),
+    )
+
+
+def of_search(result: Result, frequencies: Mapping[str, float] | None = None) -> dict[str, Spec]:
+    starred, star = set(result.features), "★ is in the chosen subset."
+    marks: list[tuple[str, Subset]] = [("chosen", result)]
+    if smaller := words.smaller(result):
+        marks.append((f"smallest within {result._margin_name}", smaller))
+    return _present(
+        convergence=scores.trace(result),
+        sizes=scores.sizes(
+            {size: subset.score for size, subset in result.by_size.items()},
+            marks,
+            result._objective_name,
+            "The best that this search saw at each size. Sizes it hardly tried may do better.",
+        ),
+        frequencies=features.frequencies(
+            frequencies or {}, starred, f"In searches on resampled rows. {star}"
+        ),
+        population=features.population(
+            {generation: 100 * row for generation, row in result.shares.items()},
+            result._feature_names,
+            starred,
+            star,
+        ),
+    )
+
+
+def _present(**specs: Spec | None) -> dict[str, Spec]:
+    return {key: spec for key, spec in specs.items() if spec}

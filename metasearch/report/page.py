@@ -1,0 +1,45 @@
+"""The report: one HTML file that opens offline."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from metasearch.engine.result import Result
+from metasearch.engine.wording import spell_score, spell_seconds
+from metasearch.report import words
+from metasearch.report.figures import of_problem, of_search, of_settings
+from metasearch.study import Estimate, Study
+
+
+def study_page(study: Study) -> str:
+    problems = range(len(study.outcome.findings) if study.outcome else 1)
+    return _render(
+        "study.html" if study.outcome else "unfinished.html",
+        name=study.name,
+        study=study,
+        outcome=study.outcome,
+        problem_figures=[of_problem(study, problem) for problem in problems],
+        setting_figures=of_settings(study),
+    )
+
+
+def search_page(
+    result: Result, name: str, estimate: Estimate | None, frequencies: Mapping[str, float] | None
+) -> str:
+    figures = of_search(result, frequencies)
+    return _render("search.html", name=name, result=result, estimate=estimate, figures=figures)
+
+
+def _render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("metasearch.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["words"] = words
+    environment.filters |= {"score": spell_score, "seconds": spell_seconds}
+    return environment.get_template(template).render(plotly_js=get_plotlyjs(), **values)

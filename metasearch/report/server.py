@@ -1,0 +1,44 @@
+"""optuna-dashboard on this computer alone: it has no login, and it can delete studies."""
+
+from contextlib import suppress
+from socketserver import ThreadingMixIn
+from typing import TYPE_CHECKING, Any
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
+
+from metasearch.engine.errors import MetasearchError
+
+if TYPE_CHECKING:
+    from optuna.storages import BaseStorage
+
+_HOST = "127.0.0.1"
+
+
+class _Server(ThreadingMixIn, WSGIServer):
+    """Threaded, as one idle browser connection would hang a plain server."""
+
+    daemon_threads = True
+    request_queue_size = 64
+
+
+class _QuietHandler(WSGIRequestHandler):
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+def serve(storage: "BaseStorage", port: int) -> None:
+    """Until interrupted. Port 0 takes any free one."""
+    if not 0 <= port <= 65535:
+        raise MetasearchError(f"There is no port {port}. Pass a --port from 1 to 65535.")
+    try:
+        server = _Server((_HOST, port), _QuietHandler)
+    except OSError as error:
+        raise MetasearchError(
+            f"Cannot listen on port {port}: {error.strerror}. "
+            "Choose another with --port; --port 0 takes any free one."
+        ) from None
+    with server, suppress(KeyboardInterrupt):
+        from optuna_dashboard import wsgi
+
+        server.set_app(wsgi(storage))
+        print(f"Dashboard: http://{_HOST}:{server.server_port}/ (Ctrl-C stops it)", flush=True)
+        server.serve_forever()

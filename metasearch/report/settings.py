@@ -1,0 +1,53 @@
+"""Figures of the searchers' settings: which mattered, and what each change brought."""
+
+from collections.abc import Mapping, Sequence
+
+from metasearch.report import words
+from metasearch.report.drawing import BLUE, GREY, INK, ORANGE, Spec, axis, figure, plain
+from metasearch.study import Change
+
+
+def importances(shares: Mapping[str, float]) -> Spec | None:
+    if not shares:
+        return None
+    ranked = sorted(shares, key=lambda name: -shares[name])
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": [shares[name] for name in ranked],
+        "y": list(map(plain, ranked)),
+        "marker": {"color": BLUE},
+        "hovertemplate": "%{y}: %{x:.1%}<extra></extra>",
+    }
+    return figure(
+        "Which settings mattered",
+        "How much each sets the best trials apart from the rest. Rough when trials are few.",
+        [bars],
+        height=160 + 24 * len(ranked),
+        xaxis=axis("Share of importance", tickformat=".0%"),
+        yaxis=axis(autorange="reversed", ticksuffix=" "),
+    )
+
+
+def ablation(changes: Sequence[Change], improved: bool) -> Spec | None:
+    if not changes:
+        return None
+    gains = [change.gain for change in changes]
+    colours = [BLUE if gain.low > 0 else ORANGE if gain.high < 0 else GREY for gain in gains]
+    points = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [gain.mean for gain in gains],
+        "y": [plain(words.change_name(change)) for change in changes],
+        "error_x": {"array": [gain.high - gain.mean for gain in gains], "color": GREY},
+        "marker": {"size": 11, "color": colours},
+        "hovertemplate": "%{y}: %{x:+.3f}<extra></extra>",
+    }
+    return figure(
+        f"Ablation: what each change brings to the {'tuned config' if improved else 'best trial'}",
+        "Each undone alone. Mean and 95% interval: blue helps, orange hurts, grey is unclear.",
+        [points],
+        height=160 + 30 * len(changes),
+        xaxis=axis("Gain in trial value", zeroline=True, zerolinecolor=INK, rangemode="tozero"),
+        yaxis=axis(range=[len(changes) - 0.5, -0.5], ticksuffix=" "),
+    )
