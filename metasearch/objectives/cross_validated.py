@@ -6,22 +6,18 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
-import cloudpickle
-import joblib
 import numpy as np
 import sklearn
-from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
-from sklearn.linear_model._base import LinearClassifierMixin, LinearModel
-from sklearn.metrics import check_scoring, get_scorer_names
-from sklearn.pipeline import Pipeline
+from sklearn.base import clone, is_classifier
+from sklearn.metrics import check_scoring
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from metasearch.engine.bits import to_flags
-from metasearch.engine.errors import MetasearchError, unknown
+from metasearch.engine.errors import MetasearchError
 from metasearch.engine.objective import Objective
 from metasearch.engine.scorer import mean
-from metasearch.objectives import fold_data, folds, shortcuts
+from metasearch.objectives import estimators, fold_data, folds, shortcuts
 from metasearch.objectives.fold_data import Prepared
 from metasearch.tables import encoding
 from metasearch.tables.encoding import Floats
@@ -58,33 +54,31 @@ class CrossValidated(Objective):
     ) -> None:
         if not hasattr(estimator, "fit") or isinstance(estimator, type):
             raise MetasearchError(f"Expected an estimator, such as Ridge(), not {estimator!r}.")
-        if isinstance(scoring, str) and scoring not in get_scorer_names():
-            raise unknown("scoring", scoring, get_scorer_names())
-        if isinstance(scoring, list | tuple | set | dict):
-            raise MetasearchError("A search needs one scorer, not several.")
+        estimators.check_scoring_name(scoring)
         self._X = X = encoding.as_table(X)
         self._classifier = is_classifier(estimator)
         self._y = y = _as_target(y, X.shape[0], self._classifier)
         self._weights = encoding.as_weights(sample_weight, len(y))
         groups = None if groups is None else encoding.as_vector(groups, len(y), "The group")
         self._splits = folds.freeze(cv, X, y, groups, self._classifier, random_state)
-        self._estimator = _seeded(estimator, random_state)
-        self._model, self._data = fold_data.arrange(self._estimator, X, self._splits)
+        self._estimator = estimators.seeded(estimator, random_state)
+        self._model, self._data = fold_data.arrange(self._estimator, X, self._splits, scoring)
         self._scoring = scoring
-        self._scorer = check_scoring(self._model, scoring)
-        final, self._weight_parameter = _final_step(self._model)
+        try:
+            self._scorer = check_scoring(self._model, scoring)
+        except (TypeError, ValueError) as error:
+            raise MetasearchError(f"Cannot score this estimator: {error}") from error
+        final, self._weight_parameter = estimators.final_step(self._model)
         if self._weights is not None and not has_fit_parameter(final, "sample_weight"):
             raise MetasearchError(
                 f"{type(final).__name__} takes no sample weights. Use another model."
             )
 
-        self._metric = metric = (
-            scoring if isinstance(scoring, str) else _metric_name(final, scoring)
-        )
+        self._metric = metric = estimators.metric_name(final, scoring)
         self.name = f"cross-validated {metric} of {type(final).__name__}"
         self.feature_names = encoding.names_of(X)
         self._n_parts = len(self._splits)
-        self._has_importances = final is self._model and _offers_importances(final)
+        self._has_importances = final is self._model and estimators.offers_importances(final)
         errors_have_units = not self._classifier and metric != "r2"
         self._resolution = 0.0 if errors_have_units else 1e-12
         self._shortcut = None
@@ -97,7 +91,7 @@ class CrossValidated(Objective):
             type(self._model) in (DecisionTreeClassifier, DecisionTreeRegressor)
             and isinstance(self._data, Prepared)
             and not self._data.has_gaps
-            and metric in ("accuracy", "r2")
+            and metric == ("accuracy" if self._classifier else "r2")
         )
         self._fitted_before = False
 
@@ -135,7 +129,7 @@ class CrossValidated(Objective):
             skip_parameter_validation=self._fitted_before, enable_metadata_routing=False
         ):
             try:
-                if self._bare_tree:
+                if self._bare_tree and self._fitted_before:  # The first fit checked the input.
                     model = copy.deepcopy(self._model)
                     model.fit(
                         X_train.astype(np.float32), self._y[train], check_input=False, **fitting
@@ -170,12 +164,16 @@ class CrossValidated(Objective):
             score, model, X_train = self._fit(subset, index)
             parts.append(score)
             if model is not None:
-                importances += _importances(model, X_train)
+                importances += estimators.importances(model, X_train)
         by_feature = np.bincount(self._data.owners(columns), importances, self.n_features)
         return self._parts(subset) if self._shortcut else parts, by_feature
 
     def _fingerprint(self) -> str:
-        settings = _described(self._estimator), _described(self._scoring), sklearn.__version__
+        settings = (
+            estimators.described(self._estimator),
+            estimators.described(self._scoring),
+            sklearn.__version__,
+        )
         rows = [rows for split in self._splits for rows in split]
         return encoding.digest("cv", settings, self._X, self._y, self._weights, *rows)
 
@@ -202,59 +200,3 @@ def _as_target(y: Any, n_rows: int, classifier: bool) -> np.ndarray:
         )
     # Fixed-width text sorts and compares many times faster than Python objects.
     return np.array(y.tolist()) if y.dtype == object else y
-
-
-def _seeded(estimator: Any, seed: int) -> Any:
-    seeded = clone(estimator)
-    for member in [seeded, *seeded.get_params(deep=True).values()]:
-        if getattr(member, "random_state", 0) is None:
-            member.random_state = seed
-    return seeded
-
-
-def _final_step(model: Any) -> tuple[Any, str]:
-    """The last estimator of a pipeline, and the fit parameter that gets weights to it."""
-    if not isinstance(model, Pipeline):
-        return model, "sample_weight"
-    name, last = model.steps[-1]
-    final, parameter = _final_step(last)
-    return final, f"{name}__{parameter}"
-
-
-def _metric_name(final: Any, scoring: Any) -> str:
-    if scoring is None and type(final).score is ClassifierMixin.score:
-        return "accuracy"
-    if scoring is None and type(final).score is RegressorMixin.score:
-        return "r2"
-    return "score"
-
-
-def _offers_importances(model: Any) -> bool:
-    return (
-        hasattr(type(model), "feature_importances_")
-        or isinstance(model, LinearModel | LinearClassifierMixin)
-        or (hasattr(type(model), "coef_") and getattr(model, "kernel", None) == "linear")
-    )
-
-
-def _importances(model: Any, X: Any) -> Floats:
-    """Coefficients are taken per standard deviation, so that units do not matter."""
-    if hasattr(model, "feature_importances_"):
-        return model.feature_importances_
-    weights, values = (m.toarray() if hasattr(m, "toarray") else m for m in (model.coef_, X))
-    return (np.atleast_2d(weights) ** 2).sum(axis=0) * np.var(np.asarray(values, float), axis=0)
-
-
-def _described(value: Any) -> Any:
-    """Settings as plain values. `repr` would abbreviate them, or show an address."""
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        return _described(type(value)), _described(value.get_params(deep=False))
-    if isinstance(value, dict):
-        return sorted((str(key), _described(member)) for key, member in value.items())
-    if isinstance(value, list | tuple):
-        return [_described(member) for member in value]
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, type):
-        return value.__module__, value.__qualname__
-    return joblib.hash(cloudpickle.dumps(value))

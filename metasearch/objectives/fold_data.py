@@ -67,10 +67,15 @@ class Prepared:
         return [chosen[rows] for rows in self._splits[index]]
 
 
-def arrange(estimator: Any, X: Any, splits: list[Split]) -> tuple[Any, AsGiven | Prepared]:
+def arrange(
+    estimator: Any, X: Any, splits: list[Split], scoring: Any
+) -> tuple[Any, AsGiven | Prepared]:
     """The estimator that is left to fit, and its data."""
     scaler, model = None, estimator
-    if type(estimator) is Pipeline and len(estimator) == 2 and _is_plain_scaler(estimator[0]):
+    # A scorer of the user's own may look inside the pipeline, so it gets all of it.
+    own_scorer = callable(scoring) and not type(scoring).__module__.startswith("sklearn.")
+    two_steps = type(estimator) is Pipeline and len(estimator) == 2
+    if two_steps and _is_plain_scaler(estimator[0]) and not own_scorer:
         scaler, model = estimator
     if _prepares_its_own_input(model, X):
         return estimator, AsGiven(X, splits)

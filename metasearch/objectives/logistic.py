@@ -17,7 +17,7 @@ _CONVERGED = 1e-10
 
 
 class Logistic(Objective):
-    """BIC, AIC or EBIC of a logistic regression on two classes. Weights count rows.
+    """BIC, AIC or EBIC of a logistic regression on two classes. Weights are relative.
 
     >>> from sklearn.datasets import load_breast_cancer
     >>> X, y = load_breast_cancer(return_X_y=True)
@@ -52,6 +52,7 @@ class Logistic(Objective):
         matrix -= matrix.mean(axis=0)
         self._matrix = matrix / np.maximum(np.linalg.norm(matrix, axis=0), np.finfo(float).tiny)
         self._signs, self._weights = self._signs[self._rows], self._weights[self._rows]
+        self._weights /= self._weights.mean()
         self._by_rank = criteria.size_penalties(criterion, *matrix.shape)
         self._size_cap = criteria.size_cap(*matrix.shape)
 
@@ -89,6 +90,7 @@ class Logistic(Objective):
             self.feature_names,
             self._design.starts,
             self._design.matrix,
+            self._rows,
             self._signs,
             self._weights,
         )

@@ -3,13 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.objectives.cholesky import Floats, Ints, eliminate, gather, kernel
+from metasearch.objectives.cholesky import Floats
 from metasearch.objectives.fold_data import Prepared
 
 CLASS_METRICS = ("accuracy", "balanced_accuracy")
 ERROR_METRICS = ("r2", "neg_mean_squared_error", "neg_root_mean_squared_error")
-#: Below this eigenvalue of the correlations, a Gram matrix loses the eighth digit.
-LEAST_EIGENVALUE = 1e-7
 
 
 class Shortcut:
@@ -51,23 +49,3 @@ def row_weights(metric: str, truth: NDArray) -> Floats:
         return np.ones(len(truth))
     _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
     return 1.0 / counts[codes]
-
-
-@kernel
-def stays_definite(gram: Floats, columns: Ints, shifts: Floats) -> bool:
-    """Whether these columns' Gram matrix is positive definite with `shifts` off its diagonal."""
-    block = gather(gram, columns)
-    for pivot in range(len(columns)):
-        block[pivot, pivot] -= shifts[pivot]
-        if not block[pivot, pivot] > 0:
-            return False
-        eliminate(block, pivot)
-    return True
-
-
-@kernel
-def factorised(gram: Floats, columns: Ints, count: int) -> Floats:
-    block = gather(gram, columns)
-    for pivot in range(count):
-        eliminate(block, pivot)
-    return block

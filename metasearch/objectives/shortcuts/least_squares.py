@@ -3,21 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.objectives.cholesky import Floats, Ints, chosen_columns, coefficients, kernel
+from metasearch.objectives.cholesky import Floats, Ints, chosen_columns, kernel
 from metasearch.objectives.fold_data import Prepared
 from metasearch.objectives.folds import Split
-from metasearch.objectives.shortcuts.base import (
-    ERROR_METRICS,
-    LEAST_EIGENVALUE,
-    Shortcut,
-    factorised,
-    stays_definite,
-)
+from metasearch.objectives.shortcuts.base import ERROR_METRICS, Shortcut
+from metasearch.objectives.shortcuts.systems import Systems, solve
 
 
 class LeastSquares(Shortcut):
-    """`cutoff` is the share of the largest singular value below which the estimator truncates."""
-
     def __init__(
         self,
         alpha: float,
@@ -30,82 +23,43 @@ class LeastSquares(Shortcut):
     ) -> None:
         super().__init__(data)
         self._metric = ERROR_METRICS.index(metric)
-        self._cutoff = (2 * cutoff) ** 2
         weights = np.ones(len(y)) if weights is None else weights
         count = len(self._everything)
-        self._train = np.empty((len(splits), count + 1, count + 1))
-        self._test = np.empty_like(self._train)
-        self._squares = np.empty((len(splits), count))
-        self._always_safe = np.empty(len(splits), bool)
+        systems = Systems(len(splits), count, 1, cutoff)
+        self._test = np.empty((len(splits), count + 1, count + 1))
         for index, (train, test) in enumerate(splits):
             X_train, X_test = data.fold(index, self._everything)
-            learn = np.column_stack([X_train, y[train]])
-            origin = learn[0].copy()  # Measured from a row, a constant column is exactly zero.
-            learn -= origin
-            mean = np.average(learn, axis=0, weights=weights[train])
-            learn = (learn - mean) * np.sqrt(weights[train, None])
-            check = (np.column_stack([X_test, y[test]]) - origin - mean) * np.sqrt(
-                weights[test, None]
-            )
-            gram = learn.T @ learn
-            self._squares[index] = squares = np.diag(gram)[:-1] + alpha
-            gram[self._everything, self._everything] = np.where(squares > 0, squares, 1)
-            lengths = np.append(np.sqrt(np.diag(gram)[:-1]), 1)
-            self._train[index] = gram / np.outer(lengths, lengths)
+            learn, check = np.column_stack([X_train, y[train]]), np.column_stack([X_test, y[test]])
+            # Measured from a row, a constant column is exactly zero.
+            origin = learn[weights[train].argmax()].copy()
+            mean = np.average(learn - origin, axis=0, weights=weights[train])
+            for values, rows in (learn, train), (check, test):
+                values -= origin
+                values -= mean
+                values *= np.sqrt(weights[rows, None])
+            X, target = learn[:, :-1], learn[:, -1:]
+            check[:, :-1] /= systems.set(index, X, X.T @ target, alpha)
             centred = y[test] - np.average(y[test], weights=weights[test])
             total = weights[test] @ centred**2 if metric == "r2" else weights[test].sum()
             usable = metric != "r2" or np.ptp(y[test][weights[test] > 0]) > 0
-            check /= lengths
             self._test[index] = check.T @ check / (total if usable else np.nan)
-            self._always_safe[index] = squares.all() and _is_safe(
-                self._train[index], self._everything, squares, self._cutoff
-            )
+        self._systems = systems.arguments()
 
     def parts(self, subset: int) -> list[float]:
-        return _scores(
-            subset.to_bytes(self._n_bytes, "little"),
-            self._starts,
-            self._train,
-            self._test,
-            self._squares,
-            self._always_safe,
-            self._cutoff,
-            self._metric,
-        ).tolist()
+        packed = subset.to_bytes(self._n_bytes, "little")
+        return _scores(packed, self._starts, self._test, self._metric, self._systems).tolist()
 
 
 @kernel
-def _is_safe(gram: Floats, columns: Ints, squares: Floats, cutoff: float) -> bool:
-    """Well conditioned both as correlations, for us, and in its own units, for the estimator."""
-    trace = 0.0
-    for column in columns:
-        trace += squares[column]
-    shifts = np.empty(len(columns))
-    for position, column in enumerate(columns):
-        truncated = cutoff * trace / squares[column] if squares[column] > 0 else 0.0
-        shifts[position] = LEAST_EIGENVALUE + truncated
-    return trace > 0 and stays_definite(gram, columns, shifts)
-
-
-@kernel
-def _scores(
-    packed: bytes,
-    starts: Ints,
-    train: Floats,
-    test: Floats,
-    squares: Floats,
-    always_safe: NDArray[np.bool_],
-    cutoff: float,
-    metric: int,
-) -> Floats:
+def _scores(packed: bytes, starts: Ints, test: Floats, metric: int, systems: tuple) -> Floats:
     columns = chosen_columns(packed, starts, 1)
     count, target = len(columns) - 1, columns[-1]
-    scores = np.empty(len(train))
-    for fold in range(len(train)):
-        scores[fold] = np.nan
-        if not (always_safe[fold] or _is_safe(train[fold], columns[:count], squares[fold], cutoff)):
+    scores = np.full(len(test), np.nan)
+    for fold in range(len(test)):
+        solutions, _ = solve(fold, columns, *systems)
+        if not len(solutions):
             continue
-        weights = coefficients(factorised(train[fold], columns, count), count, count)
+        weights = solutions[0]
         error = magnitude = test[fold, target, target]
         for row in range(count):
             products = test[fold, columns[row]]

@@ -1,4 +1,4 @@
-"""k-nearest neighbours from one matrix product a fold."""
+"""k-nearest neighbours from matrix products."""
 
 from typing import Any
 
@@ -12,6 +12,9 @@ from metasearch.objectives.shortcuts.base import CLASS_METRICS, Shortcut, score_
 
 #: Squared distances this close, as a share of the squared lengths, may be ordered either way.
 _TIE = 1e-12
+#: So many distances stay in the processor's cache.
+_BLOCK = 100_000
+_STRIDE = 32
 
 
 class Neighbours(Shortcut):
@@ -35,31 +38,28 @@ class Neighbours(Shortcut):
         train, test = self._splits[index]
         lengths = np.einsum("ij,ij->i", X_train, X_train)
         ties = _TIE * (lengths.max() + np.einsum("ij,ij->i", X_test, X_test))
-        products = X_test @ X_train.T
-        predicted = _predict(products, lengths, ties, self._y[train], self._k, self._n_classes)
-        return score_of(self._metric, self._y[test], predicted) if len(predicted) else np.nan
+        # Their products are the squared distances, up to a constant of each test row.
+        learnt = np.vstack([-2 * X_train.T, lengths])
+        asked = np.column_stack([X_test, np.ones(len(test))])
+        y, predicted = self._y[train], np.empty(len(test))
+        step = max(16, _BLOCK // len(train))
+        for rows in (slice(first, first + step) for first in range(0, len(test), step)):
+            distances = asked[rows] @ learnt
+            if not _predict(distances, ties[rows], y, self._k, self._n_classes, predicted[rows]):
+                return np.nan
+        return score_of(self._metric, self._y[test], predicted)
 
 
 @kernel
 def _predict(
-    products: Floats, lengths: Floats, ties: Floats, y: Floats, k: int, n_classes: int
-) -> Floats:
-    """Empty if some prediction depends on how the estimator breaks a tie between distances."""
-    predicted = np.empty(len(products))
+    block: Floats, ties: Floats, y: Floats, k: int, n_classes: int, predicted: Floats
+) -> bool:
+    """False if some prediction depends on how the estimator breaks a tie between distances."""
     nearest, targets = np.empty(k + 1), np.empty(k + 1)
     votes = np.empty(n_classes)
-    for row in range(len(products)):
-        distances = products[row]  # Up to a constant of the row.
-        for other in range(len(lengths)):
-            distances[other] = lengths[other] - 2 * distances[other]
-        nearest[:] = np.inf
-        for other in range(len(lengths)):
-            if distances[other] < nearest[k]:
-                place = k
-                while place and distances[other] < nearest[place - 1]:
-                    nearest[place], targets[place] = nearest[place - 1], targets[place - 1]
-                    place -= 1
-                nearest[place], targets[place] = distances[other], y[other]
+    for row in range(len(block)):
+        distances = block[row]
+        _find_nearest(distances, y, nearest, targets)
         votes[:] = 0
         total = 0.0
         for target in targets[:k]:
@@ -71,8 +71,28 @@ def _predict(
         if tied and _tie_matters(
             distances, y, nearest[k - 1], ties[row], k, predicted[row], n_classes
         ):
-            return predicted[:0]
-    return predicted
+            return False
+    return True
+
+
+@kernel
+def _find_nearest(distances: Floats, y: Floats, nearest: Floats, targets: Floats) -> None:
+    nearest[:] = edge = np.inf
+    for first in range(0, len(y), _STRIDE):
+        stride = range(np.uint64(first), np.uint64(min(first + _STRIDE, len(y))))
+        closer = 0
+        for other in stride:  # Counting is vectorised, and most strides have nothing closer.
+            closer += distances[other] < edge
+        if not closer:
+            continue
+        for other in stride:
+            if distances[other] < edge:
+                place = len(nearest) - 1
+                while place and distances[other] < nearest[place - 1]:
+                    nearest[place], targets[place] = nearest[place - 1], targets[place - 1]
+                    place -= 1
+                nearest[place], targets[place] = distances[other], y[other]
+                edge = nearest[-1]
 
 
 @kernel
