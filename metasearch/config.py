@@ -18,7 +18,8 @@ FORMAT_VERSION = 1
 #: A width or budget this many times off the tuned one earns a warning.
 _FAR = 3
 #: Below this many calls per feature, the default for scarce calls applies.
-SCARCE_CALLS_PER_BIT = 5
+_SCARCE_CALLS_PER_BIT = 5
+_WIDE_BITS = 100
 
 
 class TunedOn(BaseModel):
@@ -105,7 +106,7 @@ class Config:
         return cls(searcher, stored.budget, tuned_on)
 
     def _searcher_for(self, n_bits: int) -> Searcher:
-        return self.searcher._rescaled(self.tuned_on and self.tuned_on.width, n_bits)
+        return self.searcher._rescaled(self.tuned_on.width if self.tuned_on else None, n_bits)
 
     def _mismatches(self, n_bits: int, budget: int, objective: str) -> list[str]:
         if self.tuned_on is None:
@@ -125,9 +126,14 @@ class Config:
         ]
 
 
-def default_searcher(n_bits: int, budget: int) -> Searcher:
+def default_searcher(n_bits: int, budget: int, has_importances: bool) -> Searcher:
     """The shipped default: the output of studies/default_recipe.py."""
-    regime = "scarce" if budget < SCARCE_CALLS_PER_BIT * n_bits else "ample"
+    if not has_importances:
+        regime = "blind"
+    elif budget < _SCARCE_CALLS_PER_BIT * n_bits:
+        regime = "scarce"
+    else:
+        regime = "narrow" if n_bits < _WIDE_BITS else "wide"
     return _shipped(regime)._searcher_for(n_bits)
 
 

@@ -102,7 +102,7 @@ def resolve(
         cheap = problem.objective._cheap
         budget = min(max(100 * n_bits, 1000), 50_000) if cheap else min(max(10 * n_bits, 100), 1000)
     if method is None:
-        method = default_searcher(n_bits, budget)
+        method = default_searcher(n_bits, budget, problem.objective._has_importances)
     searcher = named(method) if isinstance(method, str) else method
     if not isinstance(searcher, Searcher):
         raise MetasearchError(

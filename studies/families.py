@@ -78,4 +78,22 @@ def knn(X, y):
     return ms.CrossValidated(make_pipeline(StandardScaler(), KNeighborsClassifier()), X, y)
 
 
-REGRESSIONS = (correlated, interacting, redundant, wide)
+def blind(objective):
+    """The same scores as a black box, without importances."""
+    return _Blind(objective)
+
+
+class _Blind(ms.Function):
+    _cheap = True
+
+    def __init__(self, objective):
+        names = objective.feature_names
+        super().__init__(objective, len(names), objective.direction, feature_names=names)
+        self._score, self._resolution = objective._score, objective._resolution
+
+
+def spin_glass(seed, width=60):
+    """Sparse random couplings between pairs of bits: rugged, and nothing to do with tables."""
+    rng = np.random.default_rng(seed)
+    couplings = rng.normal(size=(width, width)) * (rng.random((width, width)) < 3 / width)
+    return ms.Function(lambda mask: (mask - 0.5) @ couplings @ (mask - 0.5), width)

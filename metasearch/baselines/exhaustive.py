@@ -90,7 +90,9 @@ def bounded(
     def searched(calls_per_bit: int, seed: int) -> Archive:
         budget = min(max(1, calls_per_bit * problem.space.n_bits), 50_000)
         run = Run(problem, budget, seed, deadline=deadline if seed else math.inf)
-        return run.drive(proposals(default_searcher(problem.space.n_bits, budget), run)).archive
+        return run.drive(
+            proposals(default_searcher(problem.space.n_bits, budget, True), run)
+        ).archive
 
     reported = 0.0
 

@@ -31,6 +31,8 @@ class Objective(ABC):
     #: The score is the mean of this many parts (folds), which can be computed side by side.
     _n_parts = 1
     _has_importances = False
+    #: A ranking costs less than remembering it would.
+    _ranks_cheaply = False
     _scores_empty_subset = True
     #: The most features that a subset may have unless the user sets another limit.
     _size_cap: int | None = None

@@ -16,6 +16,7 @@ from metasearch.engine.bits import to_indices
 from metasearch.engine.errors import require_whole
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Result, Subset
+from metasearch.engine.scorer import mean
 from metasearch.engine.threads import one_blas_thread
 
 #: A run has stalled after this many repeats in a row, plus as many per bit as below.
@@ -175,7 +176,12 @@ class Run:
             raise _Stop("timeout")
 
     def _rank(self, mask: int, charge: Callable[[int, float], float]) -> list[float]:
-        score, importances = self._problem.scorer.ranking(self.space.subset(mask))
+        problem, subset = self._problem, self.space.subset(mask)
+        if problem.objective._ranks_cheaply:
+            parts, importances = problem.objective._ranking(subset)
+            score = mean(parts)
+        else:
+            score, importances = problem.scorer.ranking(subset)
         charge(mask, score)
         if self.space.plain:
             return importances.tolist()

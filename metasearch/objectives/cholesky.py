@@ -1,17 +1,20 @@
 """Small symmetric systems, factorised in place as L D L' in the upper triangle."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from metasearch.objectives.simd import LANES, subtract_lanes
+from metasearch.objectives.simd import LANES, subtract_lanes, subtract_rows
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 #: Sums may be reordered, but NaN and infinity keep their meaning.
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-inlined = njit(inline="always", error_model="numpy")
+kernel: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+inlined: Any = njit(inline="always", error_model="numpy")
 
 
 @kernel
@@ -20,27 +23,32 @@ def chosen_columns(packed: bytes, starts: Ints, spare: int) -> Ints:
     columns = np.empty(starts[-1] + spare, np.int64)
     count = 0
     for position in range(len(packed)):
-        byte, feature = packed[position], 8 * position
+        byte = np.int64(packed[position])
         while byte:
-            if byte & 1:
-                for column in range(starts[feature], starts[feature + 1]):
-                    columns[count] = column
-                    count += 1
-            byte >>= 1
-            feature += 1
+            feature = 8 * position + trailing_zeros(byte)
+            for column in range(starts[feature], starts[feature + 1]):
+                columns[count] = column
+                count += 1
+            byte &= byte - 1
     for extra in range(spare):
         columns[count + extra] = starts[-1] + extra
     return columns[: count + spare]
 
 
+@inlined
+def empty_block(size: int, n_columns: int) -> Floats:
+    """Zeros in rows of whole vectors, with two rows of scratch space behind for `reduce_row`."""
+    width = -(-n_columns // LANES) * LANES
+    storage = np.zeros((size + 2) * width + LANES)
+    offset = np.int64(-storage.ctypes.data // 8 % LANES)  # Aligned vectors load twice as fast.
+    return storage[offset : offset + size * width].reshape(size, width)
+
+
 @kernel
 def gather(gram: Floats, columns: Ints) -> Floats:
-    """The upper triangle of `gram[columns][:, columns]`, in rows padded to whole vectors."""
+    """The upper triangle of `gram[columns][:, columns]`."""
     size = len(columns)
-    width = -(-size // LANES) * LANES
-    storage = np.zeros(size * width + LANES)
-    offset = np.int64(-storage.ctypes.data // 8 % LANES)  # Aligned vectors load twice as fast.
-    block = storage[offset : offset + size * width].reshape(size, width)
+    block = empty_block(size, size)
     for row in range(size):
         source = np.uint64(columns[row])
         for column in range(np.uint64(row), np.uint64(size)):
@@ -53,11 +61,28 @@ def eliminate(block: Floats, pivot: int) -> None:
     """Take the pivot's column out of all later ones."""
     size, width = block.shape
     inverse = 1.0 / block[pivot, pivot]
-    for row in range(pivot + 1, size):
-        factor = block[np.uint64(pivot), np.uint64(row)] * inverse
-        for lane in range(row & -LANES, width, LANES):
+    for lane in range((pivot + 1) & -LANES, width, LANES):
+        for row in range(pivot + 1, min(lane + LANES, size)):
+            factor = block[np.uint64(pivot), np.uint64(row)] * inverse
             at = row * width + lane
             subtract_lanes(block, at, at, pivot * width + lane, factor)
+
+
+@inlined
+def reduce_row(block: Floats, row: int, count: int) -> None:
+    """Take the first `count` columns, whose rows are reduced already, out of this row.
+
+    A pivot that is not positive is left out.
+    """
+    size, width = block.shape
+    inverses, factors = np.uint64(size), np.uint64(size + 1)
+    if count:
+        pivot = block[count - 1, count - 1]
+        block[inverses, count - 1] = 1 / pivot if pivot > 0 else 0.0
+    for earlier in range(np.uint64(count)):
+        block[factors, earlier] = block[earlier, np.uint64(row)] * block[inverses, earlier]
+    for lane in range(row & -LANES, width, LANES):
+        subtract_rows(block, row * width + lane, lane, width, count, (size + 1) * width)
 
 
 @kernel
@@ -65,9 +90,10 @@ def coefficients(block: Floats, count: int, target: int) -> Floats:
     """Regress column `target` on the first `count`, once eliminated. A zero pivot is left out."""
     solution = np.zeros(count)
     for row in range(count - 1, -1, -1):
-        if block[row, row] > 0:
-            total = block[row, target]
-            for column in range(np.uint64(row + 1), np.uint64(count)):
-                total -= block[np.uint64(row), column] * solution[column]
-            solution[row] = total / block[row, row]
+        solution[row] = block[row, target]
+    for row in range(count - 1, -1, -1):
+        at = np.uint64(row)
+        weight = solution[at] = solution[at] * (1 / block[at, at] if block[at, at] > 0 else 0.0)
+        for earlier in range(at):
+            solution[earlier] -= weight * block[earlier, at]
     return solution

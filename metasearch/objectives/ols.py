@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from metasearch.tables.encoding import Design
 
 _NAMES = criteria.NAMES | {"adj-r2": "adjusted R²"}
+_MOST_RANKED_BY_COST = 2000
 _CELLS_PER_BLOCK = 400_000
 
 
@@ -32,7 +33,7 @@ class OLS(Objective):
     """
 
     _cheap = True
-    _has_importances = True
+    _has_importances = _ranks_cheaply = True
 
     def __init__(self, X: Any, y: Any, criterion: str = "bic", *, sample_weight: Any = None):
         # Imported here, so that workers which only unpickle an objective never load pandas.
@@ -100,20 +101,17 @@ class OLS(Objective):
         return ols_kernel.fit(self._gram, self._root, self._noise, columns, self._n_rows)
 
     def _ranking(self, subset: int) -> tuple[list[float], Floats]:
-        """A column's importance is the fit that is lost without it."""
-        columns = self._columns(subset)[:-1]
-        vectors, target = self._root[columns], self._root[-1]
-        if len(columns) < self._n_rows / 2:
-            # The slight ridge lets dependent columns share their importance.
-            inverse = np.linalg.inv(vectors @ vectors.T + 1e-3 * np.eye(len(columns)))
-            lost = (inverse @ vectors @ target) ** 2 / np.diag(inverse)
-        else:
-            lost = (
-                vectors @ np.linalg.solve(vectors.T @ vectors + np.eye(len(target)), target)
-            ) ** 2
-        owners = np.searchsorted(self._starts, columns, side="right") - 1
-        widths = np.maximum(np.diff(self._starts), 1)
-        return [self._score(subset)], np.bincount(owners, lost, self.n_features) / widths
+        packed = subset.to_bytes(self._n_bytes, "little")
+        if subset.bit_count() < min(self._n_rows / 2, _MOST_RANKED_BY_COST):
+            importances = ols_kernel.drop_costs(packed, self._gram, self._starts)
+        else:  # Too many columns to tell apart by t values: heavily shrunken coefficients serve.
+            columns = self._columns(subset)[:-1]
+            vectors, target = self._root[columns], self._root[-1]
+            dual = np.linalg.solve(vectors.T @ vectors + np.eye(len(target)), target)
+            owners = np.searchsorted(self._starts, columns, side="right") - 1
+            squares = np.bincount(owners, (vectors @ dual) ** 2, self.n_features)
+            importances = squares / np.maximum(np.diff(self._starts), 1)
+        return [self._score(subset)], importances
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str]:
         if self._logarithmic:
@@ -159,7 +157,7 @@ def _factorise(design: "Design", y: Floats, weights: Floats | None) -> tuple[Flo
     origin = block(0, 1)[0]
     spans = [(start, start + step) for start in range(0, n_rows, step)]
     mean = sum(shares[a:b] @ (block(a, b) - origin) for a, b in spans) / shares.sum()
-    factor = np.empty((0, width))
+    factor: Any = np.empty((0, width))
     for a, b in spans:
         centred = (block(a, b) - origin - mean) * np.sqrt(shares[a:b, None])
         factor = np.linalg.qr(np.vstack([factor, centred]), mode="r")

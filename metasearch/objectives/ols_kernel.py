@@ -11,9 +11,10 @@ from metasearch.objectives.cholesky import (
     Ints,
     chosen_columns,
     coefficients,
-    eliminate,
+    empty_block,
     gather,
     kernel,
+    reduce_row,
 )
 
 #: Residual sums of squares below this share of the total are rounding noise: an exact fit.
@@ -22,6 +23,8 @@ _SMALL_PIVOT = 1e-7
 _ROUNDING = 2.2e-16
 #: The Gram matrix is trusted while it moves the log-likelihood by less than this.
 _LIKELIHOOD_ERROR = 1e-8
+#: In importances only: it lets dependent columns share theirs rather than all have none.
+_RIDGE = 1e-3
 
 
 @kernel
@@ -36,13 +39,14 @@ def fit(gram: Floats, root: Floats, noise: Floats, columns: Ints, n_rows: int) -
     tolerance = 0.0
     for pivot in range(count):
         tolerance = max(tolerance, noise[columns[pivot]])
+        reduce_row(block, pivot, pivot)
         if block[pivot, pivot] > _SMALL_PIVOT:
-            eliminate(block, pivot)
             rank += 1
         elif _residual(root, columns, coefficients(block, pivot, pivot)) <= tolerance**2:
             block[pivot, pivot] = 0.0
         else:
             return _fit_by_qr(root, noise, columns)
+    reduce_row(block, count, count)
     rss = block[count, count]
     amplification = 1.0
     for weight in coefficients(block, count, count):
@@ -130,3 +134,32 @@ def score(
     """An information criterion, or else adjusted R squared. `by_rank` holds what rank adds."""
     rss, rank = fit(gram, root, noise, chosen_columns(packed, starts, 1), n_rows)
     return n_rows * np.log(rss) + by_rank[rank] if logarithmic else 1.0 - rss * by_rank[rank]
+
+
+@kernel
+def drop_costs(packed: bytes, gram: Floats, starts: Ints) -> Floats:
+    """For each feature, the fit that is lost without one of its columns, on average."""
+    columns = chosen_columns(packed, starts, 1)
+    count = len(columns) - 1
+    # Reducing [gram, target, identity] leaves the inverse of the triangular factor on the right.
+    block = empty_block(count, 2 * count + 1)
+    weights, variances = np.zeros(count), np.zeros(count)
+    for row in range(count):
+        source, line = gram[columns[row]], block[row]
+        for column in range(np.uint64(row), np.uint64(count + 1)):
+            line[column] = source[np.uint64(columns[column])]
+        line[row] += _RIDGE
+        line[count + 1 + row] = 1.0
+        reduce_row(block, row, row)
+        inverse, along, factor = 1 / line[row], line[count], line[count + 1 :]
+        for column in range(np.uint64(row + 1)):
+            weights[column] += factor[column] * along * inverse
+            variances[column] += factor[column] * factor[column] * inverse
+    costs = np.zeros(len(starts) - 1)
+    feature = 0
+    for position in range(count):
+        while starts[feature + 1] <= columns[position]:
+            feature += 1
+        width = starts[feature + 1] - starts[feature]
+        costs[feature] += weights[position] ** 2 / (variances[position] * width)
+    return costs

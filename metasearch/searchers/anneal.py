@@ -8,14 +8,16 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from metasearch.engine.bits import to_flags
-from metasearch.engine.run import Proposals, Run
+from metasearch.engine.bits import to_flags, to_indices
+from metasearch.engine.run import Proposals, Rank, Run
 from metasearch.searchers.base import Searcher, Tune, WarmStart
 
 #: Two features stand in for each other if swapping them costs less than this share of both flips,
 _STAND_IN_SAVING = 0.8
 #: and less than this many typical flips.
 _STAND_IN_COST = 3
+#: Each pruning step removes this share of the features that regrowing added.
+_PRUNED_SHARE = 0.4
 
 
 class Anneal(Searcher):
@@ -50,6 +52,16 @@ class Anneal(Searcher):
         Field(ge=0, lt=1, description="chance that a swap is between known stand-ins"),
         Tune(0, 0.9),
     ] = 0.4
+    regrow_share: Annotated[
+        float,
+        Field(
+            ge=0, lt=1, description="share of the calls that add features and prune by importance"
+        ),
+        Tune(0, 0.6),
+    ] = 0.2
+    regrow_size: Annotated[
+        int, Field(ge=3, description="most features added at once"), Tune(5, 50, log=True)
+    ] = 25
     warm_start: WarmStart = "none"
 
     def _propose(self, run: Run) -> Proposals:
@@ -64,12 +76,19 @@ class Anneal(Searcher):
         current, loss = yield from _sweep(run, costs)
         stand_ins: list[list[int]] = [[] for _ in bits]
         by_cost = run.rng.sample(range(n_bits), n_bits)
-        repeats = 0
+        repeats = regrown = 0
+        regrow_share = self.regrow_share if run.can_rank else 0.0
         while True:
             by_cost.sort(key=costs.__getitem__)
             typical = _typical_cost(costs, by_cost, run.resolution)
             cooling = (self.end_temperature / self.start_temperature) ** (run.calls / run.budget)
             temperature = typical * self.start_temperature * cooling
+            while regrown < regrow_share * run.calls:
+                path = yield from _regrow(run, current, self.regrow_size)
+                regrown += max(1, len(path))
+                reached, candidate = min(path, default=(loss, current))
+                if reached <= loss - temperature * math.log(1 - draw()):
+                    current, loss = candidate, reached
             chosen = to_flags(current, n_bits).tolist().__getitem__
             inside, outside = list(filter(chosen, by_cost)), list(filterfalse(chosen, by_cost))
             replaceable = [bit for bit in inside if stand_ins[bit]]
@@ -126,6 +145,27 @@ def _sweep(run: Run, costs: list[float]) -> Generator[list[int], Any, tuple[int,
             if reached < loss - run.resolution:
                 current, loss = candidate, reached
     return current, loss
+
+
+def _regrow(run: Run, current: int, most: int) -> Generator[Rank, Any, list[tuple[float, int]]]:
+    """Add random features, then prune by importance. Returns each loss and mask on the way.
+
+    Features that only help together, such as a product and its factors, get in this way.
+    """
+    space, mask, size = run.space, current, current.bit_count()
+    for _ in range(run.rng.randint(3, most)):
+        if space.allows(grown := mask | 1 << int(space.n_bits * run.rng.random())):
+            mask = grown
+    alive, path = to_indices(mask), []
+    while alive and len(alive) > size - 2 and mask != current and space.allows(mask):
+        if mask in run.seen:
+            return [*path, (run.seen[mask], mask)]
+        importances = yield Rank(mask)
+        path.append((run.seen[mask], mask))
+        alive.sort(key=importances.__getitem__, reverse=True)
+        for _ in range(max(1, int(_PRUNED_SHARE * (len(alive) - size)))):
+            mask ^= 1 << alive.pop()
+    return path
 
 
 def _typical_cost(costs: list[float], by_cost: list[int], resolution: float) -> float:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from metasearch.config import default_searcher
 from metasearch.engine.problem import Problem
 from metasearch.engine.progress import Progress
 from metasearch.engine.workers import Workers
@@ -57,6 +58,18 @@ class Bench:
             self.budget,
             target_loss(reference) if reference.baseline.proven else -math.inf,
         )
+
+    def default_for(self, problem: int) -> Searcher:
+        posed = self.problems[problem]
+        return default_searcher(posed.space.n_bits, self.budget, posed.objective._has_importances)
+
+    def can_rank(self, role: str) -> bool:
+        return all(self.problems[index].objective._has_importances for index in self.having(role))
+
+    @property
+    def default(self) -> Searcher:
+        """The shipped default for the tuned problems as a whole."""
+        return default_searcher(self.width, self.budget, self.can_rank("tuning"))
 
     def value(self, case: Case, ran: Ran) -> float:
         return value_of(ran, self.references[case.problem], self.budget)

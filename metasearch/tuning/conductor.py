@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from statistics import fmean, median_low
 
-from metasearch.config import Config, TunedOn, default_searcher
+from metasearch.config import Config, TunedOn
 from metasearch.engine.errors import MetasearchError
 from metasearch.engine.wording import spell_seconds
 from metasearch.engine.workers import open_workers
@@ -243,11 +243,12 @@ def _conclude(request: Request, study: Study, bench: Bench) -> Outcome:
         objectives=tuple(dict.fromkeys(reference.objective for reference in tuning.values())),
         width=plan.width,
     )
-    config = Config(winner or default_searcher(plan.width, plan.budget), plan.budget, tuned_on)
+    finalist = Config(confirmed.winner, plan.budget, tuned_on) if confirmed.winner else None
+    config = Config(winner or bench.default, plan.budget, tuned_on)
     first, best = bench.problems[0], found[0].baseline
     return Outcome(
         config=config.to_dict(),
-        best_trial=confirmed.winner and Config(confirmed.winner, plan.budget, tuned_on).to_dict(),
+        best_trial=finalist.to_dict() if finalist else None,
         improved=winner is not None,
         gain=gain,
         comparison=summary.overall(

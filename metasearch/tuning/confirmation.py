@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from metasearch.config import default_searcher
 from metasearch.searchers import PRESETS, SEARCHERS, Searcher
 from metasearch.study import BEST_TRIAL, DEFAULT, PRESET_ROWS, Change, Plan, Trial
 from metasearch.tuning.bench import Bench
@@ -27,7 +26,7 @@ class Confirmed:
 
 
 def confirm(bench: Bench, plan: Plan, trials: Sequence[Trial], sizes: Sizes) -> Confirmed:
-    winner = _choose(bench, plan, trials, sizes)
+    winner = choose(bench, trials, sizes)
     runs = _compare(bench, plan, winner, sizes)
     ablation = _ablate(bench, plan, winner, runs[BEST_TRIAL], sizes) if winner else []
     return Confirmed(winner, runs, ablation)
@@ -39,11 +38,11 @@ def _slots(problems: Sequence[int], seeds: int) -> list[tuple[int, int]]:
     return [(problem, index) for index in range(each) for problem in problems]
 
 
-def _choose(bench: Bench, plan: Plan, trials: Sequence[Trial], sizes: Sizes) -> Searcher | None:
+def choose(bench: Bench, trials: Sequence[Trial], sizes: Sizes) -> Searcher | None:
     """The best trial is a lucky one, so the few best meet again on fresh seeds."""
     ranked = sorted(trials, key=lambda trial: (trial.raced_out, trial.value))
     distinct = dict.fromkeys(SEARCHERS[trial.searcher](**trial.parameters) for trial in ranked)
-    distinct.pop(default_searcher(plan.width, plan.budget), None)
+    distinct.pop(bench.default, None)
     finalists = list(distinct)[: sizes.finalists]
     if len(finalists) < 2:
         return next(iter(finalists), None)
@@ -68,9 +67,7 @@ def _compare(
     slots = _slots(tuning, sizes.report_seeds) + (
         _slots(held_out, sizes.report_seeds) if held_out else []
     )
-    can_rank = all(
-        bench.problems[problem].objective._has_importances for problem in tuning + held_out
-    )
+    can_rank = bench.can_rank("tuning") and bench.can_rank("held-out")
     others = {row: PRESETS[preset] for preset, row in PRESET_ROWS.items()}
     for name in ["random", "forward", "backward", *["rfe"] * can_rank, *plan.searchers]:
         if name not in ("anneal", "genetic", "hill-climb"):  # The rows above stand for these.
@@ -78,7 +75,7 @@ def _compare(
 
     cases: dict[tuple[str, int, int], Case] = {}
     for problem, index in slots:
-        default = default_searcher(bench.problems[problem].space.n_bits, plan.budget)
+        default = bench.default_for(problem)
         rows = ({BEST_TRIAL: winner} if winner else {}) | {DEFAULT: default} | others
         for row, searcher in rows.items():
             case = bench.case(searcher, problem, "report", index, rescale=row == BEST_TRIAL)
@@ -99,7 +96,7 @@ def _ablate(
     bench: Bench, plan: Plan, winner: Searcher, runs: dict[int, Runs], sizes: Sizes
 ) -> list[Change]:
     """Put each changed setting back by itself: to the default's, or to its own searcher's."""
-    default = default_searcher(plan.width, plan.budget)
+    default = bench.default
     same_kind = default.name == winner.name
     origin = default if same_kind else type(winner)()._rescaled(None, plan.width)
     variants = {

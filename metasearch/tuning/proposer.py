@@ -12,7 +12,6 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial
 
-from metasearch.config import default_searcher
 from metasearch.searchers import PRESETS, SEARCHERS, Searcher
 from metasearch.study import DEFAULT, PRESET_ROWS, Plan, Trial
 from metasearch.tuning.cases import seed_for
@@ -50,10 +49,10 @@ def as_optuna_trial(trial: Trial, plan: Plan, **attributes: Any) -> FrozenTrial:
 class Proposer:
     """A proposal depends only on the study's seed, its number and the trials learnt so far."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, default: Searcher) -> None:
         self._plan = plan
         self._memory = optuna.create_study(direction="minimize")
-        known: dict[Searcher, str | None] = {default_searcher(plan.width, plan.budget): DEFAULT}
+        known: dict[Searcher, str | None] = {default: DEFAULT}
         for name in plan.searchers:
             known.setdefault(SEARCHERS[name]()._rescaled(None, plan.width), None)
         known |= {PRESETS[preset]: row for preset, row in PRESET_ROWS.items()}

@@ -32,7 +32,7 @@ def run_trials(
     record: Callable[[Trial], None],
 ) -> None:
     """Extend `trials` to `total`, or as far as the limits allow."""
-    proposer, allowance = Proposer(plan), bench.allowance
+    proposer, allowance = Proposer(plan, bench.default), bench.allowance
     heats = _Heats(bench)
     learnt, started = 0, len(trials)
     best: Trial | None = None

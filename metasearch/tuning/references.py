@@ -9,7 +9,6 @@ from typing import Any
 
 from metasearch.baselines import enumeration
 from metasearch.baselines.exhaustive import bounded
-from metasearch.config import default_searcher
 from metasearch.engine.archive import Archive
 from metasearch.engine.problem import Problem
 from metasearch.objectives.ols import OLS
@@ -76,7 +75,7 @@ def measure(
         problem.table, proven = dict(scores), True
         allowance.calls += space.n_subsets
     else:
-        searcher = default_searcher(space.n_bits, bench.budget)
+        searcher = bench.default_for(index)
         cases = [
             Case(
                 searcher,

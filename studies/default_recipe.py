@@ -1,0 +1,93 @@
+"""Tunes the shipped defaults, on generated families and scikit-learn's bundled tables only.
+
+Each regime is one study. Its winning finalist goes to metasearch/defaults/. The studies start
+from the searchers' untuned settings, so the result does not depend on what is shipped now.
+"""
+
+from pathlib import Path
+
+import families as f
+from common import arguments, header, row
+from sklearn import datasets
+from sklearn.tree import DecisionTreeClassifier
+
+import metasearch as ms
+from metasearch import config
+from metasearch.report import words
+
+DEFAULTS = Path(config.__file__).with_name("defaults")
+
+
+def ols(family, *seeds):
+    return [ms.OLS(*family(seed)) for seed in seeds]
+
+
+def mixed(*lists):
+    """Interleaved, so that the first round of a race already meets each family."""
+    placed = [((k + 0.5) / len(members), one) for members in lists for k, one in enumerate(members)]
+    return [one for _, one in sorted(placed, key=lambda pair: pair[0])]
+
+
+def tree(seed):
+    X, y = datasets.make_classification(
+        500, 120, n_informative=6, n_redundant=80, random_state=seed
+    )
+    return ms.CrossValidated(DecisionTreeClassifier(), X, y, cv=3)
+
+
+def narrow():
+    """Importances, under 100 features, and calls to spare."""
+    cancer = f.lda(*datasets.load_breast_cancer(return_X_y=True))
+    classes = [f.lda(*f.classes(0, 40)), cancer]
+    return 2200, mixed(ols(f.interacting, *range(24)), ols(f.correlated, 0, 1), classes)
+
+
+def wide():
+    """Importances, 100 features or more, and calls to spare."""
+    classes = [f.lda(*f.classes(1, 120))]
+    return 5000, mixed(ols(f.redundant, 0, 1, 2, 3), ols(f.wide, 0, 1), classes)
+
+
+def scarce():
+    """Importances, and fewer than five calls per feature."""
+    classes = [tree(0), f.lda(*f.classes(2, 150)), f.lda(*f.classes(3, 150))]
+    return 100, mixed(classes, ols(f.redundant, 4, 5), ols(f.wide, 2))
+
+
+def blind():
+    """No importances."""
+    wine = f.lda(*datasets.load_wine(return_X_y=True))
+    regressions = ols(f.interacting, *range(30, 36)) + ols(f.correlated, 2, 3)
+    tables = mixed(
+        regressions, ols(f.redundant, 6, 7), ols(f.wide, 3), [f.lda(*f.classes(4)), wine]
+    )
+    return 2500, [f.blind(objective) for objective in tables]
+
+
+REGIMES = {regime.__name__: regime for regime in (narrow, wide, scarce, blind)}
+
+if __name__ == "__main__":
+    given = arguments(__doc__, REGIMES, data=False, trials=80, jobs=-1, storage="studies/recipe.db")
+    config._shipped = lambda regime: ms.Config(ms.Anneal(), 1)
+    header("regime", "problems", "budget", "winner", "gain over untuned anneal, in trial value")
+    for name in given.parts:
+        budget, objectives = REGIMES[name]()
+        study = ms.tune(
+            {f"{name} {number}": objective for number, objective in enumerate(objectives, 1)},
+            budget=budget,
+            trials=given.trials,
+            study=f"default-{name}",
+            storage=given.storage,
+            jobs=given.jobs,
+            progress=True,
+        )
+        winner, gain = ms.Config.from_dict(study.outcome.best_trial), study.outcome.gain.value
+        winner.save(DEFAULTS / f"{name}.json")
+        settings = ", ".join(f"{field}={words.setting(value)}" for field, value in winner.searcher)
+        row(
+            name,
+            len(objectives),
+            budget,
+            f"{winner.searcher.name}: {settings}",
+            f"{gain.mean:+.2f} ({gain.low:+.2f} to {gain.high:+.2f})",
+        )

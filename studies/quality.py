@@ -1,0 +1,131 @@
+"""How good the shipped default's answers are, on problems that it was never tuned on."""
+
+from statistics import fmean, median
+
+import numpy as np
+from common import FRESH, arguments, header, optima, row, table
+from sklearn.datasets import make_classification
+from sklearn.tree import DecisionTreeClassifier
+
+import metasearch as ms
+from families import blind
+
+HOUSE_BEST_KNOWN = 33701.534903952284
+
+
+def house(given):
+    objective = ms.OLS(*table(given.data, "house_prices_213"))
+    header("searcher", "calls", "median BIC", "runs at the best known", "runs below it")
+    forward = ms.search(objective, "forward", budget=50_000)
+    row("forward", f"{forward.calls:,}", f"{forward.score:.9f}", "-", "-")
+    for name, one in ("default", objective), ("default, denied importances", blind(objective)):
+        for budget in 5000, 20_000:
+            scores = np.array(
+                [ms.search(one, budget=budget, seed=FRESH + k).score for k in range(given.seeds)]
+            )
+            gaps = scores - HOUSE_BEST_KNOWN
+            row(
+                name,
+                f"{budget:,}",
+                f"{median(scores):.4f}",
+                f"{sum(abs(gaps) < 1e-6)} of {len(gaps)}",
+                sum(gaps < -1e-6),
+            )
+
+
+def proven(given):
+    header("table", "features", "default finds the optimum", "denied importances")
+    for entry in optima(given.data):
+        if entry["proven"] and entry["model"] == "ols":
+            name = entry["file"].removesuffix(".csv")
+            objective = ms.OLS(*table(given.data, name))
+            settings = {"budget": 50 * objective.n_features, "keep": entry["keep"]}
+            shares = [
+                fmean(
+                    ms.search(one, seed=FRESH + k, **settings).score < entry["bic"] + 1e-6
+                    for k in range(2 * given.seeds)
+                )
+                for one in (objective, blind(objective))
+            ]
+            row(
+                name + ", 6 kept" * bool(entry["keep"]),
+                objective.n_features,
+                *(f"{s:.0%}" for s in shares),
+            )
+
+
+def large_tree(given):
+    """The tutorial searches on all 10,000 rows, so unseen rows need a second, smaller search."""
+    X, y = make_classification(10_000, 500, n_informative=10, n_redundant=490, random_state=1)
+    model = DecisionTreeClassifier(random_state=0)
+    header("rows searched", "seed", "calls", "features", "search accuracy", "on 2,000 unseen rows")
+    for rows in 10_000, 8000:
+        objective = ms.CrossValidated(model, X[:rows], y[:rows], cv=3)
+        unseen = ms.CrossValidated(model, X, y, cv=[(np.arange(8000), np.arange(8000, 10_000))])
+        for seed in range(FRESH, FRESH + given.tree_seeds):
+            result = ms.search(objective, budget=101, seed=seed, cache=given.cache)
+            held_out = f"{unseen(result.mask):.4f}" if rows == 8000 else "-"
+            row(
+                f"{rows:,}",
+                seed,
+                result.calls,
+                len(result.features),
+                f"{result.score:.4f}",
+                held_out,
+            )
+    row(
+        "8,000",
+        "all features",
+        1,
+        500,
+        f"{objective([True] * 500):.4f}",
+        f"{unseen([True] * 500):.4f}",
+    )
+
+
+def pbo(given):
+    """Black boxes from IOHexperimenter's pseudo-Boolean suite. Needs the ioh package."""
+    import ioh
+
+    header(
+        "problem, 64 bits",
+        "default",
+        "tuned",
+        "tuned searcher",
+        "textbook GA",
+        "random",
+        "tuned against default",
+    )
+    for name in "OneMax", "LeadingOnes", "IsingTorus", "LABS", "MIS", "NQueens":
+        problem = ioh.get_problem(
+            name, instance=2, dimension=64, problem_class=ioh.ProblemClass.PBO
+        )
+        objective = ms.Function(
+            lambda mask, f=problem: f(mask.astype(int).tolist()), 64, "maximize"
+        )
+        study = ms.tune(
+            objective, budget=500, trials=40, min_features=0, storage=given.storage, study=name
+        )
+        medians = {one.name: f"{one.median:.1f}" for one in study.comparison}
+        gain = study.outcome.gain
+        helped = f"score {gain.score.mean:+.1f}, calls saved {gain.calls.mean:+.0f}"
+        verdict = helped if study.outcome.improved else "no gain shown"
+        row(
+            name,
+            medians["default"],
+            medians["tuned"],
+            study.config.searcher.name,
+            medians["textbook GA"],
+            medians["random"],
+            verdict,
+        )
+
+
+PARTS = {part.__name__: part for part in (house, proven, large_tree, pbo)}
+
+if __name__ == "__main__":
+    given = arguments(
+        __doc__, PARTS, seeds=50, tree_seeds=3, cache="studies/scores.db", storage="studies/pbo.db"
+    )
+    for part in given.parts:
+        PARTS[part](given)

@@ -1,0 +1,284 @@
+"""Speed beside the peers, as ratios within one run. Run it on an idle machine.
+
+One core unless said. Needs the mlxtend and abess packages, and Rscript with leaps on PATH.
+"""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from statistics import median
+
+import numpy as np
+import statsmodels.api as sm
+from common import FRESH, arguments, header, row, table
+from threadpoolctl import threadpool_limits
+
+import metasearch as ms
+from metasearch.engine.bits import from_flags, to_flags
+from metasearch.engine.problem import Problem
+from metasearch.engine.run import Run
+from metasearch.engine.wording import spell_seconds
+from metasearch.searchers.staging import proposals
+from metasearch.searching import resolve
+
+#: The innermost frame that matches one of these says what a moment was spent on.
+PLACES = {
+    "objective": ("metasearch/objectives/",),
+    "searcher": ("metasearch/searchers/",),
+    "run loop": ("engine/run.py", "engine/archive.py"),
+    "storage": ("tuning/storage.py", "tuning/database.py", "report/dashboard.py"),
+    "sampler": ("tuning/proposer.py",),
+}
+
+
+def timed(work, repeats=1):
+    """The median seconds, and the last answer."""
+    seconds = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        answer = work()
+        seconds.append(time.perf_counter() - began)
+    return median(seconds), answer
+
+
+def shares(work):
+    samples = Counter()
+
+    def sample(_number, frame):
+        while frame:
+            for place, paths in PLACES.items():
+                if any(path in frame.f_code.co_filename for path in paths):
+                    return samples.update([place])
+            frame = frame.f_back
+        return samples.update(["other"])
+
+    signal.signal(signal.SIGALRM, sample)
+    signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+    work()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return ", ".join(
+        f"{place} {count / samples.total():.0%}" for place, count in samples.most_common()
+    )
+
+
+def report(work, peer, theirs, ours, target, spent=""):
+    ratio = theirs / ours
+    row(
+        work,
+        peer,
+        spell_seconds(theirs),
+        spell_seconds(ours),
+        f"{ratio:,.{2 * (ratio < 10)}f}",
+        target,
+        spent,
+    )
+
+
+class House:
+    def __init__(self, folder):
+        self.folder = folder
+        frame, self.y = table(folder, "house_prices_213")
+        self.X = frame.to_numpy()
+        self.objective = ms.OLS(self.X, self.y)
+        ms.search(self.objective, budget=2000)  # Compilation is reported apart.
+
+    def bic(self, mask):
+        return sm.OLS(self.y, sm.add_constant(self.X[:, mask], has_constant="add")).fit().bic
+
+    def searches(self, searcher, budget, count=10):
+        return [
+            ms.search(self.objective, searcher, budget=budget, seed=FRESH + k) for k in range(count)
+        ]
+
+
+def kernel(house):
+    rng = np.random.default_rng(0)
+    for size, target in (35, 400), (106, 150):
+        masks = [rng.permutation(213) < size for _ in range(200)]
+        subsets = list(map(from_flags, masks))
+        theirs, expected = timed(lambda masks=masks: list(map(house.bic, masks)), 3)
+        ours, scores = timed(
+            lambda subsets=subsets: list(map(house.objective._score, subsets)), 101
+        )
+        assert np.allclose(scores, expected, rtol=0, atol=1e-6)
+        report(f"BIC of {size} random columns", "statsmodels", theirs / 200, ours / 200, target)
+
+
+def genetic(house):
+    from deap import algorithms, base, creator, tools
+
+    creator.create("Fit", base.Fitness, weights=(-1.0,))
+    creator.create("Genes", list, fitness=creator.Fit)
+    box = base.Toolbox()
+    box.register("evaluate", lambda genes: (house.bic(np.array(genes, bool)),))
+    box.register("mate", tools.cxTwoPoint)
+    box.register("mutate", tools.mutFlipBit, indpb=0.05)
+    box.register("select", tools.selTournament, tournsize=3)
+    random.seed(0)
+    population = [creator.Genes(random.choices((0, 1), k=213)) for _ in range(300)]
+    theirs, (_, log) = timed(
+        lambda: algorithms.eaSimple(population, box, 0.5, 0.2, 6, verbose=False)
+    )
+    calls = sum(log.select("nevals"))
+    ours, results = timed(lambda: house.searches("textbook-ga", calls), 3)
+    assert abs(results[0].score - house.bic(results[0].mask)) < 1e-6
+    spent = shares(lambda: house.searches("textbook-ga", calls))
+    report(
+        "Textbook GA, per call",
+        "DEAP's eaSimple, statsmodels",
+        theirs / calls,
+        ours / 10 / calls,
+        100,
+        spent,
+    )
+
+
+def default(house):
+    problem = Problem(house.objective)
+    run = Run(problem, 5000, FRESH)
+    run.drive(proposals(resolve(problem, None, 5000)[0], run))
+    sample = list(run.seen)[::5]
+    theirs, expected = timed(lambda: [house.bic(to_flags(mask, 213)) for mask in sample])
+    assert np.allclose([run.seen[mask] for mask in sample], expected, rtol=0, atol=1e-6)
+    ours, _ = timed(lambda: house.searches(None, 5000), 3)
+    spent = shares(lambda: house.searches(None, 5000))
+    report(
+        "Default searcher, per call",
+        "statsmodels, same subsets",
+        theirs / len(sample),
+        ours / 50_000,
+        200,
+        spent,
+    )
+
+
+def forward(house):
+    from mlxtend.feature_selection import SequentialFeatureSelector
+    from sklearn.dummy import DummyRegressor
+
+    def scorer(_estimator, X, y):
+        return -sm.OLS(y, sm.add_constant(X, has_constant="add")).fit().bic
+
+    peer = SequentialFeatureSelector(DummyRegressor(), k_features=35, scoring=scorer, cv=0)
+    theirs, _ = timed(lambda: peer.fit(house.X, house.y))
+    ours, result = timed(lambda: ms.search(ms.OLS(house.X, house.y), "forward", budget=50_000), 9)
+    assert abs(result.score + peer.k_score_) < 1e-6
+    spent = shares(lambda: house.searches("forward", 50_000))
+    report("Forward selection, with set-up", "mlxtend, statsmodels", theirs, ours, 300, spent)
+
+
+def abess(house):
+    from abess import LinearRegression
+
+    peer = LinearRegression(support_size=range(61), ic_type="bic")
+    theirs, _ = timed(lambda: peer.fit(house.X, house.y.astype(float)), 5)
+    assert house.bic(peer.coef_ != 0) < 33705.72
+
+    def reach(seed):
+        problem = Problem(ms.OLS(house.X, house.y))
+        run = Run(problem, 5000, seed, good_enough=33705.72)
+        return run.drive(proposals(resolve(problem, None, 5000)[0], run)).stop_reason == "optimum"
+
+    runs = [timed(lambda k=k: reach(FRESH + k)) for k in range(21)]
+    ours = median(seconds if reached else np.inf for seconds, reached in runs)
+    report("Time to BIC 33705.72, with set-up", "abess", theirs, ours, "above 1")
+
+
+LEAPS = """
+d <- read.csv(commandArgs(TRUE)[1]); p <- ncol(d) - 1
+took <- system.time(fit <- leaps::regsubsets(as.matrix(d[1:p]), d[[p + 1]], nvmax = p, really.big = TRUE))
+best <- summary(fit); cat(took[["elapsed"]], which(best$which[which.min(best$bic), -1]) - 1)
+"""
+
+
+def leaps(house):
+    command = ["Rscript", "-e", LEAPS, house.folder / "ozone35.csv"]
+    theirs, *chosen = subprocess.run(
+        command, capture_output=True, text=True, check=True
+    ).stdout.split()
+    X, y = table(house.folder, "ozone35")
+    ours, best = timed(lambda: ms.exhaustive(ms.OLS(X, y)), 9)
+    assert best.proven and np.flatnonzero(best.mask).tolist() == list(map(int, chosen))
+    report("Proof on ozone35", "R's leaps, every size", float(theirs), ours, 100)
+
+
+def proof(house):
+    objective = ms.OLS(*table(house.folder, "diabetes64"))
+    (one, first), (two, second) = (
+        timed(lambda n=n: ms.exhaustive(objective, jobs=n), 9) for n in (1, 2)
+    )
+    assert first.proven and (first.features, first.nodes) == (second.features, second.nodes)
+    report(f"Proof on diabetes64 ({first.nodes:,} nodes), two cores", "one core", one, two, 1.7)
+
+
+def study(house):
+    def tune(jobs, trials=60):
+        with tempfile.TemporaryDirectory() as folder:
+            searchers = ["hill-climb", "genetic"]
+            return ms.tune(
+                house.objective,
+                searchers=searchers,
+                budget=5000,
+                trials=trials,
+                jobs=jobs,
+                storage=f"{folder}/s.db",
+            )
+
+    tune(1, trials=1)  # Imports are not the study's work.
+    (one, first), (two, second) = timed(lambda: tune(1)), timed(lambda: tune(2))
+    assert first.trials == second.trials
+    report("A 60-trial study, two jobs", "one job", one, two, 1.7, shares(lambda: tune(1)))
+
+
+def start_up(house):
+    def python(code, **environment):
+        command = [sys.executable, *code]
+        return timed(
+            lambda: subprocess.run(
+                command, env=os.environ | environment, capture_output=True, check=True
+            )
+        )[0]
+
+    proving = ["-m", "metasearch", "exhaustive", "demo"]
+    with tempfile.TemporaryDirectory() as folder:
+        cold, warm = (python(proving, NUMBA_CACHE_DIR=folder) for _ in range(2))
+        sonar = python(
+            [
+                "-m",
+                "metasearch",
+                "tune",
+                house.folder / "sonar.csv",
+                "--target",
+                "Class",
+                "--storage",
+                f"{folder}/s.db",
+            ]
+        )
+        demo = python(
+            ["-m", "metasearch", "tune", "--storage", f"{folder}/s.db"],
+            NUMBA_CACHE_DIR=f"{folder}/cold",
+        )
+    header("command", "seconds")
+    row("compiling the OLS and proof kernels, once per install", f"{cold - warm:.1f}")
+    row("`--help`", f"{median(python(['-m', 'metasearch', '--help']) for _ in range(5)):.2f}")
+    row("`tune`, compilation included, two cores", f"{demo:.0f}")
+    row("`tune sonar.csv --target Class`, two cores", f"{sonar:.0f}")
+
+
+PARTS = {
+    part.__name__: part
+    for part in (kernel, genetic, default, forward, abess, leaps, proof, study, start_up)
+}
+
+if __name__ == "__main__":
+    given = arguments(__doc__, PARTS)
+    with threadpool_limits(1):
+        prices = House(given.data)
+        header("work", "beside", "theirs", "ours", "ratio", "target", "our time goes to")
+        for name in given.parts:
+            PARTS[name](prices)

@@ -1,0 +1,233 @@
+import math
+import time
+
+import numpy as np
+import optuna
+import pytest
+from scipy import stats
+from sklearn.datasets import load_diabetes
+
+import metasearch as ms
+from metasearch.study import Best, Reference
+from metasearch.tuning.cases import Ran, value_of
+from metasearch.tuning.summary import interval
+
+
+def rugged(seed=0, width=24, log=None):
+    couplings = np.random.default_rng(seed).normal(size=(width, width))
+
+    def energy(mask):
+        if log is not None:
+            log.append(1)
+        return mask @ couplings @ mask
+
+    return ms.Function(energy, width)
+
+
+@pytest.fixture
+def storage(tmp_path):
+    return tmp_path / "studies.db"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    storage = tmp_path_factory.mktemp("finished") / "studies.db"
+    searchers = ["hill-climb", "genetic"]
+    return ms.tune(rugged(), searchers=searchers, budget=150, trials=20, storage=storage), storage
+
+
+def test_optuna_sees_the_trials_under_the_searchers_own_names(finished):
+    study, storage = finished
+    trials = optuna.load_study(study_name=study.name, storage=f"sqlite:///{storage}").trials
+    assert [trial.value for trial in trials] == [trial.value for trial in study.trials]
+    names = {name for trial in trials for name in trial.params}
+    assert names >= {
+        "searcher",
+        "population_size",
+        "crossover_probability",
+        "mutation_probability",
+        "p_mutate",
+        "tournament_size",
+        "initial_density",
+    }
+    assert [trial.label for trial in study.trials[2:4]] == ["textbook GA", "textbook hill climb"]
+    assert ms.load_study(study.name, storage) == study
+
+
+def test_a_raced_out_trial_never_passes_for_the_best(finished):
+    trials = finished[0].trials
+    assert any(trial.raced_out for trial in trials)
+    for number, trial in enumerate(trials):
+        assert not trial.raced_out or trial.value > min(other.value for other in trials[:number])
+
+
+def test_the_default_is_exported_unless_it_is_shown_to_lose(finished):
+    study = finished[0]
+    rows = {row.name: row for row in study.comparison}
+    assert set(rows) >= {
+        "tuned",
+        "default",
+        "textbook GA",
+        "textbook hill climb",
+        "random",
+        "forward",
+        "all features",
+        "best known",
+    }
+    assert rows["all features"].median == rugged()([True] * 24)
+    assert study.outcome.improved == (study.outcome.gain.value.low > 0)
+    assert (study.config.searcher.name == "anneal") != study.outcome.improved
+    assert study.baseline.score == pytest.approx(
+        rugged()([f"x{k}" in study.baseline.features for k in range(24)])
+    )
+    assert all(row.gap >= 0 for row in study.comparison)
+
+
+def test_tuning_beats_the_default_where_the_default_is_wrong(storage):
+    nearly_full = ms.Function(lambda mask: -mask.sum(), 200)
+    study = ms.tune(nearly_full, searchers=["hill-climb"], budget=40, trials=15, storage=storage)
+    rows = {row.name: row for row in study.comparison}
+    assert study.outcome.improved and rows["tuned"].median < rows["default"].median
+    assert study.outcome.gain.score.low > 0
+    helped = {change.parameter for change in study.outcome.ablation if change.gain.low > 0}
+    assert helped >= {"searcher", "initial_density"}
+    assert ms.search(nearly_full, study.config, seed=12345).score < rows["default"].median
+
+
+def test_among_runs_that_hit_the_earlier_is_better_and_any_miss_is_worse():
+    reference = Reference(
+        name="",
+        role="tuning",
+        objective="",
+        direction="minimize",
+        feature_names=[],
+        baseline=Best(score=5, features=[], proven=True),
+        all_features=None,
+        spread=10,
+        tie=1e-9,
+    )
+    ends = [(10, 5.0), (100, 5.0), (1, 5.001), (1, 9.0), (1, math.inf)]
+    values = [value_of(Ran([end], 100, 0, False, {}, {}), reference, 100) for end in ends]
+    assert values == sorted(set(values)) and math.isfinite(values[-1])
+
+
+def test_intervals_are_students():
+    sample = np.random.default_rng(0).normal(size=9)
+    found = interval(sample.tolist())
+    assert (found.low, found.high) == pytest.approx(
+        tuple(stats.ttest_1samp(sample, 0).confidence_interval())
+    )
+
+
+def test_a_reopened_study_tries_new_configs_and_equals_an_unbroken_one(tmp_path):
+    settings = {"budget": 40, "searchers": ["hill-climb"]}
+    ms.tune(rugged(), trials=3, storage=tmp_path / "a.db", **settings)
+    resumed = ms.tune(rugged(), trials=16, storage=tmp_path / "a.db", **settings)
+    unbroken = ms.tune(rugged(), trials=16, storage=tmp_path / "b.db", jobs=2, **settings)
+    assert (resumed.trials, resumed.config) == (unbroken.trials, unbroken.config)
+    assert len({str(trial.parameters) for trial in resumed.trials}) == 16
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"objective": rugged(1)}, "other data"),
+        ({"max_features": 5}, "other constraints"),
+        ({"budget": 31}, "budget of 30, not 31"),
+        ({"seed": 1}, "seed 0, not 1"),
+        ({"searchers": ["random"]}, "searchers"),
+    ],
+)
+def test_a_study_is_never_resumed_on_something_else(storage, change, message):
+    settings = {"objective": rugged(), "budget": 30, "trials": 1, "storage": storage}
+    first = ms.tune(**settings)
+    with pytest.raises(ms.MetasearchError, match=message):
+        ms.tune(**settings | change, study=first.name)
+    assert ms.tune(**settings | change).name != first.name
+    assert ms.load_study(first.name, storage) == first
+
+
+def test_after_enumeration_trials_are_look_ups(storage):
+    log = []
+    study = ms.tune(rugged(width=8, log=log), budget=40, trials=4, storage=storage)
+    assert study.baseline.proven and len(log) == 255
+    assert study.baseline.score == ms.exhaustive(rugged(width=8)).score
+    log.clear()
+    ms.tune(rugged(width=8, log=log), budget=40, trials=8, storage=storage)
+    assert len(log) <= 5
+
+
+@pytest.mark.parametrize(("cap", "budget"), [(60, None), (500, 100), (3000, None), (3000, 50)])
+def test_a_cap_on_calls_covers_every_stage_and_leaves_a_config(storage, cap, budget):
+    log = []
+    study = ms.tune(rugged(log=log), budget=budget, max_calls=cap, storage=storage)
+    assert len(log) <= study.outcome.cost.calls <= cap
+    assert ms.search(rugged(), study.config).calls <= study.config.budget
+
+
+def test_a_timeout_covers_every_stage_and_leaves_a_config(storage):
+    log = []
+    slow = ms.Function(
+        lambda mask: log.append(time.sleep(0.01)) or mask @ np.cos(np.arange(30)), 30
+    )
+    study = ms.tune(slow, budget=40, trials=500, timeout=3, storage=storage)
+    assert study.outcome.cut_short and len(log) <= 310
+    assert study.config.budget == 40
+
+
+def test_one_config_for_several_problems_with_one_held_out(storage):
+    diabetes = ms.OLS(*load_diabetes(return_X_y=True))
+    study = ms.tune(
+        {"wide": rugged(width=30), "diabetes": diabetes},
+        held_out=[rugged(2)],
+        budget=60,
+        trials=6,
+        storage=storage,
+    )
+    found = study.outcome.findings
+    assert [(one.problem, one.held_out) for one in found] == [
+        ("wide", False),
+        ("diabetes", False),
+        ("energy", True),
+    ]
+    assert study.config.tuned_on.problems == ("wide", "diabetes")
+    assert found[1].baseline.proven and found[2].comparison[0].runs >= 3 and found[2].gain
+    assert study.comparison[0].median == pytest.approx(
+        np.mean([found[k].comparison[0].gap / study.references[k].spread for k in (0, 1)])
+    )
+
+
+def test_a_stand_in_takes_the_trials_and_the_real_objective_the_verdict(tmp_path):
+    calls = []
+    for trials in 6, 12:
+        log = []
+        study = ms.tune(
+            rugged(log=log),
+            stand_in=rugged(1),
+            budget=30,
+            trials=trials,
+            storage=tmp_path / f"{trials}.db",
+        )
+        calls.append(
+            study.outcome.cost.calls - sum(trial.calls for trial in study.trials) - len(log)
+        )
+        assert [one.problem for one in study.outcome.findings] == ["energy 1"]
+        assert study.comparison[-2].median == rugged()([True] * 24)
+    assert min(calls) >= 0
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"budget": 0}, "budget"),
+        ({"trials": 0}, "trials"),
+        ({"searchers": ["genetik"]}, "Did you mean 'genetic'"),
+        ({"searchers": ["rfe"]}, "importances"),
+        ({"timeout": 0}, "timeout"),
+        ({"max_feature": 3}, "Did you mean 'max_features'"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_is_stored(storage, mistake, message):
+    with pytest.raises(ms.MetasearchError, match=message):
+        ms.tune(rugged(), storage=storage, **mistake)
+    assert not storage.exists()
