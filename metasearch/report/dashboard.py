@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 _FIGURE = "dashboard:plot_data:convergence:0"
 _NOTE_PIECE, _NOTE_VERSION = "dashboard:note_str:", "dashboard:note_ver"
+_HALF_A_PAGE = {
+    "legend": {"orientation": "h", "y": -0.2, "font": {"size": 11}, "traceorder": "normal"}
+}
+_LUCKY = "The first page's “Best Trial” may be a lucky one. This config was chosen on fresh seeds."
 OWN_NOTES = "*metasearch rewrites the text above. What you write below this line is kept.*"
 
 
@@ -31,6 +35,7 @@ def publish(optuna_study: "optuna.Study", study: Study, storage: str) -> None:
         wanted = {f"{_NOTE_PIECE}0": new} | dict.fromkeys(pieces[1:], "")
         wanted[_NOTE_VERSION] = stored.get(_NOTE_VERSION, 0) + 1
     if spec := scores.convergence(study):
+        spec["layout"] |= _HALF_A_PAGE
         wanted[_FIGURE] = json.dumps(spec)
     for key, value in wanted.items():
         if stored.get(key) != value:
@@ -55,6 +60,7 @@ def note(study: Study, storage: str) -> str:
     blocks += [_text(f"Warning: {warning}") for warning in outcome.notes]
     blocks += [
         "### The exported config",
+        _LUCKY,
         _table(("setting", "value"), words.config_cells(outcome)),
         "To use it:",
         _code(words.reuse(study, storage)),

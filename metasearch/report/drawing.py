@@ -11,7 +11,7 @@ Spec = dict[str, Any]
 BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#8a93a0", "#1f2933"
 _GRID = "#e8ebef"
 _MOST_DECADES = 4
-_LONGEST_LABEL = 26
+_LONGEST_LABEL, _LONGEST_AXIS_NAME = 26, 16
 _ENTITIES = str.maketrans({"$": "&#36;", "%": "&#37;"})
 
 
@@ -28,7 +28,8 @@ def label(name: str) -> str:
 
 def axis(title: str = "", **settings: Any) -> Spec:
     base = {"gridcolor": _GRID, "zeroline": False, "automargin": True}
-    return base | {"title": {"text": plain(title), "standoff": 10}} | settings
+    heading = {"text": plain(title), "standoff": 10, "font": {"size": 13}}
+    return base | {"title": heading} | settings
 
 
 def figure(title: str, subtitle: str, data: list[Spec], height: int = 460, **layout: Any) -> Spec:
@@ -55,7 +56,7 @@ class ScoreScale:
         self._low, self._high = min([0, *gaps]), max([0, *gaps])
         sizes = [abs(gap) for gap in gaps if gap] or [1.0]
         finest = max(min(sizes), max(sizes) / 10**_MOST_DECADES)
-        self._unit = 10.0 ** round(math.log10(finest))
+        self._unit = 10.0 ** math.floor(math.log10(finest) + 0.3)
 
     def gap(self, score: float) -> float:
         return 0.0 if abs(score - self.anchor) <= self._tie else score - self.anchor
@@ -73,15 +74,17 @@ class ScoreScale:
         sizes = [step * self._unit * 10**n for n in range(_MOST_DECADES + 2) for step in steps]
         gaps = [sign * size for size in sizes for sign in (-1, 1)]
         pad = 0.05 * max(high - low, 2)
-        line = {"color": INK, "width": 1, "dash": "dash"}
+        line = {"color": INK, "width": 1.5, "dash": "dash"}
+        fitting = objective if len(objective) <= _LONGEST_AXIS_NAME else "Score"
         return {
             "yaxis": axis(
-                f"{objective}, against the {anchor_name}",
+                f"{fitting} minus the {anchor_name}",
                 tickvals=[0, *map(self._height, gaps)],
                 ticktext=[
                     f"<b>{anchor_name}<br>{spell_score(self.anchor)}</b>",
-                    *(f"{gap:+,g}" for gap in gaps),
+                    *(f"{gap:+,g}".replace("-", "\N{MINUS SIGN}", gap < 0) for gap in gaps),
                 ],
+                ticklabelstandoff=5,
                 range=[low - pad, high + pad] if low < high else [-1, 1],
             ),
             "shapes": [

@@ -15,7 +15,7 @@ _LINES = {
     TUNED: (BLUE, 4.5, "solid"),
     BEST_TRIAL: ("#56b4e9", 3, "solid"),
     DEFAULT: ("#e69f00", 2, "solid"),
-    _TEXTBOOK_GA: (ORANGE, 2, "solid"),
+    _TEXTBOOK_GA: ("#c1272d", 2, "solid"),
     _TEXTBOOK_CLIMB: ("#009e73", 2, "solid"),
     "random": (GREY, 1.5, "solid"),
 }
@@ -32,7 +32,7 @@ def convergence(study: Study, problem: int = 0) -> Spec | None:
     if study.outcome is None:
         reference = words.trial_problem(study)
         curves = {name: trial.curve for name, trial in words.notable_trials(study).items()}
-        return _compared(curves, reference, reference.baseline, "the trials' runs so far")
+        return _compared(curves, reference, reference.baseline, "each trial's runs")
     found = study.outcome.findings[problem]
     curves = {row.name: row.curve for row in found.comparison if row.curve}
     return _compared(curves, study.references[problem], found.baseline, "runs on fresh seeds")
@@ -56,8 +56,7 @@ def _compared(
         lines.append(scale.trace(curve.calls, curve.median, "calls") | shared | {"line": line})
     return figure(
         f"Best score against calls: {reference.name}",
-        f"Median and middle half of {runs}; {words.better(reference)} is better. "
-        "Both axes are logarithmic.",
+        f"Median and middle half of {runs}; {words.better(reference)} is better. Log scales.",
         bands + lines,
         xaxis=_calls_axis(max(one.calls[-1] for one in drawn.values())),
         showlegend=True,
@@ -92,7 +91,7 @@ def _band(curve: Curve, scale: ScoreScale, colour: str) -> Spec:
 
 
 def _calls_axis(most: int) -> Spec:
-    steps = (1, 2, 5) if most <= 2000 else (1, 3)
+    steps = (1, 2, 5) if most <= 500 else (1, 3) if most < 10_000 else (1,)
     ticks = [step * 10**power for power in range(len(str(most))) for step in steps]
     return axis("Calls of the objective", type="log", tickvals=ticks, tickformat=",d")
 
@@ -105,8 +104,7 @@ def trace(result: Result) -> Spec | None:
     line = {"mode": "lines+markers", "line": {"color": BLUE, "shape": "hv"}, "marker": {"size": 4}}
     return figure(
         "Best score against calls",
-        f"The last improvement came at call {calls[-2]:,} of {result.calls:,}. "
-        "Both axes are logarithmic.",
+        f"The last improvement came at call {calls[-2]:,} of {result.calls:,}. Log scales.",
         [scale.trace(calls, scores, "calls") | line | {"name": "best so far"}],
         xaxis=_calls_axis(result.calls),
         **scale.layout(result._objective_name, "best found"),

@@ -155,7 +155,9 @@ def trial_cells(study: Study) -> list[tuple[str, ...]]:
 
 
 def gain_line(gain: Gain, improved: bool) -> str:
-    parts = [f"score {_span(gain.score, '.3g')}"] if gain.score else []
+    parts = []
+    if score := gain.score:
+        parts.append(f"score {_span(score, '.3g')}" if score.low or score.high else "equal scores")
     parts += [f"calls saved {_span(gain.calls, ',.0f')}", f"trial value {_span(gain.value, '.2f')}"]
     return (
         f"{'Tuned' if improved else 'Best trial'} against default (mean gain and 95% interval, "

@@ -1,0 +1,87 @@
+import pytest
+
+import metasearch as ms
+from metasearch.report import words
+from metasearch.report.dashboard import note
+from metasearch.report.page import search_page, study_page
+from metasearch.report.terminal import Screen
+from metasearch.study import Estimate
+
+
+@pytest.fixture
+def show(visit, tmp_path):
+    def open_file(html):
+        path = tmp_path / "report.html"
+        path.write_text(html, encoding="utf-8")
+        page = visit(path.as_uri(), origin=path.as_uri())
+        for figure in page.locator(".figure").all():
+            figure.locator(".trace, .hm image").first.wait_for(state="attached")
+        return page
+
+    return open_file
+
+
+def drawn(page):
+    return [figure.get_attribute("data-figure") for figure in page.locator(".figure").all()]
+
+
+def test_a_study_opens_with_its_verdict_and_draws_every_figure(show, wide_study):
+    page = show(study_page(wide_study))
+    assert page.locator("p").first.inner_text() == words.verdict(wide_study)
+    assert drawn(page) == list(ms.figures(wide_study))
+    assert {"convergence", "sizes", "frequencies", "population", "importances"} <= set(drawn(page))
+
+
+def test_each_problem_has_a_section_and_names_stay_text(show, odd_study, odd_names):
+    page = show(study_page(odd_study))
+    assert drawn(page).count("convergence") == 3
+    assert {"All problems", "unseen (held out from tuning)"} < set(
+        page.locator("h2").all_inner_texts()
+    )
+    assert odd_study.name in page.locator("h1").inner_text()
+    assert " ".join(odd_names) in page.locator(".gtitle").first.text_content()
+    assert "<i>fit</i>" in page.locator(".ytitle").first.text_content()
+    assert set(odd_names) <= set(page.locator("code").all_inner_texts())
+    ticks = page.locator("[data-figure=frequencies] text").all_text_contents()
+    assert {f"{name} ★" for name in odd_names} <= set(ticks)
+
+
+def test_a_search_shows_its_estimate_and_frequencies(show, bumpy, odd_names):
+    result = ms.search(bumpy(2000), ms.Genetic(), budget=400)
+    estimate = Estimate(method="5 outer folds", metric="R²", selected=0.75, all_features=None)
+    shares = dict.fromkeys(result.features, 0.5)
+    page = show(search_page(result, odd_names[1], estimate, shares))
+    assert drawn(page) == ["convergence", "sizes", "frequencies", "population"]
+    assert "Held-out R² (5 outer folds): 0.75" in page.locator("body").inner_text()
+    assert page.title().startswith(odd_names[1])
+
+
+def test_a_search_of_one_call_is_drawn(show, bumpy):
+    page = show(search_page(ms.search(bumpy(12), budget=1), "one", None, None))
+    assert drawn(page) == ["convergence", "sizes"]
+
+
+@pytest.mark.parametrize(("trials", "figures"), [(0, []), (5, ["convergence"])])
+def test_an_unfinished_study_shows_what_there_is(show, wide_study, trials, figures):
+    study = wide_study.model_copy(update={"outcome": None, "trials": wide_study.trials[:trials]})
+    page = show(study_page(study))
+    assert f"No verdict yet: {trials} trials" in page.locator(".verdict").inner_text()
+    assert "Best known subset" in page.locator("h3").inner_text()
+    assert drawn(page) == figures
+
+
+@pytest.mark.parametrize("limit", [{"timeout": 0.01}, {"max_calls": 3000}])
+def test_a_study_cut_short_says_so(show, bumpy, tmp_path, limit):
+    study = ms.tune(bumpy(40), budget=500, trials=20, storage=tmp_path / "cut.db", **limit)
+    page = show(study_page(study))
+    assert "cut it short" in page.locator("p.warning").first.inner_text()
+    assert drawn(page) == list(ms.figures(study))
+    assert "None" not in page.locator("body").inner_text() + note(study, "cut.db")
+
+
+def test_names_stay_text_in_the_terminal(odd_names, capsys):
+    Screen().say("[red]x[/red] :smile: \x1b[2J")
+    Screen().table(["[bold]"], [[name] for name in odd_names])
+    printed = capsys.readouterr().out
+    for name in [*odd_names, "[bold]", r"[red]x[/red] :smile: \x1b[2J"]:
+        assert name in printed
