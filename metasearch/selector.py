@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metasearch.engine.errors import MetasearchError, unknown
-from metasearch.objectives.models import named_model
+from metasearch.objectives.models import default_model, named_model
 from metasearch.searching import search
 from metasearch.tables.encoding import as_vector
 from metasearch.task import Task, holds_classes
@@ -77,6 +77,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
                 "SearchSelector requires y to be passed, but the target y is None."
             )
         X = self._checked(X, reset=True)
+        self._labels = list(X.columns) if isinstance(X, pd.DataFrame) else []
         seed = self._seed()
         self.result_ = search(
             self._task(X, y, groups, params.get("sample_weight"), seed).objective(),
@@ -97,16 +98,20 @@ class SearchSelector(SelectorMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """A DataFrame with text or dates stays a DataFrame; numbers follow `set_output`."""
-        if isinstance(X, pd.DataFrame) and any(kind.kind not in "biuf" for kind in X.dtypes):
-            support = self.get_support()
-            return self._checked(X, reset=False).iloc[:, support]
         check_is_fitted(self)
+        if isinstance(X, pd.DataFrame):
+            labels = list(X.columns)
+            # scikit-learn compares the names only if they are text.
+            if labels != self._labels and set(labels) == set(self._labels):
+                raise MetasearchError("The columns must be in the same order as they were in fit.")
+            if any(kind.kind not in "biuf" for kind in X.dtypes):
+                return self._checked(X, reset=False).iloc[:, self.support_]
         return super().transform(X)
 
     def _task(self, X: Any, y: Any, groups: Any, weights: Any, seed: int) -> Task:
         estimator, criterion = self.estimator, self.criterion
-        if estimator is not None and criterion is not None:
-            raise MetasearchError("Pass an estimator or a criterion, not both.")
+        if criterion is not None and not (estimator is None and self.scoring is None):
+            raise MetasearchError("Pass a criterion, or an estimator and its scoring, not both.")
         if isinstance(estimator, str):
             raise MetasearchError(
                 f"estimator must be an object. Did you mean criterion={estimator!r}?"
@@ -117,15 +122,12 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             y = as_vector(
                 pd.Series(np.ravel(np.asarray(y))).infer_objects(), X.shape[0], "The target y"
             )
-            classes = holds_classes(y)
-            if criterion is not None:
-                classes = y.dtype.kind not in "iuf" or (classes and len(np.unique(y)) == 2)
-            elif classes:
-                estimator = named_model("lda" if weights is None else "logistic", classes)
-            elif self.scoring is not None:
-                estimator = named_model("linear", classes)
-            else:
-                criterion = "bic"
+            classes = holds_classes(y, criterion)
+            if criterion is None:
+                if classes or self.scoring is not None or not isinstance(self.cv, Integral):
+                    estimator = named_model(default_model(classes, weights is not None), classes)
+                else:
+                    criterion = "bic"
         return Task(
             X,
             y,

@@ -18,11 +18,13 @@ _MOST_NUMBERED_CLASSES = 10
 _LEAST_ROWS_PER_CLASS = 5
 
 
-def holds_classes(y: NDArray) -> bool:
+def holds_classes(y: NDArray, criterion: str | None = None) -> bool:
     """Words, two whole numbers, or a few that count up from 0 or 1."""
     if y.dtype.kind not in "iuf":
         return True
     values = np.unique(y)
+    if criterion:  # Only a logistic regression has one for classes.
+        return criterion != "adj-r2" and len(values) == 2
     counted = values[0] in (0, 1) and (np.diff(values) == 1).all()
     few = len(values) <= min(_MOST_NUMBERED_CLASSES, len(y) / _LEAST_ROWS_PER_CLASS)
     return bool(not (values % 1).any() and (len(values) == 2 or (counted and few)))
@@ -129,6 +131,6 @@ class Task:
                 aside[rows[: min(round(test_share * len(rows)), len(rows) - 1)]] = True
         if min(aside.sum(), (~aside).sum()) < 2:
             raise MetasearchError(
-                f"Setting aside {test_share:.0%} leaves too few rows on one side."
+                f"Setting aside {test_share:g} of the rows leaves too few rows on one side."
             )
         return np.flatnonzero(~aside), np.flatnonzero(aside)

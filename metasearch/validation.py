@@ -8,7 +8,8 @@ from statistics import stdev
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.engine.scorer import mean
+from metasearch.engine.bits import from_flags
+from metasearch.engine.scorer import Scorer, mean
 from metasearch.study import Estimate
 from metasearch.task import Rows, Task
 
@@ -24,14 +25,15 @@ def held_out(
     """Each mask was chosen on its split's training rows, and is scored on the test rows."""
     selected, everything = [], []
     for split, mask in zip(splits, masks, strict=True):
-        tester = task.tester([split])
-        selected.append(tester(mask))
-        everything.append(tester(np.ones_like(mask)))
+        objective = task.tester([split])
+        tester = Scorer(objective)  # It explains a model's failure.
+        selected.append(tester.score(from_flags(mask)))
+        everything.append(tester.score(from_flags(np.ones_like(mask))))
     chosen, whole = mean(selected), mean(everything)
     spread = len(selected) > 1 and math.isfinite(chosen)
     return Estimate(
         method=method,
-        metric=tester._metric,
+        metric=objective._metric,
         selected=chosen if math.isfinite(chosen) else None,
         all_features=whole if math.isfinite(whole) else None,
         standard_error=stdev(selected) / math.sqrt(len(selected)) if spread else None,

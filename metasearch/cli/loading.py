@@ -10,23 +10,21 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from metasearch import validation
 from metasearch.cli.flags import CostFlags, HonestyFlags, ProblemFlags, split
-from metasearch.engine.errors import MetasearchError, unknown
+from metasearch.cli.scoring import choose_task
+from metasearch.engine.errors import MetasearchError
 from metasearch.engine.problem import Constraints, Problem
 from metasearch.engine.progress import Progress
 from metasearch.study import Estimate
 from metasearch.tables import encoding
+from metasearch.tables.names import own_spelling
 from metasearch.tables.options import ReadOptions
 from metasearch.tables.reading import Table, read_table
-from metasearch.task import Rows, Task, holds_classes
+from metasearch.task import Rows, Task
 
 DEMO = "demo"
-_OBJECTIVES = ("bic", "aic", "ebic", "adj-r2", "cv")
-_TASKS = ("regression", "classification")
-_ONLY_FOR = {"linear": False, "logistic": True, "lda": True}
 
 
 @dataclass(frozen=True)
@@ -85,6 +83,8 @@ def load(
     if not 0 <= seed < 2**32:
         raise MetasearchError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
     table = _read(data, flags)
+    if table.target in map(table.column, split(flags.drop)):
+        raise MetasearchError(f"{table.target!r} is the target, so it cannot be in --drop.")
     for note in table.notes:
         progress.note(note)
     X = table.frame[table.features]
@@ -93,13 +93,7 @@ def load(
         X, columns = encoding.split_levels(X)
 
     def features(names: Sequence[str]) -> list[str]:
-        found = []
-        for name in names:
-            column = None if name in columns else table.column(name)
-            found += [feature for feature, own in columns.items() if own == column] or [
-                column or name
-            ]
-        return found
+        return [feature for name in names for feature in _features_named(name, columns, table)]
 
     constraints = Constraints(
         keep=features(split(flags.keep)),
@@ -108,7 +102,7 @@ def load(
         max_features=flags.max_features,
         penalty=flags.penalty,
     )
-    task = _task(X, table, flags, seed, progress)
+    task = choose_task(X, table, flags, seed, progress)
     aside = None if honesty.test_size is None else task.split(honesty.test_size, seed)
     if honesty.outer_folds is not None:
         task.folds(honesty.outer_folds, shuffle=True)  # Refused now, not after the search.
@@ -117,6 +111,18 @@ def load(
     cache = None if cost.no_cache else cost.cache or default_cache
     name = "stdin" if data == "-" else Path(data).stem
     return Loaded(name, table, task, aside, constraints, columns, cache, cost.call_timeout)
+
+
+def _features_named(typed: str, columns: dict[str, str], table: Table) -> list[str]:
+    """A column stands for all its levels; `column=level` for one."""
+    name = own_spelling(typed, dict.fromkeys([*table.names, *columns]), "column or level")
+    found = [feature for feature, column in columns.items() if name in (feature, column)]
+    if not found:
+        raise MetasearchError(
+            f"{name!r} is not a feature: it is the target, is dropped or set aside, or has another "
+            "role. Take it out of --keep and --together."
+        )
+    return found
 
 
 def _read(data: str, flags: ProblemFlags) -> Table:
@@ -150,87 +156,3 @@ def _demo_file() -> Iterator[str]:
         path = Path(folder) / "diabetes.csv"
         X.assign(**products, progression=y).to_csv(path, index=False)
         yield str(path)
-
-
-def _task(
-    X: pd.DataFrame, table: Table, flags: ProblemFlags, seed: int, progress: Progress
-) -> Task:
-    for kind, value, known in (
-        ("objective", flags.objective, _OBJECTIVES),
-        ("task", flags.task, _TASKS),
-    ):
-        if value is not None and value.lower() not in known:
-            raise unknown(kind, value, known)
-
-    def role(name: str | None, flag: str, numeric: bool = False) -> Any:
-        if not name:
-            return None
-        column = table.frame[table.column(name)]
-        if flag == "--time-by" and column.dtype == "category":
-            raise MetasearchError(f"--time-by needs numbers or dates, and {name!r} holds words.")
-        return encoding.as_vector(column, len(X), f"{flag} {name}", numeric)
-
-    y = encoding.as_vector(table.frame[table.target], len(X), "The target")
-    model = flags.model and flags.model.lower()
-    objective = flags.objective and flags.objective.lower()
-    classes = _has_classes(y, table.target, flags.task and flags.task.lower(), model, objective)
-    if objective is None:
-        objective = "cv" if classes or model or flags.scoring or flags.cv is not None else "bic"
-    task = Task(
-        X,
-        y.astype(str) if classes and y.dtype.kind == "f" and (y % 1).any() else y,
-        classes,
-        cv=5 if flags.cv is None else flags.cv,
-        scoring=flags.scoring,
-        shuffle=flags.shuffle,
-        groups=role(flags.group_by, "--group-by"),
-        times=role(flags.time_by, "--time-by"),
-        weights=role(flags.weight, "--weight", numeric=True),
-        seed=seed,
-    )
-    kind = f"{len(np.unique(y))} classes" if classes else "a number"
-    opening = f"Target {table.target}: {kind} (--task). Objective:"
-    if objective != "cv":
-        own = "logistic" if classes else "linear"
-        if model not in (None, own):
-            raise MetasearchError(
-                f"{objective} scores a {own} regression. For {model}, pass --objective cv."
-            )
-        progress.note(f"{opening} {objective.upper()} of a {own} regression (--objective).")
-        return dataclasses.replace(task, criterion=objective)
-
-    from metasearch.objectives.models import named_model
-
-    model = model or ("linear" if not classes else "logistic" if flags.weight else "lda")
-    if not classes and task.times is None and (all(y[1:] >= y[:-1]) or all(y[1:] <= y[:-1])):
-        progress.note("The rows are sorted by the target, so they are shuffled before folding.")
-        task = dataclasses.replace(task, shuffle=True)
-    order = "in time order" if flags.time_by else "shuffled" if task.shuffle else "in row order"
-    progress.note(
-        f"{opening} cross-validated {flags.scoring or ('accuracy' if classes else 'r2')} of "
-        f"{model}, "
-        f"{task.cv} folds {order} (--objective, --scoring, --model, --cv, --shuffle)."
-    )
-    return dataclasses.replace(task, estimator=named_model(model, classes))
-
-
-def _has_classes(
-    y: np.ndarray, target: str, task: str | None, model: str | None, objective: str | None
-) -> bool:
-    numeric = y.dtype.kind in "iuf"
-    if task == "regression" and not numeric:
-        raise MetasearchError(f"A regression needs numbers, and {target!r} holds labels.")
-    if task:
-        classes = task == "classification"
-    elif numeric and model in _ONLY_FOR:
-        classes = _ONLY_FOR[model]
-    elif numeric and objective not in (None, "cv"):
-        classes = objective != "adj-r2" and len(np.unique(y)) == 2
-    else:
-        classes = holds_classes(y)
-    if classes and len(y) > 20 and len(np.unique(y)) > len(y) / 3:
-        raise MetasearchError(
-            f"The target {target!r} has {len(np.unique(y))} different values in {len(y)} rows: too "
-            "many to be classes. Check --target, --model and --task."
-        )
-    return classes

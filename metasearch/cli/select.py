@@ -1,6 +1,7 @@
 """`select`: one search. `searchers`: what it can search with."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from metasearch.cli.flags import (
@@ -61,9 +62,11 @@ def select(
     taken = [data, *filter(None, [config])]
     if out:
         check_output(out, taken)
-    for path in filter(None, (out, json_out, report)):
+    outputs = [path for path in (out, json_out, report) if path]
+    if len({Path(path).resolve() for path in outputs}) < len(outputs):
+        raise MetasearchError("--out, --json-out and --report each need a file of their own.")
+    for path in outputs:
         check_destination(path, taken)
-        taken.append(path)
 
     with showing_progress() as progress:
         loaded = load(data, problem, honesty, cost, seed, progress)

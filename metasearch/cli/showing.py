@@ -119,11 +119,12 @@ def model_summary(task: "Task", result: Result, target: str) -> None:
 
     X = pd.DataFrame(encoding.filled(design.matrix, design.fill_values()), columns=design.labels)
     X.insert(0, "(intercept)", 1.0, allow_duplicates=True)
-    y = pd.Series(task.y == max(task.y) if task.classes else task.y, name=target, dtype=float)
+    name = f"{target}={max(task.y)}" if task.classes else target
+    y = pd.Series(task.y == max(task.y) if task.classes else task.y, name=name, dtype=float)
     weights = pd.Series(1.0 if task.weights is None else task.weights, index=y.index)
     X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
     if task.classes:
-        model = sm.GLM(y, X, sm.families.Binomial(), freq_weights=weights)
+        model = sm.GLM(y, X, sm.families.Binomial(), var_weights=weights / weights.mean())
     else:
         model = sm.OLS(y, X) if task.weights is None else sm.WLS(y, X, weights)
     screen.say("", str(model.fit().summary()))

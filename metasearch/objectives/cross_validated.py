@@ -1,6 +1,5 @@
 """The cross-validated score of a scikit-learn estimator."""
 
-import copy
 import math
 import statistics
 from collections.abc import Sequence
@@ -10,7 +9,6 @@ import numpy as np
 import sklearn
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from metasearch.engine.bits import to_flags
@@ -87,12 +85,6 @@ class CrossValidated(Objective):
                 final, metric, self._data, self._splits, y, self._weights
             )
         self._cheap = self._shortcut is not None and self._shortcut.cheap
-        self._bare_tree = (
-            type(self._model) in (DecisionTreeClassifier, DecisionTreeRegressor)
-            and isinstance(self._data, Prepared)
-            and not self._data.has_gaps
-            and metric == ("accuracy" if self._classifier else "r2")
-        )
         self._fitted_before = False
 
     def _score(self, subset: int) -> float:
@@ -129,16 +121,8 @@ class CrossValidated(Objective):
             skip_parameter_validation=self._fitted_before, enable_metadata_routing=False
         ):
             try:
-                if self._bare_tree and self._fitted_before:  # The first fit checked the input.
-                    model = copy.deepcopy(self._model)
-                    model.fit(
-                        X_train.astype(np.float32), self._y[train], check_input=False, **fitting
-                    )
-                    predicted = model.predict(X_test.astype(np.float32), check_input=False)
-                    score = shortcuts.score_of(self._metric, self._y[test], predicted, **scoring)
-                else:
-                    model = clone(self._model).fit(X_train, self._y[train], **fitting)
-                    score = float(self._scorer(model, X_test, self._y[test], **scoring))
+                model = clone(self._model).fit(X_train, self._y[train], **fitting)
+                score = float(self._scorer(model, X_test, self._y[test], **scoring))
             except Exception as error:
                 if self._has_no_spread(X_train, self._y[train]):
                     return math.nan, None, None
@@ -161,12 +145,16 @@ class CrossValidated(Objective):
         columns = self._data.columns(to_flags(subset, self.n_features))
         parts, importances = [], np.zeros(len(columns))
         for index in range(self._n_parts):
+            quick = self._shortcut.importances(subset, index) if self._shortcut else None
+            if quick is not None:
+                importances += quick
+                continue
             score, model, X_train = self._fit(subset, index)
             parts.append(score)
             if model is not None:
                 importances += estimators.importances(model, X_train)
         by_feature = np.bincount(self._data.owners(columns), importances, self.n_features)
-        return self._parts(subset) if self._shortcut else parts, by_feature
+        return parts if len(parts) == self._n_parts else self._parts(subset), by_feature
 
     def _fingerprint(self) -> str:
         settings = (
@@ -189,8 +177,9 @@ class CrossValidated(Objective):
 
 
 def _as_target(y: Any, n_rows: int, classifier: bool) -> np.ndarray:
-    if np.ndim(y) == 2 and np.shape(y)[0] == n_rows and np.shape(y)[1] > 1:
-        return np.asarray(y)
+    y = np.asarray(y)
+    if y.ndim == 2 and len(y) == n_rows and y.shape[1] > 1:
+        return y
     y = encoding.as_vector(y, n_rows, "The target", numeric=not classifier)
     if classifier and y.dtype.kind == "f" and (y % 1).any():
         raise MetasearchError("Unknown label type: the target is continuous. Use a regressor.")

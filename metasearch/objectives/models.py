@@ -29,6 +29,11 @@ REGRESSORS = {
 _SCALED = {"logistic", "linear", "ridge", "knn"}
 
 
+def default_model(classes: bool, weighted: bool) -> str:
+    """The quickest model that can do the job. LDA takes no weights."""
+    return "linear" if not classes else "logistic" if weighted else "lda"
+
+
 def named_model(name: str, classes: bool) -> Any:
     models = CLASSIFIERS if classes else REGRESSORS
     if name not in CLASSIFIERS | REGRESSORS:

@@ -174,7 +174,19 @@ def test_weights_reach_the_final_fit_and_the_scorer(kind, scale, scoring):
 def test_a_bare_tree_skips_checks_and_scores_the_same(model, kind):
     X, y = table(3 * is_classifier(model), TABLES[kind])
     y = np.array(["ant", "bee", "cat"])[y] if is_classifier(model) else y
-    assert assert_agrees(model, X, y, masks(7))._bare_tree
+    assert fast_share(assert_agrees(model, X, y, masks(7)), masks(7)) == 1
+
+
+@pytest.mark.parametrize("kind", ["units", "rare levels"])
+@pytest.mark.parametrize("name", ["linear", "scaled ridge", "lda", "lda of four"])
+def test_quick_importances_are_the_estimators(name, kind):
+    model, n_classes = MODELS[name]
+    objective = ms.CrossValidated(model, *table(n_classes, TABLES[kind]), FOLDS)
+    assert objective._shortcut.importances(0b1101011, 0) is not None
+    quick = objective._ranking(0b1101011)
+    objective._shortcut = None
+    for ours, theirs in zip(quick, objective._ranking(0b1101011), strict=True):
+        assert ours == pytest.approx(theirs)
 
 
 class Shrunk(Ridge):

@@ -6,18 +6,19 @@ A shortcut answers NaN for a fold that it cannot vouch for, and the estimator is
 from typing import Any
 
 from numpy.typing import NDArray
+from sklearn.base import is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from metasearch.objectives.fold_data import Prepared
 from metasearch.objectives.folds import Split
-from metasearch.objectives.shortcuts.base import CLASS_METRICS, ERROR_METRICS, Shortcut, score_of
+from metasearch.objectives.shortcuts.base import CLASS_METRICS, ERROR_METRICS, Shortcut
 from metasearch.objectives.shortcuts.discriminant import Discriminant
 from metasearch.objectives.shortcuts.least_squares import LeastSquares
 from metasearch.objectives.shortcuts.neighbours import Neighbours
-
-__all__ = ["choose", "score_of"]
+from metasearch.objectives.shortcuts.tree import Tree
 
 _MOST_STORED_NUMBERS = 50_000_000
 #: Past this, the estimator's trees and blocked kernels catch up with a full distance matrix.
@@ -38,25 +39,26 @@ def choose(
     if weights is not None and not all(weights[rows].any() for split in splits for rows in split):
         return None
     kind = type(model)
+    if metric not in (CLASS_METRICS if is_classifier(model) else ERROR_METRICS):
+        return None
+    if kind in (DecisionTreeClassifier, DecisionTreeRegressor):
+        plain = weights is None and not data.has_gaps and isinstance(model.random_state, int)
+        return Tree(model, metric, data, splits, y) if plain else None
     if kind in (KNeighborsClassifier, KNeighborsRegressor):
-        metrics = CLASS_METRICS if kind is KNeighborsClassifier else ERROR_METRICS
-        small = all(
-            model.n_neighbors < len(train) <= _MOST_DISTANCES / len(test) for train, test in splits
+        usable = isinstance(model.n_neighbors, int) and all(
+            0 < model.n_neighbors < len(train) <= _MOST_DISTANCES / len(test)
+            for train, test in splits
         )
-        if metric in metrics and small and _changes_only(model, "n_neighbors", "n_jobs"):
-            return Neighbours(model, metric, data, splits, y) if model.n_neighbors > 0 else None
+        if usable and _changes_only(model, "n_neighbors", "n_jobs"):
+            return Neighbours(model, metric, data, splits, y)
     if len(splits) * n_columns**2 > _MOST_STORED_NUMBERS:
         return None
-    if (
-        kind is LinearRegression
-        and metric in ERROR_METRICS
-        and _changes_only(model, "n_jobs", "tol")
-    ):
+    if kind is LinearRegression and _changes_only(model, "n_jobs", "tol"):
         return LeastSquares(0.0, model.tol, metric, data, splits, y, weights)
-    if kind is Ridge and metric in ERROR_METRICS and _changes_only(model, "alpha", "random_state"):
+    if kind is Ridge and _changes_only(model, "alpha", "random_state"):
         usable = isinstance(model.alpha, int | float) and model.alpha > 0
         return LeastSquares(model.alpha, 0.0, metric, data, splits, y, weights) if usable else None
-    if kind is LinearDiscriminantAnalysis and metric in CLASS_METRICS and _changes_only(model):
+    if kind is LinearDiscriminantAnalysis and _changes_only(model):
         stored = sum(len(test) for _, test in splits) * n_columns
         every_class_trains = all(set(y[train]) == set(y) for train, _ in splits)
         if every_class_trains and stored <= max(_MOST_STORED_NUMBERS, n_rows * n_columns):

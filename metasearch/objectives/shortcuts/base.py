@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.objectives.cholesky import Floats
+from metasearch.objectives.cholesky import Floats, Ints, chosen_columns
 from metasearch.objectives.fold_data import Prepared
 
 CLASS_METRICS = ("accuracy", "balanced_accuracy")
@@ -11,12 +11,20 @@ ERROR_METRICS = ("r2", "neg_mean_squared_error", "neg_root_mean_squared_error")
 
 
 class Shortcut:
+    #: A call costs less than remembering it would.
     cheap = True
 
     def __init__(self, data: Prepared) -> None:
         self._starts = data.design.starts
         self._n_bytes = (len(self._starts) + 6) // 8
         self._everything = np.arange(self._starts[-1])
+
+    def columns(self, subset: int, spare: int = 0) -> Ints:
+        return chosen_columns(subset.to_bytes(self._n_bytes, "little"), self._starts, spare)
+
+    def importances(self, subset: int, index: int) -> Floats | None:
+        """The estimator's squared coefficients in one fold, times their columns' variances."""
+        return None
 
     def parts(self, subset: int) -> list[float]:
         raise NotImplementedError
@@ -25,22 +33,15 @@ class Shortcut:
         return self.parts(subset)[index]
 
 
-def score_of(
-    metric: str, truth: NDArray, predicted: NDArray, sample_weight: NDArray | None = None
-) -> float:
+def score_of(metric: str, truth: NDArray, predicted: NDArray) -> float:
     """scikit-learn's metrics without their input checks, which cost more than a small fit."""
     if metric in CLASS_METRICS:
-        weights = row_weights(metric, truth) if sample_weight is None else sample_weight
-        right = (truth == predicted).reshape(len(truth), -1).all(axis=1)
-        return float(weights @ right / weights.sum())
-    error = np.average((truth - predicted) ** 2, axis=0, weights=sample_weight)
+        weights = row_weights(metric, truth)
+        return float(weights @ (truth == predicted) / weights.sum())
+    error = float(np.mean((truth - predicted) ** 2))
     if metric != "r2":
-        return -float(error if metric == "neg_mean_squared_error" else np.sqrt(error))
-    centred = truth - np.average(truth, axis=0, weights=sample_weight)
-    spread = np.average(centred**2, axis=0, weights=sample_weight)
-    with np.errstate(all="ignore"):
-        explained = np.where(spread > 0, 1 - error / spread, error == 0)
-    return float(explained.mean()) if len(truth) > 1 else np.nan
+        return -error if metric == "neg_mean_squared_error" else -(error**0.5)
+    return 1 - error / float(truth.var()) if np.ptp(truth) else np.nan
 
 
 def row_weights(metric: str, truth: NDArray) -> Floats:

@@ -23,6 +23,7 @@ class Discriminant(Shortcut):
         classes, codes = np.unique(y, return_inverse=True)
         systems = Systems(len(splits), len(self._everything), len(classes) - 1, _CUTOFF)
         self._priors = np.empty((len(splits), len(classes)))
+        self._variances = np.empty((len(splits), len(self._everything)))
         tests = []
         for index, (train, _) in enumerate(splits):
             X_train, X_test = data.fold(index, self._everything)
@@ -37,12 +38,23 @@ class Discriminant(Shortcut):
             within /= spread * np.sqrt(len(train))
             systems.set(index, within, ((means[1:] - means[0]) / spread).T)
             self._priors[index] = np.bincount(codes[train]) / len(train)
+            self._variances[index] = X_train.var(axis=0) / spread**2
             tests.append(((X_test - means[0]) / spread).T)
         self._systems = systems.arguments()
         self._tests = np.ascontiguousarray(np.hstack(tests))
         self._ends = np.cumsum([0, *(len(test) for _, test in splits)])
         self._truth = np.concatenate([codes[test] for _, test in splits])
         self._weights = np.concatenate([row_weights(metric, codes[test]) for _, test in splits])
+
+    def importances(self, subset: int, index: int) -> Floats | None:
+        priors = self._priors[index]
+        columns = self.columns(subset, len(priors) - 1)
+        weights, _ = solve(index, columns, *self._systems)
+        if not len(weights):
+            return None
+        if len(priors) > 2:  # Then the estimator measures each class from the overall mean.
+            weights = np.vstack([0 * weights[0], weights]) - priors[1:] @ weights
+        return (weights**2).sum(axis=0) * self._variances[index, columns[: weights.shape[1]]]
 
     def parts(self, subset: int) -> list[float]:
         return _scores(

@@ -27,6 +27,7 @@ class LeastSquares(Shortcut):
         count = len(self._everything)
         systems = Systems(len(splits), count, 1, cutoff)
         self._test = np.empty((len(splits), count + 1, count + 1))
+        self._variances = np.empty((len(splits), count))
         for index, (train, test) in enumerate(splits):
             X_train, X_test = data.fold(index, self._everything)
             learn, check = np.column_stack([X_train, y[train]]), np.column_stack([X_test, y[test]])
@@ -38,12 +39,19 @@ class LeastSquares(Shortcut):
                 values -= mean
                 values *= np.sqrt(weights[rows, None])
             X, target = learn[:, :-1], learn[:, -1:]
-            check[:, :-1] /= systems.set(index, X, X.T @ target, alpha)
+            lengths = systems.set(index, X, X.T @ target, alpha)
+            check[:, :-1] /= lengths
+            self._variances[index] = X_train.var(axis=0) / lengths**2
             centred = y[test] - np.average(y[test], weights=weights[test])
             total = weights[test] @ centred**2 if metric == "r2" else weights[test].sum()
             usable = metric != "r2" or np.ptp(y[test][weights[test] > 0]) > 0
             self._test[index] = check.T @ check / (total if usable else np.nan)
         self._systems = systems.arguments()
+
+    def importances(self, subset: int, index: int) -> Floats | None:
+        columns = self.columns(subset, 1)
+        solutions, _ = solve(index, columns, *self._systems)
+        return solutions[0] ** 2 * self._variances[index, columns[:-1]] if len(solutions) else None
 
     def parts(self, subset: int) -> list[float]:
         packed = subset.to_bytes(self._n_bytes, "little")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.objectives.cholesky import Floats, chosen_columns, kernel
+from metasearch.objectives.cholesky import Floats, kernel
 from metasearch.objectives.fold_data import Prepared
 from metasearch.objectives.folds import Split
 from metasearch.objectives.shortcuts.base import CLASS_METRICS, Shortcut, score_of
@@ -33,7 +33,7 @@ class Neighbours(Shortcut):
         return [self.part(subset, index) for index in range(len(self._splits))]
 
     def part(self, subset: int, index: int) -> float:
-        columns = chosen_columns(subset.to_bytes(self._n_bytes, "little"), self._starts, 0)
+        columns = self.columns(subset)
         X_train, X_test = self._data.fold(index, columns)
         train, test = self._splits[index]
         lengths = np.einsum("ij,ij->i", X_train, X_train)

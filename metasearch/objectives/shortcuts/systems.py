@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.objectives.cholesky import Floats, Ints, coefficients, eliminate, gather, kernel
+from metasearch.objectives.cholesky import Floats, Ints, coefficients, gather, kernel, reduce_row
 
 #: Below this eigenvalue of the correlations, a Gram matrix loses the eighth digit.
 _LEAST_EIGENVALUE = 1e-7
@@ -60,8 +60,8 @@ def solve(
     chosen, solutions = columns[:count], np.empty((n_sides, count))
     block, independent, rank = gather(grams[fold], columns), np.empty(count, np.int64), 0
     for pivot in range(count):
+        reduce_row(block, pivot, pivot)
         if block[pivot, pivot] > _LEAST_EIGENVALUE:
-            eliminate(block, pivot)
             independent[rank] = chosen[pivot]
             rank += 1
         else:
@@ -91,10 +91,10 @@ def _is_safe(gram: Floats, columns: Ints, lengths: Floats, cutoff: float, among:
     trace = _trace(gram, among, lengths)
     block = gather(gram, columns)
     for pivot, column in enumerate(columns):
+        reduce_row(block, pivot, pivot)
         block[pivot, pivot] -= _LEAST_EIGENVALUE + trace * (2 * cutoff / lengths[column]) ** 2
         if not block[pivot, pivot] > 0:
             return False
-        eliminate(block, pivot)
     return trace > 0
 
 

@@ -1,0 +1,121 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris, make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import Ridge
+from sklearn.metrics import fbeta_score, make_scorer
+from sklearn.model_selection import KFold, RepeatedStratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import metasearch as ms
+from metasearch.objectives.models import CLASSIFIERS, REGRESSORS, named_model
+
+X, y = load_iris(return_X_y=True)
+
+
+def test_the_small_decision_tree_example():
+    X, y = make_classification(1000, 5, n_informative=2, n_redundant=3, random_state=1)
+    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=1)
+    objective = ms.CrossValidated(DecisionTreeClassifier(), X, y, folds, "accuracy")
+    singles = [round(objective(mask), 6) for mask in np.eye(5, dtype=bool)]
+    assert singles == [0.639333, 0.797, 0.516667, 0.514333, 0.777667]
+    best = ms.exhaustive(objective)
+    assert (np.flatnonzero(best.mask).tolist(), best.proven) == ([0, 3, 4], True)
+    assert best.score == pytest.approx(0.831)
+
+
+@pytest.mark.parametrize(
+    "name, classes", [*((n, True) for n in CLASSIFIERS), *((n, False) for n in REGRESSORS)]
+)
+def test_named_models_score_as_scikit_learn_does(name, classes):
+    model, target = named_model(name, classes), y if classes else X[:, 3]
+    small = {"random_state": 0, "n_estimators": 5, "max_iter": 5}
+    model.set_params(**{key: small[key] for key in small.keys() & model.get_params().keys()})
+    objective = ms.CrossValidated(model, X, target, cv=2)
+    truth = cross_val_score(model, X[:, :3], target, cv=2).mean()
+    assert objective([1, 1, 1, 0]) == pytest.approx(truth, abs=1e-8)
+    assert ("accuracy" if classes else "r2") in objective.name
+
+
+def fingerprints():
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(word=np.array(["p", "q"])[y % 2])
+    changed = frame.copy()
+    changed.iloc[7, 2] += 1e-9
+    tree = DecisionTreeClassifier()
+    base = {"estimator": tree, "X": frame, "y": y}
+    changes = [
+        {},
+        {"X": changed},
+        {"X": frame.rename(columns={"a": "z"})},
+        {"X": X},
+        {"y": np.roll(y, 1)},
+        {"y": y.astype(str)},
+        {"cv": 4},
+        {"cv": KFold(shuffle=True)},
+        {"cv": KFold(shuffle=True, random_state=1)},
+        {"random_state": 1},
+        {"sample_weight": y + 1},
+        {"estimator": DecisionTreeClassifier(max_depth=2)},
+        {"estimator": make_pipeline(StandardScaler(), tree)},
+        {"estimator": make_pipeline(StandardScaler(), DecisionTreeClassifier(max_depth=2))},
+        {"scoring": "balanced_accuracy"},
+        {"scoring": make_scorer(fbeta_score, beta=1, average="macro")},
+        {"scoring": make_scorer(fbeta_score, beta=2, average="macro")},
+    ]
+    objectives = [ms.CrossValidated(**base | change) for change in changes]
+    objectives += [ms.Logistic(table, y > 0) for table in (frame, changed)]
+    objectives += [ms.Logistic(frame, y > 1), ms.Logistic(frame, y > 0, "aic")]
+    objectives += [ms.Function(sum, 4, name=name) for name in ("one", "two")]
+    return [objective._fingerprint() for objective in objectives]
+
+
+def test_fingerprints_tell_objectives_apart_and_survive_a_new_process():
+    here = fingerprints()
+    assert len(set(here)) == len(here)
+    code = f"from {Path(__file__).stem} import fingerprints; print(*fingerprints())"
+    there = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent)
+    assert there.decode().split() == here
+
+
+def test_a_changed_scorer_function_changes_the_fingerprint():
+    one, two = (
+        ms.CrossValidated(Ridge(), X, y, scoring=scorer)._fingerprint()
+        for scorer in (lambda model, X, y: 1.0, lambda model, X, y: 2.0)
+    )
+    assert one != two
+
+
+def test_importances_rank_a_category_as_one_feature():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"noise": rng.normal(size=150) / 1e3, "kind": np.array(list("pqr"))[y]})
+    result = ms.search(ms.CrossValidated(Ridge(), frame, y, KFold(shuffle=True)), ms.RFE())
+    assert result.by_size[1].features == ["kind"]
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        ({"estimator": Ridge}, "Expected an estimator"),
+        ({"scoring": "acuracy"}, "Did you mean 'accuracy'"),
+        ({"scoring": ["accuracy", "f1"]}, "one scorer"),
+        ({"scoring": fbeta_score}, "make_scorer"),
+        ({"y": y[1:]}, "one value for each of 150 rows"),
+        ({"y": X[:, 0]}, "continuous"),
+        ({"y": 0 * y}, "one class"),
+        ({"cv": 200}, "Cannot split"),
+        ({"cv": KFold(), "groups": np.arange(150) % 7}, "both training and test"),
+        ({"estimator": KNeighborsClassifier(), "sample_weight": y + 1}, "no sample weights"),
+        ({"X": np.where(X > 7.8, np.inf, X)}, "'x0' contains infinity"),
+    ],
+)
+def test_mistakes_are_named(change, message):
+    with pytest.raises(ms.MetasearchError, match=message):
+        ms.CrossValidated(**{"estimator": LinearDiscriminantAnalysis(), "X": X, "y": y} | change)
