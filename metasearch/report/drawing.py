@@ -89,7 +89,7 @@ class ScoreScale:
             ),
             "shapes": [
                 {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 0, "y1": 0}
-                | {"line": line, "layer": "below"}
+                | {"line": line, "layer": "between"}
             ],
         }
 

@@ -17,7 +17,7 @@ _LINES = {
     DEFAULT: ("#e69f00", 2, "solid"),
     _TEXTBOOK_GA: ("#c1272d", 2, "solid"),
     _TEXTBOOK_CLIMB: ("#009e73", 2, "solid"),
-    "random": (GREY, 1.5, "solid"),
+    "random": (GREY, 2, "dash"),
 }
 _OTHER_LINES = (
     ("#cc79a7", 1.5, "dash"),

@@ -69,11 +69,12 @@ def verdict(study: Study) -> str:
 
 
 def _advantage(gain: Gain) -> str:
+    shown = []
     if gain.score and gain.score.low > 0:
-        return f"scores {spell_score(gain.score.mean)} better"
+        shown.append(f"scores {spell_score(gain.score.mean)} better")
     if gain.calls.low > 0:
-        return f"needs {gain.calls.mean:,.0f} fewer calls"
-    return f"has a trial value {gain.value.mean:.2f} lower"
+        shown.append(f"needs {gain.calls.mean:,.0f} fewer calls")
+    return " and ".join(shown) or f"has a trial value {gain.value.mean:.2f} lower"
 
 
 def cells(rows: Sequence[Row]) -> list[tuple[str, ...]]:
