@@ -1,27 +1,30 @@
 """What every command gets: shared flags, one message for a mistake, and a clean stop."""
 
 import dataclasses
+import errno
 import functools
 import inspect
 import json
+import logging
 import os
+import re
 import signal
+import socket
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable
-from contextlib import redirect_stdout
-from typing import Any
+from contextlib import redirect_stdout, suppress
+from typing import Any, NoReturn
 
 from metasearch.engine.errors import MetasearchError
 
-#: A signal's exception can be swallowed inside a library, so the process ends anyway after this.
+_SIGNALS = signal.SIGINT, signal.SIGTERM
 _SECONDS_TO_STOP = 3
-_RESUMING = "Finished trials and cached scores are kept. Run the same command to resume."
-
-
-class _Stopped(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM."""
+_STOPPED = b"Stopped. Finished trials and cached scores are kept. Run the same command to resume.\n"
+_SHOW_CURSOR = b"\r\x1b[K\x1b[?25h"
+_PASSWORD_IN_URL = re.compile(r"(postgres[\w+]*:/+[^\s:/@]*:)(?!password@)\S*@")
 
 
 def as_command(function: Callable[..., dict | None]) -> Callable[..., None]:
@@ -48,39 +51,71 @@ def as_command(function: Callable[..., dict | None]) -> Callable[..., None]:
 
 
 def _run(work: Callable[[], dict | None], as_json: bool) -> None:
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, _stop)
     if not sys.warnoptions:  # A model's warnings would repeat for every fit, here and in workers.
         warnings.simplefilter("ignore")
         os.environ["PYTHONWARNINGS"] = "ignore"
     try:
-        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        with _Stopper(), redirect_stdout(sys.stderr if as_json else sys.stdout):
             answer = work()
+        if as_json:
+            print(json.dumps(answer), flush=True)
     except MetasearchError as error:
-        _tell(f"Error: {error}")
-        sys.exit(2)
+        _fail(str(error))
     except MemoryError:
-        _tell("Error: out of memory. Use fewer rows, columns or --jobs.")
-        sys.exit(2)
-    except _Stopped as stop:
-        _tell(f"Stopped. {_RESUMING}")
-        sys.exit(128 + stop.args[0])
-    if as_json:
-        print(json.dumps(answer))
+        _fail("out of memory. Use fewer rows, columns or --jobs.")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        _fail("the disk is full. Finished work is kept; make room and run the same command.")
 
 
-def _stop(number: int, _frame: object) -> None:
-    def force() -> None:
-        _tell(f"Stopped. {_RESUMING}")
-        os._exit(128 + number)
-
-    timer = threading.Timer(_SECONDS_TO_STOP, force)
-    timer.daemon = True
-    timer.start()
-    raise _Stopped(number)
-
-
-def _tell(message: str) -> None:
+def _fail(message: str) -> NoReturn:
     from metasearch.report.terminal import Screen
 
-    Screen(stderr=True).say(message)
+    # A storage URL that was typed where a file or a name belongs comes back in the message.
+    Screen(stderr=True).say("Error: " + _PASSWORD_IN_URL.sub(r"\1***@", message))
+    sys.exit(2)
+
+
+class _Stopper:
+    """Turns Ctrl-C and SIGTERM into an exception, and ends the process if that is too slow."""
+
+    def __enter__(self) -> None:
+        self._received = 0
+        self._untold = threading.Lock()
+        # Python's handlers wait for a long fit to return; a byte on this socket does not.
+        listener, self._bell = socket.socketpair()
+        self._bell.setblocking(False)
+        self._earlier_bell = signal.set_wakeup_fd(self._bell.fileno())
+        self._earlier = {number: signal.signal(number, self._interrupt) for number in _SIGNALS}
+        threading.Thread(target=self._watch, args=(listener,), daemon=True).start()
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if self._received and kind:  # Of any kind: libraries wrap the interruption in their own.
+            self._tell()
+            sys.exit(128 + self._received)
+        for number, handler in self._earlier.items():
+            signal.signal(number, handler)
+        signal.set_wakeup_fd(self._earlier_bell)
+        self._bell.close()
+
+    def _interrupt(self, number: int, _frame: object) -> None:
+        if not self._received:  # A second one would only break off the tidying.
+            self._received = number
+            sys.unraisablehook = threading.excepthook = lambda _: None
+            logging.disable()
+            raise KeyboardInterrupt
+
+    def _watch(self, listener: socket.socket) -> None:
+        with listener:
+            while rung := listener.recv(1):
+                if rung[0] in _SIGNALS:
+                    time.sleep(_SECONDS_TO_STOP)
+                    self._tell()
+                    os._exit(128 + rung[0])
+
+    def _tell(self) -> None:
+        """Once, and past Python's streams, whose locks a stuck main thread may hold."""
+        if self._untold.acquire(blocking=False):
+            with suppress(OSError):
+                os.write(2, _SHOW_CURSOR * os.isatty(2) + _STOPPED)

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from metasearch.engine.errors import MetasearchError
+from metasearch.engine.files import obstacle
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = 0x4D534331
@@ -61,9 +62,9 @@ class ScoreCache:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
             raise MetasearchError(
-                f"Cannot use the score cache {self._path}: {error}. "
+                f"Cannot use the score cache {self._path}: {obstacle(self._path) or error}. "
                 "Choose another --cache, or pass --no-cache."
             ) from error
 
@@ -73,7 +74,7 @@ class ScoreCache:
                 "SELECT numbers FROM scores WHERE objective = ? AND subset = ? AND kind = ?",
                 (self._fingerprint, f"{subset:x}", kind),
             ).fetchall()
-        return json.loads(rows[0][0]) if rows else None
+            return json.loads(rows[0][0]) if rows else None
 
     def put(self, subset: int, kind: str, numbers: list[float]) -> None:
         with self._explained():

@@ -2,6 +2,7 @@
 
 import math
 import os
+import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -43,11 +44,18 @@ class Scorer:
         self._cache_key = None
         if cache is not None and not objective._cheap:
             self._cache_key = Path(cache).resolve(), objective._fingerprint()
+        self._host = socket.gethostname()
         self._memory: dict[tuple[int, str], list[float]] = {}
         self._caches: dict[int, ScoreCache] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"workers": None, "_caches": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        # Elsewhere the path means nothing, or is a network share, where SQLite's locks fail.
+        if self._host != socket.gethostname():
+            self._cache_key = None
 
     def quickest(self) -> Callable[[int], float]:
         return self.objective._score if self.objective._cheap else self.score
@@ -119,11 +127,11 @@ class Scorer:
             if self._call_timeout is None:
                 return compute(subset)
             future = _in_background(compute, subset)
-            if wait([future], self._call_timeout).done:
+            if wait([future], min(self._call_timeout, threading.TIMEOUT_MAX)).done:
                 return future.result()
         except MetasearchError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise MetasearchError(
                 f"The objective failed on {self._spell(subset)}: {type(error).__name__}: {error}"
             ) from error

@@ -3,15 +3,19 @@
 A task is `function(shared, *arguments)`. The shared object travels to each worker once.
 """
 
+import ctypes
 import heapq
 import os
 import pickle
 import queue
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from typing import Any, Self
 
 import cloudpickle
@@ -20,6 +24,7 @@ from metasearch.engine.errors import MetasearchError, require_whole
 from metasearch.engine.threads import one_blas_thread
 
 Task = Callable[..., Any]
+_PR_SET_PDEATHSIG = 1
 
 
 class Workers:
@@ -62,7 +67,34 @@ class Workers:
             delivered += 1
 
 
-class _Remote(Workers):
+class Parcel:
+    """The shared object on its way. The first task opens it, so a failure is that task's."""
+
+    _opening = threading.Lock()
+
+    def __init__(self, shared: object) -> None:
+        self._shared: object = None
+        try:
+            self._packed = cloudpickle.dumps(shared)
+        except Exception as error:
+            raise MetasearchError(
+                f"The objective cannot be sent to other processes ({error}). Use jobs=1."
+            ) from error
+
+    def perform(self, task: Task, arguments: tuple) -> Any:
+        with self._opening:
+            if self._packed:
+                try:
+                    self._shared, self._packed = pickle.loads(self._packed), b""
+                except Exception as error:
+                    raise MetasearchError(
+                        f"A worker cannot load the objective ({type(error).__name__}: {error}). "
+                        "Install the same packages and modules for every worker."
+                    ) from error
+        return _perform(self._shared, task, arguments)
+
+
+class Remote(Workers):
     """Workers that hand back futures."""
 
     _lost: tuple[type[BaseException], ...]
@@ -71,27 +103,45 @@ class _Remote(Workers):
         self._done: queue.SimpleQueue = queue.SimpleQueue()
         self._running: set[Any] = set()
 
-    def _start(self, task: Task, arguments: tuple) -> Any:
+    def _start(self, key: Any, task: Task, arguments: tuple) -> Any:
         raise NotImplementedError
 
+    def _check_alive(self) -> object:
+        """Called each second while nothing finishes."""
+        return None
+
     def submit(self, key: Any, task: Task, *arguments: Any) -> None:
-        try:
-            future = self._start(task, arguments)
-        except self._lost as error:
-            raise _worker_died(error) from error
+        with self._explained():
+            future = self._start(key, task, arguments)
         self._running.add(future)
         future.add_done_callback(lambda done: self._done.put((key, done)))
 
     def next_done(self) -> tuple[Any, Any]:
-        key, future = self._done.get()
-        self._running.discard(future)
-        try:
+        with self._explained():
+            while (finished := self._finished_soon()) is None:
+                self._check_alive()
+            key, future = finished
+            self._running.discard(future)
             return key, future.result()
+
+    def _finished_soon(self) -> tuple[Any, Any] | None:
+        try:
+            return self._done.get(timeout=1)
+        except queue.Empty:
+            return None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except self._lost as error:
-            raise _worker_died(error) from error
+            raise self._loss(error) from error
+
+    def _loss(self, error: BaseException) -> MetasearchError:
+        return worker_died()
 
 
-class _Processes(_Remote):
+class _Processes(Remote):
     _lost = (BrokenExecutor,)
 
     def __init__(self, shared: object, jobs: int) -> None:
@@ -99,60 +149,27 @@ class _Processes(_Remote):
 
         super().__init__()
         self.slots = jobs
-        self._pool = ProcessPoolExecutor(
-            jobs,
-            initializer=_start_worker,
-            initargs=(_pack(shared), os.getpid()),
-            env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
-        )
+        try:
+            self._pool = ProcessPoolExecutor(
+                jobs,
+                initializer=_start_worker,
+                initargs=(Parcel(shared), os.getpid()),
+                env={f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+            )
+        except OSError as error:
+            raise MetasearchError(
+                f"Cannot start worker processes: {error.strerror}. Use --jobs 1."
+            ) from error
 
     def __exit__(self, *_: object) -> None:
+        # loky forgets the waiting tasks but not their numbers, then fails to look them up.
+        with suppress(AttributeError):
+            self._pool._work_ids.queue.clear()
         self._pool.shutdown(kill_workers=True)
 
-    def _start(self, task: Task, arguments: tuple) -> Any:
-        return self._pool.submit(_perform_in_worker, task, arguments)
-
-
-class _Cluster(_Remote):
-    def __init__(self, shared: object, scheduler: Any) -> None:
-        try:
-            import distributed
-        except ImportError as error:
-            raise MetasearchError(
-                "A Dask cluster needs the `cluster` extra of metasearch."
-            ) from error
-        super().__init__()
-        self._lost = (distributed.KilledWorker, CancelledError, distributed.comm.CommClosedError)
-        self._owns_client = isinstance(scheduler, str)
-        try:
-            self._client = (
-                distributed.Client(scheduler, timeout=10, set_as_default=False)
-                if self._owns_client
-                else scheduler
-            )
-            self._client.wait_for_workers(1, timeout=60)
-        except (OSError, ValueError) as error:
-            raise MetasearchError(
-                f"Cannot reach a Dask scheduler with workers at {scheduler}: {error}"
-            ) from error
-        self.slots = sum(self._client.nthreads().values())
-        # A task, unlike scattered data, is computed again if the workers that hold it die.
-        self._shared = self._client.submit(_unpack, _pack(shared), pure=False)
-        self._submitted = 0
-
-    def __exit__(self, *_: object) -> None:
-        if self._owns_client:
-            self._client.close(timeout=5)
-        elif self._client.status == "running":
-            self._client.cancel([self._shared, *self._running])
-
-    def _start(self, task: Task, arguments: tuple) -> Any:
-        # As bytes, so that Dask does not look for its own keys inside the arguments.
-        self._submitted += 1
-        call = cloudpickle.dumps((task, arguments))
-        return self._client.submit(
-            _perform_packed, self._shared, call, pure=False, priority=-self._submitted
-        )
+    def _start(self, key: Any, task: Task, arguments: tuple) -> Any:
+        with _ctrl_c_held():
+            return self._pool.submit(_perform_in_worker, task, arguments)
 
 
 def count_jobs(jobs: int) -> int:
@@ -166,30 +183,21 @@ def count_jobs(jobs: int) -> int:
 
 
 def open_workers(shared: object, jobs: int = 1, scheduler: Any = None) -> Workers:
-    if scheduler is not None:
-        return _Cluster(shared, scheduler)
-    jobs = count_jobs(jobs)
-    return Workers(shared) if jobs == 1 else _Processes(shared, jobs)
-
-
-def _worker_died(error: BaseException) -> MetasearchError:
-    return MetasearchError(
-        f"A worker died or was lost ({type(error).__name__}): it was killed, ran out of memory, "
-        "or the objective crashed it. Finished work is kept; run the same command to go on."
-    )
-
-
-def _pack(shared: object) -> bytes:
+    if scheduler is None:
+        jobs = count_jobs(jobs)
+        return Workers(shared) if jobs == 1 else _Processes(shared, jobs)
     try:
-        return cloudpickle.dumps(shared)
-    except (pickle.PicklingError, TypeError) as error:
-        raise MetasearchError(
-            f"The objective cannot be sent to other processes ({error}). Use jobs=1."
-        ) from error
+        from metasearch.engine.cluster import Cluster
+    except ImportError as error:
+        raise MetasearchError("A Dask cluster needs the `cluster` extra of metasearch.") from error
+    return Cluster(shared, scheduler)
 
 
-def _unpack(packed: bytes) -> object:
-    return pickle.loads(packed)
+def worker_died() -> MetasearchError:
+    return MetasearchError(
+        "A worker died: it was killed, ran out of memory, or the objective crashed it. "
+        "Finished work is kept; run the same command to go on."
+    )
 
 
 def _perform(shared: object, task: Task, arguments: tuple) -> Any:
@@ -197,22 +205,34 @@ def _perform(shared: object, task: Task, arguments: tuple) -> Any:
         return task(shared, *arguments)
 
 
-def _perform_packed(shared: object, call: bytes) -> Any:
-    return _perform(shared, *pickle.loads(call))
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Workers born in this block inherit the mask, so Ctrl-C cannot hit them as they start."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting it later would lift the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-_shared_in_worker: object = None
+_parcel_in_worker: Parcel
 
 
-def _start_worker(packed: bytes, parent: int) -> None:
-    global _shared_in_worker
+def _start_worker(parcel: Parcel, parent: int) -> None:
+    global _parcel_in_worker
+    _parcel_in_worker = parcel
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    if sys.platform == "linux":  # This ends even a worker that hangs with the interpreter's lock.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    _shared_in_worker = _unpack(packed)
 
 
 def _perform_in_worker(task: Task, arguments: tuple) -> Any:
-    return _perform(_shared_in_worker, task, arguments)
+    return _parcel_in_worker.perform(task, arguments)
 
 
 def _end_with(parent: int) -> None:

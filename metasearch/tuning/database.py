@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,13 +18,15 @@ from optuna.storages import RDBStorage
 from sqlalchemy.exc import SQLAlchemyError
 
 from metasearch.engine.errors import MetasearchError
-from metasearch.engine.files import replacing
+from metasearch.engine.files import obstacle, replacing
 from metasearch.tuning.location import Location
 
 T = TypeVar("T")
 #: How long a server may be away, as in a restart, before the study stops.
-RECONNECT_SECONDS = 30
+RECONNECT_SECONDS = 60
 _OPTUNA_TABLES = {"studies", "trials", "study_directions", "version_info"}
+#: A server whose machine has vanished is noticed within a minute rather than hours.
+_CONNECTING = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 _FAILURES = (SQLAlchemyError, StorageInternalError, sqlite3.Error, OSError)
 
 
@@ -48,20 +51,31 @@ class Database:
         if path.is_dir():
             raise MetasearchError(f"The storage {self.location.shown} is a folder. Name a file.")
         if create:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with self._file_lock("schema"):
-                if not path.exists() or not path.stat().st_size:
-                    with replacing(path) as scratch:  # A kill cannot leave half a schema.
-                        RDBStorage(Location.parse(scratch).optuna_url()).engine.dispose()
-                self._check_file(path, for_writing=True)
-        elif not path.exists():
+            return self._open_file_to_write(path)
+        if not path.exists() or not path.stat().st_size:
             raise self._no_studies()
-        else:
-            self._check_file(path, for_writing=False)
-        return self._connect({"connect_args": {"timeout": 60}}, create=False)
+        # A reader needs to write beside the file, unless it is told that nothing will change.
+        frozen = obstacle(path) and not _has_content(Path(f"{path}-wal"))
+        return self._open_checked(f"{path.as_uri()}?{'immutable=1' if frozen else 'mode=rw'}")
 
-    def _check_file(self, path: Path, for_writing: bool) -> None:
-        with closing(sqlite3.connect(path, timeout=60)) as connection:
+    def _open_file_to_write(self, path: Path) -> RDBStorage:
+        if reason := obstacle(path):
+            raise OSError(reason)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self._file_lock("schema"):
+            if not _has_content(path):
+                for suffix in "-wal", "-shm":  # A deleted database's log would corrupt a new one.
+                    Path(f"{path}{suffix}").unlink(missing_ok=True)
+                with replacing(path) as scratch:  # A kill cannot leave half a schema.
+                    _write_schema(scratch)
+            storage = self._open_checked(f"{path.as_uri()}?mode=rw")
+            with storage.engine.connect() as connection:  # Or an open dashboard blocks the writer.
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            return storage
+
+    def _open_checked(self, uri: str) -> RDBStorage:
+        connect = partial(sqlite3.connect, uri, timeout=60, uri=True, check_same_thread=False)
+        with closing(connect()) as connection:
             try:
                 tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
                 [(health,)] = connection.execute("PRAGMA quick_check(1)")
@@ -69,15 +83,14 @@ class Database:
                 if error.sqlite_errorname not in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
                     raise
                 health = str(error)
-            if health != "ok":
-                raise MetasearchError(
-                    f"The storage {self.location.shown} is damaged or is not a database "
-                    f"({health}). "
-                    "It was left as it is; restore it or choose another --storage."
-                )
-            self._require_optuna(tables)
-            if for_writing:  # Otherwise an open dashboard blocks the writer.
-                connection.execute("PRAGMA journal_mode = WAL")
+        if health != "ok":
+            raise MetasearchError(
+                f"The storage {self.location.shown} is damaged or is not a database "
+                f"({health.splitlines()[-1]}). It was left as it is; restore it or choose another "
+                "--storage."
+            )
+        self._require_optuna(tables)
+        return self._connect({"creator": connect}, create=False)
 
     def _require_optuna(self, tables: set[str]) -> None:
         if not tables >= _OPTUNA_TABLES:
@@ -92,13 +105,11 @@ class Database:
                 sqlalchemy.text("SELECT pg_advisory_lock(:key)"), {"key": _key("schema")}
             )
             tables = set(sqlalchemy.inspect(connection).get_table_names())
-            if "studies" in tables:
+            if tables & {*_OPTUNA_TABLES, "alembic_version"}:
                 self._require_optuna(tables)
             elif not create:
                 raise self._no_studies()
-            return self._connect(
-                {"pool_pre_ping": True, "connect_args": {"connect_timeout": 10}}, create
-            )
+            return self._connect({"pool_pre_ping": True, "connect_args": _CONNECTING}, create)
 
     def _server_connection(self) -> sqlalchemy.Connection:
         try:
@@ -106,7 +117,7 @@ class Database:
                 self.location.url,
                 poolclass=sqlalchemy.NullPool,
                 isolation_level="AUTOCOMMIT",
-                connect_args={"connect_timeout": 10},
+                connect_args=_CONNECTING,
             ).connect()
         except ImportError as error:
             raise MetasearchError("PostgreSQL needs the `cluster` extra of metasearch.") from error
@@ -137,20 +148,17 @@ class Database:
 
     def _take_lock(self, study: str) -> None:
         name = f"study {study}"
-        try:
-            if self.location.path:
-                self._lock.enter_context(self._file_lock(name).acquire(timeout=0))
-                return
-            self._holder = self._server_connection()
-            self._lock.callback(self._holder.invalidate)
-            query = sqlalchemy.text("SELECT pg_try_advisory_lock(:key)")
-            if not self._holder.scalar(query, {"key": _key(name)}):
-                raise Timeout(name)
-        except Timeout:
-            raise MetasearchError(
-                f"The study {study!r} is already running in another process. "
-                "Wait for it, or choose another name with --study."
-            ) from None
+        if self.location.path:
+            self._lock.enter_context(self._file_lock(name).acquire(timeout=0))
+            return
+        self._holder = self._server_connection()
+        self._lock.callback(self._holder.invalidate)
+        # So that the server frees the lock soon if this machine vanishes.
+        self._holder.exec_driver_sql("SET tcp_keepalives_idle = 30")
+        self._holder.exec_driver_sql("SET tcp_keepalives_interval = 5")
+        query = sqlalchemy.text("SELECT pg_try_advisory_lock(:key)")
+        if not self._holder.scalar(query, {"key": _key(name)}):
+            raise Timeout(name)
 
     def attempt(self, operation: Callable[[], T]) -> T:
         """Do something that is safe to repeat, outlasting a restart of the server."""
@@ -166,7 +174,7 @@ class Database:
                         self._take_lock(self._locked)
                     self._holder.execute(sqlalchemy.text("SELECT 1"))
                     return operation()
-                except _FAILURES:
+                except _FAILURES:  # A taken lock too: our own lost session may still hold it.
                     if time.monotonic() > give_up:
                         raise
                     lock_lost = True
@@ -176,15 +184,32 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except Timeout:
+            raise MetasearchError(
+                f"The study {self._locked!r} is already running in another process. "
+                "Wait for it, or choose another name with --study."
+            ) from None
         except _FAILURES as error:
             cause: Any = error.__cause__ if isinstance(error, StorageInternalError) else error
             cause = getattr(cause, "orig", None) or getattr(cause, "strerror", None) or cause
-            reason = self.location.redact(str(cause).strip().splitlines()[0])
-            hint = " Is the disk full?" if "I/O error" in reason else ""
+            reason = self.location.redact(str(cause).strip().partition("\n")[0])
+            reason = (self.location.path and obstacle(self.location.path)) or reason
+            hint = " Is the disk full, or a quota reached?" if "I/O error" in reason else ""
             raise MetasearchError(
                 f"Cannot use the storage {self.location.shown}: {reason}.{hint} "
                 "Stored trials are kept; mend this and run the same command."
             ) from None
+
+
+def _has_content(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def _write_schema(path: Path) -> None:
+    """Built in memory, as on disk each of its statements would wait for a flush."""
+    with closing(sqlite3.connect(":memory:")) as memory:
+        RDBStorage("sqlite://", {"creator": lambda: memory, "poolclass": sqlalchemy.StaticPool})
+        path.write_bytes(memory.serialize())
 
 
 def _key(name: str) -> int:

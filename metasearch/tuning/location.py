@@ -1,6 +1,7 @@
 """Where studies are stored: a SQLite file or a database server."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -11,6 +12,8 @@ from sqlalchemy.exc import ArgumentError
 from metasearch.engine.errors import MetasearchError
 
 DEFAULT_STORAGE = "studies/metasearch.db"
+#: Meant for a server, even if mistyped: it must not become a file named after a password.
+_LIKE_A_URL = re.compile(r"://|^postgres[\w+]*(:|//)|:[^\\/]+@.*/|\bpassword=")
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,7 +27,7 @@ class Location:
     @classmethod
     def parse(cls, storage: str | os.PathLike[str]) -> "Location":
         text = os.fspath(storage)
-        if "://" in text:
+        if isinstance(storage, str) and _LIKE_A_URL.search(text):
             try:
                 url = make_url(text)
             except (ArgumentError, ValueError):
@@ -35,7 +38,7 @@ class Location:
                     "The storage URL is malformed. Write postgresql+psycopg://user:password@host/"
                     "database, with @ in a password as %40."
                 )
-            if url.get_backend_name() == "postgresql":
+            if url.get_backend_name() in ("postgresql", "postgres"):
                 return cls._server(url)
             if url.get_backend_name() != "sqlite" or not url.database:
                 raise MetasearchError("The storage must be a file or a postgresql+psycopg:// URL.")
@@ -58,7 +61,8 @@ class Location:
         return self.url.render_as_string(hide_password=False)
 
     def redact(self, text: str) -> str:
-        for secret in self.url.password, self.url.query.get("password"):
+        in_query = [value for key, value in self.url.query.items() if "password" in key]
+        for secret in self.url.password, *in_query:
             if secret:
                 text = text.replace(str(secret), "***").replace(quote(str(secret), safe=""), "***")
         return text

@@ -30,8 +30,16 @@ def load_study(name: str, storage: str | os.PathLike[str] = DEFAULT_STORAGE) -> 
 
 def names(database: Database) -> list[str]:
     """Our studies. Other people's in the same storage are left out."""
-    studies = database.attempt(database.storage.get_all_studies)
-    return [study.study_name for study in studies if _KEY in study.system_attrs]
+    query = (
+        "SELECT study_name FROM studies JOIN study_system_attributes USING (study_id) "
+        "WHERE key = :key ORDER BY study_id"
+    )
+    return database.attempt(lambda: _column(database, query, key=_KEY))
+
+
+def _column(database: Database, query: str, **values: object) -> list[Any]:
+    with database.storage.engine.connect() as connection:
+        return list(connection.scalars(text(query), values))
 
 
 class StoredStudy:
@@ -60,19 +68,19 @@ class StoredStudy:
     def _load(self) -> Study | None:
         if (study_id := self._id()) is None:
             return None
-        records = self._storage.get_study_system_attrs(study_id)
-        if _KEY not in records:
-            raise MetasearchError(
-                f"The study {self.name!r} was not made by metasearch and is left alone. Choose "
-                "another name."
-            )
-        stored = self._storage.get_all_trials(study_id, deepcopy=False)
         try:
+            records = self._storage.get_study_system_attrs(study_id)
+            if _KEY not in records:
+                raise MetasearchError(
+                    f"The study {self.name!r} was not made by metasearch and is left alone. "
+                    "Choose another name."
+                )
             if records[_KEY]["format_version"] > FORMAT_VERSION:
                 raise MetasearchError(
                     f"The study {self.name!r} is from a newer version of metasearch. Upgrade to "
                     "use it."
                 )
+            stored = self._storage.get_all_trials(study_id, deepcopy=False)
             trials = [trial.system_attrs[_KEY] for trial in stored if _KEY in trial.system_attrs]
             return Study(
                 name=self.name,
@@ -81,8 +89,11 @@ class StoredStudy:
                 trials=trials,
                 outcome=records.get(_OUTCOME),
             )
-        except (KeyError, TypeError, ValidationError) as error:
-            raise MetasearchError(f"The records of the study {self.name!r} are damaged.") from error
+        except (KeyError, TypeError, ValidationError, json.JSONDecodeError) as error:
+            raise MetasearchError(
+                f"The records of the study {self.name!r} are damaged. They were left as they are; "
+                "restore the storage or choose another name."
+            ) from error
 
     def create(self, plan: Plan, references: Sequence[Reference], tables: Sequence[Any]) -> None:
         """In SQL, as Optuna would commit the study before its records: a kill could orphan it."""
@@ -134,15 +145,16 @@ class StoredStudy:
         frozen = as_optuna_trial(
             trial, plan, user_attrs=attributes, system_attrs={_KEY: trial.model_dump()}
         )
-        tried = False
+        count = (
+            "SELECT COUNT(*) FROM trials JOIN trial_system_attributes USING (trial_id) "
+            "WHERE study_id = :id AND key = :key"
+        )
 
         def insert() -> None:
-            nonlocal tried
-            # The connection may have dropped after the commit.
-            study = self._load() if tried else None
-            if study is None or len(study.trials) <= trial.number:
-                tried = True
-                self._storage.create_new_trial(self._existing_id(), frozen)
+            study_id = self._existing_id()
+            # A connection can drop after its commit, or another process step in while it is down.
+            if _column(self.database, count, id=study_id, key=_KEY)[0] <= trial.number:
+                self._storage.create_new_trial(study_id, frozen)
 
         self.database.attempt(insert)
 

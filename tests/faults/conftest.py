@@ -1,0 +1,3 @@
+from faults.studies import site, undisturbed
+
+__all__ = ["site", "undisturbed"]
