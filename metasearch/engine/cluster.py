@@ -103,7 +103,7 @@ class Cluster(Remote):
     async def _fetch(self, future: Any) -> Any:
         """In the background: a result that dies with its worker has to be waited for again."""
         try:
-            return await self._client.gather(future, asynchronous=True)
+            return await future
         finally:
             future.release()
 

@@ -154,7 +154,9 @@ class StoredStudy:
             study_id = self._existing_id()
             # A connection can drop after its commit, or another process step in while it is down.
             if _column(self.database, count, id=study_id, key=_KEY)[0] <= trial.number:
-                self._storage.create_new_trial(study_id, frozen)
+                # Optuna's `create_new_trial` would retry by itself, without this check.
+                with self._storage.scoped_session.session_factory.begin() as session:
+                    self._storage._get_prepared_new_trial(study_id, frozen, session)
 
         self.database.attempt(insert)
 

@@ -8,10 +8,10 @@ import socket
 from functools import partial
 
 import pytest
-
-import metasearch as ms
 from faults.processes import wait_for
 from faults.studies import TUNE, answer, command, puzzle, tune_puzzle
+
+import metasearch as ms
 
 distributed = pytest.importorskip("distributed", reason="needs the `cluster` extra")
 

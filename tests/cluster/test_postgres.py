@@ -5,11 +5,11 @@ import re
 import urllib.request
 
 import pytest
-
-import metasearch as ms
 from cluster.postgres import SECRET, sql
 from faults.processes import PATIENCE, wait_for
 from faults.studies import PAUSED_AFTER, TRIALS, TUNE, answer, command
+
+import metasearch as ms
 
 TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
 LOCKS = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sqlalchemy
+from faults.processes import Child, wait_for
 
 import metasearch as ms
-from faults.processes import Child, wait_for
 
 TRIALS, PAUSED_AFTER = 14, 3
 STORAGE = "studies/metasearch.db"

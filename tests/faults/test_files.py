@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from faults.studies import PAUSED_AFTER, TUNE, answer, command, in_mid_study
 
 import metasearch as ms
-from faults.studies import PAUSED_AFTER, TUNE, answer, command, in_mid_study
 from metasearch.engine.files import write_text
 
 CANNOT_MOUNT = 77

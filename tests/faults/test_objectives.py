@@ -5,9 +5,9 @@ import sys
 import threading
 
 import pytest
+from faults.studies import PAUSED_AFTER, TRIALS, answer, puzzle
 
 import metasearch as ms
-from faults.studies import PAUSED_AFTER, TRIALS, answer, puzzle
 from metasearch.engine.scorer import Scorer
 from metasearch.engine.workers import Parcel
 
@@ -34,7 +34,7 @@ def test_the_cause_is_named_and_the_study_resumes(site, undisturbed, fault, sett
 
 
 def test_an_objective_that_exits_is_a_failure():
-    with pytest.raises(ms.MetasearchError, match="objective failed .* SystemExit"):
+    with pytest.raises(ms.MetasearchError, match=r"objective failed .* SystemExit"):
         ms.search(ms.Function(lambda mask: sys.exit(0), n_features=5), budget=5)
 
 

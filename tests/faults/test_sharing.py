@@ -7,7 +7,6 @@ import urllib.request
 from contextlib import closing
 
 import optuna
-
 from faults.processes import PATIENCE
 from faults.studies import PAUSED_AFTER, TRIALS, TUNE, answer, command
 

@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from faults.processes import PATIENCE, living_in_session, wait_for, workers_of
 from faults.studies import PAUSED_AFTER, TUNE, answer, command, puzzle
 
