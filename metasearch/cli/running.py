@@ -102,7 +102,8 @@ class _Stopper:
     def _interrupt(self, number: int, _frame: object) -> None:
         if not self._received:  # A second one would only break off the tidying.
             self._received = number
-            sys.unraisablehook = threading.excepthook = lambda _: None
+            sys.unraisablehook = lambda _: None
+            threading.excepthook = lambda _: None
             logging.disable()
             raise KeyboardInterrupt
 
