@@ -90,8 +90,9 @@ def select(
         showing.model_summary(task, result, loaded.table.target)
     showing.search_result(result, estimate, frequencies)
     if out:
+        chosen = loaded.own_columns(result.features)
         roles = filter(None, (problem.group_by, problem.time_by, problem.weight))
-        write_columns(loaded.table, [*answer["features"], *roles, loaded.table.target], out)
+        write_columns(loaded.table, [*chosen, *roles, loaded.table.target], out)
     if json_out:
         write_text(json_out, json.dumps(answer, indent=2) + "\n")
     if report:

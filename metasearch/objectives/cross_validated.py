@@ -153,7 +153,8 @@ class CrossValidated(Objective):
             parts.append(score)
             if model is not None:
                 importances += estimators.importances(model, X_train)
-        by_feature = np.bincount(self._data.owners(columns), importances, self.n_features)
+        by_feature = np.zeros(self.n_features)
+        np.add.at(by_feature, self._data.owners(columns), importances)
         return parts if len(parts) == self._n_parts else self._parts(subset), by_feature
 
     def _fingerprint(self) -> str:

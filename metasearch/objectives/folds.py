@@ -45,6 +45,6 @@ def rare_class_notes(y: NDArray, n_folds: int) -> list[str]:
     if counts.min() >= n_folds or n_folds >= len(y):
         return []
     return [
-        f"Class {str(classes[counts.argmin()])!r} has {counts.min()} rows, fewer than the "
-        f"{n_folds} folds, so some folds never test it. Use fewer folds, or merge rare classes."
+        f"Class {str(classes[counts.argmin()])!r} has fewer rows ({counts.min()}) than there "
+        f"are folds ({n_folds}), so some never test it. Use fewer folds, or merge rare classes."
     ]

@@ -236,5 +236,5 @@ def test_constant_and_duplicated_columns_add_nothing(estimator):
 
 def test_a_class_with_fewer_rows_than_folds_is_named():
     y = ["rare"] * 2 + ["common", "usual"] * 24
-    with pytest.warns(UserWarning, match="'rare' has 2 rows, fewer than the 5 folds"):
+    with pytest.warns(UserWarning, match=r"'rare' has fewer rows \(2\) than there are folds"):
         ms.SearchSelector().fit(noise(50, 3)[0], y)

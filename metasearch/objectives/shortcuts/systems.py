@@ -33,7 +33,7 @@ class Systems:
         everything = np.arange(count)
         self._always_safe[fold] = _is_safe(gram, everything, lengths, self._cutoff, everything)
         if self._cutoff and not self._always_safe[fold]:
-            root = np.linalg.qr(np.nan_to_num(X) / lengths, mode="r").T
+            root = np.transpose(np.linalg.qr(np.nan_to_num(X) / lengths, mode="r"))
             if (missing := root.shape[1] - self._roots.shape[2]) > 0:
                 self._roots = np.pad(self._roots, ((0, 0), (0, 0), (0, missing)))
             self._roots[fold, :, : root.shape[1]] = root
