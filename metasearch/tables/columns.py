@@ -122,6 +122,11 @@ class ColumnJudge:
             )
         if name not in self.roles:
             self._remark("Categories: {} (--categorical, --numeric).", name)
+        levels = values.categories
+        plain = levels.str.normalize("NFKC").str.casefold().str.rstrip(".")
+        if plain.has_duplicates:
+            twins = " and ".join(map(repr, levels[plain == plain[plain.duplicated()][0]]))
+            self._remark("Spelled alike, but taken as different levels: {}.", f"{twins} in {name}")
         return values
 
     def _numbers(self, name: str, words: Words) -> Values | None:

@@ -94,6 +94,14 @@ def test_the_weight_column_weighs_the_rows(shops):
     assert found["score"] == pytest.approx(WLS(shops.sales, X, shops.week).fit().bic)
 
 
+@pytest.mark.parametrize("twin", ["East", "east.", "\uff45ast"])
+def test_levels_that_are_spelled_alike_are_named(shops, twin):
+    shops.loc[1, "region"] = twin
+    shops.to_csv("shops.csv", index=False)
+    [line] = [line for line in run(f"{SELECT} --json").stderr.splitlines() if "alike" in line]
+    assert all(repr(level) in line for level in ("east", twin))
+
+
 def test_levels_are_features_on_request():
     found = answer(f"{SELECT} --levels")
     assert (found["features"], found["levels"]) == (["area", "region"], ["region=east"])
