@@ -62,6 +62,8 @@ class Plan(_Record):
     cases: int
     #: How thorough the stages after the trials may be, from 0 (fully) to 3.
     economy: int
+    #: Trial n knows the trials up to n - in_flight.
+    in_flight: int
     #: Calls spent before the first trial.
     baseline_calls: int = 0
 

@@ -1,7 +1,8 @@
 """Tunes the shipped defaults, on generated families and scikit-learn's bundled tables only.
 
-Each regime is one study. Its winning finalist goes to metasearch/defaults/. The studies start
-from the searchers' untuned settings, so the result does not depend on what is shipped now.
+Each regime is one study. It starts from anneal's untuned settings, so the result does not depend
+on what is shipped now. The winning finalist goes to metasearch/defaults/ if it leads those settings
+on fresh seeds; otherwise they do.
 """
 
 from pathlib import Path
@@ -39,13 +40,15 @@ def narrow():
     """Importances, under 100 features, and calls to spare."""
     cancer = f.lda(*datasets.load_breast_cancer(return_X_y=True))
     classes = [f.lda(*f.classes(0, 40)), cancer]
-    return 2200, mixed(ols(f.interacting, *range(24)), ols(f.correlated, 0, 1), classes)
+    return 2200, mixed(
+        ols(f.interacting, *range(24), *range(40, 64)), ols(f.correlated, 0, 1), classes
+    )
 
 
 def wide():
     """Importances, 100 features or more, and calls to spare."""
     classes = [f.lda(*f.classes(1, 120))]
-    return 5000, mixed(ols(f.redundant, 0, 1, 2, 3), ols(f.wide, 0, 1), classes)
+    return 5000, mixed(ols(f.redundant, *range(20, 30)), ols(f.wide, *range(20, 25)), classes)
 
 
 def scarce():
@@ -57,7 +60,7 @@ def scarce():
 def blind():
     """No importances."""
     wine = f.lda(*datasets.load_wine(return_X_y=True))
-    regressions = ols(f.interacting, *range(30, 36)) + ols(f.correlated, 2, 3)
+    regressions = ols(f.interacting, *range(24, 40)) + ols(f.correlated, 2, 3)
     tables = mixed(
         regressions, ols(f.redundant, 6, 7), ols(f.wide, 3), [f.lda(*f.classes(4)), wine]
     )
@@ -67,21 +70,31 @@ def blind():
 REGIMES = {regime.__name__: regime for regime in (narrow, wide, scarce, blind)}
 
 if __name__ == "__main__":
-    given = arguments(__doc__, REGIMES, data=False, trials=80, jobs=-1, storage="studies/recipe.db")
-    config._shipped = lambda regime: ms.Config(ms.Anneal(), 1)
-    header("regime", "problems", "budget", "winner", "gain over untuned anneal, in trial value")
+    given = arguments(
+        __doc__, REGIMES, data=False, trials=100, jobs=-1, storage="studies/recipe.db"
+    )
+    config._shipped = lambda regime: ms.Config(ms.Anneal(warm_start="rfe"), 1)
+    header(
+        "regime",
+        "problems",
+        "budget",
+        "winner",
+        "finalist's gain in trial value",
+    )
     for name in given.parts:
         budget, objectives = REGIMES[name]()
         study = ms.tune(
             {f"{name} {number}": objective for number, objective in enumerate(objectives, 1)},
             budget=budget,
             trials=given.trials,
+            seed=list(REGIMES).index(name),
             study=f"default-{name}",
             storage=given.storage,
             jobs=given.jobs,
             progress=True,
         )
-        winner, gain = ms.Config.from_dict(study.outcome.best_trial), study.outcome.gain.value
+        gain = study.outcome.gain.value
+        winner = ms.Config.from_dict(study.outcome.best_trial) if gain.mean > 0 else study.config
         winner.save(DEFAULTS / f"{name}.json")
         settings = ", ".join(f"{field}={words.setting(value)}" for field, value in winner.searcher)
         row(

@@ -4,11 +4,11 @@ from statistics import fmean, median
 
 import numpy as np
 from common import FRESH, arguments, header, optima, row, table
+from families import blind
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import metasearch as ms
-from families import blind
 
 HOUSE_BEST_KNOWN = 33701.534903952284
 

@@ -19,7 +19,10 @@ from sklearn.model_selection import train_test_split
 import metasearch as ms
 from metasearch.engine.wording import spell_score
 
-REGRESSIONS = "prostate_train credit airpollution hitters ozone35 ibk_temperature ozone44 diabetes64 sdm_growth67 house_prices_213"
+REGRESSIONS = (
+    "prostate_train credit airpollution hitters ozone35 ibk_temperature ozone44 diabetes64 "
+    "sdm_growth67 house_prices_213"
+)
 CLASSIFICATIONS = "saheart ionosphere spambase sonar musk dna"
 CALLS_PER_FEATURE, MOST_CALLS = 20, 2000
 

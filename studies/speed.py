@@ -191,7 +191,8 @@ def abess(house):
 
 LEAPS = """
 d <- read.csv(commandArgs(TRUE)[1]); p <- ncol(d) - 1
-took <- system.time(fit <- leaps::regsubsets(as.matrix(d[1:p]), d[[p + 1]], nvmax = p, really.big = TRUE))
+X <- as.matrix(d[1:p]); y <- d[[p + 1]]; library(leaps)
+took <- system.time(fit <- regsubsets(X, y, nvmax = p, really.big = TRUE))
 best <- summary(fit); cat(took[["elapsed"]], which(best$which[which.min(best$bic), -1]) - 1)
 """
 

@@ -6,9 +6,9 @@ Needs the smac package, and Rscript with irace on PATH.
 """
 
 import logging
+import os
 import subprocess
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 from statistics import fmean, stdev
@@ -119,6 +119,7 @@ def ours(arena, runs, seed, n_cases=None, in_flight=4):
         trials=runs,
         cases=n_cases or sizes.cases,
         economy=0,
+        in_flight=in_flight,
     )
     trials = []
     racing.Proposer = Unprompted
@@ -180,6 +181,7 @@ tell <- function(word, seed, config) {
 best <- irace(list(
   parameters = readParameters(text = given[1], digits = 6), instances = 1, logFile = "",
   maxExperiments = as.integer(given[2]), seed = as.integer(given[3]), quiet = TRUE,
+  nbIterations = 3, minNbSurvival = 3,  # Its own choices need over 500 runs.
   targetRunner = function(experiment, scenario) {
     tell("RUN", experiment$seed, experiment$configuration)
     list(cost = as.numeric(readLines(answers, 1)))
@@ -250,15 +252,15 @@ def compare(tuners, family_seed, repeats):
         ),
         "spin glass": Arena(families.spin_glass(family_seed)),
     }
-    header("tuner", "runs", *arenas, "seconds a study")
+    header("tuner", "runs", *arenas, "CPU seconds a study")
     for name, tuner, runs in tuners:
         cells, seconds = [], []
         for arena in arenas.values():
             gaps = []
             for seed in range(repeats):
-                began = time.perf_counter()
+                began = sum(os.times()[:4])
                 winner = tuner(arena, runs, seed)
-                seconds.append(time.perf_counter() - began)
+                seconds.append(sum(os.times()[:4]) - began)
                 gaps.append(arena.judge(winner))
             cells.append(f"{fmean(gaps):.3g} ± {stdev(gaps) / repeats**0.5:.2g}")
         row(name, runs, *cells, f"{fmean(seconds):.1f}")

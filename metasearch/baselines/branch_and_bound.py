@@ -28,7 +28,7 @@ WORK_PER_EFFORT = 4e10
 #: Wider problems get only the bound of the full model.
 MOST_COLUMNS = 250
 _MOST_KERNEL_COLUMNS = 128
-_WORK_PER_TASK = 100_000_000
+_WORK_PER_TASK = 20_000_000
 _WORK_PER_SPLIT = 300_000
 #: Tasks are taken up in order, this many behind, so that threads never change the result.
 _TASKS_IN_FLIGHT = 64

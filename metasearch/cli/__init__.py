@@ -1,9 +1,11 @@
 """The command line. Commands import their work late, so that `--help` loads nothing heavy."""
 
+import sys
+
 import typer
 
 from metasearch.cli import exhaustive, select, stored, tune
-from metasearch.cli.running import as_command
+from metasearch.cli.running import as_command, refuse_stray_urls
 
 app = typer.Typer(
     help="Feature-subset search, with the searchers' settings tuned for you.",
@@ -26,4 +28,5 @@ for _command in (
 
 
 def main() -> None:
+    refuse_stray_urls(sys.argv[1:])
     app(prog_name="metasearch")

@@ -69,6 +69,13 @@ def _run(work: Callable[[], dict | None], as_json: bool) -> None:
         _fail("the disk is full. Finished work is kept; make room and run the same command.")
 
 
+def refuse_stray_urls(words: list[str]) -> None:
+    """Before parsing, as the parser's own errors would repeat the password."""
+    for before, word in zip(["", *words], words, strict=False):
+        if _PASSWORD_IN_URL.search(word) and "--storage" not in (before, word.partition("=")[0]):
+            _fail("a database URL belongs after --storage.")
+
+
 def _fail(message: str) -> NoReturn:
     from metasearch.report.terminal import Screen
 

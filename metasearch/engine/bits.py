@@ -8,6 +8,13 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+_DIGITS_AS_BYTES = bytes.maketrans(b"01", b"\0\1")
+
+
+def to_switches(bits: int, width: int) -> bytes:
+    """A byte of 0 or 1 per bit: `to_flags` without numpy's overhead."""
+    return bin(bits | 1 << width)[:2:-1].encode().translate(_DIGITS_AS_BYTES)
+
 
 def to_flags(bits: int, width: int) -> NDArray[np.bool_]:
     packed = np.frombuffer(bits.to_bytes((width + 7) // 8, "little"), np.uint8)

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from heapq import nsmallest
 from random import Random
 from typing import Any
 
@@ -27,7 +26,7 @@ HALL_OF_FAME = 10
 _MOST_GENERATIONS_KEPT = 400
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Rank:
     """Yielded in place of masks: costs one call, and is answered with each bit's importance."""
 
@@ -149,7 +148,7 @@ class Run:
                 loss = sign * score + penalty * size
             else:
                 loss = math.inf
-                self._failed += 1
+                self._failed += size <= most  # Larger ones are only ranked, and may be saturated.
             if least <= size <= most:
                 seen[mask] = loss
                 if loss < to_beat[size] and archive.offer(mask, size, score, loss):
@@ -175,16 +174,16 @@ class Run:
         if time.time() > self._deadline:
             raise _Stop("timeout")
 
-    def _rank(self, mask: int, charge: Callable[[int, float], float]) -> list[float]:
+    def _rank(self, mask: int, charge: Callable[[int, float], float]) -> Any:
         problem, subset = self._problem, self.space.subset(mask)
         if problem.objective._ranks_cheaply:
             parts, importances = problem.objective._ranking(subset)
-            score = mean(parts)
+            score = mean(parts) if len(parts) > 1 else parts[0]
         else:
             score, importances = problem.scorer.ranking(subset)
         charge(mask, score)
         if self.space.plain:
-            return importances.tolist()
+            return importances.data  # Quicker to index than the array, and to make than a list.
         return [importances[to_indices(unit)].sum() for unit in self.space.units]
 
     def record_population(self, masks: Sequence[int]) -> None:
@@ -206,13 +205,16 @@ class Run:
 
     def _hall_of_fame(self) -> list[Subset]:
         best = self.archive.best_mask()
-        others = (mask for mask, loss in self.seen.items() if mask != best and loss < math.inf)
+        masks, losses = list(self.seen), np.fromiter(self.seen.values(), float)
+        leading = np.flatnonzero(losses <= np.sort(losses)[:HALL_OF_FAME][-1])
+        leading = leading[losses[leading].argsort(kind="stable")][:HALL_OF_FAME]
+        others = [masks[k] for k in leading if masks[k] != best and losses[k] < math.inf]
         problem = self._problem
         return [
             self.archive.describe(
                 mask, problem.sign * (self.seen[mask] - problem.penalty * self.space.size(mask))
             )
-            for mask in [best, *nsmallest(HALL_OF_FAME - 1, others, self.seen.__getitem__)]
+            for mask in [best, *others[: HALL_OF_FAME - 1]]
         ]
 
     def result(self) -> Result:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
-from metasearch.objectives.simd import LANES, subtract_lanes, subtract_rows
+from metasearch.objectives.simd import LANES, subtract_rows
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -15,6 +15,7 @@ Ints = NDArray[np.int64]
 #: Sums may be reordered, but NaN and infinity keep their meaning.
 kernel: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 inlined: Any = njit(inline="always", error_model="numpy")
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 @kernel
@@ -57,23 +58,17 @@ def gather(gram: Floats, columns: Ints) -> Floats:
 
 
 @inlined
-def eliminate(block: Floats, pivot: int) -> None:
-    """Take the pivot's column out of all later ones."""
-    size, width = block.shape
-    inverse = 1.0 / block[pivot, pivot]
-    for lane in range((pivot + 1) & -LANES, width, LANES):
-        for row in range(pivot + 1, min(lane + LANES, size)):
-            factor = block[np.uint64(pivot), np.uint64(row)] * inverse
-            at = row * width + lane
-            subtract_lanes(block, at, at, pivot * width + lane, factor)
-
-
-@inlined
 def reduce_row(block: Floats, row: int, count: int) -> None:
     """Take the first `count` columns, whose rows are reduced already, out of this row.
 
     A pivot that is not positive is left out.
     """
+    reduce_row_until(block, row, count, block.shape[1])
+
+
+@inlined
+def reduce_row_until(block: Floats, row: int, count: int, end: int) -> None:
+    """As `reduce_row`, up to column `end`. The multipliers stay in the second scratch row."""
     size, width = block.shape
     inverses, factors = np.uint64(size), np.uint64(size + 1)
     if count:
@@ -81,13 +76,13 @@ def reduce_row(block: Floats, row: int, count: int) -> None:
         block[inverses, count - 1] = 1 / pivot if pivot > 0 else 0.0
     for earlier in range(np.uint64(count)):
         block[factors, earlier] = block[earlier, np.uint64(row)] * block[inverses, earlier]
-    for lane in range(row & -LANES, width, LANES):
+    for lane in range(row & -LANES, end, LANES):
         subtract_rows(block, row * width + lane, lane, width, count, (size + 1) * width)
 
 
 @kernel
 def coefficients(block: Floats, count: int, target: int) -> Floats:
-    """Regress column `target` on the first `count`, once eliminated. A zero pivot is left out."""
+    """Regress column `target` on the first `count`, once reduced. A zero pivot is left out."""
     solution = np.zeros(count)
     for row in range(count - 1, -1, -1):
         solution[row] = block[row, target]
@@ -97,3 +92,17 @@ def coefficients(block: Floats, count: int, target: int) -> Floats:
         for earlier in range(at):
             solution[earlier] -= weight * block[earlier, at]
     return solution
+
+
+@kernel
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for position in range(len(left)):
+        total += left[position] * right[position]
+    return total
+
+
+@kernel
+def subtract(vector: Floats, other: Floats, factor: float) -> None:
+    for position in range(len(vector)):
+        vector[position] -= factor * other[position]

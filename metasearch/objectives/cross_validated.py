@@ -85,6 +85,7 @@ class CrossValidated(Objective):
                 final, metric, self._data, self._splits, y, self._weights
             )
         self._cheap = self._shortcut is not None and self._shortcut.cheap
+        self._ranks_cheaply = self._cheap
         self._fitted_before = False
 
     def _score(self, subset: int) -> float:

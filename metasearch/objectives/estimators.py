@@ -1,5 +1,7 @@
 """What can be learnt about a scikit-learn estimator by looking at it."""
 
+import inspect
+from contextlib import suppress
 from typing import Any
 
 import cloudpickle
@@ -77,5 +79,13 @@ def described(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, type):
-        return value.__module__, value.__qualname__
+        return value.__module__, value.__qualname__, *_own_source(value)
     return joblib.hash(cloudpickle.dumps(value))
+
+
+def _own_source(kind: type) -> list[str]:
+    """So that scores are not reused after a user has edited their estimator's class."""
+    if not kind.__module__.startswith("sklearn."):
+        with suppress(OSError, TypeError):
+            return [inspect.getsource(kind)]
+    return []

@@ -11,11 +11,15 @@ from metasearch.objectives.cholesky import (
     Ints,
     chosen_columns,
     coefficients,
+    dot,
     empty_block,
     gather,
     kernel,
     reduce_row,
+    reduce_row_until,
+    subtract,
 )
+from metasearch.objectives.simd import LANES, subtract_rows
 
 #: Residual sums of squares below this share of the total are rounding noise: an exact fit.
 EXACT_FIT = 1e-20
@@ -62,14 +66,14 @@ def _residual(root: Floats, columns: Ints, weights: Floats) -> float:
     column = columns[len(weights)]
     residual = root[column, : column + 1].copy()
     for position, weight in enumerate(weights):
-        _subtract(residual, root[columns[position]], weight)
-    return _dot(residual, residual)
+        subtract(residual, root[columns[position]], weight)
+    return dot(residual, residual)
 
 
 @kernel
 def _fit_by_qr(root: Floats, noise: Floats, columns: Ints) -> tuple[float, int]:
     vectors, rank = project_out(root, noise, columns, len(columns) - 1)
-    rss = _dot(vectors[-1], vectors[-1])
+    rss = dot(vectors[-1], vectors[-1])
     return (rss if rss > noise[-1] ** 2 else EXACT_FIT), rank
 
 
@@ -85,7 +89,7 @@ def project_out(root: Floats, noise: Floats, columns: Ints, count: int) -> tuple
     for position, column in enumerate(columns):
         for row in range(root.shape[1]):
             vectors[position, row] = root[column, row]
-        lengths[position] = _dot(root[column], root[column])
+        lengths[position] = dot(root[column], root[column])
         if position < count:
             tolerance = max(tolerance, noise[column])
     rank = 0
@@ -101,23 +105,9 @@ def project_out(root: Floats, noise: Floats, columns: Ints, count: int) -> tuple
         for other in range(len(columns)):
             if lengths[other] > 0:
                 vector = vectors[other]
-                _subtract(vector, vectors[pivot], _dot(vector, vectors[pivot]) / length)
-                lengths[other] = _dot(vector, vector)
+                subtract(vector, vectors[pivot], dot(vector, vectors[pivot]) / length)
+                lengths[other] = dot(vector, vector)
     return vectors[count:], rank
-
-
-@kernel
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for position in range(len(left)):
-        total += left[position] * right[position]
-    return total
-
-
-@kernel
-def _subtract(vector: Floats, other: Floats, factor: float) -> None:
-    for position in range(len(vector)):
-        vector[position] -= factor * other[position]
 
 
 @kernel
@@ -142,19 +132,27 @@ def drop_costs(packed: bytes, gram: Floats, starts: Ints) -> Floats:
     columns = chosen_columns(packed, starts, 1)
     count = len(columns) - 1
     # Reducing [gram, target, identity] leaves the inverse of the triangular factor on the right.
-    block = empty_block(count, 2 * count + 1)
+    middle = (count + LANES) & -LANES
+    block = empty_block(count, middle + count)
+    width = block.shape[1]
     weights, variances = np.zeros(count), np.zeros(count)
     for row in range(count):
-        source, line = gram[columns[row]], block[row]
-        for column in range(np.uint64(row), np.uint64(count + 1)):
-            line[column] = source[np.uint64(columns[column])]
-        line[row] += _RIDGE
-        line[count + 1 + row] = 1.0
-        reduce_row(block, row, row)
-        inverse, along, factor = 1 / line[row], line[count], line[count + 1 :]
+        at, source = np.uint64(row), np.uint64(columns[row])
+        for column in range(at, np.uint64(count + 1)):
+            block[at, column] = gram[source, np.uint64(columns[column])]
+        block[row, row] += _RIDGE
+        block[row, middle + row] = 1.0
+        reduce_row_until(block, row, row, middle)
+        for first in range(0, row, LANES):  # Rows above `first` are zero in these lanes.
+            lane, multipliers = middle + first, (count + 1) * width + first
+            subtract_rows(
+                block, row * width + lane, first * width + lane, width, row - first, multipliers
+            )
+        inverse, along = 1 / block[row, row], block[row, count]
         for column in range(np.uint64(row + 1)):
-            weights[column] += factor[column] * along * inverse
-            variances[column] += factor[column] * factor[column] * inverse
+            factor = block[at, np.uint64(middle) + column]
+            weights[column] += factor * along * inverse
+            variances[column] += factor * factor * inverse
     costs = np.zeros(len(starts) - 1)
     feature = 0
     for position in range(count):

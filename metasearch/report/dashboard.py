@@ -7,7 +7,7 @@ and write in pieces, so a reader or a kill could meet half a figure.
 import json
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from metasearch.report import scores, words
 from metasearch.study import Study
@@ -30,7 +30,7 @@ def publish(optuna_study: "optuna.Study", study: Study, storage: str) -> None:
     pieces = [f"{_NOTE_PIECE}{n}" for n in range(sum(k.startswith(_NOTE_PIECE) for k in stored))]
     old = "".join(stored[piece] for piece in pieces)
     new = f"{note(study, storage)}\n\n{OWN_NOTES}{old.partition(OWN_NOTES)[2]}"
-    wanted: dict[str, object] = {}
+    wanted: dict[str, Any] = {}
     if new != old:
         wanted = {f"{_NOTE_PIECE}0": new} | dict.fromkeys(pieces[1:], "")
         wanted[_NOTE_VERSION] = stored.get(_NOTE_VERSION, 0) + 1

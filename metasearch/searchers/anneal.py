@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Generator
-from itertools import filterfalse
+from itertools import compress, filterfalse
 from statistics import median
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
-from metasearch.engine.bits import to_flags, to_indices
+from metasearch.engine.bits import to_switches
 from metasearch.engine.run import Proposals, Rank, Run
 from metasearch.searchers.base import Searcher, Tune, WarmStart
 
@@ -16,8 +16,9 @@ from metasearch.searchers.base import Searcher, Tune, WarmStart
 _STAND_IN_SAVING = 0.8
 #: and less than this many typical flips.
 _STAND_IN_COST = 3
-#: Each pruning step removes this share of the features that regrowing added.
+#: Each pruning step removes this share of the features above the current number.
 _PRUNED_SHARE = 0.4
+_RESTART_DENSITY = 0.7
 
 
 class Anneal(Searcher):
@@ -30,7 +31,7 @@ class Anneal(Searcher):
 
     start_temperature: Annotated[
         float, Field(gt=0, description="temperature at the first call"), Tune(0.1, 1, log=True)
-    ] = 0.3
+    ] = 0.2
     end_temperature: Annotated[
         float, Field(gt=0, description="temperature at the last call"), Tune(0.02, 0.5, log=True)
     ] = 0.1
@@ -58,10 +59,15 @@ class Anneal(Searcher):
             ge=0, lt=1, description="share of the calls that add features and prune by importance"
         ),
         Tune(0, 0.6),
-    ] = 0.2
+    ] = 0.35
     regrow_size: Annotated[
         int, Field(ge=3, description="most features added at once"), Tune(5, 50, log=True)
     ] = 25
+    restart_wait: Annotated[
+        PositiveFloat | None,
+        Field(description="calls per feature without gain before pruning a new random subset"),
+        Tune(choices=(None, 0.75, 1.5, 3.0, 6.0)),
+    ] = 1.5
     warm_start: WarmStart = "none"
 
     def _propose(self, run: Run) -> Proposals:
@@ -70,6 +76,7 @@ class Anneal(Searcher):
         size_of = int.bit_count if space.plain else space.size
         least, most = space.min_features, space.max_features
         focus, reheat, swapping = self.focus, self.reheat, self.swap_probability
+        log = math.log
         standing_in = swapping * self.stand_in_probability
 
         costs = [0.0] * n_bits  # What flipping each bit did to the loss when it was last tried.
@@ -78,22 +85,30 @@ class Anneal(Searcher):
         by_cost = run.rng.sample(range(n_bits), n_bits)
         repeats = regrown = 0
         regrow_share = self.regrow_share if run.can_rank else 0.0
+        wait = self.restart_wait * n_bits if run.can_rank and self.restart_wait else math.inf
+        record, record_call = loss, run.calls  # The best since the last restart.
         while True:
             by_cost.sort(key=costs.__getitem__)
             typical = _typical_cost(costs, by_cost, run.resolution)
             cooling = (self.end_temperature / self.start_temperature) ** (run.calls / run.budget)
             temperature = typical * self.start_temperature * cooling
             while regrown < regrow_share * run.calls:
-                path = yield from _regrow(run, current, self.regrow_size)
+                path = yield from _prune(run, _grown(run, current, self.regrow_size), current)
                 regrown += max(1, len(path))
                 reached, candidate = min(path, default=(loss, current))
                 if reached <= loss - temperature * math.log(1 - draw()):
                     current, loss = candidate, reached
-            chosen = to_flags(current, n_bits).tolist().__getitem__
+            if loss < record - run.resolution:
+                record, record_call = loss, run.calls
+            elif run.calls - record_call > wait:
+                path = yield from _prune(run, space.sample(run.rng, _RESTART_DENSITY), current)
+                loss, current = min(path, default=(loss, current))
+                record, record_call = loss, run.calls
+            chosen = to_switches(current, n_bits).__getitem__
             inside, outside = list(filter(chosen, by_cost)), list(filterfalse(chosen, by_cost))
             replaceable = [bit for bit in inside if stand_ins[bit]]
 
-            for _ in range(max(8, n_bits // 6)):
+            for _ in range(max(8, n_bits // 4)):
                 kind = draw()
                 if kind >= swapping or not (inside and outside):
                     first, second = by_cost[int(n_bits * draw() ** focus)], -1
@@ -115,9 +130,9 @@ class Anneal(Searcher):
                     continue  # No longer a swap. Each round's ordinary moves keep the run alive.
 
                 repeats = repeats + 1 if candidate in seen else 0
-                [reached] = yield [candidate]
+                [reached] = yield (candidate,)
                 change = reached - loss if reached != loss else 0.0
-                accepted = change <= -temperature * (1 + reheat * repeats) * math.log(1 - draw())
+                accepted = change <= -temperature * (1 + reheat * repeats) * log(1 - draw())
                 if second < 0:
                     costs[first] = -change if accepted else change
                 elif (
@@ -147,21 +162,24 @@ def _sweep(run: Run, costs: list[float]) -> Generator[list[int], Any, tuple[int,
     return current, loss
 
 
-def _regrow(run: Run, current: int, most: int) -> Generator[Rank, Any, list[tuple[float, int]]]:
-    """Add random features, then prune by importance. Returns each loss and mask on the way.
-
-    Features that only help together, such as a product and its factors, get in this way.
-    """
-    space, mask, size = run.space, current, current.bit_count()
+def _grown(run: Run, mask: int, most: int) -> int:
+    """Features that only help together, such as a product and its factors, get in this way."""
+    n_bits, draw = run.space.n_bits, run.rng.random
     for _ in range(run.rng.randint(3, most)):
-        if space.allows(grown := mask | 1 << int(space.n_bits * run.rng.random())):
-            mask = grown
-    alive, path = to_indices(mask), []
+        mask |= 1 << int(n_bits * draw())
+    return run.space.repair(mask, run.rng)
+
+
+def _prune(run: Run, mask: int, current: int) -> Generator[Rank, Any, list[tuple[float, int]]]:
+    """Remove the least important features, to below the current size. Lists each loss and mask."""
+    space, seen, size = run.space, run.seen, current.bit_count()
+    alive = list(compress(range(space.n_bits), to_switches(mask, space.n_bits)))
+    path: list[tuple[float, int]] = []
     while alive and len(alive) > size - 2 and mask != current and space.allows(mask):
-        if mask in run.seen:
-            return [*path, (run.seen[mask], mask)]
+        if mask in seen:
+            return [*path, (seen[mask], mask)]
         importances = yield Rank(mask)
-        path.append((run.seen[mask], mask))
+        path.append((seen[mask], mask))
         alive.sort(key=importances.__getitem__, reverse=True)
         for _ in range(max(1, int(_PRUNED_SHARE * (len(alive) - size)))):
             mask ^= 1 << alive.pop()

@@ -27,6 +27,8 @@ from metasearch.tuning.request import DEFAULT_SEARCHERS, Request
 from metasearch.tuning.storage import StoredStudy
 
 _IN_FLIGHT = 4
+#: Trials are recorded in order, so a cluster needs spare ones while the oldest runs its course.
+_IN_FLIGHT_PER_SLOT = 2
 _SECONDS_BETWEEN_PUBLISHING = 10
 
 
@@ -140,6 +142,7 @@ def _plan(request: Request, identity: str, probes: Sequence[Probe], slots: int) 
     most = max(space.n_subsets for space in spaces)
     budget, trials, economy = sizing.choose(width, most, request.budget, request.trials, affordable)
     cases = max(sizing.TIERS[economy].cases, len(spaces) * (1 if economy else 2))
+    on_cluster = request.scheduler is not None
     return Plan(
         identity=identity,
         searchers=list(request.searchers or DEFAULT_SEARCHERS),
@@ -149,6 +152,7 @@ def _plan(request: Request, identity: str, probes: Sequence[Probe], slots: int) 
         trials=trials,
         cases=math.ceil(cases / len(spaces)) * len(spaces),
         economy=economy,
+        in_flight=request.in_flight or max(_IN_FLIGHT, _IN_FLIGHT_PER_SLOT * slots * on_cluster),
     )
 
 
@@ -208,9 +212,7 @@ def _run_trials(
             _publish(stored, study.model_copy(update={"trials": trials, "outcome": None}))
             published = time.monotonic()
 
-    on_cluster = request.scheduler is not None
-    in_flight = request.in_flight or max(_IN_FLIGHT, bench.workers.slots * on_cluster)
-    run_trials(bench, study.plan, trials, total, in_flight, record)
+    run_trials(bench, study.plan, trials, total, request.in_flight or study.plan.in_flight, record)
     return trials
 
 

@@ -67,7 +67,7 @@ def _race(
         bench.case(searcher, problems[k % len(problems)], "trial", k) for k in range(plan.cases)
     ]
     ran: dict[Case, Ran] = {}
-    count = FIRST_ROUND if best else len(cases)
+    count = max(FIRST_ROUND, len(cases) // 6) if best else len(cases)
     while True:
         if new := [case for case in dict.fromkeys(cases[:count]) if case not in ran]:
             ran |= yield new

@@ -104,3 +104,13 @@ def test_house_prices_subsets_equal_statsmodels(public_data):
 def test_bad_tables_are_named(X, y, message):
     with pytest.raises(ms.MetasearchError, match=message):
         ms.OLS(X, y)
+
+
+def test_importances_are_the_fit_lost_without_each_column():
+    rng = np.random.default_rng(5)
+    X = rng.normal(size=(200, 21))
+    y = X @ rng.uniform(1, 3, 21) + rng.normal(size=200)
+    fit = sm.OLS(y, sm.add_constant(X[:, 1:])).fit()
+    _, importances = ms.OLS(X, y)._ranking(2**21 - 2)
+    lost = fit.tvalues[1:] ** 2 * fit.scale / fit.centered_tss
+    assert importances == pytest.approx([0, *lost], rel=0.01)

@@ -3,7 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.objectives.cholesky import Floats, Ints, coefficients, gather, kernel, reduce_row
+from metasearch.objectives.cholesky import (
+    Floats,
+    Ints,
+    coefficients,
+    dot,
+    gather,
+    kernel,
+    reduce_row,
+    subtract,
+)
 
 #: Below this eigenvalue of the correlations, a Gram matrix loses the eighth digit.
 _LEAST_EIGENVALUE = 1e-7
@@ -119,13 +128,13 @@ def _shortest(
             vector[position] = weight / units[position]
         _project(vector, null[:found])
         found += 1
-        length, scaled, combination = np.sqrt(_dot(vector, vector)), 0.0, np.zeros(root.shape[1])
+        length, scaled, combination = np.sqrt(dot(vector, vector)), 0.0, np.zeros(root.shape[1])
         for position in range(pivot + 1):
             vector[position] /= length
             weight = vector[position] * units[position]
             scaled += weight**2
-            _add(combination, weight, root[columns[position]])
-        if not _dot(combination, combination) < min(truncated, _EXACT**2 * scaled):
+            subtract(combination, root[columns[position]], weight)
+        if not dot(combination, combination) < min(truncated, _EXACT**2 * scaled):
             return solutions[:0]
     for side in range(n_sides):
         values = solutions[side]
@@ -150,18 +159,4 @@ def _shortest(
 def _project(vector: Floats, directions: Floats) -> None:
     """Take orthonormal directions out of a vector."""
     for row in range(len(directions)):
-        _add(vector, -_dot(vector, directions[row]), directions[row])
-
-
-@kernel
-def _add(total: Floats, factor: float, values: Floats) -> None:
-    for position in range(len(values)):
-        total[position] += factor * values[position]
-
-
-@kernel
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for position in range(len(left)):
-        total += left[position] * right[position]
-    return total
+        subtract(vector, directions[row], dot(vector, directions[row]))

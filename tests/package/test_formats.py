@@ -1,0 +1,57 @@
+"""Files written by each format version open whole. A fixture is never rewritten."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import metasearch as ms
+from metasearch.report.page import study_page
+
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+def function(calls):
+    def weighted(mask):
+        calls.append(1)
+        return (np.arange(7) - 2.5) @ mask
+
+    return ms.Function(weighted, 7, name="weighted")
+
+
+def regression():
+    X = np.arange(60)[:, None] ** 2 % (np.arange(14) + 11)
+    return ms.OLS(X, X[:, 1] + 2 * X[:, 4] + np.arange(60) % 3)
+
+
+@pytest.fixture
+def copies(tmp_path):
+    return shutil.copytree(FIXTURES, tmp_path / "fixtures")
+
+
+def test_config_version_1(copies):
+    config = ms.Config.load(copies / "config-1.json")
+    stored = json.loads((copies / "config-1.json").read_text())
+    assert config.to_dict()["parameters"].items() >= stored["parameters"].items()
+    assert ms.search(regression(), config).calls <= config.budget == 40
+
+
+@pytest.mark.parametrize(
+    ("name", "objective"), [("regression", regression()), ("function", function([]))]
+)
+def test_study_version_1_is_read_reported_and_resumed(copies, name, objective):
+    storage = copies / "studies-1.db"
+    study = ms.load_study(name, storage)
+    assert len(study.trials) == 5 and study.baseline.proven and study.config.budget == 40
+    assert study.baseline.features == ms.exhaustive(objective).features
+    assert study.comparison[0].name == "tuned" and name in study_page(study)
+    resumed = ms.tune(objective, trials=6, study=name, storage=storage)
+    assert resumed.trials[:5] == study.trials and len(resumed.trials) == 6
+
+
+def test_score_cache_version_1(copies):
+    calls = []
+    best = ms.exhaustive(function(calls), cache=copies / "scores-1.db")
+    assert (best.score, calls) == (-4.5, [])
