@@ -74,7 +74,6 @@ class ScoreScale:
         sizes = [step * self._unit * 10**n for n in range(_MOST_DECADES + 2) for step in steps]
         gaps = [sign * size for size in sizes for sign in (-1, 1)]
         pad = 0.05 * max(high - low, 2)
-        line = {"color": INK, "width": 1.5, "dash": "dash"}
         fitting = objective if len(objective) <= _LONGEST_AXIS_NAME else "Score"
         return {
             "yaxis": axis(
@@ -85,12 +84,10 @@ class ScoreScale:
                     *(f"{gap:+,g}".replace("-", "\N{MINUS SIGN}", gap < 0) for gap in gaps),
                 ],
                 ticklabelstandoff=5,
+                zeroline=True,
+                zerolinecolor=INK,
                 range=[low - pad, high + pad] if low < high else [-1, 1],
             ),
-            "shapes": [
-                {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 0, "y1": 0}
-                | {"line": line, "layer": "between"}
-            ],
         }
 
     def trace(self, x: Sequence[int], scores: Sequence[float | None], unit: str) -> Spec:
