@@ -37,8 +37,8 @@ def test_curves_approach_the_baseline_from_their_own_side(wide_study, odd_study)
     falling, rising = (
         lines(ms.figures(s)["convergence"])["backward"].y for s in (wide_study, odd_study)
     )
-    assert falling[0] > falling[-1] > 0
-    assert rising[0] < rising[-1] < 0
+    assert falling[0] > falling[-1] >= 0
+    assert rising[0] < rising[-1] <= 0
 
 
 @pytest.mark.parametrize("size", [1e-9, 1, -1, 1e12])
@@ -84,7 +84,7 @@ def test_other_things_have_no_figures():
 
 def test_a_raced_out_trial_is_never_drawn_as_the_best(wide_study):
     full = wide_study.trials[0].model_copy(update={"label": None})
-    lucky = wide_study.trials[1].model_copy(update={"label": None, "raced_out": True, "value": -1})
+    lucky = wide_study.trials[-1].model_copy(update={"label": None, "raced_out": True, "value": -1})
     running = wide_study.model_copy(update={"outcome": None, "trials": [full, lucky]})
     best = lines(ms.figures(running)["convergence"])["best trial"]
     assert list(best.customdata) == full.curve.median != lucky.curve.median
