@@ -82,6 +82,8 @@ def solve(
         shown.begin("Searching", budget)
     with _spread(problem, jobs):
         result = run.drive(proposals(searcher, run, first)).result()
+    if not searcher.stochastic and result.stop_reason == "budget":
+        notes.append(f"The budget ended {searcher.name} before it had finished. Raise the budget.")
     return dataclasses.replace(result, notes=notes + result.notes)
 
 

@@ -205,6 +205,11 @@ class Study(_Record):
         return Config.from_dict(self._finished().config)
 
     @property
+    def best_trial_config(self) -> Config:
+        """The winning finalist's config, whether or not it was shown to beat the default."""
+        return Config.from_dict(self._finished().best_trial or self._finished().config)
+
+    @property
     def comparison(self) -> list[Row]:
         return self._finished().comparison
 

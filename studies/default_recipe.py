@@ -94,7 +94,7 @@ if __name__ == "__main__":
             progress=True,
         )
         gain = study.outcome.gain.value
-        winner = ms.Config.from_dict(study.outcome.best_trial) if gain.mean > 0 else study.config
+        winner = study.best_trial_config if gain.mean > 0 else study.config
         winner.save(DEFAULTS / f"{name}.json")
         settings = ", ".join(f"{field}={words.setting(value)}" for field, value in winner.searcher)
         row(

@@ -6,7 +6,7 @@ counted in calls of the real objective at the measured price of each kind of cal
 
 import tempfile
 import time
-from statistics import fmean, median
+from statistics import median
 
 from common import FRESH, arguments, header, row, table
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import metasearch as ms
 
-BUDGET = 100
+BUDGET = 60
 
 
 def validated(model, X, y):
@@ -39,19 +39,20 @@ if __name__ == "__main__":
     for name in "sonar", "ionosphere":
         X, y = table(given.data, name)
         real = validated(DecisionTreeClassifier(), X, y)
+        began = time.process_time()
         plain = searched(real, None, BUDGET, given.seeds)
-        price = fmean(result.seconds / result.calls for result in plain)
+        price = (time.process_time() - began) / sum(result.calls for result in plain)
         stand_ins = {
             "LDA": validated(LinearDiscriminantAnalysis(), X, y),
             "a third of the rows": validated(DecisionTreeClassifier(), X[::3], y[::3]),
         }
         for kind, stand_in in stand_ins.items():
             with tempfile.TemporaryDirectory() as folder:
-                began = time.perf_counter()
+                began = time.process_time()
                 study = ms.tune(
-                    real, stand_in=stand_in, budget=BUDGET, trials=20, storage=f"{folder}/s.db"
+                    real, stand_in=stand_in, budget=BUDGET, trials=14, storage=f"{folder}/s.db"
                 )
-                cost = round((time.perf_counter() - began) / price)
+                cost = round((time.process_time() - began) / price)
             sides = (
                 searched(real, study.config, BUDGET, given.seeds),
                 plain,

@@ -59,11 +59,15 @@ def export(
     study: StudyName,
     out: Annotated[str, flag("The file to write.", metavar="FILE")],
     storage: Storage = STORAGE,
+    best_trial: Annotated[
+        bool, flag("The best trial's, even if the default is as good.", "--best-trial")
+    ] = False,
 ) -> None:
     """Write a study's config."""
     from metasearch.cli.showing import written
 
-    _loaded(study, storage, out).config.save(out)
+    loaded = _loaded(study, storage, out)
+    (loaded.best_trial_config if best_trial else loaded.config).save(out)
     written(out)
 
 

@@ -73,7 +73,7 @@ class Run:
         self._good_enough = good_enough
         self._deadline = deadline
         self._on_call = on_call
-        self._proposals = self._failed = self._generation = 0
+        self._proposals = self.failed_calls = self._generation = 0
         self._generation_stride = 1
         self._populations: dict[int, tuple[int, ...]] = {}
         self._seconds = 0.0
@@ -148,7 +148,9 @@ class Run:
                 loss = sign * score + penalty * size
             else:
                 loss = math.inf
-                self._failed += size <= most  # Larger ones are only ranked, and may be saturated.
+                self.failed_calls += (
+                    size <= most
+                )  # Larger ones are only ranked, and may be saturated.
             if least <= size <= most:
                 seen[mask] = loss
                 if loss < to_beat[size] and archive.offer(mask, size, score, loss):
@@ -226,8 +228,8 @@ class Run:
         parts = problem.scorer.parts(subset) if objective._n_parts > 1 else [best.score]
         margin, margin_name = objective._margin(parts) or (0.0, None)
         notes = problem.notes + objective._cautions(subset)
-        if self._failed:
-            notes.append(f"{self._failed} of {self.calls} calls gave no finite score.")
+        if self.failed_calls:
+            notes.append(f"{self.failed_calls} of {self.calls} calls gave no finite score.")
         return Result(
             mask=best.mask,
             features=best.features,
@@ -236,7 +238,7 @@ class Run:
             proposals=self._proposals,
             stop_reason=self.stop_reason,
             seconds=self._seconds,
-            failed_calls=self._failed,
+            failed_calls=self.failed_calls,
             trace=[(call, problem.sign * loss) for call, loss in self.trace],
             by_size=by_size,
             hall_of_fame=self._hall_of_fame(),

@@ -84,6 +84,16 @@ class Scorer:
             self._remember(subset, "seconds", seconds)
         return self.score(subset), seconds[0]
 
+    def verify(self, subset: int) -> None:
+        """Refuse a function that no longer gives the score that is kept under its name."""
+        if (kept := self._recall(subset, "parts")) is not None:
+            now = self._call(self.objective._parts, subset)
+            if not np.allclose(now, kept, rtol=1e-9, atol=0, equal_nan=True):
+                raise MetasearchError(
+                    f"The function {self.objective.name!r} gave {kept[0]} earlier and {now[0]} now "
+                    "for one subset. Give a changed function a new name, and fix its seeds."
+                )
+
     def ranking(self, subset: int) -> tuple[float, NDArray[np.float64]]:
         """The score and each feature's importance."""
         importances = self._recall(subset, "importances")

@@ -48,10 +48,13 @@ def verdict(study: Study) -> str:
     tuned = next(row for row in outcome.comparison if row.name == TUNED)
     if outcome.gain and outcome.improved:
         opening = (
-            f"Tuning helped: the tuned config {_advantage(outcome.gain)} than the default, and"
+            f"Tuning helped: the tuned config {_advantage(outcome.gain)} than the default "
+            "on average, and"
         )
     elif outcome.gain:
         opening = "No trial was shown to beat the default, so the default is exported; it"
+    elif study.trials and not outcome.best_trial:
+        opening = "Only the default was tried, so it is exported; it"
     else:
         opening = "Too few runs finished to judge any trial, so the default is exported; it"
     if tuned.gap is None or tuned.hit_share is None:

@@ -52,6 +52,11 @@ class Searcher(BaseModel):
         raise NotImplementedError
 
     @classmethod
+    def _own_seconds(cls, n_bits: int) -> float:
+        """Roughly what it adds to a call beyond the usual. Raises if it cannot take this width."""
+        return 0.0
+
+    @classmethod
     def _tunable(cls) -> dict[str, Tune]:
         fields = cls.model_fields.items()
         return {name: m for name, field in fields for m in field.metadata if isinstance(m, Tune)}

@@ -34,12 +34,17 @@ class CMAES(Searcher):
     ] = None
     warm_start: WarmStart = "none"
 
+    @classmethod
+    def _own_seconds(cls, n_bits: int) -> float:
+        if n_bits > MAX_BITS:
+            raise MetasearchError(f"cma-es takes {MAX_BITS:,} features at most. Use anneal.")
+        return 1e-4 + 2.5e-8 * n_bits**2
+
     def _propose(self, run: Run) -> Proposals:
         from cmaes import CMAwM
 
         space = run.space
-        if space.n_bits > MAX_BITS:
-            raise MetasearchError(f"cma-es takes {MAX_BITS:,} features at most. Use anneal.")
+        self._own_seconds(space.n_bits)
         width = max(space.n_bits, 2)  # The library needs two dimensions.
         mean = np.full(width, self.initial_mean)
         if run.start is not None:

@@ -44,6 +44,7 @@ class Ran:
     timed_out: bool
     by_size: dict[int, float]
     shares: dict[int, list[int]]
+    failed_calls: int = 0
 
     @property
     def loss(self) -> float:
@@ -69,7 +70,8 @@ def run_case(problems: Sequence[Problem], case: Case, deadline: float) -> Ran:
             generation: np.rint(100 * row).astype(int).tolist()
             for generation, row in run.shares(_GENERATIONS_STORED).items()
         }
-    return Ran(run.trace, run.calls, subset, run.stop_reason == "timeout", by_size, shares)
+    timed_out = run.stop_reason == "timeout"
+    return Ran(run.trace, run.calls, subset, timed_out, by_size, shares, run.failed_calls)
 
 
 def seed_for(study_seed: int, stage: str, index: int) -> int:

@@ -75,11 +75,11 @@ def _compare(
 
     cases: dict[tuple[str, int, int], Case] = {}
     for problem, index in slots:
-        default = bench.default_for(problem)
-        rows = ({BEST_TRIAL: winner} if winner else {}) | {DEFAULT: default} | others
+        rows = ({BEST_TRIAL: winner} if winner else {}) | {DEFAULT: bench.default} | others
         for row, searcher in rows.items():
-            case = bench.case(searcher, problem, "report", index, rescale=row == BEST_TRIAL)
-            detailed = row in (BEST_TRIAL, DEFAULT) or (index == 0 and searcher.name == "genetic")
+            exportable = row in (BEST_TRIAL, DEFAULT)
+            case = bench.case(searcher, problem, "report", index, rescale=exportable)
+            detailed = exportable or (index == 0 and searcher.name == "genetic")
             cases[row, problem, index] = case._replace(detailed=detailed)
     # If a limit bites, the verdict needs its two rows more than the others need a second seed.
     ordered = sorted(cases, key=lambda key: key[0] not in (BEST_TRIAL, DEFAULT) and key[2] > 0)

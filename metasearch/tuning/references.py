@@ -21,7 +21,7 @@ from metasearch.tuning.sizing import Sizes
 _SHARE = 0.2
 _PROBE_DENSITIES = (0.5, 0.1, 0.3, 0.2, 0.4)
 _EFFORT = 0.5
-#: Branch and bound proved nothing wider than this in our trials, so a study does not try.
+#: Proofs grow exponentially with the width, so a study does not try wider ones.
 _MOST_BITS_TO_PROVE = 70
 _MOST_CHEAP_SUBSETS = 2**18
 _MOST_SUBSETS = 2**16
@@ -41,6 +41,8 @@ def probe(problem: Problem) -> Probe:
     rng = Random(0)
     masks = dict.fromkeys(problem.space.sample(rng, density) for density in _PROBE_DENSITIES)
     subsets = [problem.space.subset(mask) for mask in masks]
+    if problem.objective._opaque:
+        problem.scorer.verify(subsets[0])
     for _ in range(3 if problem.objective._cheap else 1):  # The first rounds warm it up.
         scores, seconds = zip(*map(problem.scorer.timed, subsets), strict=True)
     return Probe(
@@ -56,11 +58,7 @@ def measure(
     space, objective = problem.space, problem.objective
     share = _SHARE * (index + 1) / len(bench.problems)
     archive, proven = Archive(problem), False
-    if (
-        isinstance(objective, OLS)
-        and space.n_bits <= _MOST_BITS_TO_PROVE
-        and allowance.max_calls == math.inf
-    ):
+    if isinstance(objective, OLS) and space.n_bits <= _MOST_BITS_TO_PROVE:
         archive, bound, _ = bounded(
             problem, _EFFORT, jobs, bench.progress, allowance.deadline(share)
         )
@@ -76,15 +74,11 @@ def measure(
         allowance.calls += space.n_subsets
     else:
         searcher = bench.default_for(index)
-        cases = [
-            Case(
-                searcher,
-                index,
-                seed_for(bench.seed, "baseline", k),
-                bench.budget * sizes.reference_length,
-            )
-            for k in range(sizes.reference_runs)
-        ]
+        length = int(
+            max(1, min(bench.budget * sizes.reference_length, allowance.calls_left(share)))
+        )
+        seeds = (seed_for(bench.seed, "baseline", k) for k in range(sizes.reference_runs))
+        cases = [Case(searcher, index, seed, length) for seed in seeds]
         for ran in bench.run(f"Best known for {name}", cases, share).values():
             if ran.trace:
                 mask = space.mask(ran.subset)
@@ -93,17 +87,19 @@ def measure(
                 )
     for mask, score in (problem.table or probed.scores).items():
         archive.consider(mask, score)
+    everything = math.inf
+    # A user's function may rely on the size limits.
+    if space.allows(space.full) or not objective._opaque:
+        score = problem.score(space.full)
+        everything = problem.loss(score, space.size(space.full))
+        allowance.calls += 1
+        if space.allows(space.full):
+            archive.consider(space.full, score)
 
     loss, _, mask = archive.by_size[archive.best_size()]
     gaps = [problem.loss(score, space.size(m)) - loss for m, score in probed.scores.items()]
     tie = max(objective._resolution, 1e-12 * abs(loss))
     gaps = [gap for gap in gaps if tie < gap < math.inf]
-    everything = math.inf
-    if (
-        space.allows(space.full) or not objective._opaque
-    ):  # A user's function may rely on the limits.
-        everything = problem.loss(problem.score(space.full), space.size(space.full))
-        allowance.calls += 1
     return Reference(
         name=name,
         role=role,

@@ -165,3 +165,6 @@ class StoredStudy:
         self.database.attempt(
             lambda: self._storage.set_study_system_attr(self._existing_id(), _OUTCOME, record)
         )
+
+    def delete(self) -> None:
+        self.database.attempt(lambda: self._storage.delete_study(self._existing_id()))

@@ -197,23 +197,12 @@ def test_one_config_for_several_problems_with_one_held_out(storage):
     )
 
 
-def test_a_stand_in_takes_the_trials_and_the_real_objective_the_verdict(tmp_path):
-    calls = []
-    for trials in 6, 12:
-        log = []
-        study = ms.tune(
-            rugged(log=log),
-            stand_in=rugged(1),
-            budget=30,
-            trials=trials,
-            storage=tmp_path / f"{trials}.db",
-        )
-        calls.append(
-            study.outcome.cost.calls - sum(trial.calls for trial in study.trials) - len(log)
-        )
-        assert [one.problem for one in study.outcome.findings] == ["energy 1"]
-        assert study.comparison[-2].median == rugged()([True] * 24)
-    assert min(calls) >= 0
+def test_a_stand_in_takes_the_trials_and_the_real_objective_the_verdict(storage):
+    offset = ms.Function(lambda mask: 1000 + rugged(1)._fn(mask), 24)
+    study = ms.tune(rugged(), stand_in=offset, budget=30, trials=6, storage=storage)
+    assert all(trial.curve.median[-1] > 500 for trial in study.trials)
+    assert all(row.median < 500 for row in study.comparison)
+    assert [one.problem for one in study.outcome.findings] == ["energy"]
 
 
 @pytest.mark.parametrize(
@@ -231,3 +220,30 @@ def test_mistakes_are_refused_before_anything_is_stored(storage, mistake, messag
     with pytest.raises(ms.MetasearchError, match=message):
         ms.tune(rugged(), storage=storage, **mistake)
     assert not storage.exists()
+
+
+def test_a_cut_short_extension_keeps_the_confirmed_config(storage):
+    settings = {"budget": 40, "searchers": ["hill-climb"], "storage": storage}
+    first = ms.tune(rugged(), trials=4, **settings)
+    again = ms.tune(rugged(), trials=60, max_calls=2000, **settings)
+    assert again.outcome == first.outcome == ms.load_study(first.name, storage).outcome
+    assert first.best_trial_config.searcher.name == "hill-climb"
+
+
+def test_a_study_without_trials_is_planned_anew(storage):
+    starved = ms.tune(rugged(), max_calls=12, storage=storage)
+    assert not starved.trials and starved.baseline.score <= rugged()([True] * 24)
+    assert ms.tune(rugged(), trials=1, storage=storage).plan.budget > starved.plan.budget
+
+
+def test_a_changed_function_cannot_use_the_scores_of_its_old_name(storage):
+    ms.tune(ms.Function(np.sum, 20, name="mine"), budget=10, trials=1, storage=storage)
+    with pytest.raises(ms.MetasearchError, match="new name"):
+        ms.tune(ms.Function(np.mean, 20, name="mine"), budget=10, trials=1, storage=storage)
+
+
+def test_failed_calls_are_reported(storage):
+    holed = ms.Function(lambda mask: math.nan if mask[0] else -mask.sum(), 20)
+    with pytest.warns(UserWarning, match="no finite score"):
+        study = ms.tune(holed, budget=60, trials=1, storage=storage)
+    assert "x0" not in study.baseline.features
