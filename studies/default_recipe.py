@@ -1,8 +1,8 @@
 """Tunes the shipped defaults, on generated families and scikit-learn's bundled tables only.
 
 Each regime is one study. It starts from anneal's untuned settings, so the result does not depend
-on what is shipped now. The winning finalist goes to metasearch/defaults/ if it leads those settings
-on fresh seeds; otherwise they do.
+on what is shipped now. The config that it exports goes to metasearch/defaults/: the best trial's if
+that is shown to beat those settings on fresh seeds, and otherwise those.
 """
 
 from pathlib import Path
@@ -94,7 +94,7 @@ if __name__ == "__main__":
             progress=True,
         )
         gain = study.outcome.gain.value
-        winner = study.best_trial_config if gain.mean > 0 else study.config
+        winner = study.config
         winner.save(DEFAULTS / f"{name}.json")
         settings = ", ".join(f"{field}={words.setting(value)}" for field, value in winner.searcher)
         row(

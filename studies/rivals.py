@@ -24,7 +24,7 @@ REGRESSIONS = (
     "sdm_growth67 house_prices_213"
 )
 CLASSIFICATIONS = "saheart ionosphere spambase sonar musk dna"
-CALLS_PER_FEATURE, MOST_CALLS = 20, 2000
+CALLS_PER_FEATURE, MOST_CALLS = 20, 1000
 
 
 class Spent(BaseException):

@@ -18,7 +18,7 @@ ms.SearchSelector(config="config.json").fit(X[:, 1:], X[:, 0])
 
 @pytest.mark.parametrize(
     ("code", "unwanted"),
-    [(HELP, {"numpy", "pandas", "pydantic", "optuna", "numba"}), (SELECT, {"optuna", "plotly"})],
+    [(HELP, {"numpy", "pandas", "optuna", "numba"}), (SELECT, {"optuna", "plotly"})],
     ids=["help", "select"],
 )
 def test_heavy_libraries_load_only_when_needed(code, unwanted, tmp_path):

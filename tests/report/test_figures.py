@@ -35,7 +35,7 @@ def test_rows_with_equal_curves_share_a_line(wide_study):
 
 def test_curves_approach_the_baseline_from_their_own_side(wide_study, odd_study):
     falling, rising = (
-        lines(ms.figures(s)["convergence"])["backward"].y for s in (wide_study, odd_study)
+        lines(ms.figures(s)["convergence"])["forward"].y for s in (wide_study, odd_study)
     )
     assert falling[0] > falling[-1] >= 0
     assert rising[0] < rising[-1] <= 0
@@ -84,7 +84,8 @@ def test_other_things_have_no_figures():
 
 def test_a_raced_out_trial_is_never_drawn_as_the_best(wide_study):
     full = wide_study.trials[0].model_copy(update={"label": None})
-    lucky = wide_study.trials[-1].model_copy(update={"label": None, "raced_out": True, "value": -1})
+    textbook = next(trial for trial in wide_study.trials if trial.label == "textbook GA")
+    lucky = textbook.model_copy(update={"label": None, "raced_out": True, "value": -1})
     running = wide_study.model_copy(update={"outcome": None, "trials": [full, lucky]})
     best = lines(ms.figures(running)["convergence"])["best trial"]
     assert list(best.customdata) == full.curve.median != lucky.curve.median

@@ -152,7 +152,8 @@ def test_another_method_runs_first_within_one_budget(kind):
     forward = ms.search(alone, ms.Forward(), budget=1000)
     result = ms.search(chained, kind(), budget=2 * forward.calls + 9, start=ms.Forward())
     assert chained.scored[: forward.calls] == alone.scored
-    assert forward.calls < len(chained.scored) == result.calls <= 2 * forward.calls + 9
+    assert len(chained.scored) + len(chained.ranked) == result.calls
+    assert forward.calls < result.calls <= 2 * forward.calls + 9
     assert result.score >= forward.score
 
 
