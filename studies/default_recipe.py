@@ -67,18 +67,20 @@ def blind():
     return 2500, [f.blind(objective) for objective in tables]
 
 
+def untuned(regime):
+    return ms.Config(ms.Anneal(warm_start="none" if regime == "blind" else "rfe"), 1)
+
+
 REGIMES = {regime.__name__: regime for regime in (narrow, wide, scarce, blind)}
 
 if __name__ == "__main__":
-    given = arguments(
-        __doc__, REGIMES, data=False, trials=100, jobs=-1, storage="studies/recipe.db"
-    )
-    config._shipped = lambda regime: ms.Config(ms.Anneal(warm_start="rfe"), 1)
+    given = arguments(__doc__, REGIMES, data=False, trials=80, jobs=-1, storage="studies/recipe.db")
+    config._shipped = untuned
     header(
         "regime",
         "problems",
         "budget",
-        "winner",
+        "shipped",
         "finalist's gain in trial value",
     )
     for name in given.parts:
