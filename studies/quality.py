@@ -125,7 +125,7 @@ PARTS = {part.__name__: part for part in (house, proven, large_tree, pbo)}
 
 if __name__ == "__main__":
     given = arguments(
-        __doc__, PARTS, seeds=50, tree_seeds=3, cache="studies/scores.db", storage="studies/pbo.db"
+        __doc__, PARTS, seeds=50, tree_seeds=2, cache="studies/scores.db", storage="studies/pbo.db"
     )
     for part in given.parts:
         PARTS[part](given)
