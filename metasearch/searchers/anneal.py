@@ -17,7 +17,9 @@ _STAND_IN_SAVING = 0.8
 #: and less than this many typical flips.
 _STAND_IN_COST = 3
 #: Each pruning step removes this share of the features above the current number.
-_PRUNED_SHARE = 0.4
+_PRUNED_SHARE = 0.6
+#: Pruning goes on to this many features below the current number.
+_UNDERSHOOT = 4
 _RESTART_DENSITY = 0.7
 
 
@@ -58,11 +60,11 @@ class Anneal(Searcher):
         Field(
             ge=0, lt=1, description="share of the calls that add features and prune by importance"
         ),
-        Tune(0, 0.6),
-    ] = 0.35
+        Tune(0, 0.8),
+    ] = 0.5
     regrow_size: Annotated[
         int, Field(ge=3, description="most features added at once"), Tune(5, 50, log=True)
-    ] = 25
+    ] = 20
     restart_wait: Annotated[
         PositiveFloat | None,
         Field(description="calls per feature without gain before pruning a new random subset"),
@@ -175,13 +177,13 @@ def _prune(run: Run, mask: int, current: int) -> Generator[Rank, Any, list[tuple
     space, seen, size = run.space, run.seen, current.bit_count()
     alive = list(compress(range(space.n_bits), to_switches(mask, space.n_bits)))
     path: list[tuple[float, int]] = []
-    while alive and len(alive) > size - 2 and mask != current and space.allows(mask):
+    while alive and len(alive) > size - _UNDERSHOOT and mask != current and space.allows(mask):
         if mask in seen:
             return [*path, (seen[mask], mask)]
         importances = yield Rank(mask)
         path.append((seen[mask], mask))
         alive.sort(key=importances.__getitem__, reverse=True)
-        for _ in range(max(1, int(_PRUNED_SHARE * (len(alive) - size)))):
+        for _ in range(max(1, math.ceil(_PRUNED_SHARE * (len(alive) - size)))):
             mask ^= 1 << alive.pop()
     return path
 
