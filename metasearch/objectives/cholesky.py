@@ -7,7 +7,7 @@ from numba import njit
 from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
-from metasearch.objectives.simd import LANES, subtract_rows
+from metasearch.objectives.simd import LANES, eliminate_from_panel, eliminate_from_row
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -38,11 +38,11 @@ def chosen_columns(packed: bytes, starts: Ints, spare: int) -> Ints:
 
 @inlined
 def empty_block(size: int, n_columns: int) -> Floats:
-    """Zeros in rows of whole vectors, with two rows of scratch space behind for `reduce_row`."""
-    width = -(-n_columns // LANES) * LANES
-    storage = np.zeros((size + 2) * width + LANES)
+    """Zeros in whole vectors and panels of `LANES` rows, and a last row for `reduce_row`."""
+    height, width = -(-size // LANES) * LANES + 1, -(-n_columns // LANES) * LANES
+    storage = np.zeros(height * width + LANES)
     offset = np.int64(-storage.ctypes.data // 8 % LANES)  # Aligned vectors load twice as fast.
-    return storage[offset : offset + size * width].reshape(size, width)
+    return storage[offset : offset + height * width].reshape(height, width)
 
 
 @kernel
@@ -58,26 +58,26 @@ def gather(gram: Floats, columns: Ints) -> Floats:
 
 
 @inlined
-def reduce_row(block: Floats, row: int, count: int) -> None:
-    """Take the first `count` columns, whose rows are reduced already, out of this row.
+def reduce_row(block: Floats, row: int) -> None:
+    """Take the earlier rows, which are reduced already, out of this one.
 
     A pivot that is not positive is left out.
     """
-    reduce_row_until(block, row, count, block.shape[1])
+    reduce_row_until(block, row, block.shape[1])
 
 
 @inlined
-def reduce_row_until(block: Floats, row: int, count: int, end: int) -> None:
-    """As `reduce_row`, up to column `end`. The multipliers stay in the second scratch row."""
-    size, width = block.shape
-    inverses, factors = np.uint64(size), np.uint64(size + 1)
-    if count:
-        pivot = block[count - 1, count - 1]
-        block[inverses, count - 1] = 1 / pivot if pivot > 0 else 0.0
-    for earlier in range(np.uint64(count)):
-        block[factors, earlier] = block[earlier, np.uint64(row)] * block[inverses, earlier]
-    for lane in range(row & -LANES, end, LANES):
-        subtract_rows(block, row * width + lane, lane, width, count, (size + 1) * width)
+def reduce_row_until(block: Floats, row: int, end: int) -> None:
+    """As `reduce_row`, up to column `end`. A panel's first row does most of the work for all."""
+    if row:
+        scratch, panel = len(block) - 1, row & -LANES
+        pivot, inverses = block[row - 1, row - 1], scratch * block.shape[1]
+        block[scratch, row - 1] = 1 / pivot if pivot > 0 else 0.0
+        for lane in range(panel, end, LANES):
+            if row == panel:
+                eliminate_from_panel(block, row, lane, 0, inverses)
+            else:
+                eliminate_from_row(block, row, lane, panel, inverses)
 
 
 @kernel

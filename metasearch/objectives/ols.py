@@ -77,7 +77,7 @@ class OLS(Objective):
             freedom = self._n_rows - 1.0 - np.arange(n_columns + 1)
             self._by_rank = (self._n_rows - 1) / np.where(freedom > 0, freedom, np.nan)
 
-    def _score(self, subset: int) -> float:
+    def _score(self, subset: int, costs: Floats | None = None) -> float:
         return ols_kernel.score(
             subset.to_bytes(self._n_bytes, "little"),
             self._gram,
@@ -87,6 +87,7 @@ class OLS(Objective):
             self._by_rank,
             self._n_rows,
             self._logarithmic,
+            costs,
         )
 
     def _fingerprint(self) -> str:
@@ -101,17 +102,17 @@ class OLS(Objective):
         return ols_kernel.fit(self._gram, self._root, self._noise, columns, self._n_rows)
 
     def _ranking(self, subset: int) -> tuple[list[float], Floats]:
-        packed = subset.to_bytes(self._n_bytes, "little")
-        if subset.bit_count() < min(self._n_rows / 2, _MOST_RANKED_BY_COST):
-            importances = ols_kernel.drop_costs(packed, self._gram, self._starts)
-        else:  # Too many columns to tell apart by t values: heavily shrunken coefficients serve.
-            columns = self._columns(subset)[:-1]
-            vectors, target = self._root[columns], self._root[-1]
-            dual = np.linalg.solve(vectors.T @ vectors + np.eye(len(target)), target)
-            owners = np.searchsorted(self._starts, columns, side="right") - 1
-            squares = np.bincount(owners, (vectors @ dual) ** 2, self.n_features)
-            importances = squares / np.maximum(np.diff(self._starts), 1)
-        return [self._score(subset)], importances
+        size = subset.bit_count()
+        if 2 * size < self._n_rows and size < _MOST_RANKED_BY_COST:
+            costs = np.zeros(len(self.feature_names))
+            return [self._score(subset, costs)], costs
+        # Too many columns to tell apart by t values: heavily shrunken coefficients serve.
+        columns = self._columns(subset)[:-1]
+        vectors, target = self._root[columns], self._root[-1]
+        dual = np.linalg.solve(vectors.T @ vectors + np.eye(len(target)), target)
+        owners = np.searchsorted(self._starts, columns, side="right") - 1
+        squares = np.bincount(owners, (vectors @ dual) ** 2, self.n_features)
+        return [self._score(subset)], squares / np.maximum(np.diff(self._starts), 1)
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str]:
         if self._logarithmic:

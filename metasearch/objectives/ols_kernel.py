@@ -19,7 +19,7 @@ from metasearch.objectives.cholesky import (
     reduce_row_until,
     subtract,
 )
-from metasearch.objectives.simd import LANES, subtract_rows
+from metasearch.objectives.simd import LANES
 
 #: Residual sums of squares below this share of the total are rounding noise: an exact fit.
 EXACT_FIT = 1e-20
@@ -43,14 +43,14 @@ def fit(gram: Floats, root: Floats, noise: Floats, columns: Ints, n_rows: int) -
     tolerance = 0.0
     for pivot in range(count):
         tolerance = max(tolerance, noise[columns[pivot]])
-        reduce_row(block, pivot, pivot)
+        reduce_row(block, pivot)
         if block[pivot, pivot] > _SMALL_PIVOT:
             rank += 1
         elif _residual(root, columns, coefficients(block, pivot, pivot)) <= tolerance**2:
             block[pivot, pivot] = 0.0
         else:
             return _fit_by_qr(root, noise, columns)
-    reduce_row(block, count, count)
+    reduce_row(block, count)
     rss = block[count, count]
     amplification = 1.0
     for weight in coefficients(block, count, count):
@@ -120,21 +120,26 @@ def score(
     by_rank: Floats,
     n_rows: int,
     logarithmic: bool,
+    costs: Floats | None,
 ) -> float:
-    """An information criterion, or else adjusted R squared. `by_rank` holds what rank adds."""
-    rss, rank = fit(gram, root, noise, chosen_columns(packed, starts, 1), n_rows)
+    """An information criterion, or else adjusted R squared. `by_rank` holds what rank adds.
+
+    It also fills `costs`, if given, as entering a kernel takes about as long as a fit.
+    """
+    columns = chosen_columns(packed, starts, 1)
+    if costs is not None:
+        _add_drop_costs(gram, columns, starts, costs)
+    rss, rank = fit(gram, root, noise, columns, n_rows)
     return n_rows * np.log(rss) + by_rank[rank] if logarithmic else 1.0 - rss * by_rank[rank]
 
 
 @kernel
-def drop_costs(packed: bytes, gram: Floats, starts: Ints) -> Floats:
+def _add_drop_costs(gram: Floats, columns: Ints, starts: Ints, costs: Floats) -> None:
     """For each feature, the fit that is lost without one of its columns, on average."""
-    columns = chosen_columns(packed, starts, 1)
     count = len(columns) - 1
     # Reducing [gram, target, identity] leaves the inverse of the triangular factor on the right.
     middle = (count + LANES) & -LANES
     block = empty_block(count, middle + count)
-    width = block.shape[1]
     weights, variances = np.zeros(count), np.zeros(count)
     for row in range(count):
         at, source = np.uint64(row), np.uint64(columns[row])
@@ -142,22 +147,17 @@ def drop_costs(packed: bytes, gram: Floats, starts: Ints) -> Floats:
             block[at, column] = gram[source, np.uint64(columns[column])]
         block[row, row] += _RIDGE
         block[row, middle + row] = 1.0
-        reduce_row_until(block, row, row, middle)
-        for first in range(0, row, LANES):  # Rows above `first` are zero in these lanes.
-            lane, multipliers = middle + first, (count + 1) * width + first
-            subtract_rows(
-                block, row * width + lane, first * width + lane, width, row - first, multipliers
-            )
+    for row in range(count):
+        at = np.uint64(row)
+        reduce_row_until(block, row, middle + row)
         inverse, along = 1 / block[row, row], block[row, count]
         for column in range(np.uint64(row + 1)):
             factor = block[at, np.uint64(middle) + column]
             weights[column] += factor * along * inverse
             variances[column] += factor * factor * inverse
-    costs = np.zeros(len(starts) - 1)
     feature = 0
     for position in range(count):
         while starts[feature + 1] <= columns[position]:
             feature += 1
         width = starts[feature + 1] - starts[feature]
         costs[feature] += weights[position] ** 2 / (variances[position] * width)
-    return costs

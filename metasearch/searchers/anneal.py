@@ -177,13 +177,15 @@ def _prune(run: Run, mask: int, current: int) -> Generator[Rank, Any, list[tuple
     space, seen, size = run.space, run.seen, current.bit_count()
     alive = list(compress(range(space.n_bits), to_switches(mask, space.n_bits)))
     path: list[tuple[float, int]] = []
-    while alive and len(alive) > size - _UNDERSHOOT and mask != current and space.allows(mask):
+    fewest = max(0, size - _UNDERSHOOT)
+    while len(alive) > fewest and mask != current and space.allows(mask):
         if mask in seen:
             return [*path, (seen[mask], mask)]
         importances = yield Rank(mask)
         path.append((seen[mask], mask))
         alive.sort(key=importances.__getitem__, reverse=True)
-        for _ in range(max(1, math.ceil(_PRUNED_SHARE * (len(alive) - size)))):
+        extra = len(alive) - size
+        for _ in range(math.ceil(_PRUNED_SHARE * extra) if extra > 0 else 1):
             mask ^= 1 << alive.pop()
     return path
 

@@ -221,7 +221,13 @@ def test_other_settings_and_scorers_fit_the_estimator(model, scoring):
 
 def test_single_precision_is_left_to_the_estimator():
     X, y = table(0)
-    assert assert_agrees(Ridge(), X.astype("f4"), y, masks(7, count=0))._shortcut is None
+    X = X.astype("f4")  # Its rounding depends on the layout, so the oracle gets this very frame.
+    objective, truth = (
+        ms.CrossValidated(Ridge(), X, y, FOLDS),
+        cross_val_score(Ridge(), X, y, cv=FOLDS),
+    )
+    assert objective._shortcut is None
+    assert objective([True] * 7) == pytest.approx(truth.mean(), abs=1e-12)
 
 
 def test_a_tie_that_decides_a_vote_is_left_to_the_estimator():

@@ -69,7 +69,7 @@ def solve(
     chosen, solutions = columns[:count], np.empty((n_sides, count))
     block, independent, rank = gather(grams[fold], columns), np.empty(count, np.int64), 0
     for pivot in range(count):
-        reduce_row(block, pivot, pivot)
+        reduce_row(block, pivot)
         if block[pivot, pivot] > _LEAST_EIGENVALUE:
             independent[rank] = chosen[pivot]
             rank += 1
@@ -100,7 +100,7 @@ def _is_safe(gram: Floats, columns: Ints, lengths: Floats, cutoff: float, among:
     trace = _trace(gram, among, lengths)
     block = gather(gram, columns)
     for pivot, column in enumerate(columns):
-        reduce_row(block, pivot, pivot)
+        reduce_row(block, pivot)
         block[pivot, pivot] -= _LEAST_EIGENVALUE + trace * (2 * cutoff / lengths[column]) ** 2
         if not block[pivot, pivot] > 0:
             return False
