@@ -96,10 +96,11 @@ class _Tree:
         self._space, self._penalty = problem.space, problem.penalty
         self._columns = [ols._columns(unit)[:-1] for unit in self._space.units]
         self.n_columns = len(ols._columns(self._space.subset(self._space.full))) - 1
-        self._least_by_rank = np.fmin.accumulate(ols._by_rank[::-1])[::-1]
+        _, self._factor, self._noise, self._by_rank = ols._parts_of_model()
+        self._least_by_rank = np.fmin.accumulate(self._by_rank[::-1])[::-1]
 
     def root(self) -> _Node:
-        factor = self._ols._root
+        factor = self._factor
         rss = factor[-1, -1] ** 2 if factor.shape[0] == factor.shape[1] else 0.0
         return self._node(0, self._space.full, rss, 0)
 
@@ -122,7 +123,7 @@ class _Tree:
         ols, space = self._ols, self._space
         sizes = size + np.arange(count + 1)
         loss = best_loss + ols._resolution - self._penalty * sizes
-        by_rank = ols._by_rank[rank : rank + count + 1]
+        by_rank = self._by_rank[rank : rank + count + 1]
         with np.errstate(over="ignore"):
             rss = (
                 np.exp((loss - by_rank) / ols._n_rows) if ols._logarithmic else (loss + 1) / by_rank
@@ -138,12 +139,12 @@ class _Tree:
             return outcome
         fixed = ols._columns(space.subset(node.taken))
         columns = np.concatenate([fixed[:-1], *(self._columns[bit] for bit in bits), fixed[-1:]])
-        outcome.work += 2 * len(columns) ** 2 * ols._root.shape[1]
-        residuals, rank = project_out(ols._root, ols._noise, columns, len(fixed) - 1)
+        outcome.work += 2 * len(columns) ** 2 * self._factor.shape[1]
+        residuals, rank = project_out(self._factor, self._noise, columns, len(fixed) - 1)
         vectors, target = residuals[:-1], residuals[-1]
         lengths = np.linalg.norm(vectors, axis=1)
         spent = lengths <= np.maximum(
-            ols._noise[columns[len(fixed) - 1 : -1]], ols._noise[fixed[:-1]].max(initial=0)
+            self._noise[columns[len(fixed) - 1 : -1]], self._noise[fixed[:-1]].max(initial=0)
         )
         owners = np.repeat(bits, [len(self._columns[bit]) for bit in bits])
         useful = set(owners[~spent].tolist())

@@ -62,6 +62,10 @@ class Objective(ABC):
     def _fingerprint(self) -> str:
         """A digest of the data and settings that is the same in every process."""
 
+    def _scores_together(self, subsets: Sequence[int]) -> dict[int, float]:
+        """Scores for any of these subsets that cost far less together than one by one."""
+        return {}
+
     def _part(self, subset: int, index: int) -> float:
         return self._score(subset)
 

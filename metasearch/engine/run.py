@@ -24,6 +24,7 @@ STALL_PROPOSALS_PER_BIT = 20
 PROPOSALS_PER_CALL = 30
 HALL_OF_FAME = 10
 _MOST_GENERATIONS_KEPT = 400
+_LARGE_BATCH = 16
 
 
 @dataclass(slots=True)
@@ -100,6 +101,7 @@ class Run:
         if problem.table is not None:
             score_of = problem.table.__getitem__
         spread = problem.scorer.workers is not None
+        together = self.space.plain and problem.table is None
         charge = self._charger()
         patience = self.patience
         cap = patience + PROPOSALS_PER_CALL * self._budget
@@ -116,12 +118,17 @@ class Run:
                     new = [mask for mask in dict.fromkeys(batch) if mask not in seen]
                     affordable = new[: self._budget - self.calls]
                     problem.scorer.prefetch([self.space.subset(mask) for mask in affordable])
+                known = None
+                if len(batch) >= _LARGE_BATCH and together:
+                    known = problem.objective._scores_together(batch)
                 answer = []
                 for mask in batch:
                     proposed += 1
                     loss = seen.get(mask)
                     if loss is None:
-                        loss = charge(mask, score_of(mask))
+                        loss = charge(
+                            mask, known[mask] if known and mask in known else score_of(mask)
+                        )
                         last_new = proposed
                     elif proposed - last_new > patience:
                         raise _Stop("stalled")
@@ -148,9 +155,8 @@ class Run:
                 loss = sign * score + penalty * size
             else:
                 loss = math.inf
-                self.failed_calls += (
-                    size <= most
-                )  # Larger ones are only ranked, and may be saturated.
+                # Larger subsets are only ranked, and may be saturated.
+                self.failed_calls += size <= most
             if least <= size <= most:
                 seen[mask] = loss
                 if loss < to_beat[size] and archive.offer(mask, size, score, loss):

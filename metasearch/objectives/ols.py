@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import reduce
+from operator import and_
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +15,8 @@ from metasearch.engine.threads import one_blas_thread
 from metasearch.objectives import criteria, ols_kernel
 from metasearch.objectives.cholesky import Floats, chosen_columns
 
-if TYPE_CHECKING:
-    from metasearch.tables.encoding import Design
-
 _NAMES = criteria.NAMES | {"adj-r2": "adjusted R²"}
 _MOST_RANKED_BY_COST = 2000
-_CELLS_PER_BLOCK = 400_000
 
 
 class OLS(Objective):
@@ -37,6 +35,7 @@ class OLS(Objective):
 
     def __init__(self, X: Any, y: Any, criterion: str = "bic", *, sample_weight: Any = None):
         # Imported here, so that workers which only unpickle an objective never load pandas.
+        from metasearch.objectives.factorising import factorise
         from metasearch.tables import encoding
 
         if criterion not in _NAMES:
@@ -66,29 +65,39 @@ class OLS(Objective):
         self._digest = encoding.digest(
             "ols", criterion, self.feature_names, design.starts, design.matrix, y, weights
         )
+        width = n_columns + 1
+        depth = min(self._n_rows, width)
+        self._model = ols_kernel.empty_model(self._n_rows, self._logarithmic, width, depth)
+        gram, root, noise, by_rank = self._parts_of_model()
         with one_blas_thread():
-            self._root, self._noise, total = _factorise(design, y, weights)
-            self._gram = self._root @ self._root.T
+            root[:], noise[:], total = factorise(design, y, weights)
+            np.matmul(root, root.T, out=gram)
         if self._logarithmic:
-            self._by_rank = criteria.size_penalties(criterion, self._n_rows, n_columns)
-            self._by_rank += self._n_rows * (math.log(2 * math.pi * total / self._n_rows) + 1)
-            self._by_rank -= 0 if weights is None else np.log(weights).sum()
+            by_rank[:] = criteria.size_penalties(criterion, self._n_rows, n_columns)
+            by_rank += self._n_rows * (math.log(2 * math.pi * total / self._n_rows) + 1)
+            by_rank -= 0 if weights is None else np.log(weights).sum()
         else:
             freedom = self._n_rows - 1.0 - np.arange(n_columns + 1)
-            self._by_rank = (self._n_rows - 1) / np.where(freedom > 0, freedom, np.nan)
+            by_rank[:] = (self._n_rows - 1) / np.where(freedom > 0, freedom, np.nan)
 
     def _score(self, subset: int, costs: Floats | None = None) -> float:
-        return ols_kernel.score(
-            subset.to_bytes(self._n_bytes, "little"),
-            self._gram,
-            self._root,
-            self._noise,
-            self._starts,
-            self._by_rank,
-            self._n_rows,
-            self._logarithmic,
-            costs,
-        )
+        packed = subset.to_bytes(self._n_bytes, "little")
+        return ols_kernel.score(packed, self._model, self._starts, costs)
+
+    def _scores_together(self, subsets: Sequence[int]) -> dict[int, float]:
+        if 4 * len(subsets) < self.n_features:
+            return {}
+        common = reduce(and_, subsets)
+        if (subsets[0] ^ common).bit_count() != 1:
+            return {}
+        packed = common.to_bytes(self._n_bytes, "little")
+        scores = ols_kernel.score_additions(packed, self._model, self._starts)
+        known = np.flatnonzero(~np.isnan(scores))
+        larger = [common | 1 << position for position in known.tolist()]
+        return dict(zip(larger, scores[known].tolist(), strict=True))
+
+    def _parts_of_model(self) -> tuple[Floats, Floats, Floats, Floats]:
+        return ols_kernel.parts_of.py_func(self._model)
 
     def _fingerprint(self) -> str:
         return self._digest
@@ -98,8 +107,8 @@ class OLS(Objective):
         return chosen_columns(subset.to_bytes(self._n_bytes, "little"), self._starts, 1)
 
     def _fit(self, subset: int) -> tuple[float, int]:
-        columns = self._columns(subset)
-        return ols_kernel.fit(self._gram, self._root, self._noise, columns, self._n_rows)
+        gram, root, noise, _ = self._parts_of_model()
+        return ols_kernel.fit(gram, root, noise, self._columns(subset), self._n_rows)
 
     def _ranking(self, subset: int) -> tuple[list[float], Floats]:
         size = subset.bit_count()
@@ -108,7 +117,8 @@ class OLS(Objective):
             return [self._score(subset, costs)], costs
         # Too many columns to tell apart by t values: heavily shrunken coefficients serve.
         columns = self._columns(subset)[:-1]
-        vectors, target = self._root[columns], self._root[-1]
+        _, root, _, _ = self._parts_of_model()
+        vectors, target = root[columns], root[-1]
         dual = np.linalg.solve(vectors.T @ vectors + np.eye(len(target)), target)
         owners = np.searchsorted(self._starts, columns, side="right") - 1
         squares = np.bincount(owners, (vectors @ dual) ** 2, self.n_features)
@@ -137,35 +147,3 @@ class OLS(Objective):
                 "noise. Try the ebic criterion, or a limit on the number of features."
             ]
         return []
-
-
-def _factorise(design: "Design", y: Floats, weights: Floats | None) -> tuple[Floats, Floats, float]:
-    """`root` and `noise` as the kernel takes them, and the target's total sum of squares.
-
-    Works on blocks of rows, so that a tall table is never copied.
-    """
-    matrix, fill = design.matrix, design.fill_values()
-    n_rows, width = len(y), matrix.shape[1] + 1
-    step = max(4 * width, _CELLS_PER_BLOCK // width)
-    shares = np.ones(n_rows) if weights is None else weights
-
-    def block(start: int, end: int) -> Floats:
-        values = np.column_stack([matrix[start:end], y[start:end]])
-        np.copyto(values[:, :-1], fill, where=np.isnan(values[:, :-1]))
-        return values
-
-    # Measured from the first row, a constant column is exactly zero.
-    origin = block(0, 1)[0]
-    spans = [(start, start + step) for start in range(0, n_rows, step)]
-    mean = sum(shares[a:b] @ (block(a, b) - origin) for a, b in spans) / shares.sum()
-    factor: Any = np.empty((0, width))
-    for a, b in spans:
-        centred = (block(a, b) - origin - mean) * np.sqrt(shares[a:b, None])
-        factor = np.linalg.qr(np.vstack([factor, centred]), mode="r")
-    lengths = np.hypot.reduce(factor, axis=0)
-    # Values far from zero carry rounding errors that are large beside their spread.
-    rounding = 4 * np.finfo(float).eps * np.abs(origin + mean) * math.sqrt(shares.sum())
-    total = float(lengths[-1]) ** 2
-    lengths[:-1][lengths[:-1] <= rounding[:-1]] = np.inf
-    noise = np.clip(rounding / lengths, math.sqrt(ols_kernel.EXACT_FIT), 1e-6)
-    return np.ascontiguousarray((factor / lengths).T), noise, total

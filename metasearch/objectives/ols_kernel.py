@@ -1,7 +1,8 @@
 """Least squares on a subset of centred, unit-length columns. The target is the last column.
 
 `gram` holds the columns' inner products. Row `j` of `root` is column `j` of their QR factor R,
-which has the same inner products without their squared condition number.
+which has the same inner products without their squared condition number. `by_rank` holds what the
+criterion makes of each rank.
 """
 
 import numpy as np
@@ -14,6 +15,7 @@ from metasearch.objectives.cholesky import (
     dot,
     empty_block,
     gather,
+    inlined,
     kernel,
     reduce_row,
     reduce_row_until,
@@ -31,6 +33,31 @@ _LIKELIHOOD_ERROR = 1e-8
 _RIDGE = 1e-3
 
 
+def empty_model(n_rows: int, logarithmic: bool, width: int, depth: int) -> Floats:
+    """One array for all that scoring needs: passing several takes nearly as long as a small fit."""
+    model = np.empty(4 + width * (width + depth + 2))
+    model[:4] = n_rows, logarithmic, width, depth
+    return model
+
+
+@inlined
+def parts_of(model: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Views of `gram`, `root`, `noise` and `by_rank`."""
+    width, depth = int(model[2]), int(model[3])
+    root_at = 4 + width * width
+    noise_at = root_at + width * depth
+    gram, root = model[4:root_at], model[root_at:noise_at]
+    noise, by_rank = model[noise_at : noise_at + width], model[noise_at + width :]
+    return gram.reshape(width, width), root.reshape(width, depth), noise, by_rank
+
+
+@inlined
+def _criterion(model: Floats, rss: float, of_rank: float) -> float:
+    """An information criterion, or else adjusted R squared."""
+    n_rows, logarithmic = model[0], model[1]
+    return n_rows * np.log(rss) + of_rank if logarithmic else 1.0 - rss * of_rank
+
+
 @kernel
 def fit(gram: Floats, root: Floats, noise: Floats, columns: Ints, n_rows: int) -> tuple[float, int]:
     """The residual sum of squares, as a share of the total, and the rank of the columns.
@@ -38,6 +65,8 @@ def fit(gram: Floats, root: Floats, noise: Floats, columns: Ints, n_rows: int) -
     A column is dependent when its residual is within the largest `noise` among the columns.
     """
     count = len(columns) - 1
+    if count > root.shape[1]:  # More columns than rows: QR stops at the rank, Cholesky would not.
+        return _fit_by_qr(root, noise, columns)
     block = gather(gram, columns)
     rank = 0
     tolerance = 0.0
@@ -111,26 +140,57 @@ def project_out(root: Floats, noise: Floats, columns: Ints, count: int) -> tuple
 
 
 @kernel
-def score(
-    packed: bytes,
-    gram: Floats,
-    root: Floats,
-    noise: Floats,
-    starts: Ints,
-    by_rank: Floats,
-    n_rows: int,
-    logarithmic: bool,
-    costs: Floats | None,
-) -> float:
-    """An information criterion, or else adjusted R squared. `by_rank` holds what rank adds.
-
-    It also fills `costs`, if given, as entering a kernel takes about as long as a fit.
-    """
+def score(packed: bytes, model: Floats, starts: Ints, costs: Floats | None) -> float:
+    """The criterion. It also fills `costs`, if given, which saves entering a second kernel."""
+    gram, root, noise, by_rank = parts_of(model)
     columns = chosen_columns(packed, starts, 1)
     if costs is not None:
         _add_drop_costs(gram, columns, starts, costs)
-    rss, rank = fit(gram, root, noise, columns, n_rows)
-    return n_rows * np.log(rss) + by_rank[rank] if logarithmic else 1.0 - rss * by_rank[rank]
+    rss, rank = fit(gram, root, noise, columns, int(model[0]))
+    return _criterion(model, rss, by_rank[rank])
+
+
+@kernel
+def score_additions(packed: bytes, model: Floats, starts: Ints) -> Floats:
+    """For each feature, the score of the subset with it added, all from one factorisation.
+
+    NaN where that is in doubt, by the tests of `fit`, or the feature has several columns.
+    """
+    gram, _, _, by_rank = parts_of(model)
+    columns = chosen_columns(packed, starts, 0)
+    count, width = len(columns), len(gram)
+    scores = np.full(len(starts) - 1, np.nan)
+    block = empty_block(count, count + width)
+    for row in range(count):
+        for other in range(row, count):
+            block[row, other] = gram[columns[row], columns[other]]
+        for column in range(width):
+            block[row, count + column] = gram[columns[row], column]
+    for row in range(count):
+        reduce_row(block, row)
+        if not block[row, row] > _SMALL_PIVOT:
+            return scores
+    # What the subset leaves of each column: its length, and its inner product with the target.
+    lengths, along = np.diag(gram), gram[-1].copy()
+    weights = np.empty((count, width))
+    for row in range(count - 1, -1, -1):
+        reduced, inverse = block[row, count : count + width], 1 / block[row, row]
+        subtract(along, reduced, reduced[-1] * inverse)
+        for column in range(width):
+            weights[row, column] = reduced[column] * inverse
+            lengths[column] -= reduced[column] * weights[row, column]
+        for later in range(row + 1, count):
+            subtract(weights[row], weights[later], block[row, later] * inverse)
+    for feature in range(len(scores)):
+        column = starts[feature]
+        if starts[feature + 1] == column + 1 and lengths[column] > _SMALL_PIVOT:
+            slope = along[column] / lengths[column]
+            rss, amplification = along[-1] - slope * along[column], 1 + slope * slope
+            for row in range(count):
+                amplification += (weights[row, -1] - slope * weights[row, column]) ** 2
+            if model[0] * _ROUNDING * amplification <= _LIKELIHOOD_ERROR * rss:
+                scores[feature] = _criterion(model, rss, by_rank[count + 1])
+    return scores
 
 
 @kernel

@@ -202,7 +202,7 @@ def digest(*items: Any) -> str:
         elif isinstance(item, np.ndarray) and item.dtype.kind in "biuf":
             sha.update(str(item.shape).encode())
             for start in range(0, len(item), 4096):
-                sha.update(item[start : start + 4096].astype("<f8").tobytes())
+                sha.update(np.ascontiguousarray(item[start : start + 4096], "<f8").data)
         else:
             sha.update(repr(item.tolist() if isinstance(item, np.ndarray) else item).encode())
         sha.update(b"\0")

@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 
 import metasearch as ms
+from metasearch.engine.bits import from_flags, to_flags
 
 pytestmark = pytest.mark.filterwarnings("ignore:The design matrix is rank")
 
@@ -54,6 +55,37 @@ def test_scores_equal_statsmodels_in_any_units(table, criterion, weighted):
         oracle = expected(criterion, X, y, mask, 1.0 if weights is None else weights)
         assert objective(mask) == pytest.approx(oracle, abs=1e-6)
         assert rescaled(mask) == pytest.approx(oracle, abs=1e-6)
+
+
+@pytest.mark.parametrize("table", [plain, rank_deficient, nearly_collinear, near_twins])
+@pytest.mark.parametrize("criterion", ["bic", "adj-r2"])
+def test_additions_scored_together_equal_statsmodels(table, criterion):
+    rng = np.random.default_rng(3)
+    X = table(rng)
+    y = X @ rng.normal(size=14) + rng.normal(size=120)
+    objective = ms.OLS(X, y, criterion)
+    checked = 0
+    for mask in [np.zeros(14, bool), *(rng.random((20, 14)) < 0.5)]:
+        larger = [from_flags(mask) | 1 << int(k) for k in np.flatnonzero(~mask)]
+        for subset, score in objective._scores_together(larger).items():
+            oracle = expected(criterion, X, y, to_flags(subset, 14))
+            assert score == pytest.approx(oracle, abs=1e-6)
+            checked += 1
+    assert checked > 30
+
+
+def test_forward_selection_over_text_and_repeated_columns_equals_one_by_one_scoring():
+    rng = np.random.default_rng(4)
+    X = pd.DataFrame(rng.normal(size=(200, 30))).add_prefix("x")
+    X["x7"], X["x3"] = X["x1"], rng.choice(list("abc"), 200)
+    y = X["x1"] - X["x20"] + 2 * (X["x3"] == "b") + rng.normal(size=200)
+    objective = ms.OLS(X, y)
+    together, alone = (
+        ms.search(one, "forward", budget=500) for one in (objective, ms.Function(objective, 30))
+    )
+    assert {"x1", "x3", "x20"} <= set(together.features)
+    assert (together.calls, together.mask.tolist()) == (alone.calls, alone.mask.tolist())
+    assert together.score == pytest.approx(alone.score, abs=1e-7)
 
 
 def test_a_tall_table_in_blocks_and_a_tiny_residual_equal_statsmodels():
