@@ -46,6 +46,13 @@ def timed(work, repeats=1):
     return median(seconds), answer
 
 
+def in_turns(rounds, theirs, ours, our_repeats=1):
+    """`timed` for two sides that take turns, so that a drifting machine slows both alike."""
+    turns = [(timed(theirs), timed(ours, our_repeats)) for _ in range(rounds)]
+    sides = zip(*turns, strict=True)
+    return [(median(seconds for seconds, _ in side), side[-1][1]) for side in sides]
+
+
 def shares(work):
     samples = Counter()
 
@@ -111,9 +118,11 @@ def kernel(house):
     for size, target in (35, 400), (106, 150):
         masks = [rng.permutation(213) < size for _ in range(200)]
         subsets = list(map(from_flags, masks))
-        theirs, expected = timed(lambda masks=masks: list(map(house.bic, masks)), 3)
-        ours, scores = timed(
-            lambda subsets=subsets: list(map(house.objective._score, subsets)), 101
+        (theirs, expected), (ours, scores) = in_turns(
+            7,
+            lambda masks=masks: list(map(house.bic, masks)),
+            lambda subsets=subsets: list(map(house.objective._score, subsets)),
+            101,
         )
         house.check(masks, scores, expected)
         report(f"BIC of {size} random columns", "statsmodels", theirs / 200, ours / 200, target)
@@ -154,9 +163,10 @@ def default(house):
     run.drive(proposals(resolve(problem, None, 5000)[0], run))
     sample = list(run.seen)[::5]
     masks = [to_flags(mask, 213) for mask in sample]
-    theirs, expected = timed(lambda: list(map(house.bic, masks)), 3)
+    (theirs, expected), (ours, _) = in_turns(
+        9, lambda: list(map(house.bic, masks)), lambda: house.searches(None, 5000)
+    )
     house.check(masks, map(run.seen.get, sample), expected)
-    ours, _ = timed(lambda: house.searches(None, 5000), 3)
     spent = shares(lambda: house.searches(None, 5000))
     report(
         "Default searcher, per call",
@@ -176,8 +186,12 @@ def forward(house):
         return -sm.OLS(y, sm.add_constant(X, has_constant="add")).fit().bic
 
     peer = SequentialFeatureSelector(DummyRegressor(), k_features=35, scoring=scorer, cv=0)
-    theirs, _ = timed(lambda: peer.fit(house.X, house.y))
-    ours, result = timed(lambda: ms.search(ms.OLS(house.X, house.y), "forward", budget=50_000), 9)
+    (theirs, _), (ours, result) = in_turns(
+        3,
+        lambda: peer.fit(house.X, house.y),
+        lambda: ms.search(ms.OLS(house.X, house.y), "forward", budget=50_000),
+        9,
+    )
     assert abs(result.score + peer.k_score_) < 1e-6
     spent = shares(lambda: house.searches("forward", 50_000))
     report("Forward selection, with set-up", "mlxtend, statsmodels", theirs, ours, 300, spent)
@@ -221,8 +235,8 @@ def leaps(house):
 
 def proof(house):
     objective = ms.OLS(*table(house.folder, "diabetes64"))
-    (one, first), (two, second) = (
-        timed(lambda n=n: ms.exhaustive(objective, jobs=n), 9) for n in (1, 2)
+    (one, first), (two, second) = in_turns(
+        9, lambda: ms.exhaustive(objective, jobs=1), lambda: ms.exhaustive(objective, jobs=2)
     )
     assert first.proven and (first.features, first.nodes) == (second.features, second.nodes)
     report(f"Proof on diabetes64 ({first.nodes:,} nodes), two cores", "one core", one, two, 1.7)
@@ -242,7 +256,7 @@ def study(house):
             )
 
     tune(1, trials=1)  # Imports are not the study's work.
-    (one, first), (two, second) = timed(lambda: tune(1)), timed(lambda: tune(2))
+    (one, first), (two, second) = in_turns(3, lambda: tune(1), lambda: tune(2))
     assert first.trials == second.trials
     report("A 60-trial study, two jobs", "one job", one, two, 1.7, shares(lambda: tune(1)))
 

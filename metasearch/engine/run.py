@@ -182,7 +182,7 @@ class Run:
         if time.time() > self._deadline:
             raise _Stop("timeout")
 
-    def _rank(self, mask: int, charge: Callable[[int, float], float]) -> Any:
+    def _rank(self, mask: int, charge: Callable[[int, float], float]) -> NDArray[np.float64]:
         problem, subset = self._problem, self.space.subset(mask)
         if problem.objective._ranks_cheaply:
             parts, importances = problem.objective._ranking(subset)
@@ -191,8 +191,8 @@ class Run:
             score, importances = problem.scorer.ranking(subset)
         charge(mask, score)
         if self.space.plain:
-            return importances.data  # Quicker to index than the array, and to make than a list.
-        return [importances[to_indices(unit)].sum() for unit in self.space.units]
+            return importances
+        return np.array([importances[to_indices(unit)].sum() for unit in self.space.units])
 
     def record_population(self, masks: Sequence[int]) -> None:
         """Note one generation. Long runs keep evenly spaced ones."""

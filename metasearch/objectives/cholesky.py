@@ -63,19 +63,22 @@ def reduce_row(block: Floats, row: int) -> None:
 
     A pivot that is not positive is left out.
     """
-    reduce_row_until(block, row, block.shape[1])
+    reduce_row_beside_identity(block, row, block.shape[1])
 
 
 @inlined
-def reduce_row_until(block: Floats, row: int, end: int) -> None:
-    """As `reduce_row`, up to column `end`. A panel's first row does most of the work for all."""
+def reduce_row_beside_identity(block: Floats, row: int, middle: int) -> None:
+    """As `reduce_row`, skipping the zeros of what was an identity matrix from column `middle` on.
+
+    A panel's first row does most of the work for all.
+    """
     if row:
         scratch, panel = len(block) - 1, row & -LANES
         pivot, inverses = block[row - 1, row - 1], scratch * block.shape[1]
         block[scratch, row - 1] = 1 / pivot if pivot > 0 else 0.0
-        for lane in range(panel, end, LANES):
+        for lane in range(panel, min(middle + row, block.shape[1]), LANES):
             if row == panel:
-                eliminate_from_panel(block, row, lane, 0, inverses)
+                eliminate_from_panel(block, row, lane, max(0, lane - middle), inverses)
             else:
                 eliminate_from_row(block, row, lane, panel, inverses)
 

@@ -18,7 +18,7 @@ from metasearch.objectives.cholesky import (
     inlined,
     kernel,
     reduce_row,
-    reduce_row_until,
+    reduce_row_beside_identity,
     subtract,
 )
 from metasearch.objectives.simd import LANES
@@ -209,7 +209,7 @@ def _add_drop_costs(gram: Floats, columns: Ints, starts: Ints, costs: Floats) ->
         block[row, middle + row] = 1.0
     for row in range(count):
         at = np.uint64(row)
-        reduce_row_until(block, row, middle + row)
+        reduce_row_beside_identity(block, row, middle)
         inverse, along = 1 / block[row, row], block[row, count]
         for column in range(np.uint64(row + 1)):
             factor = block[at, np.uint64(middle) + column]

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Generator
-from itertools import compress, filterfalse
+from itertools import filterfalse
 from statistics import median
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field, PositiveFloat
 
 from metasearch.engine.bits import to_switches
@@ -175,7 +176,7 @@ def _grown(run: Run, mask: int, most: int) -> int:
 def _prune(run: Run, mask: int, current: int) -> Generator[Rank, Any, list[tuple[float, int]]]:
     """Remove the least important features, to below the current size. Lists each loss and mask."""
     space, seen, size = run.space, run.seen, current.bit_count()
-    alive = list(compress(range(space.n_bits), to_switches(mask, space.n_bits)))
+    alive = np.frombuffer(to_switches(mask, space.n_bits), bool).nonzero()[0]
     path: list[tuple[float, int]] = []
     fewest = max(0, size - _UNDERSHOOT)
     while len(alive) > fewest and mask != current and space.allows(mask):
@@ -183,10 +184,12 @@ def _prune(run: Run, mask: int, current: int) -> Generator[Rank, Any, list[tuple
             return [*path, (seen[mask], mask)]
         importances = yield Rank(mask)
         path.append((seen[mask], mask))
-        alive.sort(key=importances.__getitem__, reverse=True)
+        ranked = alive[(-importances[alive]).argsort(kind="stable")]
         extra = len(alive) - size
-        for _ in range(math.ceil(_PRUNED_SHARE * extra) if extra > 0 else 1):
-            mask ^= 1 << alive.pop()
+        pruned = math.ceil(_PRUNED_SHARE * extra) if extra > 0 else 1
+        alive = ranked[:-pruned]
+        for bit in ranked[-pruned:].tolist():
+            mask ^= 1 << bit
     return path
 
 
