@@ -110,6 +110,8 @@ def _read(
         for name, column in list(cells.items())
         if name in (target, *categorical, *numeric) or not _holds_times(column)
     }
+    if not plain:
+        _check_header_is_not_repeated(words, lines[rows], source.unit)
     marks = {"."} if any(column.proves_point for column in plain.values()) else set()
     marks = marks.union(*(words[name].proven_marks for name in words if name not in categorical))
     if options.decimal == "," or (not options.decimal and doubts_points(source, marks)):
@@ -201,6 +203,17 @@ def _gather(
     late = [name for name in wanted if name not in plain and name not in cells]
     cells.update(zip(late, source.whole([wanted[name] for name in late]), strict=True))
     return plain, cells, np.concatenate(lines)
+
+
+def _check_header_is_not_repeated(words: dict[str, Words], lines: np.ndarray, unit: str) -> None:
+    """Joined exports repeat it, and among categories it would pass for one more row."""
+    echoes = np.full(len(lines), len(words) > 1)
+    for name, column in words.items():
+        if not echoes.any():
+            return
+        echoes &= (column.distinct == name).to_numpy()[column.codes]
+    if echoes.any():
+        raise MetasearchError(f"The header is repeated on {unit} {lines[echoes][0]}. Remove it.")
 
 
 def _holds_times(cells: pa.ChunkedArray) -> bool:

@@ -73,17 +73,17 @@ def tune(
         request = Request(
             distinctly_named(entries),
             storage,
-            study,
-            searchers,
-            budget,
-            trials,
-            timeout,
-            max_calls,
-            seed,
-            jobs,
-            scheduler,
-            in_flight,
-            shown,
+            study=study,
+            searchers=searchers,
+            budget=budget,
+            trials=trials,
+            timeout=timeout,
+            max_calls=max_calls,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            in_flight=in_flight,
+            progress=shown,
         )
         finished = conduct(request)
     warn(finished._finished().notes)

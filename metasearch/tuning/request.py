@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from metasearch.config import Config
@@ -28,6 +28,7 @@ class Entry:
 class Request:
     entries: Sequence[Entry]
     storage: str | os.PathLike[str]
+    _: KW_ONLY
     study: str | None = None
     searchers: Sequence[str] | None = None
     budget: int | None = None

@@ -88,6 +88,8 @@ REFUSALS = [
     ("a,y\n-,1\n-,2\n-,3\n4,4\n5,5\n", "'-' on line 2"),
     ("a,y\n1,1\n-inf,2\n", "'-inf' on line 3, which is infinite"),
     ("a,a,y\n1,2,3\n", "Columns 1, 2 are all named 'a'"),
+    ("colour,y\nred,no\ncolour,y\nblue,yes\n", "header is repeated on line 3"),
+    ("a,y\n1,1\n2,3\na,y\n4,2\n", "header is repeated on line 4"),
     ("a,b,y\n1,2,3\n4,5\n6,7,8\n", "Line 3 has 2 cells"),
     ("a,y,b\n1,2,3\n4,5,6,\n6,7,8\n", "Line 3 has 4 cells"),
     ("a,y\n1,2,3\n4,5,6\n", "Line 2 has 3 cells"),
