@@ -51,9 +51,6 @@ class Space:
         self.weights = [unit.bit_count() for unit in self.units]
         self.n_kept = kept.bit_count()
         self.plain = self.n_bits == len(names)
-        self._bit_of_feature = np.full(len(names), self.n_bits)
-        for bit, unit in enumerate(self.units):
-            self._bit_of_feature[to_indices(unit)] = bit
         self._bits_by_weight = {
             weight: from_flags(np.equal(self.weights, weight)) for weight in set(self.weights)
         }
@@ -108,6 +105,13 @@ class Space:
     def features(self, subset: int) -> list[str]:
         return [self.names[position] for position in to_indices(subset)]
 
+    @cached_property
+    def _bit_of_feature(self) -> NDArray[np.int64]:
+        bits = np.full(len(self.names), self.n_bits)
+        for bit, unit in enumerate(self.units):
+            bits[to_indices(unit)] = bit
+        return bits
+
     def subset(self, mask: int) -> int:
         if self.plain:
             return mask
@@ -129,6 +133,13 @@ class Space:
 
     def allows(self, mask: int) -> bool:
         return self.min_features <= self.size(mask) <= self.max_features
+
+    def steps(self, mask: int, adding: bool) -> list[int]:
+        """The valid masks with one bit more, or one fewer."""
+        flipped = [mask ^ 1 << bit for bit in to_indices(self.full ^ mask if adding else mask)]
+        if self._ungrouped and flipped and self.allows(flipped[0]):  # They all have one size.
+            return flipped
+        return list(filter(self.allows, flipped))
 
     def sample(self, rng: Random, density: float) -> int:
         draws = np.frombuffer(rng.randbytes(4 * self.n_bits), "<u4")

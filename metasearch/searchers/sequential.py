@@ -76,7 +76,7 @@ class Backward(_Sequential):
 def _smallest_start(run: Run) -> Generator[list[int], Any, int]:
     """The empty mask, unless no step from it is valid. Then a good subset of the least size."""
     space = run.space
-    if space.allows(0) or any(space.allows(1 << bit) for bit in range(space.n_bits)):
+    if space.allows(0) or space.steps(0, adding=True):
         return 0
     start = space.repair(0, run.rng)
     for placeholder in to_indices(start):
@@ -86,8 +86,7 @@ def _smallest_start(run: Run) -> Generator[list[int], Any, int]:
 
 
 def _best_step(run: Run, mask: int, adding: bool) -> Generator[list[int], Any, _Position | None]:
-    bits = to_indices(run.space.full ^ mask if adding else mask)
-    neighbours = [step for bit in bits if run.space.allows(step := mask ^ 1 << bit)]
+    neighbours = run.space.steps(mask, adding)
     if not neighbours:
         return None
     losses = yield neighbours
