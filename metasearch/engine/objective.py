@@ -76,6 +76,10 @@ class Objective(ABC):
         """The parts of the score and each feature's importance, from the same fits."""
         raise NotImplementedError
 
+    def _importances(self, subset: int) -> NDArray[np.float64]:
+        """For a subset that is too large to be chosen, whose score nobody needs."""
+        return self._ranking(subset)[1]
+
     def _margin(self, parts: Sequence[float]) -> tuple[float, str] | None:
         """How much worse a score may be and still count as just as good, and that rule's name."""
         return None

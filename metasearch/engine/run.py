@@ -184,11 +184,13 @@ class Run:
 
     def _rank(self, mask: int, charge: Callable[[int, float], float]) -> NDArray[np.float64]:
         problem, subset = self._problem, self.space.subset(mask)
-        if problem.objective._ranks_cheaply:
+        if not problem.objective._ranks_cheaply:
+            score, importances = problem.scorer.ranking(subset)
+        elif subset.bit_count() > self.space.max_features:
+            score, importances = math.nan, problem.objective._importances(subset)
+        else:
             parts, importances = problem.objective._ranking(subset)
             score = mean(parts) if len(parts) > 1 else parts[0]
-        else:
-            score, importances = problem.scorer.ranking(subset)
         charge(mask, score)
         if self.space.plain:
             return importances

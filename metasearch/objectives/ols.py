@@ -61,6 +61,7 @@ class OLS(Objective):
         self._n_rows, n_columns = design.matrix.shape
         self._n_bytes = (self.n_features + 7) // 8
         self._starts = design.starts
+        self._too_many_for_t_values = min(self._n_rows / 2, _MOST_RANKED_BY_COST)
         self._size_cap = criteria.size_cap(self._n_rows, n_columns)
         self._digest = encoding.digest(
             "ols", criterion, self.feature_names, design.starts, design.matrix, y, weights
@@ -111,18 +112,25 @@ class OLS(Objective):
         return ols_kernel.fit(gram, root, noise, self._columns(subset), self._n_rows)
 
     def _ranking(self, subset: int) -> tuple[list[float], Floats]:
-        size = subset.bit_count()
-        if 2 * size < self._n_rows and size < _MOST_RANKED_BY_COST:
+        if subset.bit_count() < self._too_many_for_t_values:
             costs = np.zeros(len(self.feature_names))
             return [self._score(subset, costs)], costs
-        # Too many columns to tell apart by t values: heavily shrunken coefficients serve.
+        return [self._score(subset)], self._importances(subset)
+
+    def _importances(self, subset: int) -> Floats:
+        if subset.bit_count() < self._too_many_for_t_values:
+            return self._ranking(subset)[1]
+        # Heavily shrunken coefficients serve instead, from the smaller of two equivalent systems.
         columns = self._columns(subset)[:-1]
-        _, root, _, _ = self._parts_of_model()
-        vectors, target = root[columns], root[-1]
-        dual = np.linalg.solve(vectors.T @ vectors + np.eye(len(target)), target)
+        gram, root, _, _ = self._parts_of_model()
+        if len(columns) <= root.shape[1]:
+            weights = _ridge(gram[np.ix_(columns, columns)], gram[-1, columns])
+        else:
+            vectors = root[columns]
+            weights = vectors @ _ridge(vectors.T @ vectors, root[-1])
         owners = np.searchsorted(self._starts, columns, side="right") - 1
-        squares = np.bincount(owners, (vectors @ dual) ** 2, self.n_features)
-        return [self._score(subset)], squares / np.maximum(np.diff(self._starts), 1)
+        squares = np.bincount(owners, weights**2, self.n_features)
+        return squares / np.maximum(np.diff(self._starts), 1)
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str]:
         if self._logarithmic:
@@ -147,3 +155,9 @@ class OLS(Objective):
                 "noise. Try the ebic criterion, or a limit on the number of features."
             ]
         return []
+
+
+def _ridge(products: Floats, side: Floats) -> Floats:
+    """Solve with 1 added to the diagonal of `products`, in place: the matrix can be huge."""
+    products[np.diag_indices_from(products)] += 1
+    return np.linalg.solve(products, side)

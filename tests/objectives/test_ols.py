@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from sklearn.linear_model import Ridge
 
 import metasearch as ms
 from metasearch.engine.bits import from_flags, to_flags
@@ -146,3 +147,12 @@ def test_importances_are_the_fit_lost_without_each_column():
     _, importances = ms.OLS(X, y)._ranking(2**21 - 2)
     lost = fit.tvalues[1:] ** 2 * fit.scale / fit.centered_tss
     assert importances == pytest.approx([0, *lost], rel=0.01)
+
+
+@pytest.mark.parametrize("size", [20, 60])
+def test_many_columns_are_ranked_by_their_ridge_coefficients(size):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 60)), rng.normal(size=30)
+    unit = (X - X.mean(axis=0)) / (X.std(axis=0) * 30**0.5)
+    weights = Ridge(alpha=1).fit(unit[:, :size], y / (y.std() * 30**0.5)).coef_
+    assert ms.OLS(X, y)._importances(2**size - 1)[:size] == pytest.approx(weights**2)
