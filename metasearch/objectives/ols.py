@@ -160,4 +160,4 @@ class OLS(Objective):
 def _ridge(products: Floats, side: Floats) -> Floats:
     """Solve with 1 added to the diagonal of `products`, in place: the matrix can be huge."""
     products[np.diag_indices_from(products)] += 1
-    return np.linalg.solve(products, side)
+    return np.asarray(np.linalg.solve(products, side), float)
