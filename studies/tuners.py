@@ -125,7 +125,7 @@ def ours(arena, runs, seed, n_cases=None, in_flight=4):
     racing.Proposer = Unprompted
     bench.workers.left = runs - sizes.finalists * sizes.confirmation_seeds
     with suppress(Spent):
-        racing.run_trials(bench, plan, trials, runs, in_flight, lambda trial: None)
+        racing.run_trials(bench, plan, trials, runs, in_flight, lambda *_: None)
     bench.workers = Workers([arena.problem])
     return confirmation.choose(bench, trials, sizes)
 

@@ -21,7 +21,7 @@ def importances(shares: Mapping[str, float]) -> Spec | None:
     }
     return figure(
         "Which settings mattered",
-        "How much each sets the best trials apart from the rest. Rough when trials are few.",
+        "How much each sets the best trials apart. One that most trials came to share ranks low.",
         [bars],
         height=160 + 24 * len(ranked),
         xaxis=axis("Share of importance", tickformat=".0%"),

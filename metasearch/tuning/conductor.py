@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from datetime import datetime
 
 from metasearch.engine.workers import open_workers
 from metasearch.report.dashboard import publish
@@ -126,9 +127,9 @@ def _run_trials(
     bench.allowance.runs = sum(len(trial.case_values) for trial in trials)
     published = time.monotonic()
 
-    def record(trial: Trial) -> None:
+    def record(trial: Trial, began: datetime) -> None:
         nonlocal published
-        stored.add(trial, study.plan)
+        stored.add(trial, study.plan, began)
         if time.monotonic() - published > _SECONDS_BETWEEN_PUBLISHING:
             _publish(stored, study.model_copy(update={"trials": trials, "outcome": None}))
             published = time.monotonic()

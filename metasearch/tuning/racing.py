@@ -6,6 +6,7 @@ neither the number of workers nor an interruption changes what any trial does.
 
 import math
 from collections.abc import Callable, Generator
+from datetime import datetime
 from statistics import fmean, stdev
 
 from metasearch.searchers import Searcher
@@ -29,13 +30,14 @@ def run_trials(
     trials: list[Trial],
     total: int,
     in_flight: int,
-    record: Callable[[Trial], None],
+    record: Callable[[Trial, datetime], None],
 ) -> None:
-    """Extend `trials` to `total`, or as far as the limits allow."""
+    """Extend `trials` to `total`, or as far as the limits allow. `record` hears when each began."""
     proposer, allowance = Proposer(plan, bench.default), bench.allowance
     heats = _Heats(bench)
     learnt, started = 0, len(trials)
     best: Trial | None = None
+    began: dict[int, datetime] = {}
     bench.progress.begin("Trials", total, len(trials))
     while True:
         while started < min(total, len(trials) + in_flight) and not heats.timed_out:
@@ -46,6 +48,7 @@ def run_trials(
                 proposer.learn(known)
                 learnt += 1
                 best = known if best is None or known.value < best.value else best
+            began[started] = datetime.now()
             heats.start(started, _race(bench, plan, started, *proposer.propose(started), best))
             started += 1
         trial = heats.finish(len(trials))
@@ -54,7 +57,7 @@ def run_trials(
         trials.append(trial)
         allowance.calls += trial.calls
         allowance.runs += len(trial.case_values)
-        record(trial)
+        record(trial, began.pop(trial.number))
         bench.progress.advance()
     allowance.cut_short |= len(trials) < total
 

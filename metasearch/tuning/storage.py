@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import optuna
@@ -134,7 +135,7 @@ class StoredStudy:
             lambda: self._storage.get_study_system_attrs(self._existing_id())[_TABLES]
         )
 
-    def add(self, trial: Trial, plan: Plan) -> None:
+    def add(self, trial: Trial, plan: Plan, began: datetime) -> None:
         attributes = {
             "Settings": trial.label or "tried",
             "Raced out": trial.raced_out,
@@ -145,6 +146,7 @@ class StoredStudy:
         frozen = as_optuna_trial(
             trial, plan, user_attrs=attributes, system_attrs={_KEY: trial.model_dump()}
         )
+        frozen.datetime_start = began
         count = (
             "SELECT COUNT(*) FROM trials JOIN trial_system_attributes USING (trial_id) "
             "WHERE study_id = :id AND key = :key"

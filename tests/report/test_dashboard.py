@@ -61,6 +61,11 @@ def test_the_first_page_has_the_figure_and_the_note_keeps_names(visit, address, 
     assert export[:5] == ["metasearch", "export", odd_study.name, "--storage", str(storage)]
 
 
+def test_trials_have_a_duration_for_the_timeline(storage, odd_study):
+    seconds = [trial.duration.total_seconds() for trial in stored(storage, odd_study.name).trials]
+    assert 0 < min(seconds) <= max(seconds) <= odd_study.outcome.cost.seconds
+
+
 def test_a_running_study_is_shown(visit, address, storage):
     database = optuna.storages.RDBStorage(f"sqlite:///{storage}")
 
