@@ -1,5 +1,6 @@
 """The command line. Commands import their work late, so that `--help` loads nothing heavy."""
 
+import io
 import sys
 
 import typer
@@ -28,5 +29,7 @@ for _command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A column's name may not fit a log's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     refuse_stray_urls(sys.argv[1:])
     app(prog_name="metasearch")

@@ -4,6 +4,8 @@ import json
 import os
 import shlex
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -225,3 +227,10 @@ def test_the_raw_house_prices_table_works_as_it_is(public_data):
     found = answer(f"select {path} --target SalePrice --test-size 0.2")
     assert {"Neighborhood", "OverallQual"} <= set(found["features"])
     assert found["held_out"]["selected"] > 0.8
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(shops):
+    shops.rename(columns={"area": "Fläche"}).to_csv("shops.csv", index=False)
+    command = [sys.executable, "-m", "metasearch", *SELECT.split()]
+    narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert rb"Fl\xe4che" in subprocess.check_output(command, env=narrow)
