@@ -176,6 +176,7 @@ def _grown(run: Run, mask: int, most: int) -> int:
 def _prune(run: Run, mask: int, current: int) -> Generator[Rank, Any, list[tuple[float, int]]]:
     """Remove the least important features, to below the current size. Lists each loss and mask."""
     space, seen, size = run.space, run.seen, current.bit_count()
+    # A microsecond quicker than `to_flags`, and a whole call takes about ten.
     alive = np.frombuffer(to_switches(mask, space.n_bits), bool).nonzero()[0]
     path: list[tuple[float, int]] = []
     fewest = max(0, size - _UNDERSHOOT)
