@@ -1,11 +1,13 @@
 """Files written by each format version open whole. A fixture is never rewritten."""
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import metasearch as ms
 from metasearch.report.page import study_page
@@ -21,9 +23,13 @@ def function(calls):
     return ms.Function(weighted, 7, name="weighted")
 
 
-def regression():
+def table():
     X = np.arange(60)[:, None] ** 2 % (np.arange(14) + 11)
-    return ms.OLS(X, X[:, 1] + 2 * X[:, 4] + np.arange(60) % 3)
+    return X, X[:, 1] + 2 * X[:, 4] + np.arange(60) % 3
+
+
+def regression():
+    return ms.OLS(*table())
 
 
 @pytest.fixture
@@ -55,3 +61,17 @@ def test_score_cache_version_1(copies):
     calls = []
     best = ms.exhaustive(function(calls), cache=copies / "scores-1.db")
     assert (best.score, calls) == (-4.5, [])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_selectors_pickled_by_the_first_release_transform_and_refit():
+    X, y = table()
+    selectors = pickle.loads((FIXTURES / "selectors-0.1.0.pickle").read_bytes())
+    assert len(selectors) == 10
+    for selector in selectors:
+        stored = selector.result_
+        assert (selector.transform(X) == X[:, stored.mask]).all()
+        assert "sizes" in ms.figures(stored) and stored._repr_html_() and repr(selector)
+        if selector.config != ms.CMAES():  # Its path depends on the BLAS.
+            assert clone(selector).fit(X, y).result_.features == stored.features
+            assert selector.fit(X, y).result_.proposals == stored.proposals
