@@ -7,14 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from metasearch.baselines.exhaustive import exhaustive
     from metasearch.config import Config
-    from metasearch.engine.errors import MetasearchError
     from metasearch.engine.result import Result
-    from metasearch.objectives.cross_validated import CrossValidated
+    from metasearch.objectives.criteria.logistic import Logistic
+    from metasearch.objectives.criteria.ols import OLS
+    from metasearch.objectives.cv.cross_validated import CrossValidated
     from metasearch.objectives.function import Function
-    from metasearch.objectives.logistic import Logistic
-    from metasearch.objectives.ols import OLS
+    from metasearch.records.study import Study
     from metasearch.report.figures import figures
     from metasearch.searchers import (
         CMAES,
@@ -26,11 +25,12 @@ if TYPE_CHECKING:
         HillClimb,
         RandomSearch,
     )
-    from metasearch.searching import search
     from metasearch.selector import SearchSelector
-    from metasearch.study import Study
+    from metasearch.storage.studies import load_study
+    from metasearch.support.errors import MetasearchError
     from metasearch.tuning.api import tune
-    from metasearch.tuning.storage import load_study
+    from metasearch.workflow.exhaustive import exhaustive
+    from metasearch.workflow.search import search
 
 __all__ = [
     "CMAES",
@@ -59,18 +59,18 @@ __all__ = [
 
 _HOMES = {
     "Config": "config",
-    "CrossValidated": "objectives.cross_validated",
+    "CrossValidated": "objectives.cv.cross_validated",
     "Function": "objectives.function",
-    "Logistic": "objectives.logistic",
-    "MetasearchError": "engine.errors",
-    "OLS": "objectives.ols",
+    "Logistic": "objectives.criteria.logistic",
+    "MetasearchError": "support.errors",
+    "OLS": "objectives.criteria.ols",
     "Result": "engine.result",
     "SearchSelector": "selector",
-    "Study": "study",
-    "exhaustive": "baselines.exhaustive",
+    "Study": "records.study",
+    "exhaustive": "workflow.exhaustive",
     "figures": "report.figures",
-    "load_study": "tuning.storage",
-    "search": "searching",
+    "load_study": "storage.studies",
+    "search": "workflow.search",
     "tune": "tuning.api",
 }
 

@@ -3,23 +3,18 @@
 import json
 import os
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
-from metasearch.engine.errors import MetasearchError, require_whole, unknown
-from metasearch.engine.files import write_text
-from metasearch.searchers import SEARCHERS, Searcher
+from metasearch.searchers import SEARCHERS, Anneal, Searcher
+from metasearch.support.errors import MetasearchError, require_whole, unknown
+from metasearch.support.files import write_text
 
 FORMAT_VERSION = 1
 #: A width or budget this many times off the tuned one earns a warning.
 _FAR = 3
-#: Below this many calls per feature, the default for scarce calls applies.
-_SCARCE_CALLS_PER_BIT = 5
-_WIDE_BITS = 100
 
 
 class TunedOn(BaseModel):
@@ -126,19 +121,6 @@ class Config:
         ]
 
 
-def default_searcher(n_bits: int, budget: int, has_importances: bool) -> Searcher:
-    """The shipped default: the output of studies/default_recipe.py."""
-    if not has_importances:
-        regime = "blind"
-    elif budget < _SCARCE_CALLS_PER_BIT * n_bits:
-        regime = "scarce"
-    else:
-        regime = "narrow" if n_bits < _WIDE_BITS else "wide"
-    return _shipped(regime)._searcher_for(n_bits)
-
-
-@cache
-def _shipped(regime: str) -> Config:
-    return Config.from_dict(
-        json.loads((files("metasearch") / "defaults" / f"{regime}.json").read_bytes())
-    )
+def default_searcher(can_rank: bool) -> Searcher:
+    """The shipped default. studies/default_recipe.py checks whether tuning can better it."""
+    return Anneal(warm_start="rfe" if can_rank else "none")

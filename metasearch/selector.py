@@ -11,11 +11,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from metasearch.engine.errors import MetasearchError, unknown
-from metasearch.objectives.models import default_model, named_model
-from metasearch.searching import search
-from metasearch.tables.encoding import as_vector
-from metasearch.task import Task, holds_classes
+from metasearch.data.encoding import as_vector
+from metasearch.support.errors import MetasearchError, unknown
+from metasearch.workflow.search import search
+from metasearch.workflow.task import Task, choose_task, holds_classes
 
 
 class SearchSelector(SelectorMixin, BaseEstimator):
@@ -123,19 +122,16 @@ class SearchSelector(SelectorMixin, BaseEstimator):
                 pd.Series(np.ravel(np.asarray(y))).infer_objects(), X.shape[0], "The target y"
             )
             classes = holds_classes(y, criterion)
-            if criterion is None:
-                if classes or self.scoring is not None or not isinstance(self.cv, Integral):
-                    estimator = named_model(default_model(classes, weights is not None), classes)
-                else:
-                    criterion = "bic"
-        return Task(
+        # A number of folds cannot be told from the default, so it asks for nothing.
+        asks_for_folds = classes or estimator is not None or self.scoring is not None
+        return choose_task(
             X,
             y,
             classes,
-            criterion,
-            estimator,
-            self.cv,
-            self.scoring,
+            objective=criterion,
+            model=estimator,
+            cv=self.cv if asks_for_folds or not isinstance(self.cv, Integral) else None,
+            scoring=self.scoring,
             groups=groups,
             weights=weights,
             seed=seed,

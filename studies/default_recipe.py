@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import metasearch as ms
 from metasearch import config
-from metasearch.report import words
+from metasearch.report import sentences
 
 DEFAULTS = Path(config.__file__).with_name("defaults")
 
@@ -98,7 +98,9 @@ if __name__ == "__main__":
         gain = study.outcome.gain.value
         winner = study.config
         winner.save(DEFAULTS / f"{name}.json")
-        settings = ", ".join(f"{field}={words.setting(value)}" for field, value in winner.searcher)
+        settings = ", ".join(
+            f"{field}={sentences.setting(value)}" for field, value in winner.searcher
+        )
         row(
             name,
             len(objectives),

@@ -19,8 +19,8 @@ from distributed import Client, LocalCluster
 
 import metasearch as ms
 from metasearch.engine.problem import Problem
-from metasearch.engine.progress import Progress
-from metasearch.tuning.conductor import conduct
+from metasearch.support.progress import Progress
+from metasearch.tuning.study import conduct
 from metasearch.tuning.request import Entry, Request
 
 BUDGET, FEATURES, SLOTS_PER_PROCESS = 10, 60, 8

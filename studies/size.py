@@ -25,7 +25,7 @@ def generated(rows, columns):
 
 def measure(rows, columns, budget, path):
     """Memory is counted from before the table exists, with the code loaded and compiled."""
-    from metasearch.tables.reading import read_table
+    from metasearch.io.reading import read_table
 
     ms.search(ms.OLS(*generated(100, 20)), budget=500)
     before = megabytes("VmRSS")

@@ -21,10 +21,10 @@ from threadpoolctl import threadpool_limits
 import metasearch as ms
 from metasearch.engine.bits import from_flags, to_flags
 from metasearch.engine.problem import Problem
-from metasearch.engine.run import Run
-from metasearch.engine.wording import spell_seconds
+from metasearch.engine.loop import Run
+from metasearch.support.spelling import spell_seconds
 from metasearch.searchers.staging import proposals
-from metasearch.searching import resolve
+from metasearch.workflow.search import resolve
 
 #: The innermost frame that matches one of these says what a moment was spent on.
 PLACES = {

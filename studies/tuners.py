@@ -20,12 +20,12 @@ from optuna.distributions import CategoricalDistribution, IntDistribution
 
 import metasearch as ms
 from metasearch.engine.problem import Problem
-from metasearch.engine.progress import Progress
-from metasearch.engine.workers import Workers
+from metasearch.support.progress import Progress
+from metasearch.parallel.workers import Workers
 from metasearch.searchers import SEARCHERS
-from metasearch.study import Plan
+from metasearch.records.study import Plan
 from metasearch.tuning import cases, confirmation, proposer, racing, references, sizing
-from metasearch.tuning.bench import Allowance, Bench
+from metasearch.tuning.runner import Allowance, Bench
 from metasearch.tuning.request import DEFAULT_SEARCHERS
 
 BUDGET = 600

@@ -2,22 +2,14 @@
 
 from typing import Annotated, Any
 
-from metasearch.cli.flags import (
-    AsJson,
-    CostFlags,
-    Data,
-    HonestyFlags,
-    Jobs,
-    ProblemFlags,
-    Seed,
-    flag,
-)
+from metasearch.cli.flags import AsJson, Data, Jobs, Seed, flag
+from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
 
 
 def exhaustive(
     data: Data,
-    problem: ProblemFlags,
-    cost: CostFlags,
+    problem: ProblemOptions,
+    cost: CostOptions,
     effort: Annotated[float, flag("How long branch and bound may try; 1 is about 20 s.")] = 1.0,
     max_hours: Annotated[float, flag("Refuse an enumeration that would take longer.")] = 1.0,
     seed: Seed = 0,
@@ -25,18 +17,18 @@ def exhaustive(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Prove the best subset, by branch and bound or by scoring them all."""
-    from metasearch.baselines.exhaustive import settle
     from metasearch.cli import showing
-    from metasearch.cli.loading import load
+    from metasearch.exact.exhaustive import settle
     from metasearch.report.terminal import showing_progress
+    from metasearch.workflow.dataset import load
 
     with showing_progress() as progress:
-        loaded = load(data, problem, HonestyFlags(), cost, seed, progress)
-        posed = loaded.problem()
+        dataset = load(data, problem, HonestyOptions(), cost, seed, progress)
+        posed = dataset.problem()
         best = settle(posed, jobs, effort, max_hours, progress)
     showing.baseline(best, posed.objective.name)
     return {
-        "features": loaded.own_columns(best.features),
+        "features": dataset.own_columns(best.features),
         "score": best.score,
         "proven": best.proven,
         "bound": best.bound,

@@ -18,7 +18,8 @@ from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from typing import Any, NoReturn
 
-from metasearch.engine.errors import MetasearchError
+from metasearch.cli.flags import flags_of
+from metasearch.support.errors import MetasearchError
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM
 _SECONDS_TO_STOP = 3
@@ -43,7 +44,7 @@ def as_command(function: Callable[..., dict | None]) -> Callable[..., None]:
         _run(functools.partial(function, **given), given.get("as_json", False))
 
     flags = [p for p in parameters if p.name not in groups]
-    flags += [p for group in groups.values() for p in inspect.signature(group).parameters.values()]
+    flags += [flag for group in groups.values() for flag in flags_of(group)]
     flags = [flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for flag in flags]
     command.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
     command.__annotations__ = {flag.name: flag.annotation for flag in flags}

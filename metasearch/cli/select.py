@@ -4,29 +4,21 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from metasearch.cli.flags import (
-    AsJson,
-    CostFlags,
-    Data,
-    HonestyFlags,
-    Jobs,
-    ProblemFlags,
-    Seed,
-    flag,
-)
-from metasearch.engine.errors import MetasearchError, require_whole
-from metasearch.engine.files import check_destination, write_text
+from metasearch.cli.flags import AsJson, Data, Jobs, Seed, flag
+from metasearch.support.errors import MetasearchError, require_whole
+from metasearch.support.files import check_destination, write_text
+from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
 
 if TYPE_CHECKING:
-    from metasearch.cli.loading import Loaded
     from metasearch.engine.result import Result, Subset
+    from metasearch.workflow.dataset import Dataset
 
 
 def select(
     data: Data,
-    problem: ProblemFlags,
-    honesty: HonestyFlags,
-    cost: CostFlags,
+    problem: ProblemOptions,
+    honesty: HonestyOptions,
+    cost: CostOptions,
     config: Annotated[str | None, flag("A config that `tune` wrote.", metavar="FILE")] = None,
     searcher: Annotated[str | None, flag("A searcher or preset; `searchers` lists them.")] = None,
     budget: Annotated[int | None, flag("Most subsets to score.")] = None,
@@ -44,14 +36,13 @@ def select(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Search a table for its best features."""
-    from metasearch import validation
     from metasearch.cli import showing
-    from metasearch.cli.loading import load
     from metasearch.config import Config
+    from metasearch.io.writing import check_output, write_columns
     from metasearch.report.terminal import showing_progress
     from metasearch.searchers import named
-    from metasearch.searching import solve
-    from metasearch.tables.writing import check_output, write_columns
+    from metasearch.workflow.dataset import load
+    from metasearch.workflow.select import select as select_features
 
     if config and searcher:
         raise MetasearchError("Pass --config or --searcher, not both.")
@@ -69,45 +60,43 @@ def select(
         check_destination(path, taken)
 
     with showing_progress() as progress:
-        loaded = load(data, problem, honesty, cost, seed, progress)
+        dataset = load(data, problem, honesty, cost, seed, progress)
+        found = select_features(
+            dataset, method, progress, budget=budget, jobs=jobs, stability=stability
+        )
 
-        def search(task: Any) -> "Result":
-            return solve(loaded.problem(task), method, budget, seed, jobs=jobs, progress=progress)
-
-        task = loaded.task
-        result = search(task)
-        estimate = loaded.estimate(honesty, result.features, lambda part: search(part).mask)
-        frequencies = None
-        if stability:
-            shares = validation.stability(task, stability, lambda part: search(part).mask)
-            frequencies = dict(zip(loaded.columns, shares.tolist(), strict=True))
-
-    answer = _as_json(result, loaded) | {
+    task, result, estimate, frequencies = (
+        dataset.task,
+        found.result,
+        found.estimate,
+        found.frequencies,
+    )
+    answer = _as_json(result, dataset) | {
         "held_out": estimate and estimate.model_dump(),
         "stability": frequencies,
     }
     if summary and task.criterion and not as_json:
-        showing.model_summary(task, result, loaded.table.target)
+        showing.model_summary(task, result, dataset.table.target)
     showing.search_result(result, estimate, frequencies)
     if out:
-        chosen = loaded.own_columns(result.features)
+        chosen = dataset.own_columns(result.features)
         roles = filter(None, (problem.group_by, problem.time_by, problem.weight))
-        write_columns(loaded.table, [*chosen, *roles, loaded.table.target], out)
+        write_columns(dataset.table, [*chosen, *roles, dataset.table.target], out)
     if json_out:
         write_text(json_out, json.dumps(answer, indent=2) + "\n")
     if report:
         from metasearch.report.page import search_page
 
-        write_text(report, search_page(result, loaded.name, estimate, frequencies))
+        write_text(report, search_page(result, dataset.name, estimate, frequencies))
     showing.written(out, json_out, report)
     return answer
 
 
-def _as_json(result: "Result", loaded: "Loaded") -> dict[str, Any]:
+def _as_json(result: "Result", dataset: "Dataset") -> dict[str, Any]:
     def subset(chosen: "Subset") -> dict[str, Any]:
-        levels = [feature for feature in chosen.features if feature != loaded.columns[feature]]
+        levels = [feature for feature in chosen.features if feature != dataset.columns[feature]]
         return {
-            "features": loaded.own_columns(chosen.features),
+            "features": dataset.own_columns(chosen.features),
             "levels": levels,
             "score": chosen.score,
         }
@@ -127,8 +116,8 @@ def _as_json(result: "Result", loaded: "Loaded") -> dict[str, Any]:
 
 def searchers() -> None:
     """List the searchers, their settings and the presets."""
+    from metasearch.report.sentences import setting
     from metasearch.report.terminal import Screen
-    from metasearch.report.words import setting
     from metasearch.searchers import PRESETS, SEARCHERS
 
     screen = Screen()

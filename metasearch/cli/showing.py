@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from metasearch.engine.result import Baseline, Result
-from metasearch.engine.wording import spell_count, spell_score, spell_seconds
-from metasearch.report import words
+from metasearch.records.selection import Estimate
+from metasearch.records.study import Study
+from metasearch.report import sentences
 from metasearch.report.terminal import Screen
-from metasearch.study import Estimate, Study
+from metasearch.support.spelling import spell_count, spell_score, spell_seconds
 
 if TYPE_CHECKING:
-    from metasearch.task import Task
+    from metasearch.workflow.task import Task
 
 _SIZES_SHOWN = 12
 _MOST_SUMMARY_CELLS = 5_000_000
@@ -20,22 +21,23 @@ _SELECTED_BY = "This score chose the subset, so it flatters it: expect less on n
 def study(finished: Study, config_path: str, commands: Sequence[str]) -> None:
     screen, outcome = Screen(), finished._finished()
     for index, found in enumerate(outcome.findings):
-        screen.say("", words.caption(finished, index))
-        screen.table(words.COLUMNS, words.cells(found.comparison))
+        screen.say("", sentences.caption(finished, index))
+        screen.table(sentences.COLUMNS, sentences.cells(found.comparison))
         if found.held_out and found.gain:
-            screen.say(words.gain_line(found.gain, outcome.improved))
+            screen.say(sentences.gain_line(found.gain, outcome.improved))
     if sum(not found.held_out for found in outcome.findings) > 1:
-        screen.say("", words.caption(finished))
-        screen.table(words.COLUMNS, words.cells(outcome.comparison))
+        screen.say("", sentences.caption(finished))
+        screen.table(sentences.COLUMNS, sentences.cells(outcome.comparison))
     screen.say()
-    screen.say(words.verdict(finished), style="bold")
+    screen.say(sentences.verdict(finished), style="bold")
     if outcome.gain:
-        screen.say(words.gain_line(outcome.gain, outcome.improved))
+        screen.say(sentences.gain_line(outcome.gain, outcome.improved))
     if helped := [
         change for change in outcome.ablation if change.gain.low > 0 and outcome.improved
     ]:
         screen.say(
-            "What brought the gain, in trial value:", *(f"  {words.change_line(c)}" for c in helped)
+            "What brought the gain, in trial value:",
+            *(f"  {sentences.change_line(c)}" for c in helped),
         )
     screen.say()
     for found in outcome.findings:
@@ -47,7 +49,9 @@ def study(finished: Study, config_path: str, commands: Sequence[str]) -> None:
         )
     _honesty(screen, outcome.estimate, outcome.notes)
     screen.say(
-        "", words.cost_line(outcome), f"Config: {config_path} ({words.config_line(outcome)})"
+        "",
+        sentences.cost_line(outcome),
+        f"Config: {config_path} ({sentences.config_line(outcome)})",
     )
     screen.say("", "Next:", *(f"  {command}" for command in commands))
 
@@ -109,7 +113,7 @@ def baseline(best: Baseline, objective: str) -> None:
 def model_summary(task: "Task", result: Result, target: str) -> None:
     import pandas as pd
 
-    from metasearch.tables import encoding
+    from metasearch.data import encoding
 
     screen = Screen()
     design = encoding.encode(task.X[result.features], drop_first=True) if result.features else None
@@ -139,7 +143,7 @@ def written(*paths: str | None) -> None:
 def _honesty(screen: Screen, estimate: Estimate | None, notes: Sequence[str]) -> None:
     if estimate:
         screen.say(_SELECTED_BY)
-        screen.say(words.estimate_line(estimate), style="bold")
+        screen.say(sentences.estimate_line(estimate), style="bold")
     else:
         screen.say(f"{_SELECTED_BY} For that, pass --test-size 0.2 or --outer-folds 5.")
     for note in notes:

@@ -3,8 +3,8 @@
 from typing import Annotated, Any
 
 from metasearch.cli.flags import STORAGE, AsJson, Storage, StudyName, flag
-from metasearch.engine.errors import MetasearchError
-from metasearch.engine.files import check_destination, write_text
+from metasearch.support.errors import MetasearchError
+from metasearch.support.files import check_destination, write_text
 
 
 def dashboard(
@@ -12,8 +12,8 @@ def dashboard(
 ) -> None:
     """Browse the studies in optuna-dashboard."""
     from metasearch.report.server import serve
-    from metasearch.tuning.database import opened
-    from metasearch.tuning.location import Location
+    from metasearch.storage.database import opened
+    from metasearch.storage.location import Location
 
     with opened(Location.parse(storage)) as database:
         serve(database.storage, port)
@@ -22,9 +22,9 @@ def dashboard(
 def studies(storage: Storage = STORAGE, as_json: AsJson = False) -> dict[str, Any]:
     """List the stored studies."""
     from metasearch.report.terminal import Screen
-    from metasearch.tuning.database import opened
-    from metasearch.tuning.location import Location
-    from metasearch.tuning.storage import StoredStudy, names
+    from metasearch.storage.database import opened
+    from metasearch.storage.location import Location
+    from metasearch.storage.studies import StoredStudy, names
 
     listed: list[dict[str, Any]] = []
     screen = Screen()
@@ -85,8 +85,8 @@ def report(
 
 
 def _loaded(study: str, storage: str, out: str) -> Any:
-    from metasearch.tuning.location import Location
-    from metasearch.tuning.storage import load_study
+    from metasearch.storage.location import Location
+    from metasearch.storage.studies import load_study
 
     check_destination(out, filter(None, [Location.parse(storage).path]))
     return load_study(study, storage)

@@ -2,9 +2,9 @@
 
 import math
 
-from metasearch.engine.errors import MetasearchError
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Subset
+from metasearch.support.errors import MetasearchError
 
 
 class Archive:

@@ -1,14 +1,14 @@
 """An objective under constraints, seen as losses of masks."""
 
 import math
-import os
 from collections.abc import Iterable
 from typing import TypedDict, Unpack
 
-from metasearch.engine.errors import MetasearchError, unknown
+from metasearch.engine.capabilities import Explaining, Ranking, SizeLimited
 from metasearch.engine.objective import Objective
-from metasearch.engine.scorer import Scorer
+from metasearch.engine.scorer import OpenStore, Scorer
 from metasearch.engine.space import Features, Space
+from metasearch.support.errors import MetasearchError
 
 
 class Constraints(TypedDict, total=False):
@@ -26,36 +26,31 @@ class Problem:
     def __init__(
         self,
         objective: Objective,
-        cache: str | os.PathLike[str] | None = None,
+        store: OpenStore | None = None,
         call_timeout: float | None = None,
         **constraints: Unpack[Constraints],
     ) -> None:
-        if not isinstance(objective, Objective):
-            raise MetasearchError(
-                f"Expected an objective, not {type(objective).__name__}. "
-                "Wrap your own function in metasearch.Function(fn, n_features=...)."
-            )
-        for name in constraints.keys() - Constraints.__optional_keys__:
-            raise unknown("argument", name, sorted(Constraints.__optional_keys__))
         given: dict = {name: value for name, value in constraints.items() if value is not None}
         self.penalty = float(given.pop("penalty", 0))
         if not 0 <= self.penalty < math.inf:
             raise MetasearchError(f"The penalty per feature must be 0 or more, not {self.penalty}.")
-        if given.get("min_features") == 0 and not objective._scores_empty_subset:
-            given["min_features"] = 1
+        least, most = objective._size_limits if isinstance(objective, SizeLimited) else (0, None)
+        if given.get("min_features") == 0 and least:
+            given["min_features"] = least
         self.objective = objective
+        self.can_rank = isinstance(objective, Ranking)
         self.sign = 1.0 if objective.direction == "minimize" else -1.0
         self.space = Space(objective.feature_names, **given)
         self.notes: list[str] = []
-        if objective._size_cap is not None and "max_features" not in given:
-            cap = max(objective._size_cap, self.space.valid_sizes()[0])
+        if most is not None and "max_features" not in given:
+            cap = max(most, self.space.valid_sizes()[0])
             if cap < self.space.max_features:
                 self.space.limit_size(self.space.min_features, cap)
                 self.notes.append(
                     f"There are enough columns to fit every row, so subsets are capped at {cap} "
                     "features (max_features overrides this). The ebic criterion suits such tables."
                 )
-        self.scorer = Scorer(objective, cache, call_timeout)
+        self.scorer = Scorer(objective, store, call_timeout)
         #: Every mask's score, once the space has been enumerated.
         self.table: dict[int, float] | None = None
 
@@ -65,6 +60,16 @@ class Problem:
     def loss(self, score: float, size: int) -> float:
         """Lower is better. A score that is not a finite number loses to every other."""
         return self.sign * score + self.penalty * size if math.isfinite(score) else math.inf
+
+    def score_of(self, loss: float, mask: int) -> float:
+        return self.sign * (loss - self.penalty * self.space.size(mask))
+
+    def cautions(self, subset: int) -> list[str]:
+        """What the user should be told when this subset is the answer."""
+        objective = self.objective
+        return self.notes + (
+            objective._cautions(subset) if isinstance(objective, Explaining) else []
+        )
 
     def identity(self) -> list:
         """All that tells this problem from another, as JSON values."""

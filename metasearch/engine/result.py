@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.engine.wording import spell_score, spell_seconds
+from metasearch.support.spelling import spell_score, spell_seconds
 
 
 def html_table(caption: str, rows: Iterable[Sequence[object]]) -> str:

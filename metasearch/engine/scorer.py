@@ -1,61 +1,65 @@
 """Calls an objective: remembers its answers, limits its time, and explains its failures."""
 
 import math
-import os
 import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.bits import to_indices
-from metasearch.engine.cache import ScoreCache
-from metasearch.engine.errors import MetasearchError
+from metasearch.engine.capabilities import Folded, RankingUnscored
 from metasearch.engine.objective import Objective
-from metasearch.engine.workers import Workers
+from metasearch.parallel.workers import Workers
+from metasearch.support.errors import MetasearchError
 
 T = TypeVar("T")
 _MEMORY_LIMIT = 50_000
+
+
+class Store(Protocol):
+    """Numbers that outlive the process, for one objective and one thread."""
+
+    def get(self, subset: int, kind: str) -> list[float] | None: ...
+
+    def put(self, subset: int, kind: str, numbers: list[float]) -> None: ...
+
+
+OpenStore = Callable[[], Store]
 
 
 class Scorer:
     def __init__(
         self,
         objective: Objective,
-        cache: str | os.PathLike[str] | None = None,
+        store: OpenStore | None = None,
         call_timeout: float | None = None,
     ) -> None:
         if call_timeout is not None and not call_timeout > 0:
             raise MetasearchError(f"call_timeout must be above 0 seconds, not {call_timeout}.")
-        if cache is not None and not objective._cacheable:
-            raise MetasearchError(
-                "Scores of a function are kept under its name: give it one with "
-                "Function(..., name=...), and change the name when the function or its data change."
-            )
         self.objective = objective
         #: Set while a single search spreads its calls over processes.
         self.workers: Workers | None = None
+        self._folds = objective if isinstance(objective, Folded) else _OneFold(objective)
+        self._ranks_unscored = isinstance(objective, RankingUnscored)
         self._call_timeout = call_timeout
-        self._cache_key = None
-        if cache is not None and not objective._cheap:
-            self._cache_key = Path(cache).resolve(), objective._fingerprint()
+        self._open_store = store
         self._host = socket.gethostname()
         self._memory: dict[tuple[int, str], list[float]] = {}
-        self._caches: dict[int, ScoreCache] = {}
+        self._stores: dict[int, Store] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"workers": None, "_caches": {}}
+        return self.__dict__ | {"workers": None, "_stores": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         # Elsewhere the path means nothing, or is a network share, where SQLite's locks fail.
         if self._host != socket.gethostname():
-            self._cache_key = None
+            self._open_store = None
 
     def quickest(self) -> Callable[[int], float]:
         return self.objective._score if self.objective._cheap else self.score
@@ -69,7 +73,7 @@ class Scorer:
             self.prefetch([subset])
             parts = self._recall(subset, "parts")
         if parts is None:
-            parts = self._call(self.objective._parts, subset)
+            parts = self._call(self._folds._parts, subset)
             self._remember(subset, "parts", parts)
         return parts
 
@@ -78,7 +82,7 @@ class Scorer:
         seconds = None if self.objective._cheap else self._recall(subset, "seconds")
         if seconds is None:
             began = time.perf_counter()
-            parts = self._call(self.objective._parts, subset)
+            parts = self._call(self._folds._parts, subset)
             seconds = [time.perf_counter() - began]
             self._remember(subset, "parts", parts)
             self._remember(subset, "seconds", seconds)
@@ -87,18 +91,24 @@ class Scorer:
     def verify(self, subset: int) -> None:
         """Refuse a function that no longer gives the score that is kept under its name."""
         if (kept := self._recall(subset, "parts")) is not None:
-            now = self._call(self.objective._parts, subset)
+            now = self._call(self._folds._parts, subset)
             if not np.allclose(now, kept, rtol=1e-9, atol=0, equal_nan=True):
                 raise MetasearchError(
                     f"The function {self.objective.name!r} gave {kept[0]} earlier and {now[0]} now "
                     "for one subset. Give a changed function a new name, and fix its seeds."
                 )
 
-    def ranking(self, subset: int) -> tuple[float, NDArray[np.float64]]:
-        """The score and each feature's importance."""
+    def ranking(self, subset: int, scored: bool) -> tuple[float, NDArray[np.float64]]:
+        """The score, which may be NaN unless `scored`, and each feature's importance."""
+        objective: Any = self.objective
+        if self._ranks_unscored and not scored:
+            return math.nan, objective._importances(subset)
+        if objective._cheap:
+            parts, computed = objective._ranking(subset)
+            return mean(parts) if len(parts) > 1 else parts[0], computed
         importances = self._recall(subset, "importances")
         if importances is None:
-            parts, computed = self._call(self.objective._ranking, subset)
+            parts, computed = self._call(objective._ranking, subset)
             importances = computed.tolist()
             self._remember(subset, "parts", parts)
             self._remember(subset, "importances", importances)
@@ -107,30 +117,30 @@ class Scorer:
     def prefetch(self, subsets: Sequence[int]) -> None:
         """Score these subsets on the workers, fold by fold, and remember them."""
         assert self.workers
-        folds = range(self.objective._n_parts)
+        folds = range(self._folds._n_parts)
         new = [subset for subset in subsets if self._recall(subset, "parts") is None]
         parts = self.workers.map(_score_part, ((subset, k) for subset in new for k in folds))
         for subset in new:
             self._remember(subset, "parts", [next(parts) for _ in folds])
 
-    def _cache(self) -> ScoreCache | None:
+    def _store(self) -> Store | None:
         thread = threading.get_ident()
-        if self._cache_key and thread not in self._caches:
-            self._caches[thread] = ScoreCache(*self._cache_key)
-        return self._caches.get(thread)
+        if self._open_store and thread not in self._stores:
+            self._stores[thread] = self._open_store()
+        return self._stores.get(thread)
 
     def _recall(self, subset: int, kind: str) -> list[float] | None:
         numbers = self._memory.get((subset, kind))
-        if numbers is None and (cache := self._cache()):
-            return cache.get(subset, kind)
+        if numbers is None and (store := self._store()):
+            return store.get(subset, kind)
         return numbers
 
     def _remember(self, subset: int, kind: str, numbers: list[float]) -> None:
         if len(self._memory) >= _MEMORY_LIMIT:
             self._memory.clear()
         self._memory[subset, kind] = numbers
-        if cache := self._cache():
-            cache.put(subset, kind, numbers)
+        if store := self._store():
+            store.put(subset, kind, numbers)
 
     def _call(self, compute: Callable[[int], T], subset: int) -> T:
         try:
@@ -156,13 +166,26 @@ class Scorer:
         return f"the subset [{', '.join(names[:6])}{more}]"
 
 
+class _OneFold:
+    _n_parts = 1
+
+    def __init__(self, objective: Objective) -> None:
+        self._score = objective._score
+
+    def _part(self, subset: int, index: int) -> float:
+        return self._score(subset)
+
+    def _parts(self, subset: int) -> list[float]:
+        return [self._score(subset)]
+
+
 def mean(parts: Sequence[float]) -> float:
     """Exactly rounded, so that the same fold scores in another order tie."""
     return math.fsum(parts) / len(parts) if math.isfinite(sum(parts)) else math.nan
 
 
 def _score_part(scorer: Scorer, subset: int, index: int) -> float:
-    return scorer._call(lambda chosen: scorer.objective._part(chosen, index), subset)
+    return scorer._call(lambda chosen: scorer._folds._part(chosen, index), subset)
 
 
 def _in_background(compute: Callable[[int], T], subset: int) -> Future[T]:

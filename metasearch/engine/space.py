@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.bits import from_flags, from_indices, to_flags, to_indices
-from metasearch.engine.errors import MetasearchError, require_whole, unknown
+from metasearch.support.errors import MetasearchError, require_whole, unknown
 
 Features = Iterable[str | int]
 

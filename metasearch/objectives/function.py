@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.bits import to_flags
-from metasearch.engine.errors import MetasearchError, require_whole, unknown
 from metasearch.engine.objective import Objective
+from metasearch.support.errors import MetasearchError, require_whole, unknown
 
 _DIRECTIONS = ("minimize", "maximize")
 
@@ -22,8 +22,6 @@ class Function(Objective):
     >>> Function(lambda mask: mask.sum(), n_features=3, direction="maximize")([True, False, True])
     2.0
     """
-
-    _opaque = True
 
     def __init__(
         self,
@@ -47,12 +45,12 @@ class Function(Objective):
         self.name = name or str(getattr(fn, "__name__", type(fn).__name__)).strip("<>")
         self.direction = direction
         self._fn = fn
-        self._cacheable = name is not None
+        self._named = name is not None
 
     def _score(self, subset: int) -> float:
         return float(self._fn(to_flags(subset, len(self.feature_names))))
 
     def _fingerprint(self) -> str:
-        name = self.name if self._cacheable else None
+        name = self.name if self._named else None
         described = repr((name, self.direction, self.feature_names))
         return hashlib.sha256(described.encode()).hexdigest()[:32]

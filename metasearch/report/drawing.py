@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from metasearch.engine.wording import spell_score
+from metasearch.support.spelling import spell_score
 
 Spec = dict[str, Any]
 BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#8a93a0", "#1f2933"

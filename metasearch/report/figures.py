@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from metasearch.engine.errors import MetasearchError, unknown
 from metasearch.engine.result import Result, Subset
-from metasearch.report import features, scores, settings, words
+from metasearch.records.study import Study
+from metasearch.report import features, scores, sentences, settings
 from metasearch.report.drawing import Spec
-from metasearch.study import Study
+from metasearch.support.errors import MetasearchError, unknown
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -50,7 +50,7 @@ def of_problem(study: Study, problem: int) -> dict[str, Spec]:
         return _present(convergence=convergence)
     found, reference = study.outcome.findings[problem], study.references[problem]
     names, starred = reference.feature_names, set(found.baseline.features)
-    goal = words.goal(found.baseline)
+    goal = sentences.goal(found.baseline)
     star = f"★ is in the {'optimal' if found.baseline.proven else goal} subset."
     return _present(
         convergence=convergence,
@@ -58,7 +58,8 @@ def of_problem(study: Study, problem: int) -> dict[str, Spec]:
             found.by_size,
             [(goal, found.baseline)],
             reference.objective,
-            f"The best that the tuned runs saw at each size; {words.better(reference)} is better.",
+            f"The best that the tuned runs saw at each size; "
+            f"{sentences.better(reference)} is better.",
             reference.tie,
         ),
         frequencies=features.frequencies(
@@ -84,7 +85,7 @@ def of_settings(study: Study) -> dict[str, Spec]:
 def of_search(result: Result, frequencies: Mapping[str, float] | None = None) -> dict[str, Spec]:
     starred, star = set(result.features), "★ is in the chosen subset."
     marks: list[tuple[str, Subset]] = [("chosen", result)]
-    if smaller := words.smaller(result):
+    if smaller := sentences.smaller(result):
         marks.append((f"smallest within {result._margin_name}", smaller))
     return _present(
         convergence=scores.trace(result),

@@ -7,10 +7,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from metasearch.engine.result import Result
-from metasearch.engine.wording import spell_score, spell_seconds
-from metasearch.report import words
+from metasearch.records.selection import Estimate
+from metasearch.records.study import Study
+from metasearch.report import sentences
 from metasearch.report.figures import of_problem, of_search, of_settings
-from metasearch.study import Estimate, Study
+from metasearch.support.spelling import spell_score, spell_seconds
 
 
 def study_page(study: Study) -> str:
@@ -40,6 +41,6 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["words"] = words
+    environment.globals["sentences"] = sentences
     environment.filters |= {"score": spell_score, "seconds": spell_seconds}
     return environment.get_template(template).render(plotly_js=get_plotlyjs(), **values)

@@ -5,9 +5,18 @@ from itertools import cycle
 from typing import Any
 
 from metasearch.engine.result import Result
-from metasearch.report import words
+from metasearch.records.study import (
+    BEST_TRIAL,
+    DEFAULT,
+    PRESET_ROWS,
+    TUNED,
+    Best,
+    Curve,
+    Reference,
+    Study,
+)
+from metasearch.report import sentences
 from metasearch.report.drawing import BLUE, GREY, INK, ORANGE, ScoreScale, Spec, axis, figure
-from metasearch.study import BEST_TRIAL, DEFAULT, PRESET_ROWS, TUNED, Best, Curve, Reference, Study
 
 _TEXTBOOK_GA, _TEXTBOOK_CLIMB = PRESET_ROWS.values()
 # Widths and dashes differ, so that a line stays visible where another runs on top of it.
@@ -30,8 +39,8 @@ _OTHER_LINES = (
 def convergence(study: Study, problem: int = 0) -> Spec | None:
     """The runs on fresh seeds, or until there are any, the trials."""
     if study.outcome is None:
-        reference = words.trial_problem(study)
-        curves = {name: trial.curve for name, trial in words.notable_trials(study).items()}
+        reference = sentences.trial_problem(study)
+        curves = {name: trial.curve for name, trial in sentences.notable_trials(study).items()}
         return _compared(curves, reference, reference.baseline, "each trial's runs")
     found = study.outcome.findings[problem]
     curves = {row.name: row.curve for row in found.comparison if row.curve}
@@ -56,12 +65,12 @@ def _compared(
         lines.append(scale.trace(curve.calls, curve.median, "calls") | shared | {"line": line})
     return figure(
         f"Best score against calls: {reference.name}",
-        f"Median and middle half of {runs}; {words.better(reference)} is better. Log scales.",
+        f"Median and middle half of {runs}; {sentences.better(reference)} is better. Log scales.",
         bands + lines,
         xaxis=_calls_axis(max(one.calls[-1] for one in drawn.values())),
         showlegend=True,
         legend={"tracegroupgap": 2},
-        **scale.layout(reference.objective, words.goal(baseline)),
+        **scale.layout(reference.objective, sentences.goal(baseline)),
     )
 
 

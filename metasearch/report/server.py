@@ -5,7 +5,7 @@ from socketserver import ThreadingMixIn
 from typing import TYPE_CHECKING, Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
-from metasearch.engine.errors import MetasearchError
+from metasearch.support.errors import MetasearchError
 
 if TYPE_CHECKING:
     from optuna.storages import BaseStorage

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from metasearch.report import words
+from metasearch.records.study import Change
+from metasearch.report import sentences
 from metasearch.report.drawing import BLUE, GREY, INK, ORANGE, Spec, axis, figure, plain
-from metasearch.study import Change
 
 
 def importances(shares: Mapping[str, float]) -> Spec | None:
@@ -38,7 +38,7 @@ def ablation(changes: Sequence[Change], improved: bool) -> Spec | None:
         "type": "scatter",
         "mode": "markers",
         "x": [gain.mean for gain in gains],
-        "y": [plain(words.change_name(change)) for change in changes],
+        "y": [plain(sentences.change_name(change)) for change in changes],
         "error_x": {"array": [gain.high - gain.mean for gain in gains], "color": GREY},
         "marker": {"size": 11, "color": colours},
         "hovertemplate": "%{y}: %{x:+.3f}<extra></extra>",

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from metasearch.engine.errors import unknown
 from metasearch.searchers.anneal import Anneal
 from metasearch.searchers.base import Searcher
 from metasearch.searchers.cma_es import CMAES
@@ -12,6 +11,7 @@ from metasearch.searchers.hill_climb import HillClimb
 from metasearch.searchers.random_search import RandomSearch
 from metasearch.searchers.rfe import RFE
 from metasearch.searchers.sequential import Backward, Forward
+from metasearch.support.errors import unknown
 
 SEARCHERS: dict[str, type[Searcher]] = {
     kind.name: kind

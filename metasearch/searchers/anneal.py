@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from metasearch.engine.bits import to_switches
-from metasearch.engine.run import Proposals, Rank, Run
+from metasearch.engine.context import Context, Proposals, Rank
 from metasearch.searchers.base import Searcher, Tune, WarmStart
 
 #: Two features stand in for each other if swapping them costs less than this share of both flips,
@@ -73,7 +73,7 @@ class Anneal(Searcher):
     ] = 1.5
     warm_start: WarmStart = "none"
 
-    def _propose(self, run: Run) -> Proposals:
+    def _propose(self, run: Context) -> Proposals:
         space, seen, draw = run.space, run.seen, run.rng.random
         n_bits, bits = space.n_bits, [1 << bit for bit in range(space.n_bits)]
         size_of = int.bit_count if space.plain else space.size
@@ -149,7 +149,7 @@ class Anneal(Searcher):
                     current, loss = candidate, reached
 
 
-def _sweep(run: Run, costs: list[float]) -> Generator[list[int], Any, tuple[int, float]]:
+def _sweep(run: Context, costs: list[float]) -> Generator[list[int], Any, tuple[int, float]]:
     """Try each flip once, keeping gains, on half of the remaining calls at most."""
     space = run.space
     current = space.repair(0, run.rng) if run.start is None else run.start
@@ -165,7 +165,7 @@ def _sweep(run: Run, costs: list[float]) -> Generator[list[int], Any, tuple[int,
     return current, loss
 
 
-def _grown(run: Run, mask: int, most: int) -> int:
+def _grown(run: Context, mask: int, most: int) -> int:
     """Features that only help together, such as a product and its factors, get in this way."""
     n_bits, draw = run.space.n_bits, run.rng.random
     for _ in range(run.rng.randint(3, most)):
@@ -173,7 +173,7 @@ def _grown(run: Run, mask: int, most: int) -> int:
     return run.space.repair(mask, run.rng)
 
 
-def _prune(run: Run, mask: int, current: int) -> Generator[Rank, Any, list[tuple[float, int]]]:
+def _prune(run: Context, mask: int, current: int) -> Generator[Rank, Any, list[tuple[float, int]]]:
     """Remove the least important features, to below the current size. Lists each loss and mask."""
     space, seen, size = run.space, run.seen, current.bit_count()
     # A microsecond quicker than `to_flags`, and a whole call takes about ten.

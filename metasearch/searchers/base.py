@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from metasearch.engine.run import Proposals, Run
+from metasearch.engine.context import Context, Proposals
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Searcher(BaseModel):
     #: A stochastic searcher uses `run.start`, and its result varies with the seed.
     stochastic: ClassVar[bool] = True
 
-    def _propose(self, run: Run) -> Proposals:
+    def _propose(self, run: Context) -> Proposals:
         """Yield lists of valid masks, and receive their losses. The run loop ends the search."""
         raise NotImplementedError
 

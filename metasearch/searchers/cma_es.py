@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from metasearch.engine.bits import from_flags, to_flags
-from metasearch.engine.errors import MetasearchError
-from metasearch.engine.run import Proposals, Run
-from metasearch.engine.threads import one_blas_thread
+from metasearch.engine.context import Context, Proposals
 from metasearch.searchers.base import Searcher, Tune, WarmStart
+from metasearch.support.errors import MetasearchError
+from metasearch.support.threads import one_blas_thread
 
 #: Each generation factorises a covariance matrix of this side.
 MAX_BITS = 2000
@@ -40,7 +40,7 @@ class CMAES(Searcher):
             raise MetasearchError(f"cma-es takes {MAX_BITS:,} features at most. Use anneal.")
         return 1e-4 + 2.5e-8 * n_bits**2
 
-    def _propose(self, run: Run) -> Proposals:
+    def _propose(self, run: Context) -> Proposals:
         from cmaes import CMAwM
 
         space = run.space

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from heapq import nlargest
 from operator import attrgetter
 from random import Random
-from types import FunctionType
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from metasearch.engine.run import Proposals, Run
+from metasearch.engine.context import Context, Proposals
 from metasearch.searchers.base import Density, FlipRate, Searcher, Tune, WarmStart, flipper
+from metasearch.searchers.deap_operators import drawing_from
 
 
 class _Individual:
@@ -59,12 +59,12 @@ class Genetic(Searcher):
     initial_density: Density = 0.05
     warm_start: WarmStart = "none"
 
-    def _propose(self, run: Run) -> Proposals:
+    def _propose(self, run: Context) -> Proposals:
         from deap import tools
 
         space, rng = run.space, run.rng
         assert self.p_mutate is not None
-        select = _drawing_from(rng, tools.selTournament)
+        select = drawing_from(rng, tools.selTournament)
         cross = self._crossover(rng, space.n_bits)
         flips = flipper(rng, space.n_bits, self.p_mutate, at_least_one=False)
         n_elite = min(self.elitism, self.population_size - 1)
@@ -76,7 +76,7 @@ class Genetic(Searcher):
             masks = [run.start] + [space.repair(run.start ^ flips(), rng) for _ in relatives]
         best, idle = math.inf, 0
         while True:
-            run.record_population(masks)
+            run.populations.record(masks)
             losses = yield masks
             idle = 0 if min(losses) < best - run.resolution else idle + 1
             best = min(best, *losses)
@@ -107,20 +107,8 @@ class Genetic(Searcher):
             # What cxUniform does at 0.5, in one draw rather than one per gene.
             return lambda differing: differing & rng.getrandbits(n_bits)
         operator = tools.cxOnePoint if self.crossover == "one-point" else tools.cxTwoPoint
-        mate = _drawing_from(rng, operator)
+        mate = drawing_from(rng, operator)
         zeros, ones = b"0" * n_bits, b"1" * n_bits
         return lambda differing: (
             differing & int(mate(bytearray(zeros), bytearray(ones))[0][::-1], 2)
         )
-
-
-def _drawing_from(rng: Random, operator: Any) -> Callable[..., Any]:
-    """A DEAP operator that sees `rng` as its `random` module.
-
-    Seeding the real module would disturb the caller's draws, and other threads would disturb ours.
-    """
-    namespace = operator.__globals__ | {"random": rng}
-    for name, member in operator.__globals__.items():
-        if isinstance(member, FunctionType) and member.__globals__ is operator.__globals__:
-            namespace[name] = FunctionType(member.__code__, namespace, name, member.__defaults__)
-    return namespace[operator.__name__]

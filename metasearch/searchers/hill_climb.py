@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from metasearch.engine.run import Proposals, Run
+from metasearch.engine.context import Context, Proposals
 from metasearch.searchers.base import Density, FlipRate, Searcher, Tune, WarmStart, flipper
 
 
@@ -22,7 +22,7 @@ class HillClimb(Searcher):
     initial_density: Density = 0.05
     warm_start: WarmStart = "none"
 
-    def _propose(self, run: Run) -> Proposals:
+    def _propose(self, run: Context) -> Proposals:
         space, rng = run.space, run.rng
         assert self.p_mutate is not None
         # A step that flips nothing would only repeat the current subset.

@@ -1,6 +1,6 @@
 """The floor that every other searcher has to beat."""
 
-from metasearch.engine.run import Proposals, Run
+from metasearch.engine.context import Context, Proposals
 from metasearch.searchers.base import Density, Searcher, WarmStart
 
 
@@ -12,7 +12,7 @@ class RandomSearch(Searcher):
     initial_density: Density = 0.5
     warm_start: WarmStart = "none"
 
-    def _propose(self, run: Run) -> Proposals:
+    def _propose(self, run: Context) -> Proposals:
         if run.start is not None:
             yield [run.start]
         while True:

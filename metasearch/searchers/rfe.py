@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from metasearch.engine.bits import from_indices
-from metasearch.engine.errors import MetasearchError
-from metasearch.engine.run import Proposals, Rank, Run
+from metasearch.engine.context import Context, Proposals, Rank
 from metasearch.searchers.base import Searcher, Tune
+from metasearch.support.errors import MetasearchError
 
 
 class RFE(Searcher):
@@ -22,7 +22,7 @@ class RFE(Searcher):
         Tune(0.02, 0.5, log=True),
     ] = 0.2
 
-    def _propose(self, run: Run) -> Proposals:
+    def _propose(self, run: Context) -> Proposals:
         if not run.can_rank:
             raise MetasearchError(
                 "rfe needs a model with importances or coefficients, and this objective has "
@@ -46,7 +46,7 @@ class RFE(Searcher):
             yield [space.repair(from_indices(alive), run.rng)]
 
     @staticmethod
-    def _most_that_fit(run: Run, ranked: list[int]) -> int:
+    def _most_that_fit(run: Context, ranked: list[int]) -> int:
         size = run.space.n_kept
         for count, bit in enumerate(ranked):
             size += run.space.weights[bit]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from metasearch.engine.bits import to_indices
-from metasearch.engine.run import Proposals, Run
+from metasearch.engine.context import Context, Proposals
 from metasearch.searchers.base import Searcher, Tune
 
 #: A mask and its loss, which is infinite for an invalid mask.
@@ -26,7 +26,7 @@ class _Sequential(Searcher):
         int, Field(ge=0, description="steps without gain to take before stopping"), Tune(0, 10)
     ] = 0
 
-    def _walk(self, run: Run, position: _Position, adding: bool) -> Proposals:
+    def _walk(self, run: Context, position: _Position, adding: bool) -> Proposals:
         best_of_size = {position[0].bit_count(): position[1]}
         best, smallest, idle = position[1], position[0].bit_count(), 0
         while idle <= self.patience and (step := (yield from _best_step(run, position[0], adding))):
@@ -51,7 +51,7 @@ class Forward(_Sequential):
 
     name = "forward"
 
-    def _propose(self, run: Run) -> Proposals:
+    def _propose(self, run: Context) -> Proposals:
         start = yield from _smallest_start(run)
         [loss] = (yield [start]) if run.space.allows(start) else [math.inf]
         yield from self._walk(run, (start, loss), adding=True)
@@ -62,7 +62,7 @@ class Backward(_Sequential):
 
     name = "backward"
 
-    def _propose(self, run: Run) -> Proposals:
+    def _propose(self, run: Context) -> Proposals:
         start = run.space.full
         if not run.space.allows(start):
             # Too large to score, so start from the largest subset that forward steps reach.
@@ -73,7 +73,7 @@ class Backward(_Sequential):
         yield from self._walk(run, (start, loss), adding=False)
 
 
-def _smallest_start(run: Run) -> Generator[list[int], Any, int]:
+def _smallest_start(run: Context) -> Generator[list[int], Any, int]:
     """The empty mask, unless no step from it is valid. Then a good subset of the least size."""
     space = run.space
     if space.allows(0) or space.steps(0, adding=True):
@@ -85,7 +85,9 @@ def _smallest_start(run: Run) -> Generator[list[int], Any, int]:
     return start
 
 
-def _best_step(run: Run, mask: int, adding: bool) -> Generator[list[int], Any, _Position | None]:
+def _best_step(
+    run: Context, mask: int, adding: bool
+) -> Generator[list[int], Any, _Position | None]:
     neighbours = run.space.steps(mask, adding)
     if not neighbours:
         return None

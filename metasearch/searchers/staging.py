@@ -1,12 +1,32 @@
-"""Starting one searcher from another's result, within one budget."""
+"""Running a searcher, perhaps from another's result within one budget."""
 
+from collections.abc import Callable
 from contextlib import closing, suppress
 
-from metasearch.engine.run import Proposals, Rank, Run
+from metasearch.engine import loop
+from metasearch.engine.context import Context, Proposals, Rank
+from metasearch.engine.history import History
+from metasearch.engine.problem import Problem
+from metasearch.engine.stopping import Limits
 from metasearch.searchers import Searcher, named
 
 
-def proposals(searcher: Searcher, run: Run, first: Searcher | None = None) -> Proposals:
+def run_searcher(
+    problem: Problem,
+    searcher: Searcher,
+    limits: Limits,
+    seed: int,
+    start: Searcher | int | None = None,
+    on_call: Callable[[], None] | None = None,
+) -> History:
+    """`start` is a mask, or a searcher to run first."""
+    first, mask = (start, None) if isinstance(start, Searcher) else (None, start)
+    return loop.run(
+        problem, lambda run: _proposals(searcher, run, first), limits, seed, mask, on_call
+    )
+
+
+def _proposals(searcher: Searcher, run: Context, first: Searcher | None = None) -> Proposals:
     """What `searcher` proposes, after `first` or else its own warm start has had its turn."""
     searcher = searcher._rescaled(None, run.space.n_bits)
     warm_start = getattr(searcher, "warm_start", "none")
@@ -16,10 +36,10 @@ def proposals(searcher: Searcher, run: Run, first: Searcher | None = None) -> Pr
     return searcher._propose(run) if first is None else _in_turn(first, searcher, run)
 
 
-def _in_turn(first: Searcher, second: Searcher, run: Run) -> Proposals:
+def _in_turn(first: Searcher, second: Searcher, run: Context) -> Proposals:
     whole_budget = run.budget
     run.budget //= 2  # What the first stage plans with. The loop still holds the whole budget.
-    with closing(proposals(first, run)) as stage, suppress(StopIteration):
+    with closing(_proposals(first, run)) as stage, suppress(StopIteration):
         answer = None
         repeats = 0
         while run.calls < run.budget and repeats < run.patience // 2:

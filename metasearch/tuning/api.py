@@ -7,15 +7,17 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Unpack
 
+from metasearch.engine.capabilities import cacheable
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints, Problem
-from metasearch.engine.progress import Progress
+from metasearch.records.study import Role, Study
 from metasearch.report.terminal import showing_progress
-from metasearch.searching import warn
-from metasearch.study import Study
-from metasearch.tuning.conductor import conduct
-from metasearch.tuning.location import DEFAULT_STORAGE, Location
+from metasearch.storage.location import DEFAULT_STORAGE, Location
+from metasearch.support.progress import Progress
 from metasearch.tuning.request import Entry, Request
+from metasearch.tuning.study import run_study
+from metasearch.workflow.posing import pose
+from metasearch.workflow.search import warn
 
 Objectives = Objective | Sequence[Objective] | Mapping[str, Objective]
 
@@ -55,18 +57,23 @@ def tune(
     """
     if cache is True:
         cache = cache_beside(storage)
+    by_role: dict[Role, Objectives] = {
+        "tuning": objective,
+        "held-out": held_out,
+        "stand-in": stand_in,
+    }
     entries = [
         (
             name,
             role,
-            Problem(
+            pose(
                 one,
-                cache if cache and getattr(one, "_cacheable", True) else None,
+                cache if cache and cacheable(one) else None,
                 call_timeout,
                 **constraints,
             ),
         )
-        for role, given in (("tuning", objective), ("held-out", held_out), ("stand-in", stand_in))
+        for role, given in by_role.items()
         for name, one in _named(given)
     ]
     with showing_progress() if progress else nullcontext(Progress()) as shown:
@@ -85,7 +92,7 @@ def tune(
             in_flight=in_flight,
             progress=shown,
         )
-        finished = conduct(request)
+        finished = run_study(request)
     warn(finished._finished().notes)
     return finished
 
@@ -101,7 +108,7 @@ def _named(given: Objectives) -> list[tuple[str, Objective]]:
     return [(getattr(one, "name", ""), one) for one in several]
 
 
-def distinctly_named(entries: Sequence[tuple[str, str, Problem]]) -> list[Entry]:
+def distinctly_named(entries: Sequence[tuple[str, Role, Problem]]) -> list[Entry]:
     counts = Counter(name for name, _, _ in entries)
     return [
         Entry(name if counts[name] == 1 else f"{name} {number}", role, problem)

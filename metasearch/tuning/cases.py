@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from metasearch.engine.problem import Problem
-from metasearch.engine.run import Run
+from metasearch.engine.stopping import Limits
+from metasearch.records.study import Curve, Reference, Study
 from metasearch.searchers import Searcher
-from metasearch.searchers.staging import proposals
-from metasearch.study import Curve, Reference
+from metasearch.searchers.staging import run_searcher
 
 #: Gaps count linearly below this share of a problem's spread, and logarithmically above it.
 GAP_UNIT = 0.003
@@ -35,7 +35,7 @@ class Case(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ran:
+class CaseResult:
     """What a worker sends back."""
 
     trace: list[tuple[int, float]]
@@ -58,20 +58,23 @@ class Ran:
         return next((call for call, reached in self.trace if reached <= loss), None)
 
 
-def run_case(problems: Sequence[Problem], case: Case, deadline: float) -> Ran:
+def run_case(problems: Sequence[Problem], case: Case, deadline: float) -> CaseResult:
     problem = problems[case.problem]
-    run = Run(problem, case.budget, case.seed, good_enough=case.good_enough, deadline=deadline)
-    archive = run.drive(proposals(case.searcher, run)).archive
+    limits = Limits(case.budget, case.good_enough, deadline)
+    run = run_searcher(problem, case.searcher, limits, case.seed)
+    archive = run.context.archive
     subset = problem.space.subset(archive.best_mask()) if archive.by_size else 0
     by_size, shares = {}, {}
     if case.detailed:
         by_size = {size: loss for size, (loss, _, _) in archive.by_size.items()}
         shares = {
             generation: np.rint(100 * row).astype(int).tolist()
-            for generation, row in run.shares(_GENERATIONS_STORED).items()
+            for generation, row in run.context.populations.shares(_GENERATIONS_STORED).items()
         }
     timed_out = run.stop_reason == "timeout"
-    return Ran(run.trace, run.calls, subset, timed_out, by_size, shares, run.failed_calls)
+    return CaseResult(
+        run.trace, run.context.calls, subset, timed_out, by_size, shares, run.failed_calls
+    )
 
 
 def seed_for(study_seed: int, stage: str, index: int) -> int:
@@ -83,7 +86,7 @@ def target_loss(reference: Reference) -> float:
     return reference.sign * reference.baseline.score + reference.tie
 
 
-def value_of(ran: Ran, reference: Reference, budget: int) -> float:
+def value_of(ran: CaseResult, reference: Reference, budget: int) -> float:
     """Lower is better, on one scale for all problems. Among runs that hit, the earlier wins."""
     gap = ran.loss - reference.sign * reference.baseline.score
     gap = 0.0 if abs(gap) <= reference.tie else gap / (GAP_UNIT * reference.spread)
@@ -91,7 +94,11 @@ def value_of(ran: Ran, reference: Reference, budget: int) -> float:
     return math.asinh(min(gap, _WORST_GAP)) + SPEED_WEIGHT * calls / budget
 
 
-def curve_of(runs: Sequence[Ran], sign: float, budget: int) -> Curve:
+def case_value(study: Study, case: Case, ran: CaseResult) -> float:
+    return value_of(ran, study.references[case.problem], case.budget)
+
+
+def curve_of(runs: Sequence[CaseResult], sign: float, budget: int) -> Curve:
     grids = np.geomspace(1, budget, _CURVE_POINTS), np.linspace(1, budget, _CURVE_POINTS // 2)
     calls = np.unique(np.rint(np.concatenate(grids)).astype(int)).tolist()
     scores = np.array([[sign * ran.loss_after(call) for call in calls] for ran in runs])

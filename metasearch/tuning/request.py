@@ -6,25 +6,27 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from metasearch.config import Config
-from metasearch.engine.errors import MetasearchError, require_whole, unknown
 from metasearch.engine.problem import Problem
-from metasearch.engine.progress import Progress
-from metasearch.engine.workers import count_jobs
+from metasearch.parallel.workers import count_jobs
+from metasearch.records.selection import Estimate
+from metasearch.records.study import Best, Role
 from metasearch.searchers import SEARCHERS
-from metasearch.study import Best, Estimate
+from metasearch.support.errors import MetasearchError, require_whole, unknown
+from metasearch.support.progress import Progress
 
 DEFAULT_SEARCHERS = ("anneal", "genetic", "hill-climb")
+#: Scores the outcome on rows that were set aside.
+Assess = Callable[[Config, Best], Estimate | None]
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str
-    #: "tuning", "held-out" or "stand-in".
-    role: str
+    role: Role
     problem: Problem
 
 
-@dataclass
+@dataclass(frozen=True)
 class Request:
     entries: Sequence[Entry]
     storage: str | os.PathLike[str]
@@ -40,8 +42,7 @@ class Request:
     scheduler: Any = None
     in_flight: int | None = None
     progress: Progress = field(default_factory=Progress)
-    #: Scores the outcome on rows that were set aside.
-    assess: Callable[[Config, Best], Estimate | None] | None = None
+    assess: Assess | None = None
 
     def __post_init__(self) -> None:
         counts = {"The budget": self.budget, "trials": self.trials, "in_flight": self.in_flight}
@@ -51,7 +52,7 @@ class Request:
         if self.max_calls is not None:
             require_whole("max_calls", self.max_calls, 10 * len(self.entries))
         require_whole("The seed", self.seed, 0)
-        self.jobs = count_jobs(self.jobs)
+        object.__setattr__(self, "jobs", count_jobs(self.jobs))
         if self.timeout is not None and not self.timeout > 0:
             raise MetasearchError(f"The timeout must be above 0 seconds, not {self.timeout}.")
         if self.study is not None and not 0 < len(self.study.strip()) <= 500:
@@ -60,14 +61,13 @@ class Request:
             raise MetasearchError("There is nothing to tune on. Pass at least one objective.")
         if any(entry.problem.space.n_subsets < 2 for entry in self.entries):
             raise MetasearchError("Only one subset is possible, so there is nothing to tune.")
-        if isinstance(self.searchers, str):
-            self.searchers = self.searchers.split(",")
         if self.searchers is not None:
-            self.searchers = sorted(set(self.searchers))
+            given = self.searchers.split(",") if isinstance(self.searchers, str) else self.searchers
+            object.__setattr__(self, "searchers", sorted(set(given)))
             for name in self.searchers or [""]:
                 if name not in SEARCHERS:
                     raise unknown("searcher", name, SEARCHERS)
-            ranks = all(entry.problem.objective._has_importances for entry in self.entries)
+            ranks = all(entry.problem.can_rank for entry in self.entries)
             if "rfe" in self.searchers and not ranks:
                 raise MetasearchError(
                     "rfe needs a model with importances or coefficients. Leave it out."

@@ -1,6 +1,7 @@
 """How large a study can be in the time and calls that it has."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 #: What a study aims at when the user leaves its size open.
@@ -11,6 +12,7 @@ _LEAST_BUDGET, _MOST_BUDGET = 10, 10_000
 _RACED_SHARE = 0.45
 #: Stochastic rows in a comparison, and settings in an ablation.
 _ROWS, _SETTINGS = 7, 7
+_LEAST_SEEDS_PER_PROBLEM = 3
 
 
 class Sizes(NamedTuple):
@@ -68,3 +70,9 @@ def _rounded(number: float) -> int:
     """Down to 1, 2 or 5 times a power of ten, so that timing noise seldom changes it."""
     power = 10 ** math.floor(math.log10(max(number, 1)))
     return power * max(step for step in (1, 2, 5) if step * power <= max(number, 1))
+
+
+def seed_slots(problems: Sequence[int], seeds: int) -> list[tuple[int, int]]:
+    """About `seeds` (problem, seed index) pairs, spread evenly. A prefix is spread evenly too."""
+    each = max(math.ceil(seeds / len(problems)), min(seeds, _LEAST_SEEDS_PER_PROBLEM))
+    return [(problem, index) for index in range(each) for problem in problems]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from metasearch.engine.bits import to_flags, to_indices
-from metasearch.study import (
+from metasearch.records.study import (
     ALL_FEATURES,
     BEST_KNOWN,
     BEST_TRIAL,
@@ -22,10 +22,10 @@ from metasearch.study import (
     Reference,
     Row,
 )
-from metasearch.tuning.cases import Ran, curve_of, target_loss, value_of
+from metasearch.tuning.cases import CaseResult, curve_of, target_loss, value_of
 
 #: Runs by seed index.
-Runs = dict[int, Ran]
+Runs = dict[int, CaseResult]
 #: Each row's runs, by problem.
 Table = Mapping[str, Mapping[int, Runs]]
 _LEAST_PAIRS = 3
@@ -106,7 +106,7 @@ def _gap(score: float, reference: Reference) -> float:
     return 0.0 if abs(gap) <= reference.tie else gap
 
 
-def _row(name: str, runs: list[Ran], reference: Reference, budget: int) -> Row:
+def _row(name: str, runs: list[CaseResult], reference: Reference, budget: int) -> Row:
     if not runs:
         return Row(name=name, median=None, gap=None)
     score = reference.sign * median(ran.loss for ran in runs)

@@ -112,7 +112,7 @@ def test_a_lost_scheduler_is_named(site, cluster, undisturbed):
 
 
 def _be_impatient():
-    from metasearch.engine import cluster
+    from metasearch.parallel import cluster
 
     cluster.SECONDS_WITHOUT_WORKERS = cluster.SECONDS_TO_CONNECT = 2
 

@@ -47,7 +47,7 @@ def test_a_restart_in_mid_study_is_survived(site, postgres, url, undisturbed):
 
 
 def _be_impatient():
-    from metasearch.tuning import database
+    from metasearch.storage import database
 
     database.RECONNECT_SECONDS = 1
 

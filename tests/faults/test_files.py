@@ -15,7 +15,7 @@ import pytest
 from faults.studies import PAUSED_AFTER, TUNE, answer, command, in_mid_study
 
 import metasearch as ms
-from metasearch.engine.files import write_text
+from metasearch.support.files import write_text
 
 CANNOT_MOUNT = 77
 NEW_MOUNTS, NEW_USERS, CAPABILITIES_V3 = 0x20000, 0x10000000, 0x20080522

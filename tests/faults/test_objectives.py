@@ -8,8 +8,8 @@ import pytest
 from faults.studies import PAUSED_AFTER, TRIALS, answer, puzzle
 
 import metasearch as ms
-from metasearch.engine.scorer import Scorer
-from metasearch.engine.workers import Parcel
+from metasearch.parallel.pool import Parcel
+from metasearch.workflow.posing import pose
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_an_objective_that_a_worker_cannot_load_is_explained():
 
 @pytest.mark.parametrize("same_machine", [True, False])
 def test_only_workers_on_this_machine_use_the_cache(tmp_path, same_machine):
-    scorer = Scorer(ms.Function(sum, n_features=5, name="count"), tmp_path / "scores.db")
+    scorer = pose(ms.Function(sum, n_features=5, name="count"), tmp_path / "scores.db").scorer
     if not same_machine:
         scorer._host += "-elsewhere"
     assert pickle.loads(pickle.dumps(scorer)).score(0b101) == 2

@@ -8,7 +8,7 @@ import numpy as np
 
 import metasearch as ms
 
-for name in "cli", "cli.loading", "cli.showing", "report.page", "engine.cluster":
+for name in "cli", "tuning.tables", "cli.showing", "report.page", "parallel.cluster":
     with suppress(ImportError):
         importlib.import_module(f"metasearch.{name}")
 

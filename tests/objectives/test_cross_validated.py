@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import metasearch as ms
-from metasearch.objectives.models import CLASSIFIERS, REGRESSORS, named_model
+from metasearch.objectives.cv.models import CLASSIFIERS, REGRESSORS, named_model
 
 X, y = load_iris(return_X_y=True)
 

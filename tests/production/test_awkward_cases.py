@@ -18,8 +18,8 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 import metasearch as ms
-from metasearch import validation
-from metasearch.task import Task
+from metasearch.workflow import validation
+from metasearch.workflow.task import Task
 
 
 def noise(rows, columns, seed=0):

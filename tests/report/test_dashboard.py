@@ -14,14 +14,16 @@ import optuna_dashboard
 import pytest
 
 import metasearch as ms
-from metasearch.report import words
-from metasearch.report.dashboard import publish
+from metasearch.report import dashboard, sentences
 from metasearch.report.server import serve
+from metasearch.storage.database import opened
+from metasearch.storage.location import Location
+from metasearch.storage.studies import StoredStudy
 
 _ENDLESS_STUDY = """
 import sys, metasearch as ms
-from metasearch.tuning import conductor
-conductor._SECONDS_BETWEEN_PUBLISHING = 1
+from metasearch.tuning import recording
+recording._SECONDS_BETWEEN_PUBLISHING = 1
 objective = ms.Function(lambda mask: sum(mask[::2]) - sum(mask[::3]), 60)
 ms.tune(objective, budget=200, trials=100_000, storage=sys.argv[1], study="running")
 """
@@ -54,8 +56,8 @@ def test_the_first_page_has_the_figure_and_the_note_keeps_names(visit, address, 
     assert page.locator(".legendtext", has_text="textbook GA").count() == 1
 
     page = visit(f"{url}/note", origin=address)
-    page.get_by_text(words.verdict(odd_study)).wait_for()
-    assert words.caption(odd_study, 0) in page.locator("p").all_inner_texts()
+    page.get_by_text(sentences.verdict(odd_study)).wait_for()
+    assert sentences.caption(odd_study, 0) in page.locator("p").all_inner_texts()
     assert page.locator("table").count() == 5
     export = shlex.split(page.locator("pre").first.inner_text().splitlines()[0])
     assert export[:5] == ["metasearch", "export", odd_study.name, "--storage", str(storage)]
@@ -95,15 +97,19 @@ def test_an_idle_connection_does_not_hang_the_server(address, odd_study):
     assert odd_study.name in names
 
 
-def test_publishing_again_keeps_the_users_own_notes(wide_study):
-    target = optuna.create_study()
-    publish(target, wide_study.model_copy(update={"outcome": None}), "a.db")
+def test_publishing_again_keeps_the_users_own_notes(wide_study, tmp_path):
+    def publish(study):
+        with opened(Location.parse(tmp_path / "a.db"), create=True) as database:
+            dashboard.publish(StoredStudy(database, "s"), study)
+
+    target = optuna.create_study(study_name="s", storage=f"sqlite:///{tmp_path}/a.db")
+    publish(wide_study.model_copy(update={"outcome": None}))
     own = "\n\nMy own words. " * 500
     optuna_dashboard.save_note(target, optuna_dashboard.get_note(target) + own)
     for _ in range(2):
-        publish(target, wide_study, "a.db")
+        publish(wide_study)
     text = optuna_dashboard.get_note(target)
-    assert text.startswith(f"**{words.verdict(wide_study)}**")
+    assert text.startswith(f"**{sentences.verdict(wide_study)}**")
     assert text.endswith(own) and text.count("My own words") == 500
     assert "No verdict yet" not in text
 

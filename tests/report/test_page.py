@@ -1,11 +1,11 @@
 import pytest
 
 import metasearch as ms
-from metasearch.report import words
+from metasearch.records.selection import Estimate
+from metasearch.report import sentences
 from metasearch.report.dashboard import note
 from metasearch.report.page import search_page, study_page
 from metasearch.report.terminal import Screen
-from metasearch.study import Estimate
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def drawn(page):
 
 def test_a_study_opens_with_its_verdict_and_draws_every_figure(show, wide_study):
     page = show(study_page(wide_study))
-    assert page.locator("p").first.inner_text() == words.verdict(wide_study)
+    assert page.locator("p").first.inner_text() == sentences.verdict(wide_study)
     assert drawn(page) == list(ms.figures(wide_study))
     assert {"convergence", "sizes", "frequencies", "population", "importances"} <= set(drawn(page))
 

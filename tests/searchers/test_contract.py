@@ -9,7 +9,7 @@ import pytest
 
 import metasearch as ms
 from metasearch.searchers import PRESETS, SEARCHERS
-from metasearch.tuning.proposer import distributions
+from metasearch.storage.parameters import distributions
 
 VARIANTS = {name: kind() for name, kind in SEARCHERS.items()} | dict(PRESETS)
 VARIANTS |= {
@@ -28,8 +28,6 @@ each_stochastic = pytest.mark.parametrize(
 
 class Recorded(ms.Function):
     """Additive gains with importances. It notes the masks that it scores and ranks."""
-
-    _has_importances = True
 
     def __init__(self, width=14, direction="maximize", scale=1.0):
         self.gains = np.random.default_rng(width).normal(size=width) * scale

@@ -9,10 +9,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from metasearch.engine.errors import MetasearchError
-from metasearch.tables.limits import MAX_CELLS, MAX_COLUMNS, MAX_LEVELS
-from metasearch.tables.options import ReadOptions
-from metasearch.tables.reading import read_table
+from metasearch.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_LEVELS
+from metasearch.io.options import ReadOptions
+from metasearch.io.reading import read_table
+from metasearch.support.errors import MetasearchError
 
 CLEAN = "size,town,sold,y\n1200.5,Köln,2024-01-31,1\n,NA,2024-02-01,2\n0.25,Köln,2023-12-05,3\n"
 GERMAN = "size;town;sold;y\n1.200,5;Köln;31.01.2024;1\nNA;NA;01.02.2024;2\n0,25;Köln;5.12.2023;3\n"
@@ -183,7 +183,7 @@ def test_paths_that_are_not_files(tmp_path, name, message):
 
 
 def test_standard_input():
-    code = "from metasearch.tables.reading import *; print(read_table('-', target='y').features)"
+    code = "from metasearch.io.reading import *; print(read_table('-', target='y').features)"
     printed = subprocess.check_output([sys.executable, "-c", code], input=CLEAN.encode())
     assert printed.strip() == b"['size', 'town', 'sold']"
 

@@ -2,10 +2,10 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from metasearch.engine.errors import MetasearchError
-from metasearch.tables.options import ReadOptions
-from metasearch.tables.reading import read_table
-from metasearch.tables.writing import check_output, write_columns
+from metasearch.io.options import ReadOptions
+from metasearch.io.reading import read_table
+from metasearch.io.writing import check_output, write_columns
+from metasearch.support.errors import MetasearchError
 
 COLUMNS = ["code", "=size", "text", "y"]
 TYPED_ROWS = [["007", 1200.5, "=1+1", 1], ["010", None, "NA", None], ["7", 0.1 + 0.2, None, 3]]

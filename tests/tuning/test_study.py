@@ -8,8 +8,8 @@ from scipy import stats
 from sklearn.datasets import load_diabetes
 
 import metasearch as ms
-from metasearch.study import Best, Reference
-from metasearch.tuning.cases import Ran, value_of
+from metasearch.records.study import Best, Reference
+from metasearch.tuning.cases import CaseResult, value_of
 from metasearch.tuning.summary import interval
 
 
@@ -107,7 +107,7 @@ def test_among_runs_that_hit_the_earlier_is_better_and_any_miss_is_worse():
         tie=1e-9,
     )
     ends = [(10, 5.0), (100, 5.0), (1, 5.001), (1, 9.0), (1, math.inf)]
-    values = [value_of(Ran([end], 100, 0, False, {}, {}), reference, 100) for end in ends]
+    values = [value_of(CaseResult([end], 100, 0, False, {}, {}), reference, 100) for end in ends]
     assert values == sorted(set(values)) and math.isfinite(values[-1])
 
 

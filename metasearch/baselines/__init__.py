@@ -1,1 +1,0 @@
-"""The exhaustive baseline: enumeration for any objective, branch and bound for OLS."""

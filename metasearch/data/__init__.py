@@ -1,0 +1,1 @@
+"""Columns in memory, and their encoding as numbers."""

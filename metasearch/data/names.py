@@ -1,0 +1,28 @@
+"""Matching and listing column names."""
+
+from collections.abc import Collection, Iterable
+
+from metasearch.support.errors import MetasearchError, unknown
+
+
+def folded(name: str) -> str:
+    return "".join(name.casefold().split())
+
+
+def own_spelling(typed: str, names: Collection[str], kind: str = "column") -> str:
+    """The name that is `typed`, or the only one that differs just in letter case and spaces."""
+    if typed in names:
+        return typed
+    matches = list(dict.fromkeys(name for name in names if folded(name) == folded(typed)))
+    if not matches:
+        raise unknown(kind, typed, names)
+    if len(matches) > 1:
+        choices = " or ".join(map(repr, matches))
+        raise MetasearchError(f"The {kind} {typed!r} could be {choices}. Type it exactly.")
+    return matches[0]
+
+
+def listed(items: Iterable[object], most: int = 6) -> str:
+    words = [str(item) for item in items]
+    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest

@@ -1,0 +1,46 @@
+"""What a searcher sees of its run, and what it may ask for."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from metasearch.engine.archive import Archive
+from metasearch.engine.populations import Populations
+from metasearch.engine.problem import Problem
+from metasearch.engine.stopping import patience_for
+from metasearch.support.errors import require_whole
+
+
+@dataclass(slots=True)
+class Rank:
+    """Yielded in place of masks: costs one call, and is answered with each bit's importance."""
+
+    mask: int
+
+
+#: A searcher at work: `losses = yield masks`.
+Proposals = Generator[Sequence[int] | Rank, Any, None]
+
+
+class Context:
+    """The loop keeps this up to date. Searchers read it, and record their populations."""
+
+    def __init__(self, problem: Problem, budget: int, seed: int, start: int | None = None) -> None:
+        require_whole("The seed", seed, 0)
+        self.space = problem.space
+        self.rng = Random(int(seed))
+        #: The calls to plan with. The loop holds the real limit.
+        self.budget = budget
+        self.calls = 0
+        #: The mask to start from, if the searcher is not to choose one.
+        self.start = None if start is None else self.space.repair(start, self.rng)
+        #: The loss of every valid mask that has been scored.
+        self.seen: dict[int, float] = {}
+        self.can_rank = problem.can_rank
+        #: Losses closer than this are a tie.
+        self.resolution = problem.objective._resolution
+        #: So many repeats in a row end the run.
+        self.patience = patience_for(self.space)
+        self.archive = Archive(problem)
+        self.populations = Populations(self.space)

@@ -1,0 +1,69 @@
+"""What happened in a run, and the result that users get from it."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metasearch.engine.capabilities import Explaining, Folded
+from metasearch.engine.context import Context
+from metasearch.engine.problem import Problem
+from metasearch.engine.result import Result, Subset
+
+HALL_OF_FAME = 10
+
+
+@dataclass
+class History:
+    problem: Problem
+    context: Context
+    #: The call and loss of each improvement.
+    trace: list[tuple[int, float]] = field(default_factory=list)
+    proposals: int = 0
+    failed_calls: int = 0
+    stop_reason: str = "finished"
+    seconds: float = 0.0
+
+    def result(self) -> Result:
+        problem, archive, calls = self.problem, self.context.archive, self.context.calls
+        objective = problem.objective
+        by_size = {size: archive.subset(size) for size in sorted(archive.by_size)}
+        best = by_size[archive.best_size()]
+        subset = problem.space.subset(archive.best_mask())
+        parts = problem.scorer.parts(subset) if isinstance(objective, Folded) else [best.score]
+        rule = objective._margin(parts) if isinstance(objective, Explaining) else None
+        margin, margin_name = rule or (0.0, None)
+        notes = problem.cautions(subset)
+        if self.failed_calls:
+            notes.append(f"{self.failed_calls} of {calls} calls gave no finite score.")
+        return Result(
+            mask=best.mask,
+            features=best.features,
+            score=best.score,
+            calls=calls,
+            proposals=self.proposals,
+            stop_reason=self.stop_reason,
+            seconds=self.seconds,
+            failed_calls=self.failed_calls,
+            trace=[(call, problem.sign * loss) for call, loss in self.trace],
+            by_size=by_size,
+            hall_of_fame=self._hall_of_fame(),
+            parsimonious=by_size[archive.best_size(margin)] if margin_name else None,
+            shares=self.context.populations.shares(),
+            notes=notes,
+            _feature_names=problem.space.names,
+            _objective_name=objective.name,
+            _margin_name=margin_name,
+        )
+
+    def _hall_of_fame(self) -> list[Subset]:
+        seen, archive = self.context.seen, self.context.archive
+        best = archive.best_mask()
+        masks, losses = list(seen), np.fromiter(seen.values(), float)
+        leading = np.flatnonzero(losses <= np.sort(losses)[:HALL_OF_FAME][-1])
+        leading = leading[losses[leading].argsort(kind="stable")][:HALL_OF_FAME]
+        others = [masks[k] for k in leading if masks[k] != best and losses[k] < math.inf]
+        return [
+            archive.describe(mask, self.problem.score_of(seen[mask], mask))
+            for mask in [best, *others[: HALL_OF_FAME - 1]]
+        ]

@@ -1,0 +1,132 @@
+"""The run loop. It alone owns the budget: searchers only propose masks and hear losses."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasearch.engine.bits import to_indices
+from metasearch.engine.capabilities import Batched
+from metasearch.engine.context import Context, Proposals, Rank
+from metasearch.engine.history import History
+from metasearch.engine.problem import Problem
+from metasearch.engine.stopping import Limits, Stop
+from metasearch.support.threads import one_blas_thread
+
+_LARGE_BATCH = 16
+
+#: Books one call for a mask and its score, and returns the loss.
+_Charge = Callable[[int, float], float]
+
+
+def run(
+    problem: Problem,
+    propose: Callable[[Context], Proposals],
+    limits: Limits,
+    seed: int,
+    start: int | None = None,
+    on_call: Callable[[], None] | None = None,
+) -> History:
+    context = Context(problem, int(limits.budget), seed, start)
+    history = History(problem, context)
+    proposals = propose(context) if problem.space.n_bits else (batch for batch in [[0]])
+    began = time.perf_counter()
+    try:
+        limits.check(0, problem.space.n_subsets)
+        with closing(proposals), one_blas_thread():
+            _answer(proposals, history, limits, _charger(history, limits, on_call))
+    except StopIteration:
+        pass
+    except Stop as stop:
+        history.stop_reason = str(stop)
+    history.seconds = time.perf_counter() - began
+    return history
+
+
+def _answer(proposals: Proposals, history: History, limits: Limits, charge: _Charge) -> None:
+    # A cheap call takes microseconds, so everything used per call is bound to a local.
+    problem, context, send = history.problem, history.context, proposals.send
+    space, objective, seen = problem.space, problem.objective, context.seen
+    score_of = problem.scorer.quickest() if space.plain else problem.score
+    together = None
+    if problem.table is not None:
+        score_of = problem.table.__getitem__
+    elif space.plain and isinstance(objective, Batched):
+        together = objective._scores_together
+    spread = problem.scorer.workers is not None
+    patience, cap = context.patience, limits.most_proposals(space)
+    proposed = last_new = 0
+    answer: Any = None
+    try:
+        while True:
+            batch = send(answer)
+            if isinstance(batch, Rank):
+                proposed += 1
+                answer = _rank(problem, batch.mask, charge)
+                continue
+            if spread:
+                new = [mask for mask in dict.fromkeys(batch) if mask not in seen]
+                affordable = new[: limits.budget - context.calls]
+                problem.scorer.prefetch([space.subset(mask) for mask in affordable])
+            known = together(batch) if together and len(batch) >= _LARGE_BATCH else None
+            answer = []
+            for mask in batch:
+                proposed += 1
+                loss = seen.get(mask)
+                if loss is None:
+                    loss = charge(mask, known[mask] if known and mask in known else score_of(mask))
+                    last_new = proposed
+                elif proposed - last_new > patience:
+                    raise Stop("stalled")
+                elif proposed > cap:
+                    raise Stop("proposal-cap")
+                answer.append(loss)
+    finally:
+        history.proposals = proposed
+
+
+def _charger(history: History, limits: Limits, on_call: Callable[[], None] | None) -> _Charge:
+    problem, context, trace = history.problem, history.context, history.trace
+    space, seen, archive = problem.space, context.seen, context.archive
+    size_of = int.bit_count if space.plain else space.size
+    least, most, to_beat = space.min_features, space.max_features, archive.to_beat
+    sign, penalty = problem.sign, problem.penalty
+    watched = on_call is not None or limits.deadline < math.inf
+    check_from = 0 if watched else min(limits.budget, space.n_subsets)
+    isfinite = math.isfinite
+
+    def charge(mask: int, score: float) -> float:
+        context.calls = calls = context.calls + 1
+        size = size_of(mask)
+        if isfinite(score):
+            loss = sign * score + penalty * size
+        else:
+            loss = math.inf
+            # Larger subsets are only ranked, and may be saturated.
+            history.failed_calls += size <= most
+        if least <= size <= most:
+            seen[mask] = loss
+            if loss < to_beat[size] and archive.offer(mask, size, score, loss):
+                trace.append((calls, loss))
+                if loss <= limits.good_enough:
+                    raise Stop("optimum")
+        if calls >= check_from:
+            if on_call:
+                on_call()
+            limits.check(calls, space.n_subsets - len(seen))
+        return loss
+
+    return charge
+
+
+def _rank(problem: Problem, mask: int, charge: _Charge) -> NDArray[np.float64]:
+    space, subset = problem.space, problem.space.subset(mask)
+    score, importances = problem.scorer.ranking(subset, subset.bit_count() <= space.max_features)
+    charge(mask, score)
+    if space.plain:
+        return importances
+    return np.array([importances[to_indices(unit)].sum() for unit in space.units])

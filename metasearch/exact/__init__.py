@@ -1,0 +1,1 @@
+"""Proofs: enumeration, and branch and bound."""

@@ -1,0 +1,52 @@
+"""Scoring every valid subset."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import islice, tee
+from random import Random
+
+from metasearch.engine.problem import Problem
+from metasearch.support.errors import MetasearchError
+from metasearch.support.progress import Progress
+from metasearch.support.spelling import spell_count, spell_seconds
+
+#: Sends the scoring of each list of masks somewhere, and yields the scores in order.
+ScoreChunks = Callable[[Iterator[tuple[list[int]]]], Iterator[list[float]]]
+
+
+def score_chunk(problem: Problem, masks: list[int]) -> list[float]:
+    return [problem.score(mask) for mask in masks]
+
+
+def every_score(
+    problem: Problem, score_chunks: ScoreChunks, progress: Progress
+) -> Iterator[tuple[int, float]]:
+    """Each mask and its score, streamed: only a few chunks are in memory at a time."""
+    masks = problem.space.masks()
+    size = 4096 if problem.objective._cheap else min(256, 1 + problem.space.n_subsets // 256)
+    sent, kept = tee(iter(lambda: list(islice(masks, size)), []))
+    for scores, chunk in zip(score_chunks(zip(sent)), kept, strict=True):
+        progress.advance(len(chunk))
+        yield from zip(chunk, scores, strict=True)
+
+
+def estimate_seconds(problem: Problem) -> float:
+    """From a typical subset, or several if they are quick; the first of those warms up."""
+    rng = Random(0)
+    seconds: list[float] = []
+    while (len(seconds) < 3 and sum(seconds) < 2) or (
+        problem.objective._cheap and len(seconds) < 20
+    ):
+        subset = problem.space.subset(problem.space.sample(rng, 0.5))
+        seconds.append(problem.scorer.timed(subset)[1])
+    count = problem.space.n_subsets
+    return min(seconds) * count if count < 1e300 else math.inf
+
+
+def refuse_if_too_long(problem: Problem, seconds: float, max_hours: float) -> None:
+    if seconds > 3600 * max_hours:
+        raise MetasearchError(
+            f"There are {spell_count(problem.space.n_subsets)} subsets, and scoring them all would "
+            f"take about {spell_seconds(seconds)}; the limit is {spell_seconds(3600 * max_hours)} "
+            "(--max-hours). Lower --max-features, drop columns, or search with `select`."
+        )

@@ -1,0 +1,244 @@
+"""Deciding what each column is: numbers, dates, categories, or of no use."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from metasearch.data.limits import MAX_LEVELS
+from metasearch.data.names import listed
+from metasearch.io import dates, numbers
+from metasearch.io.options import ReadOptions
+from metasearch.io.source import Source
+from metasearch.io.text_column import TextColumn, named_like_identifier
+from metasearch.support.errors import MetasearchError
+
+Values: TypeAlias = np.ndarray | pd.Categorical
+
+
+@dataclass
+class ColumnJudge:
+    """Gives each column its values, or None to set it aside, and keeps notes of its guesses."""
+
+    source: Source
+    options: ReadOptions  # with names in the table's own spelling
+    lines: np.ndarray
+    target: str
+    roles: set[str]
+    needed: set[str]  # never set aside
+    unnamed: set[str]
+    table_marks: set[str]  # the decimal marks that some column proves
+    marks: dict[str, str] = field(default_factory=dict)
+    _remarks: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def notes(self) -> list[str]:
+        return [text.format(listed(names)) for text, names in self._remarks.items()]
+
+    def _remark(self, text: str, name: str) -> None:
+        self._remarks[text].append(name)
+
+    def _sets_aside(self, name: str, reason: str) -> bool:
+        if name not in self.needed:
+            self._remark(f"Set aside as {reason}: {{}} (--keep).", name)
+        return name not in self.needed
+
+    def _identifier_name(self, name: str) -> bool:
+        return name in self.unnamed or named_like_identifier(name)
+
+    def _refusal(
+        self, name: str, words: TextColumn, kind: np.ndarray, rest: str
+    ) -> MetasearchError:
+        row, word = words.first(kind)
+        place = f"{self.source.unit} {self.lines[row]}"
+        return MetasearchError(f"Column {name!r} has {word!r} on {place}, {rest}")
+
+    def from_numbers(self, name: str, values: np.ndarray) -> Values | None:
+        values[np.isin(values, numbers.sentinels(self.options.missing))] = np.nan
+        gaps = np.isnan(values)
+        if gaps.all() and self._sets_aside(name, "empty"):
+            return None
+        present = values[~gaps] if gaps.any() else values
+        whole = bool((present == np.rint(present)).all())
+        if whole and self._identifier_name(name):
+            if len(np.unique(present)) == len(present) and self._sets_aside(name, "identifiers"):
+                return None
+            if name not in self.needed | self.unnamed:
+                self._remark("Used as numbers, though named like identifiers: {} (--drop).", name)
+        if gaps.any():
+            if name != self.target:
+                self._remark("Numbers with gaps (empty, NA or the like): {} (--missing).", name)
+        elif whole and abs(values).max() < numbers.EXACT_INTEGERS:
+            return values.astype(np.int64)
+        return values
+
+    def from_words(self, name: str, words: TextColumn) -> Values | None:
+        if name in self.options.categorical:
+            return self._categories(name, words)
+        if name in self.options.numeric:
+            return self._numbers(name, words)
+        if words.gap.all():
+            return None if self._sets_aside(name, "empty") else np.full(len(words.codes), np.nan)
+        if words.stored_as_category and name != self.target:
+            return self._categories(name, words)
+        self._check_no_total(name, words)
+        measured = words.proven_marks and words.numeric[~words.gap].all()
+        identifies = self._identifier_name(name) and words.all_different and not measured
+        dated = dates.look_like_dates(words.distinct).to_numpy(bool) & ~words.gap
+        if identifies and not dated.any() and self._sets_aside(name, "identifiers"):
+            return None
+        if name != self.target:
+            compact = words.distinct.str.fullmatch(dates.COMPACT).to_numpy(bool)
+            if may_hold_compact_dates(name) and compact[~words.gap].all():
+                dated = compact
+            if words.mostly(dated):
+                return self._dates(name, words, dated)
+        padded = words.distinct.str.fullmatch(numbers.ZERO_PADDED).any() and not words.proven_marks
+        if words.mostly(words.numeric) and (name == self.target or not padded):
+            return self._numbers(name, words)
+        if words.free_text and self._sets_aside(name, "free text or labels"):
+            return None
+        if padded:
+            self._remark("Read as codes for their leading zeros: {} (--numeric).", name)
+        return self._categories(name, words)
+
+    def _check_no_total(self, name: str, words: TextColumn) -> None:
+        total = words.distinct.str.fullmatch(r"(?i)(?:grand )?totals?:?").to_numpy(bool)
+        if total[words.codes[-1]] and words.counts[total].sum() == 1:
+            raise self._refusal(
+                name,
+                words,
+                total,
+                f"which looks like a row of totals. Remove it, or pass --categorical {name}.",
+            )
+
+    def _categories(self, name: str, words: TextColumn) -> Values:
+        values = words.categories(words.blank)
+        if len(values.categories) > MAX_LEVELS and name not in self.roles:
+            raise MetasearchError(
+                f"Column {name!r} has {len(values.categories):,} categories, and the limit is "
+                f"{MAX_LEVELS:,}. Merge rare ones, or leave it out with --drop {name}."
+            )
+        if name not in self.roles:
+            self._remark("Categories: {} (--categorical, --numeric).", name)
+        levels = values.categories
+        plain = levels.str.normalize("NFKC").str.casefold().str.rstrip(".")
+        if plain.has_duplicates:
+            twins = " and ".join(map(repr, levels[plain == plain[plain.duplicated()][0]]))
+            self._remark("Spelled alike, but taken as different levels: {}.", f"{twins} in {name}")
+        return values
+
+    def _numbers(self, name: str, words: TextColumn) -> Values | None:
+        mark = self.marks[name] = self._decimal_mark(name, words)
+        if (misfit := words.numeric & ~words.fits[mark]).any():
+            rest = f"but the decimal mark is {mark!r}. Correct the cell, or check --decimal."
+            raise self._refusal(name, words, misfit, rest)
+        if (stray := ~words.numeric & ~words.gap).any():
+            word = words.first(stray)[1]
+            if name not in self.options.numeric:
+                raise self._refusal(
+                    name,
+                    words,
+                    stray,
+                    f"among numbers. Correct the cell, or pass --missing {word!r} if it marks a "
+                    f"gap, --numeric {name} to make every word a gap, or --categorical {name}.",
+                )
+            count = words.counts[stray].sum()
+            self._remark("Words read as gaps: {} (--numeric).", f"{count:,} in {name}")
+        values = np.where(words.numeric, numbers.parse(words.bare, mark), np.nan)
+        if np.isinf(values).any():
+            rest = "which is infinite. Correct the cell, or name it in --missing to make it a gap."
+            raise self._refusal(name, words, np.isinf(values), rest)
+        if self._unit(name, words) == "%":
+            self._remark("Percentages, read as fractions: {}.", name)
+            values = np.array([float(f"{value / 100:.15g}") for value in values])
+        if mark == ",":
+            self._remark("Decimal commas: {} (--decimal).", name)
+        if (abs(values) >= numbers.EXACT_INTEGERS).any():
+            with suppress(ValueError, OverflowError):  # floats would merge long group numbers
+                return np.array([int(word) for word in words.distinct], np.int64)[words.codes]
+        return self.from_numbers(name, values[words.codes])
+
+    def _unit(self, name: str, words: TextColumn) -> str:
+        signed = words.distinct[words.numeric & (words.bare != words.distinct)]
+        units = signed.str.extract(f"({numbers.CURRENCY}|%)")[0].dropna()
+        if units.empty:
+            return ""
+        unit = units.iloc[0]
+        # A plain 5 among $5 is dollars, but among 5% it could be either of two values.
+        units = units.reindex(words.distinct.index, fill_value="" if unit == "%" else unit)
+        if (other := words.numeric & (units != unit).to_numpy()).any():
+            raise self._refusal(name, words, other, f"among values in {unit}. Use one unit.")
+        return unit
+
+    def _decimal_mark(self, name: str, words: TextColumn) -> str:
+        if not words.stored_as_text:
+            return "."
+        if self.options.decimal:
+            return self.options.decimal
+        if words.proven_marks:
+            return max(".,", key=lambda mark: words.counts[words.fits[mark]].sum())
+        points, commas = (
+            words.numeric & words.bare.str.contains(mark, regex=False).to_numpy(bool)
+            for mark in ".,"
+        )
+        if not commas.any() and not (points.any() and doubts_points(self.source, self.table_marks)):
+            return "."
+        if len(self.table_marks) == 1:
+            (mark,) = self.table_marks
+            if (commas if mark == "." else points).any():
+                self._remark("Taken to have thousands separators: {} (--decimal).", name)
+            return mark
+        raise self._refusal(
+            name,
+            words,
+            points | commas,
+            "which could hold decimals or thousands. Name the decimal mark: "
+            "--decimal . or --decimal ,",
+        )
+
+    def _dates(self, name: str, words: TextColumn, dated: np.ndarray) -> Values:
+        spelled, order = words.distinct[dated], self.options.date_order
+        if order is None and len(swappable := dates.order_matters(spelled)):
+            failures = {way: dates.parse(swappable, way).isna().sum() for way in ("dmy", "mdy")}
+            order = min(failures, key=failures.__getitem__)
+            dotted = swappable.str.match(r"\d+\.").all()  # nobody writes the month first with dots
+            if failures["dmy"] == failures["mdy"] and not dotted:
+                raise self._refusal(
+                    name,
+                    words,
+                    words.distinct.index.isin(swappable.index),
+                    "where the day or the month could come first. Pass --date-order dmy or mdy.",
+                )
+        times = dates.parse(spelled, order or "dmy").reindex(words.distinct.index).to_numpy()
+        if (stray := np.isnat(times) & ~words.gap).any():
+            raise self._refusal(
+                name,
+                words,
+                stray,
+                "which is not a date like the others. Correct the cell, name it in --missing, "
+                f"check --date-order, or pass --categorical {name}.",
+            )
+        self._remark(
+            f"Dates, read as {order}: {{}} (--date-order)." if order else "Dates: {}.", name
+        )
+        return times[words.codes]
+
+    def from_times(self, name: str, times: pd.Series) -> Values | None:
+        if times.isna().all() and self._sets_aside(name, "empty"):
+            return None
+        self._remark("Dates: {}.", name)
+        return pd.to_datetime(times, utc=True).dt.tz_localize(None).to_numpy()
+
+
+def may_hold_compact_dates(name: str) -> bool:
+    """20240131 is a date only in a column that is named like one."""
+    return bool(re.search(r"(?i:(?<![a-z])(date|day)(?![a-z]))|[a-z]Date", name))
+
+
+def doubts_points(source: Source, table_marks: set[str]) -> bool:
+    """Whether 1.234 might mean 1234 in this table."""
+    return "," in table_marks or (source.separator == ";" and not table_marks)

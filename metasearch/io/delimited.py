@@ -1,0 +1,190 @@
+"""CSV and its relatives, read in blocks so that a large file is never held as text."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import Any, TextIO
+
+import chardet
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from metasearch.io.header import SAMPLE_ROWS, Row, filled, mentions, take_header, usual_width
+from metasearch.io.options import ReadOptions
+from metasearch.io.source import SMALL_FILE_BYTES, Batch, Content, Source, check_size
+from metasearch.support.errors import MetasearchError
+
+BLOCK_CHARACTERS = 4 << 20
+# The comma is last, to lose ties: it also occurs inside numbers and names.
+SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+
+
+class Delimited(Source):
+    unit = "line"
+    separator: str
+
+    def __init__(self, content: Content, target: str | None, options: ReadOptions) -> None:
+        self._content = content
+        self._encoding = options.encoding or _encoding(content)
+        self.notes = []
+        csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
+        with self._text() as text:
+            lines = list(islice(text, max(options.header_row or 0, 0)))
+            lines += text.readlines(BLOCK_CHARACTERS)[:SAMPLE_ROWS]
+        self.separator = _separator(options.separator, lines, target)
+        rows = _sample(lines, self.separator)
+        header_line = take_header(self, rows, target, options.header_row)
+        reader = _reader(lines[header_line - 1 :], self.separator)
+        next(reader)
+        self._lines_to_skip = header_line - 1 + reader.line_num
+        self._width = max(len(self.names), usual_width([r for r in rows if r[0] > header_line]))
+        check_size(self._estimated_rows(), len(self.names))
+        self.description = (
+            f"{SEPARATORS.get(self.separator, repr(self.separator))}-separated "
+            f"{self._encoding.lower()} text; --separator, --encoding"
+        )
+
+    def _estimated_rows(self) -> int:
+        head = self._content.head(SMALL_FILE_BYTES)
+        return max(head.count(b"\n"), head.count(b"\r")) * self._content.size // len(head)
+
+    @contextmanager
+    def _text(self) -> Iterator[TextIO]:
+        try:
+            with self._content.open() as raw, io.TextIOWrapper(raw, self._encoding) as text:
+                yield text
+        except (UnicodeError, LookupError) as error:
+            raise MetasearchError(
+                f"Cannot read {self._content.name} as {self._encoding} text. "
+                "Name its encoding, as in --encoding cp1252."
+            ) from error
+
+    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+        with self._text() as text:
+            line = 1 + len(list(islice(text, self._lines_to_skip)))
+            while block := text.readlines(BLOCK_CHARACTERS):
+                if columns := self._regular(block):
+                    lines = np.arange(line, line + len(block))
+                else:
+                    columns, lines = self._irregular(block, text, line)
+                line += len(block)
+                if len(lines):
+                    yield Batch([columns[position] for position in positions], lines)
+
+    def _regular(self, block: list[str]) -> list[pa.Array] | None:
+        """The quick way, for a block in which every line is one complete row."""
+        joined = "".join(block)
+        if '"' in joined and (joined.count('"') % 2 or f'{self.separator} "' in joined):
+            return None
+        if self.separator == " " or not self.separator.isascii():
+            return None
+        data, names = joined.encode(), [str(position) for position in range(self._width)]
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(data),
+                arrow_csv.ReadOptions(
+                    column_names=names, block_size=len(data) + 1, use_threads=False
+                ),
+                arrow_csv.ParseOptions(delimiter=self.separator),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            return None
+        columns = [column.combine_chunks() for column in table.columns]
+        beyond_header = columns[len(self.names) :]
+        if table.num_rows != len(block) or not all(_blank(c).all() for c in beyond_header):
+            return None
+        blank_rows = np.ones(len(block), bool)
+        for column in columns:
+            blank_rows &= _blank(column)
+            if not blank_rows.any():
+                return columns
+        return None
+
+    def _irregular(
+        self, block: list[str], rest: TextIO, first_line: int
+    ) -> tuple[list[pa.Array], np.ndarray]:
+        """Row by row. `block` grows by the lines of a quoted cell that runs past its end."""
+
+        def overrun() -> Iterator[str]:
+            for line in rest:
+                block.append(line)
+                yield line
+
+        reader = _reader(chain(block.copy(), overrun()), self.separator)
+        rows, lines = [], []
+        while (start := reader.line_num) < len(block):
+            try:
+                cells = next(reader)
+                if reader.line_num > start + 1:
+                    # A stray quote would swallow the rows that follow it.
+                    next(_reader(block[start : reader.line_num], self.separator, strict=True))
+            except csv.Error as error:
+                raise MetasearchError(
+                    f"Line {first_line + start} opens a quote that is not closed properly. "
+                    'Close it, and write a quote inside a cell as "".'
+                ) from error
+            if any(map(str.strip, cells)):
+                rows.append(self._fitted(cells, first_line + start))
+                lines.append(first_line + start)
+        return [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], np.array(lines)
+
+    def _fitted(self, cells: list[str], line: int) -> list[str]:
+        width = len(self.names)
+        # A trailing separator on one row alone may be a split cell that shifted the others.
+        trailing = len(cells) == self._width and not filled(cells[width:])
+        if trailing or (len(cells) == width and cells[-1].strip()):
+            return cells[:width]
+        start = self.separator.join(cells)[:60]
+        raise MetasearchError(
+            f"Line {line} has {len(cells)} cells, but the header has {width}: {start!r}. Mend or "
+            "remove the line, quote cells that hold the separator, or check --separator and "
+            "--header-row."
+        )
+
+
+def _encoding(content: Content) -> str:
+    head = content.head(SMALL_FILE_BYTES)
+    found = chardet.detect(head, max_bytes=SMALL_FILE_BYTES, include_encodings=ENCODINGS)
+    if found["encoding"] is None:
+        raise MetasearchError(f"{content.name} is not a CSV, TSV, Parquet or .xlsx table.")
+    return found["encoding"].replace("ascii", "utf-8")
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _blank(cells: pa.Array) -> np.ndarray:
+    return pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False)
+
+
+def _sample(lines: list[str], separator: str) -> list[Row]:
+    reader, rows, line = _reader(lines, separator), [], 1
+    for cells in reader:
+        if any(map(str.strip, cells)):
+            rows.append((line, cells))
+        line = reader.line_num + 1
+    return rows
+
+
+def _separator(given: str | None, lines: list[str], target: str | None) -> str:
+    if given is not None:
+        separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
+        if len(separator) != 1 or separator in '"\r\n':
+            raise MetasearchError(f"--separator takes one character, tab or space, not {given!r}.")
+        return separator
+
+    def merit(separator: str) -> tuple[bool, int, bool]:
+        rows = [row for row in _sample(lines, separator) if len(row[1]) > 1]
+        width = usual_width(rows)
+        names_target = any(mentions(cells, target) for _, cells in rows)
+        even_rows = sum(len(cells) == width for _, cells in rows)
+        return names_target, even_rows, not rows and separator == ","
+
+    return max(SEPARATORS, key=merit)

@@ -1,0 +1,111 @@
+"""Writing some of a table's columns, with the user's own values."""
+
+import csv
+import math
+import os
+from collections.abc import Sequence
+from datetime import date, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from metasearch.io import numbers
+from metasearch.io.reading import Table
+from metasearch.io.text_column import TextColumn, as_text
+from metasearch.support.errors import MetasearchError
+from metasearch.support.files import check_destination, replacing
+
+SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS, SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
+
+
+def check_output(path: str | os.PathLike[str], inputs: Sequence[str]) -> None:
+    """Refuse, before any work, a path that `write_columns` cannot or must not write."""
+    if Path(path).suffix.lower() not in SUFFIXES:
+        raise MetasearchError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
+    check_destination(path, inputs)
+
+
+def write_columns(table: Table, columns: Sequence[str], path: str | os.PathLike[str]) -> None:
+    """Write every row of the input's `columns`, in the format that the suffix of `path` names."""
+    check_output(path, ())
+    suffix = Path(path).suffix.lower()
+    names = list(dict.fromkeys(table.column(name) for name in columns))
+    positions = [table.names.index(name) for name in names]
+    with replacing(path) as scratch:
+        if suffix in (".csv", ".tsv"):
+            with scratch.open("w", encoding="utf-8", newline="") as stream:
+                separator = "," if suffix == ".csv" else "\t"
+                writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
+                writer.writerow(names)
+                for batch in table.source.batches(positions):
+                    texts = (as_text(column).to_pylist() for column in batch.columns)
+                    writer.writerows(zip(*texts, strict=True))
+            return
+        stored = zip(names, table.source.whole(positions), strict=True)
+        typed = pa.table({name: _typed(table, name, cells) for name, cells in stored})
+        if suffix == ".xlsx":
+            _write_sheet(typed, scratch)
+        else:
+            import pyarrow.parquet as pq
+
+            pq.write_table(typed, scratch)
+
+
+def _typed(table: Table, name: str, cells: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Text that was read as numbers becomes numbers, unless that would lose something."""
+    if not pa.types.is_string(cells.type):
+        return cells
+    if name in table.frame and table.frame[name].dtype.kind in "if":
+        words = TextColumn(cells, ())
+        values = numbers.parse(words.distinct, table.decimal_marks.get(name, "."))
+        padded = words.distinct.str.fullmatch(numbers.ZERO_PADDED).any()
+        if not padded and (abs(values[~words.gap]) < numbers.EXACT_INTEGERS).all():
+            whole = (values == np.rint(values))[~words.gap].all()
+            floats = pa.array(values[words.codes], from_pandas=True)
+            return floats.cast(pa.int64()) if whole else floats
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def _write_sheet(table: pa.Table, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    if table.num_rows >= SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
+        raise MetasearchError("The table is too large for a sheet. Write .csv or .parquet.")
+    columns = [[name, *map(_sheet_value, table[name].to_pylist())] for name in table.column_names]
+    for column in columns:
+        for text in (value for value in column if isinstance(value, str)):
+            if len(text) > SHEET_CELL_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text):
+                raise MetasearchError(
+                    f"A sheet cannot hold {text[:40]!r} of column {column[0]!r}: it is too long "
+                    "or has control characters. Write .csv or .parquet."
+                )
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Table")
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str | float):
+            return value
+        # openpyxl would make =1+1 a formula, and round floats to 16 digits.
+        typed = WriteOnlyCell(sheet, str(value))
+        typed.data_type = "s" if isinstance(value, str) else "n"
+        return typed
+
+    for row in zip(*columns, strict=True):
+        sheet.append([cell(value) for value in row])
+    book.save(path)
+
+
+def _sheet_value(value: Any) -> Any:
+    """The value, or its text where a sheet has no type that holds it."""
+    if isinstance(value, float):
+        return None if math.isnan(value) else str(value) if math.isinf(value) else value
+    if isinstance(value, int):
+        return value if abs(value) < 10**SHEET_DIGITS else str(value)
+    native = isinstance(value, date | time | Decimal) and not getattr(value, "tzinfo", None)
+    return value if native or value is None else str(value)

@@ -1,0 +1,1 @@
+"""Compiled code: arrays in, numbers out."""

@@ -1,0 +1,42 @@
+"""How kernels are compiled, and when their machine code may be reused."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+_KERNEL_IMPORT = re.compile(r"^from metasearch\.kernels\.(\w+) import", re.MULTILINE)
+
+inlined: Any = njit(inline="always", error_model="numpy")
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Sums may be reordered, but NaN and infinity keep their meaning."""
+    return compiled(function, fastmath={"reassoc", "contract"})
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    # Numba watches only the function's own file, and names its cache after the function.
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
+    jit = partial(njit, nogil=True, error_model="numpy", **options)
+    try:
+        return jit(cache=True)(function)
+    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+        return jit()(function)
+
+
+@cache
+def _digest(module: Path) -> str:
+    """Of a kernel module's source and that of every kernel module that it builds on."""
+    source = module.read_text(encoding="utf-8")
+    imported = [_digest(module.with_stem(name)) for name in _KERNEL_IMPORT.findall(source)]
+    return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:8]

@@ -1,0 +1,94 @@
+"""Explicit vector instructions. Rows here are too short for the compiler to vectorise well.
+
+Positions are flat offsets into a contiguous array, and each stands for `LANES` numbers in a row.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+def _vector_at(builder: Any, data: Any, offset: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
+
+
+def _multiple(builder: Any, factor: Any, vector: Any) -> Any:
+    factors = ir.Constant(_VECTOR, None)
+    for lane in range(LANES):
+        factors = builder.insert_element(factors, factor, ir.IntType(32)(lane))
+    return builder.fmul(factors, vector, flags=["contract"])
+
+
+def _less_multiple(builder: Any, minuend: Any, factor: Any, vector: Any) -> Any:
+    product = _multiple(builder, factor, vector)
+    return builder.fsub(minuend, product, flags=["contract"])
+
+
+def _subtract_lanes(_typing: Any, values: Any, to: Any, left: Any, right: Any, factor: Any) -> Any:
+    """`values[to] = values[left] - factor * values[right]`"""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        target, minuend, subtrahend = (_vector_at(builder, data, at) for at in arguments[1:4])
+        left, right = builder.load(minuend, align=8), builder.load(subtrahend, align=8)
+        builder.store(_less_multiple(builder, left, arguments[4], right), target, align=8)
+        return context.get_dummy_value()
+
+    return types.void(values, types.intp, types.intp, types.intp, types.float64), generate
+
+
+def _eliminator(height: int) -> Any:
+    def eliminate(_typing: Any, block: Any, row: Any, lane: Any, first: Any, inverses: Any) -> Any:
+        """Take rows `first` to `row - 1` out of `height` rows from `row`, in one vector's columns.
+
+        The pivots' inverses start at flat offset `inverses`. The sums stay in registers.
+        """
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            array = context.make_array(signature.args[0])(context, builder, arguments[0])
+            row, lane, first, inverses = arguments[1:]
+            width = builder.extract_value(array.shape, 1)
+
+            def at(down: Any, across: Any) -> Any:
+                return builder.add(builder.mul(down, width), across)
+
+            def number(offset: Any) -> Any:
+                return builder.load(builder.gep(array.data, [offset]))
+
+            rows = [builder.add(row, row.type(below)) for below in range(height)]
+            targets = [_vector_at(builder, array.data, at(one, lane)) for one in rows]
+            totals = [cgutils.alloca_once_value(builder, builder.load(t, align=8)) for t in targets]
+            with cgutils.for_range(builder, row, start=first) as loop:
+                source = _vector_at(builder, array.data, at(loop.index, lane))
+                inverse = number(builder.add(inverses, loop.index))
+                scaled = _multiple(builder, inverse, builder.load(source, align=8))
+                for one, total in zip(rows, totals, strict=True):
+                    factor = number(at(loop.index, one))
+                    less = _less_multiple(builder, builder.load(total), factor, scaled)
+                    builder.store(less, total)
+            for total, target in zip(totals, targets, strict=True):
+                builder.store(builder.load(total), target, align=8)
+            return context.get_dummy_value()
+
+        return types.void(block, *[types.intp] * 4), generate
+
+    return intrinsic(eliminate)
+
+
+def _trailing_zeros(_typing: Any, bits: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return bits(bits), generate
+
+
+trailing_zeros: Any = intrinsic(_trailing_zeros)
+subtract_lanes: Any = intrinsic(_subtract_lanes)
+eliminate_from_row = _eliminator(1)
+eliminate_from_panel = _eliminator(LANES)

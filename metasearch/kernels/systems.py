@@ -1,0 +1,121 @@
+"""Each fold's normal equations, solved for any subset as a truncated SVD would solve them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasearch.kernels.cholesky import coefficients, dot, gather, reduce_row, subtract
+from metasearch.kernels.compiling import Floats, Ints, kernel
+
+#: Below this eigenvalue of the correlations, a Gram matrix loses the eighth digit.
+_LEAST_EIGENVALUE = 1e-7
+#: A combination of unit columns that is shorter than this is zero but for rounding.
+_EXACT = 1e-11
+
+
+@kernel
+def solve(
+    fold: int,
+    columns: Ints,
+    grams: Floats,
+    roots: Floats,
+    lengths: Floats,
+    always_safe: NDArray[np.bool_],
+    cutoff: float,
+) -> tuple[Floats, int]:
+    """Each side's shortest solution (none if the estimator's could be another), and the rank."""
+    n_sides = grams.shape[1] - lengths.shape[1]
+    count = len(columns) - n_sides
+    chosen, solutions = columns[:count], np.empty((n_sides, count))
+    block, independent, rank = gather(grams[fold], columns), np.empty(count, np.int64), 0
+    for pivot in range(count):
+        reduce_row(block, pivot)
+        if block[pivot, pivot] > _LEAST_EIGENVALUE:
+            independent[rank] = chosen[pivot]
+            rank += 1
+        else:
+            block[pivot, pivot] = 0
+    if not always_safe[fold]:
+        if not is_safe(grams[fold], independent[:rank], lengths[fold], cutoff, chosen):
+            return solutions[:0], 0
+        if rank < count:
+            return _shortest(block, columns, grams[fold], roots[fold], lengths[fold], cutoff), rank
+    for side in range(n_sides):
+        for position, weight in enumerate(coefficients(block, count, count + side)):
+            solutions[side, position] = weight
+    return solutions, count
+
+
+@kernel
+def _trace(gram: Floats, columns: Ints, lengths: Floats) -> float:
+    trace = 0.0
+    for column in columns:
+        trace += gram[column, column] * lengths[column] ** 2
+    return trace
+
+
+@kernel
+def is_safe(gram: Floats, columns: Ints, lengths: Floats, cutoff: float, among: Ints) -> bool:
+    """Well conditioned both as correlations, for us, and in its own units, for the estimator."""
+    trace = _trace(gram, among, lengths)
+    block = gather(gram, columns)
+    for pivot, column in enumerate(columns):
+        reduce_row(block, pivot)
+        block[pivot, pivot] -= _LEAST_EIGENVALUE + trace * (2 * cutoff / lengths[column]) ** 2
+        if not block[pivot, pivot] > 0:
+            return False
+    return trace > 0
+
+
+@kernel
+def _shortest(
+    block: Floats, columns: Ints, gram: Floats, root: Floats, lengths: Floats, cutoff: float
+) -> Floats:
+    """The pseudo-inverse's solutions, where some columns depend on others, as all levels do."""
+    n_sides = len(gram) - len(lengths)
+    count = len(columns) - n_sides
+    units, solutions = np.empty(count), np.empty((n_sides, count))
+    for position in range(count):
+        units[position] = lengths[columns[position]]
+    truncated = (cutoff**2 / (4 * count) - 1e-28) * _trace(gram, columns[:count], lengths)
+    null, found = np.zeros((count, count)), 0  # Orthonormal in the estimator's units.
+    for pivot in range(count):
+        if block[pivot, pivot] > 0:
+            continue
+        vector = null[found]
+        vector[pivot] = -1 / units[pivot]
+        for position, weight in enumerate(coefficients(block, pivot, pivot)):
+            vector[position] = weight / units[position]
+        _project(vector, null[:found])
+        found += 1
+        length, scaled, combination = np.sqrt(dot(vector, vector)), 0.0, np.zeros(root.shape[1])
+        for position in range(pivot + 1):
+            vector[position] /= length
+            weight = vector[position] * units[position]
+            scaled += weight**2
+            subtract(combination, root[columns[position]], weight)
+        if not dot(combination, combination) < min(truncated, _EXACT**2 * scaled):
+            return solutions[:0]
+    for side in range(n_sides):
+        values = solutions[side]
+        for position in range(count):
+            values[position] = gram[columns[position], columns[count + side]] * units[position]
+        _project(values, null[:found])
+        for pivot in range(count):  # The projected side goes through the elimination again.
+            value = values[pivot] / units[pivot]
+            for earlier in range(pivot):
+                if block[earlier, earlier] > 0:
+                    value -= block[earlier, pivot] * block[earlier, count] / block[earlier, earlier]
+            block[pivot, count] = value
+        for position, weight in enumerate(coefficients(block, count, count)):
+            values[position] = weight / units[position]
+        _project(values, null[:found])
+        for position in range(count):
+            values[position] *= units[position]
+    return solutions
+
+
+@kernel
+def _project(vector: Floats, directions: Floats) -> None:
+    """Take orthonormal directions out of a vector."""
+    for row in range(len(directions)):
+        subtract(vector, directions[row], dot(vector, directions[row]))

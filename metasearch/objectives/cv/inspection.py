@@ -1,0 +1,106 @@
+"""What can be learnt about a scikit-learn estimator by looking at it."""
+
+import inspect
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+import joblib
+import numpy as np
+from sklearn import linear_model, svm
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import get_scorer_names
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
+
+from metasearch.data.encoding import Floats
+from metasearch.support.errors import MetasearchError, unknown
+
+_LINEAR_MODELS = """
+    ARDRegression BayesianRidge ElasticNet ElasticNetCV HuberRegressor Lars LassoCV LinearRegression
+    LogisticRegression MultiTaskElasticNetCV MultiTaskLassoCV OrthogonalMatchingPursuit
+    OrthogonalMatchingPursuitCV PassiveAggressiveClassifier Perceptron QuantileRegressor Ridge
+    RidgeCV RidgeClassifier RidgeClassifierCV SGDClassifier TheilSenRegressor
+"""
+#: Nothing on these classes shows before a fit that they will have `coef_`.
+_WITH_COEFFICIENTS = (
+    *(kind for name, kind in vars(linear_model).items() if name in _LINEAR_MODELS.split()),
+    LinearDiscriminantAnalysis,
+    svm.LinearSVC,
+    svm.LinearSVR,
+)
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    copy = clone(estimator)
+    for member in [copy, *copy.get_params(deep=True).values()]:
+        if getattr(member, "random_state", 0) is None:
+            member.random_state = seed
+    return copy
+
+
+def final_step(model: Any) -> tuple[Any, str]:
+    """The last estimator of a pipeline, and the fit parameter that gets weights to it."""
+    if not isinstance(model, Pipeline):
+        return model, "sample_weight"
+    name, last = model.steps[-1]
+    final, parameter = final_step(last)
+    return final, f"{name}__{parameter}"
+
+
+def metric_name(final: Any, scoring: Any) -> str:
+    if isinstance(scoring, str):
+        return scoring
+    own = getattr(type(final), "score", None) if scoring is None else None
+    if own in (ClassifierMixin.score, KNeighborsClassifier.score):
+        return "accuracy"
+    if own is RegressorMixin.score:
+        return "r2"
+    return "score"
+
+
+def offers_importances(model: Any) -> bool:
+    return (
+        hasattr(type(model), "feature_importances_")
+        or isinstance(model, _WITH_COEFFICIENTS)
+        or (hasattr(type(model), "coef_") and getattr(model, "kernel", None) == "linear")
+    )
+
+
+def importances(model: Any, X: Any) -> Floats:
+    """Coefficients are taken per standard deviation, so that units do not matter."""
+    if hasattr(model, "feature_importances_"):
+        return model.feature_importances_
+    weights, values = (m.toarray() if hasattr(m, "toarray") else m for m in (model.coef_, X))
+    return (np.atleast_2d(weights) ** 2).sum(axis=0) * np.var(np.asarray(values, float), axis=0)
+
+
+def check_scoring_name(scoring: Any) -> None:
+    if isinstance(scoring, str) and scoring not in get_scorer_names():
+        raise unknown("scoring", scoring, get_scorer_names())
+    if isinstance(scoring, list | tuple | set | dict):
+        raise MetasearchError("A search needs one scorer, not several.")
+
+
+def described(value: Any) -> Any:
+    """Settings as plain values. `repr` would abbreviate them, or show an address."""
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        return described(type(value)), described(value.get_params(deep=False))
+    if isinstance(value, dict):
+        return sorted((str(key), described(member)) for key, member in value.items())
+    if isinstance(value, list | tuple):
+        return [described(member) for member in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, type):
+        return value.__module__, value.__qualname__, *_own_source(value)
+    return joblib.hash(cloudpickle.dumps(value))
+
+
+def _own_source(kind: type) -> list[str]:
+    """So that scores are not reused after a user has edited their estimator's class."""
+    if not kind.__module__.startswith("sklearn."):
+        with suppress(OSError, TypeError):
+            return [inspect.getsource(kind)]
+    return []

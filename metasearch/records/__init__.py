@@ -1,0 +1,1 @@
+"""Frozen results, which storage, reports and the layers above them share."""

@@ -1,0 +1,1 @@
+"""Studies and the score cache. The only SQL."""

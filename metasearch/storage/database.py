@@ -1,0 +1,227 @@
+"""Opening Optuna's storage safely, locking a study, and explaining what goes wrong."""
+
+import hashlib
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import optuna
+import sqlalchemy
+from filelock import FileLock, Timeout
+from optuna.exceptions import StorageInternalError
+from optuna.storages import RDBStorage
+from sqlalchemy.exc import SQLAlchemyError
+
+from metasearch.storage.location import Location
+from metasearch.support.errors import MetasearchError
+from metasearch.support.files import obstacle, replacing
+
+T = TypeVar("T")
+#: How long a server may be away, as in a restart, before the study stops.
+RECONNECT_SECONDS = 60
+_OPTUNA_TABLES = {"studies", "trials", "study_directions", "version_info"}
+#: A server whose machine has vanished is noticed within a minute rather than hours.
+_CONNECTING = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+_FAILURES = (SQLAlchemyError, StorageInternalError, sqlite3.Error, OSError)
+
+
+class Database:
+    def __init__(self, location: Location, create: bool) -> None:
+        self.location = location
+        self._locked: str | None = None
+        self._lock = ExitStack()
+        with self._explained():
+            self.storage = (
+                self._open_file(location.path, create)
+                if location.path
+                else self._open_server(create)
+            )
+
+    def close(self) -> None:
+        self._lock.close()
+        self.storage.remove_session()
+        self.storage.engine.dispose()
+
+    def _open_file(self, path: Path, create: bool) -> RDBStorage:
+        if path.is_dir():
+            raise MetasearchError(f"The storage {self.location.shown} is a folder. Name a file.")
+        if create:
+            return self._open_file_to_write(path)
+        if not path.exists() or not path.stat().st_size:
+            raise self._no_studies()
+        # A reader needs to write beside the file, unless it is told that nothing will change.
+        frozen = obstacle(path) and not _has_content(Path(f"{path}-wal"))
+        return self._open_checked(f"{path.as_uri()}?{'immutable=1' if frozen else 'mode=rw'}")
+
+    def _open_file_to_write(self, path: Path) -> RDBStorage:
+        if reason := obstacle(path):
+            raise OSError(reason)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self._file_lock("schema"):
+            if not _has_content(path):
+                for suffix in "-wal", "-shm":  # A deleted database's log would corrupt a new one.
+                    Path(f"{path}{suffix}").unlink(missing_ok=True)
+                with replacing(path) as scratch:  # A kill cannot leave half a schema.
+                    _write_schema(scratch)
+            storage = self._open_checked(f"{path.as_uri()}?mode=rw")
+            with storage.engine.connect() as connection:  # Or an open dashboard blocks the writer.
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            return storage
+
+    def _open_checked(self, uri: str) -> RDBStorage:
+        connect = partial(sqlite3.connect, uri, timeout=60, uri=True, check_same_thread=False)
+        with closing(connect()) as connection:
+            try:
+                tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+                [(health,)] = connection.execute("PRAGMA quick_check(1)")
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorname not in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+                    raise
+                health = str(error)
+        if health != "ok":
+            raise MetasearchError(
+                f"The storage {self.location.shown} is damaged or is not a database "
+                f"({health.splitlines()[-1]}). It was left as it is; restore it or choose another "
+                "--storage."
+            )
+        self._require_optuna(tables)
+        return self._connect({"creator": connect}, create=False)
+
+    def _require_optuna(self, tables: set[str]) -> None:
+        if not tables >= _OPTUNA_TABLES:
+            raise MetasearchError(
+                f"The storage {self.location.shown} is another program's database, not Optuna's. "
+                "It was left as it is; choose another --storage."
+            )
+
+    def _open_server(self, create: bool) -> RDBStorage:
+        with self._server_connection() as connection:
+            connection.execute(
+                sqlalchemy.text("SELECT pg_advisory_lock(:key)"), {"key": _key("schema")}
+            )
+            tables = set(sqlalchemy.inspect(connection).get_table_names())
+            if tables & {*_OPTUNA_TABLES, "alembic_version"}:
+                self._require_optuna(tables)
+            elif not create:
+                raise self._no_studies()
+            return self._connect({"pool_pre_ping": True, "connect_args": _CONNECTING}, create)
+
+    def _server_connection(self) -> sqlalchemy.Connection:
+        try:
+            return sqlalchemy.create_engine(
+                self.location.url,
+                poolclass=sqlalchemy.NullPool,
+                isolation_level="AUTOCOMMIT",
+                connect_args=_CONNECTING,
+            ).connect()
+        except ImportError as error:
+            raise MetasearchError("PostgreSQL needs the `cluster` extra of metasearch.") from error
+
+    def _connect(self, engine_settings: dict[str, Any], create: bool) -> RDBStorage:
+        try:
+            return RDBStorage(
+                self.location.optuna_url(), engine_settings, skip_table_creation=not create
+            )
+        except RuntimeError as error:
+            raise MetasearchError(self.location.redact(f"{self.location.shown}: {error}")) from None
+
+    def _no_studies(self) -> MetasearchError:
+        return MetasearchError(
+            f"There are no studies in {self.location.shown}. Run `tune` first, or pass --storage."
+        )
+
+    def _file_lock(self, name: str) -> FileLock:
+        folder = Path(f"{self.location.path}.locks")
+        folder.mkdir(exist_ok=True)
+        return FileLock(folder / f"{_key(name):x}")
+
+    def lock(self, study: str) -> None:
+        """Held until `close`, or until the process ends in any way."""
+        self._locked = study
+        with self._explained():
+            self._take_lock(study)
+
+    def _take_lock(self, study: str) -> None:
+        name = f"study {study}"
+        if self.location.path:
+            self._lock.enter_context(self._file_lock(name).acquire(timeout=0))
+            return
+        self._holder = self._server_connection()
+        self._lock.callback(self._holder.invalidate)
+        # So that the server frees the lock soon if this machine vanishes.
+        self._holder.exec_driver_sql("SET tcp_keepalives_idle = 30")
+        self._holder.exec_driver_sql("SET tcp_keepalives_interval = 5")
+        query = sqlalchemy.text("SELECT pg_try_advisory_lock(:key)")
+        if not self._holder.scalar(query, {"key": _key(name)}):
+            raise Timeout(name)
+
+    def attempt(self, operation: Callable[[], T]) -> T:
+        """Do something that is safe to repeat, outlasting a restart of the server."""
+        with self._explained():
+            if self.location.path or self._locked is None:
+                return operation()
+            give_up = time.monotonic() + RECONNECT_SECONDS
+            lock_lost = False
+            while True:
+                try:
+                    if lock_lost:
+                        self._lock.close()
+                        self._take_lock(self._locked)
+                    self._holder.execute(sqlalchemy.text("SELECT 1"))
+                    return operation()
+                except _FAILURES:  # A taken lock too: our own lost session may still hold it.
+                    if time.monotonic() > give_up:
+                        raise
+                    lock_lost = True
+                    time.sleep(0.5)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Timeout:
+            raise MetasearchError(
+                f"The study {self._locked!r} is already running in another process. "
+                "Wait for it, or choose another name with --study."
+            ) from None
+        except _FAILURES as error:
+            cause: Any = error.__cause__ if isinstance(error, StorageInternalError) else error
+            cause = getattr(cause, "orig", None) or getattr(cause, "strerror", None) or cause
+            reason = self.location.redact(str(cause).strip().partition("\n")[0])
+            reason = (self.location.path and obstacle(self.location.path)) or reason
+            hint = " Is the disk full, or a quota reached?" if "I/O error" in reason else ""
+            raise MetasearchError(
+                f"Cannot use the storage {self.location.shown}: {reason}.{hint} "
+                "Stored trials are kept; mend this and run the same command."
+            ) from None
+
+
+def _has_content(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def _write_schema(path: Path) -> None:
+    """Built in memory, as on disk each of its statements would wait for a flush."""
+    with closing(sqlite3.connect(":memory:")) as memory:
+        RDBStorage("sqlite://", {"creator": lambda: memory, "poolclass": sqlalchemy.StaticPool})
+        path.write_bytes(memory.serialize())
+
+
+def _key(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
+
+
+@contextmanager
+def opened(location: Location, create: bool = False) -> Iterator[Database]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(max(verbosity, logging.WARNING))
+    try:
+        with closing(Database(location, create)) as database:
+            yield database
+    finally:
+        optuna.logging.set_verbosity(verbosity)

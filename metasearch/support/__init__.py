@@ -1,0 +1,1 @@
+"""Errors, atomic files, thread limits, progress and the spelling of numbers."""

@@ -1,1 +1,0 @@
-"""Reading, encoding and writing the tables that people really have."""

@@ -1,0 +1,107 @@
+"""Runs cases on the workers, within the study's limits on time and calls."""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from metasearch.config import default_searcher
+from metasearch.parallel.workers import Workers, open_workers
+from metasearch.records.study import Study
+from metasearch.searchers import Searcher
+from metasearch.tuning.cases import Case, CaseResult, run_case, seed_for, target_loss
+from metasearch.tuning.request import Request
+
+
+@dataclass
+class Spending:
+    """Each stage may spend until a share of the limits is gone, which leaves some for the rest."""
+
+    timeout: float = math.inf
+    max_calls: float = math.inf
+    began: float = field(default_factory=time.time)
+    calls: int = 0
+    runs: int = 0
+    cut_short: bool = False
+
+    def deadline(self, share: float) -> float:
+        return self.began + share * self.timeout
+
+    def calls_left(self, share: float) -> float:
+        return 0 if time.time() > self.deadline(share) else share * self.max_calls - self.calls
+
+
+class Runner:
+    """Holds the problems. Its workers start when they are first needed."""
+
+    def __init__(self, request: Request) -> None:
+        self.problems = [entry.problem for entry in request.entries]
+        self.progress = request.progress
+        self.spending = Spending(request.timeout or math.inf, request.max_calls or math.inf)
+        self.jobs, self._scheduler = request.jobs, request.scheduler
+        self._workers: Workers | None = None
+        self._running = ExitStack()
+
+    @property
+    def workers(self) -> Workers:
+        if self._workers is None:
+            opening = open_workers(self.problems, self.jobs, self._scheduler)
+            self._workers = self._running.enter_context(opening)
+        return self._workers
+
+    def close(self) -> None:
+        """Workers that are needed after this start afresh, with the problems as they then are."""
+        self._running.close()
+        self._workers = None
+
+    def case(
+        self,
+        study: Study,
+        searcher: Searcher,
+        problem: int,
+        stage: str,
+        index: int,
+        rescale: bool = True,
+    ) -> Case:
+        plan, reference = study.plan, study.references[problem]
+        n_bits = self.problems[problem].space.n_bits
+        return Case(
+            searcher._rescaled(plan.width if rescale else None, n_bits),
+            problem,
+            seed_for(plan.seed, stage, index) if searcher.stochastic else 0,
+            plan.budget,
+            target_loss(reference) if reference.baseline.proven else -math.inf,
+        )
+
+    def can_rank(self, problems: Sequence[int]) -> bool:
+        return all(self.problems[index].can_rank for index in problems)
+
+    def default(self, study: Study) -> Searcher:
+        """The shipped default for the tuned problems as a whole."""
+        return default_searcher(self.can_rank(study._having("tuning")))
+
+    def run(self, label: str, cases: Sequence[Case], share: float) -> dict[Case, CaseResult]:
+        """The cases in order, while the limits allow. A run that is cut off is left out."""
+        waiting = list(dict.fromkeys(cases))
+        finished: dict[Case, CaseResult] = {}
+        self.progress.begin(label, len(waiting))
+        deadline = self.spending.deadline(share)
+        while waiting:
+            # A run may stop early, so admit what fits at worst and then look again.
+            left, count = self.spending.calls_left(share), 0
+            while count < len(waiting) and (left := left - waiting[count].budget) >= 0:
+                count += 1
+            if not count:
+                break
+            admitted, waiting = waiting[:count], waiting[count:]
+            tasks = ((case, deadline) for case in admitted if time.time() < deadline)
+            # Results first, so that the workers are drained before the zip ends.
+            for ran, case in zip(self.workers.map(run_case, tasks), admitted, strict=False):
+                self.spending.calls += ran.calls
+                self.spending.runs += 1
+                self.progress.advance()
+                if not ran.timed_out:
+                    finished[case] = ran
+        self.spending.cut_short |= len(finished) < len(set(cases))
+        return finished

@@ -1,0 +1,84 @@
+"""A study of tables in files, as the `tune` command runs it."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from metasearch.config import Config
+from metasearch.engine.problem import Problem
+from metasearch.records.selection import Estimate
+from metasearch.records.study import Best, Role, Study
+from metasearch.support.errors import MetasearchError
+from metasearch.support.progress import Progress
+from metasearch.tuning.api import cache_beside, distinctly_named
+from metasearch.tuning.request import Request
+from metasearch.tuning.study import run_study
+from metasearch.workflow.dataset import Dataset, load
+from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
+from metasearch.workflow.search import solve
+
+
+def tune_tables(
+    paths: Sequence[str],
+    held_out: Sequence[str],
+    problem: ProblemOptions,
+    honesty: HonestyOptions,
+    cost: CostOptions,
+    *,
+    stand_in: str | None,
+    storage: str,
+    seed: int,
+    progress: Progress,
+    **settings: Any,
+) -> Study:
+    """`settings` are the rest of a `Request`."""
+    every = [*paths, *held_out]
+    if len(every) > 1 and honesty != HonestyOptions():
+        raise MetasearchError(
+            "--test-size and --outer-folds take one table. For several, use --held-out."
+        )
+    datasets = [
+        load(path, options, honesty, cost, seed, progress, cache_beside(storage))
+        for path, options in zip(every, options_per_table(problem, len(every)), strict=True)
+    ]
+    first, tuned = datasets[0], datasets[: len(paths)]
+    entries: list[tuple[str, Role, Problem]] = [(d.name, "tuning", d.problem()) for d in tuned]
+    entries += [(d.name, "held-out", d.problem()) for d in datasets[len(paths) :]]
+    if stand_in:
+        entries += [(f"{d.name} stand-in", "stand-in", _stand_in(d, stand_in)) for d in tuned]
+
+    def assess(config: Config, best: Best) -> Estimate | None:
+        return first.estimate(
+            best.features,
+            lambda part: solve(first.problem(part), config, None, seed, progress=progress).mask,
+        )
+
+    named = distinctly_named(entries)
+    return run_study(
+        Request(named, storage, seed=seed, progress=progress, assess=assess, **settings)
+    )
+
+
+def options_per_table(options: ProblemOptions, count: int) -> list[ProblemOptions]:
+    targets = list(options.target or [])
+    if count > 1 and len(split(targets)) == count:
+        targets = list(split(targets))
+    if len(targets) != count:
+        return [options] * count
+    return [dataclasses.replace(options, target=[target]) for target in targets]
+
+
+def _stand_in(dataset: Dataset, kind: str) -> Problem:
+    from metasearch.objectives.cv.models import named_model
+
+    task = dataset.task
+    if kind == "linear":
+        model = named_model("lda" if task.classes else "ridge", task.classes)
+        return dataset.problem(
+            dataclasses.replace(task, criterion=None, estimator=model, scoring=None, weights=None)
+        )
+    if not (kind.isdecimal() and 10 <= int(kind) < len(task.y) - 1):
+        raise MetasearchError(
+            f"--stand-in is `linear`, or a number of rows from 10 to {len(task.y) - 2}."
+        )
+    return dataset.problem(task.on(task.split(int(kind) / len(task.y), task.seed)[1]))

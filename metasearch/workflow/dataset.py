@@ -1,0 +1,172 @@
+"""From a file and its options to a task, saying what was assumed."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from metasearch.data import encoding
+from metasearch.data.names import own_spelling
+from metasearch.engine.problem import Constraints, Problem
+from metasearch.io.options import ReadOptions
+from metasearch.io.reading import Table, read_table
+from metasearch.records.selection import Estimate
+from metasearch.support.errors import MetasearchError
+from metasearch.support.progress import Progress
+from metasearch.workflow import validation
+from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
+from metasearch.workflow.posing import pose
+from metasearch.workflow.scoring import task_of_table
+from metasearch.workflow.task import Rows, Task
+
+DEMO = "demo"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A table as it was read, with how to score and constrain its features."""
+
+    name: str
+    table: Table
+    #: On every row, including any that are set aside.
+    whole: Task
+    #: Training rows and rows set aside, if any are.
+    aside: tuple[Rows, Rows] | None
+    outer_folds: int | None
+    constraints: Constraints
+    #: Each feature's column in the table.
+    columns: dict[str, str]
+    cache: Any
+    call_timeout: float | None
+
+    @property
+    def task(self) -> Task:
+        return self.whole.on(self.aside[0]) if self.aside else self.whole
+
+    def problem(self, task: Task | None = None) -> Problem:
+        objective = (task or self.task).objective()
+        return pose(objective, self.cache, self.call_timeout, **self.constraints)
+
+    def own_columns(self, features: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(self.columns[feature] for feature in features))
+
+    def estimate(self, features: Sequence[str], select: validation.Choose) -> Estimate | None:
+        if self.aside:
+            mask = np.isin(list(self.columns), features)
+            return validation.held_out(
+                self.whole, [self.aside], [mask], f"{len(self.aside[1]):,} rows set aside"
+            )
+        return (
+            None
+            if self.outer_folds is None
+            else validation.nested(self.whole, self.outer_folds, select)
+        )
+
+
+def load(
+    data: str,
+    options: ProblemOptions,
+    honesty: HonestyOptions,
+    cost: CostOptions,
+    seed: int,
+    progress: Progress,
+    default_cache: Any = "studies/scores.db",
+) -> Dataset:
+    if honesty.test_size is not None and honesty.outer_folds is not None:
+        raise MetasearchError("Pass --test-size or --outer-folds, not both.")
+    if options.group_by and options.time_by:
+        raise MetasearchError("Pass --group-by or --time-by, not both.")
+    if not 0 <= seed < 2**32:
+        raise MetasearchError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
+    table = _read(data, options)
+    if table.target in map(table.column, split(options.drop)):
+        raise MetasearchError(f"{table.target!r} is the target, so it cannot be in --drop.")
+    for note in table.notes:
+        progress.note(note)
+    X = table.frame[table.features]
+    columns = {name: name for name in table.features}
+    if options.levels:
+        X, columns = encoding.split_levels(X)
+
+    def features(names: Sequence[str]) -> list[str]:
+        return [feature for name in names for feature in _features_named(name, columns, table)]
+
+    constraints = Constraints(
+        keep=features(split(options.keep)),
+        feature_groups=[features(split([group])) for group in options.together or []],
+        min_features=options.min_features,
+        max_features=options.max_features,
+        penalty=options.penalty,
+    )
+    task = task_of_table(X, table, options, seed, progress)
+    aside = None if honesty.test_size is None else task.split(honesty.test_size, seed)
+    if honesty.outer_folds is not None:
+        task.folds(honesty.outer_folds, shuffle=True)  # Refused now, not after the search.
+    if aside:
+        progress.note(f"Set aside {len(aside[1]):,} rows that no search or trial will see.")
+    cache = None if cost.no_cache else cost.cache or default_cache
+    name = "stdin" if data == "-" else Path(data).stem
+    return Dataset(
+        name,
+        table,
+        task,
+        aside,
+        honesty.outer_folds,
+        constraints,
+        columns,
+        cache,
+        cost.call_timeout,
+    )
+
+
+def _features_named(typed: str, columns: dict[str, str], table: Table) -> list[str]:
+    """A column stands for all its levels; `column=level` for one."""
+    name = own_spelling(typed, dict.fromkeys([*table.names, *columns]), "column or level")
+    found = [feature for feature, column in columns.items() if name in (feature, column)]
+    if not found:
+        raise MetasearchError(
+            f"{name!r} is not a feature: it is the target, is dropped or set aside, or has another "
+            "role. Take it out of --keep and --together."
+        )
+    return found
+
+
+def _read(data: str, options: ProblemOptions) -> Table:
+    if len(options.target or []) > 1:
+        raise MetasearchError("Pass one --target, or one for each table.")
+    typed = {field.name: getattr(options, field.name) for field in dataclasses.fields(ReadOptions)}
+    typed |= {name: split(typed[name]) for name in ("missing", "categorical", "numeric")}
+    keep, drop = split(options.keep), split(options.drop)
+    if {name.casefold() for name in keep} & {name.casefold() for name in drop}:
+        raise MetasearchError("A column cannot be in both --keep and --drop.")
+    demo = data == DEMO and not Path(data).is_file()
+    with _demo_file() if demo else nullcontext(data) as source:
+        return read_table(
+            source,
+            target=options.target[0] if options.target else "progression" if demo else None,
+            options=ReadOptions(**typed),
+            roles=[
+                column for column in (options.group_by, options.time_by, options.weight) if column
+            ],
+            keep=[name.split("=")[0] for name in keep] if options.levels else keep,
+            drop=drop,
+        )
+
+
+@contextmanager
+def _demo_file() -> Iterator[str]:
+    """scikit-learn's diabetes table (Efron et al. 2004) with the 45 products of its columns."""
+    from sklearn.datasets import load_diabetes
+
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    products = {f"{a}:{b}": X[a] * X[b] for a, b in combinations(X, 2)}
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "diabetes.csv"
+        X.assign(**products, progression=y).to_csv(path, index=False)
+        yield str(path)

@@ -1,0 +1,40 @@
+"""`exhaustive`, with the arguments as users give them."""
+
+import os
+from typing import Unpack
+
+from metasearch.engine.objective import Objective
+from metasearch.engine.problem import Constraints
+from metasearch.engine.result import Baseline
+from metasearch.exact.exhaustive import settle
+from metasearch.support.progress import Progress
+from metasearch.workflow.posing import pose
+from metasearch.workflow.search import warn
+
+
+def exhaustive(
+    objective: Objective,
+    *,
+    jobs: int = 1,
+    effort: float = 1.0,
+    max_hours: float = 1.0,
+    cache: str | os.PathLike[str] | None = None,
+    call_timeout: float | None = None,
+    **constraints: Unpack[Constraints],
+) -> Baseline:
+    """Prove the best subset: by branch and bound for `OLS`, otherwise by scoring them all.
+
+    Branch and bound gives up after `effort` (1 is some 20 seconds of one core, counted in work
+    rather than time) and returns the best known with a bound. An enumeration that would outlast
+    `max_hours` is refused.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> from metasearch import OLS
+    >>> best = exhaustive(OLS(*load_diabetes(return_X_y=True, as_frame=True)))
+    >>> best.features, best.proven
+    (['sex', 'bmi', 'bp', 's3', 's5'], True)
+    """
+    problem = pose(objective, cache, call_timeout, **constraints)
+    baseline = settle(problem, jobs, effort, max_hours, Progress())
+    warn(baseline.notes)
+    return baseline

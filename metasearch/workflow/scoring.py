@@ -1,0 +1,130 @@
+"""From the options and the target to a way of scoring, saying which was taken."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metasearch.data import encoding
+from metasearch.io.reading import Table
+from metasearch.support.errors import MetasearchError, require_whole, unknown
+from metasearch.support.progress import Progress
+from metasearch.workflow.options import ProblemOptions
+from metasearch.workflow.task import Task, choose_task, holds_classes
+
+_OBJECTIVES = ("bic", "aic", "ebic", "adj-r2", "cv")
+_TASKS = ("regression", "classification")
+_ONLY_FOR = {"linear": False, "logistic": True, "lda": True}
+
+
+def task_of_table(
+    X: pd.DataFrame, table: Table, options: ProblemOptions, seed: int, progress: Progress
+) -> Task:
+    for kind, value, known in (
+        ("objective", options.objective, _OBJECTIVES),
+        ("task", options.task, _TASKS),
+    ):
+        if value is not None and value.lower() not in known:
+            raise unknown(kind, value, known)
+
+    def role(name: str | None, flag: str, numeric: bool = False) -> Any:
+        if not name:
+            return None
+        column = table.frame[table.column(name)]
+        if flag == "--time-by" and column.dtype == "category":
+            raise MetasearchError(f"--time-by needs numbers or dates, and {name!r} holds words.")
+        return encoding.as_vector(column, len(X), f"{flag} {name}", numeric)
+
+    y = encoding.as_vector(table.frame[table.target], len(X), "The target")
+    model = options.model and options.model.lower()
+    objective = options.objective and options.objective.lower()
+    classes = _has_classes(y, table.target, options.task and options.task.lower(), model, objective)
+    if options.cv is not None:
+        require_whole("--cv", options.cv, 2)
+    if classes and y.dtype.kind == "f" and (y % 1).any():
+        y = y.astype(str)
+    if options.scoring:
+        y = _ready_for_scorer(options.scoring, y, classes, progress)
+    task = choose_task(
+        X,
+        y,
+        classes,
+        objective=objective,
+        model=model or None,
+        cv=options.cv,
+        scoring=options.scoring or None,
+        shuffle=options.shuffle,
+        groups=role(options.group_by, "--group-by"),
+        times=role(options.time_by, "--time-by"),
+        weights=role(options.weight, "--weight", numeric=True),
+        seed=seed,
+    )
+    kind = f"{len(np.unique(y))} classes" if classes else "a number"
+    opening = f"Target {table.target}: {kind} (--task). Objective:"
+    if criterion := task.criterion:
+        own = "logistic" if classes else "linear"
+        if model not in (None, own):
+            raise MetasearchError(
+                f"{criterion} scores a {own} regression. For {model}, pass --objective cv."
+            )
+        if options.cv is not None or options.shuffle:
+            raise MetasearchError(
+                f"{criterion} uses no folds. Leave out --cv and --shuffle, or pass --objective cv."
+            )
+        progress.note(f"{opening} {criterion.upper()} of a {own} regression (--objective).")
+        return task
+
+    if not classes and task.times is None and (all(y[1:] >= y[:-1]) or all(y[1:] <= y[:-1])):
+        progress.note("The rows are sorted by the target, so they are shuffled before folding.")
+        task = dataclasses.replace(task, shuffle=True)
+    order = "in time order" if options.time_by else "shuffled" if task.shuffle else "in row order"
+    progress.note(
+        f"{opening} cross-validated {options.scoring or ('accuracy' if classes else 'r2')} of "
+        f"{task.model_name}, {task.cv} folds {order} "
+        "(--objective, --scoring, --model, --cv, --shuffle)."
+    )
+    return task
+
+
+def _ready_for_scorer(name: str, y: np.ndarray, classes: bool, progress: Progress) -> np.ndarray:
+    """The target as the scorer needs it. One that does not suit it is refused before any search."""
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+    from sklearn.metrics import get_scorer
+
+    from metasearch.objectives.cv.inspection import check_scoring_name
+
+    check_scoring_name(name)
+    labels, codes = np.unique(y, return_inverse=True)
+    if classes and len(labels) == 2 and labels.tolist() != [0, 1]:
+        progress.note(f"The positive class is {labels[1]}.")
+        y = codes
+    blank = np.zeros((len(y), 1))
+    try:
+        get_scorer(name)((DummyClassifier if classes else DummyRegressor)().fit(blank, y), blank, y)
+    except (ValueError, TypeError, AttributeError) as error:
+        examples = "accuracy or f1_macro" if classes else "r2 or neg_mean_absolute_error"
+        raise MetasearchError(
+            f"--scoring {name} does not suit this target. Try {examples}, or check --task."
+        ) from error
+    return y
+
+
+def _has_classes(
+    y: np.ndarray, target: str, task: str | None, model: str | None, objective: str | None
+) -> bool:
+    numeric = y.dtype.kind in "iuf"
+    if task == "regression" and not numeric:
+        raise MetasearchError(f"A regression needs numbers, and {target!r} holds labels.")
+    if task:
+        classes = task == "classification"
+    elif numeric and model in _ONLY_FOR:
+        classes = _ONLY_FOR[model]
+    else:
+        classes = holds_classes(y, None if objective == "cv" else objective)
+    if classes and len(y) > 20 and len(np.unique(y)) > len(y) / 3:
+        raise MetasearchError(
+            f"The target {target!r} has {len(np.unique(y))} different values in {len(y)} rows: too "
+            "many to be classes. Check --target, --model and --task."
+        )
+    return classes

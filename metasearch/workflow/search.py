@@ -1,0 +1,138 @@
+"""One search: `run(searcher, budget, seed)`, with the arguments as users give them."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Unpack
+
+import numpy as np
+
+from metasearch.config import Config, default_searcher
+from metasearch.engine.bits import from_flags
+from metasearch.engine.objective import Objective
+from metasearch.engine.problem import Constraints, Problem
+from metasearch.engine.result import Result, Subset
+from metasearch.engine.space import Space
+from metasearch.engine.stopping import Limits
+from metasearch.parallel.workers import count_jobs, open_workers
+from metasearch.searchers import Searcher, named
+from metasearch.searchers.staging import run_searcher
+from metasearch.support.errors import MetasearchError, require_whole
+from metasearch.support.progress import Progress
+from metasearch.workflow.posing import pose
+
+Method = Searcher | Config | str | os.PathLike[str] | None
+
+
+def search(
+    objective: Objective,
+    searcher: Method = None,
+    *,
+    budget: int | None = None,
+    seed: int = 0,
+    start: Any = None,
+    jobs: int = 1,
+    cache: str | os.PathLike[str] | None = None,
+    call_timeout: float | None = None,
+    **constraints: Unpack[Constraints],
+) -> Result:
+    """Find a good subset within `budget` calls of the objective.
+
+    `searcher` is a searcher, its name or a preset's, a `Config`, or the path of a saved config.
+    `start` is a mask, a list of features, an earlier result, or a searcher to run first.
+    `cache` is a file that keeps scores between runs. The constraints are `keep`, `drop`,
+    `feature_groups`, `min_features`, `max_features` and `penalty`.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> from metasearch import OLS
+    >>> search(OLS(*load_diabetes(return_X_y=True, as_frame=True)), budget=500).features
+    ['sex', 'bmi', 'bp', 's3', 's5']
+    """
+    problem = pose(objective, cache, call_timeout, **constraints)
+    result = solve(problem, searcher, budget, seed, start, jobs)
+    warn(result.notes)
+    return result
+
+
+def warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, UserWarning, stacklevel=3)
+
+
+def solve(
+    problem: Problem,
+    method: Method,
+    budget: int | None,
+    seed: int,
+    start: Any = None,
+    jobs: int = 1,
+    progress: Progress | None = None,
+) -> Result:
+    searcher, budget, notes = resolve(problem, method, budget)
+    if start is not None and not searcher.stochastic:
+        raise MetasearchError(f"{searcher.name} has a fixed starting point, so it takes no start.")
+    if start is not None and not isinstance(start, Searcher):
+        start = _start_mask(problem.space, start)
+    # A cheap run is over before a bar could be drawn, and would be slowed by feeding one.
+    on_call = None
+    if progress and not problem.objective._cheap:
+        progress.begin("Searching", budget)
+        on_call = progress.advance
+    with _spread(problem, jobs):
+        result = run_searcher(problem, searcher, Limits(budget), seed, start, on_call).result()
+    if not searcher.stochastic and result.stop_reason == "budget":
+        notes.append(f"The budget ended {searcher.name} before it had finished. Raise the budget.")
+    return dataclasses.replace(result, notes=notes + result.notes)
+
+
+def resolve(
+    problem: Problem, method: Method, budget: int | None
+) -> tuple[Searcher, int, list[str]]:
+    """The searcher and budget to use, and any warnings about a config."""
+    n_bits = problem.space.n_bits
+    if budget is not None:
+        require_whole("The budget", budget, 1)
+    if isinstance(method, os.PathLike) or (isinstance(method, str) and {".", "/"} & set(method)):
+        method = Config.load(method)
+    if isinstance(method, Config):
+        budget = budget or method.budget
+        notes = method._mismatches(n_bits, budget, problem.objective.name)
+        return method._searcher_for(n_bits), budget, notes
+    if budget is None:
+        cheap = problem.objective._cheap
+        budget = min(max(100 * n_bits, 1000), 50_000) if cheap else min(max(10 * n_bits, 100), 1000)
+    if method is None:
+        method = default_searcher(problem.can_rank)
+    searcher = named(method) if isinstance(method, str) else method
+    if not isinstance(searcher, Searcher):
+        raise MetasearchError(
+            f"Expected a searcher such as Genetic(), or a config, not {method!r}."
+        )
+    return searcher, budget, []
+
+
+def _start_mask(space: Space, start: Any) -> int:
+    if isinstance(start, Subset):
+        start = start.features
+    values = np.asarray(start)
+    zeros_and_ones = values.dtype.kind in "iu" and values.size > 2 and values.max() <= 1
+    if values.dtype == bool or zeros_and_ones:
+        if values.shape != (len(space.names),):
+            raise MetasearchError(f"A starting mask needs {len(space.names)} values.")
+        return space.mask(from_flags(values))
+    return space.mask(space.locate(start))
+
+
+@contextmanager
+def _spread(problem: Problem, jobs: int) -> Iterator[None]:
+    """Lend the problem's scorer some processes, unless its calls are too quick to gain."""
+    if count_jobs(jobs) == 1 or problem.objective._cheap:
+        yield
+        return
+    with open_workers(problem.scorer, jobs) as problem.scorer.workers:
+        try:
+            yield
+        finally:
+            problem.scorer.workers = None

@@ -1,0 +1,168 @@
+"""A table with its target and way of scoring, from which objectives on any rows are made."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasearch.data.encoding import take_rows
+from metasearch.engine.objective import Objective
+from metasearch.objectives.criteria.logistic import Logistic
+from metasearch.objectives.criteria.ols import OLS
+from metasearch.support.errors import MetasearchError
+
+Rows = NDArray[np.intp]
+_MOST_NUMBERED_CLASSES = 10
+_LEAST_ROWS_PER_CLASS = 5
+
+
+def holds_classes(y: NDArray, criterion: str | None = None) -> bool:
+    """TextColumn, two whole numbers, or a few that count up from 0 or 1."""
+    if y.dtype.kind not in "iuf":
+        return True
+    values = np.unique(y)
+    if criterion:  # Only a logistic regression has one for classes.
+        return criterion != "adj-r2" and len(values) == 2
+    counted = values[0] in (0, 1) and (np.diff(values) == 1).all()
+    few = len(values) <= min(_MOST_NUMBERED_CLASSES, len(y) / _LEAST_ROWS_PER_CLASS)
+    return bool(not (values % 1).any() and (len(values) == 2 or (counted and few)))
+
+
+@dataclass(frozen=True)
+class Task:
+    """Scored by `criterion` if there is one, otherwise by cross-validating `estimator`."""
+
+    X: Any
+    y: NDArray
+    classes: bool
+    criterion: str | None = None
+    estimator: Any = None
+    cv: Any = 5
+    scoring: Any = None
+    shuffle: bool = False
+    groups: NDArray | None = None
+    times: NDArray | None = None
+    weights: NDArray | None = None
+    seed: int = 0
+    #: If the estimator is one of the named models.
+    model_name: str | None = None
+
+    def objective(self) -> Objective:
+        if self.criterion:
+            kind = Logistic if self.classes else OLS
+            return kind(self.X, self.y, self.criterion, sample_weight=self.weights)
+        own_folds = self.shuffle or self.times is not None
+        return self._validated(
+            self.estimator, self.folds(self.cv, self.shuffle) if own_folds else self.cv
+        )
+
+    def tester(self, splits: list[tuple[Rows, Rows]]) -> Any:
+        """An objective that fits on these splits' training rows and scores their test rows."""
+        if not self.criterion:
+            return self._validated(self.estimator, splits)
+        from metasearch.objectives.cv.models import unpenalised_model
+
+        return self._validated(unpenalised_model(self.classes), splits)
+
+    def _validated(self, estimator: Any, cv: Any) -> Objective:
+        # scikit-learn takes a second to import, and the criteria do without it.
+        from metasearch.objectives.cv.cross_validated import CrossValidated
+
+        return CrossValidated(
+            estimator,
+            self.X,
+            self.y,
+            cv,
+            self.scoring,
+            groups=self.groups,
+            sample_weight=self.weights,
+            random_state=self.seed,
+        )
+
+    def on(self, rows: Rows) -> Self:
+        by_row = {name: getattr(self, name) for name in ("X", "y", "groups", "times", "weights")}
+        chosen: dict[str, Any] = {
+            name: take_rows(v, rows) for name, v in by_row.items() if v is not None
+        }
+        return dataclasses.replace(self, **chosen)
+
+    def folds(self, count: int, shuffle: bool) -> list[tuple[Rows, Rows]]:
+        """No group, and no row from the test period or after it, is ever in training."""
+        from sklearn import model_selection
+
+        from metasearch.objectives.cv.folds import freeze
+
+        if count < 2:
+            raise MetasearchError(f"Cross-validation needs at least 2 folds, not {count}.")
+        if self.times is not None:
+            moments, order = np.unique(self.times, return_inverse=True)
+            periods = freeze(
+                model_selection.TimeSeriesSplit(count), moments, moments, None, False, 0
+            )
+            return [
+                (np.flatnonzero(np.isin(order, past)), np.flatnonzero(np.isin(order, ahead)))
+                for past, ahead in periods
+            ]
+        name = "Stratified" * self.classes + "Group" * (self.groups is not None) + "KFold"
+        splitter = getattr(model_selection, name)(count, shuffle=shuffle)
+        return freeze(splitter, self.y, self.y, self.groups, self.classes, self.seed)
+
+    def split(self, test_share: float, seed: int) -> tuple[Rows, Rows]:
+        """Set rows aside: the latest ones, or whole groups, or a share of each class."""
+        if not 0 < test_share < 1:
+            raise MetasearchError(
+                f"The share to set aside must be between 0 and 1, not {test_share}."
+            )
+        rng = np.random.default_rng(seed)
+        aside = np.zeros(len(self.y), bool)
+        if self.times is not None:
+            aside = (
+                self.times > np.sort(self.times)[max(0, round((1 - test_share) * len(aside)) - 1)]
+            )
+        elif self.groups is not None:
+            groups = rng.permutation(np.unique(self.groups))
+            aside = np.isin(self.groups, groups[: max(1, round(test_share * len(groups)))])
+        else:
+            strata = (
+                np.unique(self.y, return_inverse=True)[1] if self.classes else aside.astype(int)
+            )
+            for stratum in range(strata.max() + 1):
+                rows = rng.permutation(np.flatnonzero(strata == stratum))
+                aside[rows[: min(round(test_share * len(rows)), len(rows) - 1)]] = True
+        if min(aside.sum(), (~aside).sum()) < 2:
+            raise MetasearchError(
+                f"Setting aside {test_share:g} of the rows leaves too few rows on one side."
+            )
+        return np.flatnonzero(~aside), np.flatnonzero(aside)
+
+
+def choose_task(
+    X: Any,
+    y: NDArray,
+    classes: bool,
+    *,
+    objective: str | None = None,
+    model: Any = None,
+    cv: Any = None,
+    scoring: Any = None,
+    **rest: Any,
+) -> Task:
+    """How subsets are scored, decided here for every front end.
+
+    `objective` is a criterion or "cv", and `model` an estimator or a model's name. Classes, and
+    anything said about a model, scorer or folds, mean cross-validation; otherwise it is BIC.
+    """
+    task = Task(X, y, classes, cv=5 if cv is None else cv, scoring=scoring, **rest)
+    if objective is None:
+        described = any(given is not None for given in (model, scoring, cv))
+        objective = "cv" if classes or described else "bic"
+    if objective != "cv":
+        return dataclasses.replace(task, criterion=objective)
+    if model is not None and not isinstance(model, str):
+        return dataclasses.replace(task, estimator=model)
+    from metasearch.objectives.cv.models import default_model, named_model
+
+    name = model or default_model(classes, task.weights is not None)
+    return dataclasses.replace(task, estimator=named_model(name, classes), model_name=name)
