@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from metasearch.cli import exhaustive, select, stored, tune
+from metasearch.cli import exhaustive, searchers, select, stored, tune
 from metasearch.cli.running import as_command, refuse_stray_urls
 
 app = typer.Typer(
@@ -23,7 +23,7 @@ for _command in (
     stored.studies,
     stored.export,
     stored.report,
-    select.searchers,
+    searchers.searchers,
 ):
     app.command()(as_command(_command))
 

@@ -17,8 +17,8 @@ def exhaustive(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Prove the best subset, by branch and bound or by scoring them all."""
-    from metasearch.cli import showing
     from metasearch.exact.exhaustive import settle
+    from metasearch.report import search_text
     from metasearch.report.terminal import showing_progress
     from metasearch.workflow.dataset import load
 
@@ -26,7 +26,7 @@ def exhaustive(
         dataset = load(data, problem, HonestyOptions(), cost, seed, progress)
         posed = dataset.problem()
         best = settle(posed, jobs, effort, max_hours, progress)
-    showing.baseline(best, posed.objective.name)
+    search_text.baseline(best, posed.objective.name)
     return {
         "features": dataset.own_columns(best.features),
         "score": best.score,

@@ -1,4 +1,4 @@
-"""`select`: one search. `searchers`: what it can search with."""
+"""`select`: one search."""
 
 import json
 from pathlib import Path
@@ -36,11 +36,12 @@ def select(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Search a table for its best features."""
-    from metasearch.cli import showing
     from metasearch.config import Config
     from metasearch.io.writing import check_output, write_columns
-    from metasearch.report.terminal import showing_progress
+    from metasearch.report import search_text
+    from metasearch.report.terminal import showing_progress, written
     from metasearch.searchers import named
+    from metasearch.workflow.coefficients import model_summary
     from metasearch.workflow.dataset import load
     from metasearch.workflow.select import select as select_features
 
@@ -76,8 +77,8 @@ def select(
         "stability": frequencies,
     }
     if summary and task.criterion and not as_json:
-        showing.model_summary(task, result, dataset.table.target)
-    showing.search_result(result, estimate, frequencies)
+        search_text.model_summary(model_summary(task, result.features, dataset.table.target))
+    search_text.search_result(result, estimate, frequencies)
     if out:
         chosen = dataset.own_columns(result.features)
         roles = filter(None, (problem.group_by, problem.time_by, problem.weight))
@@ -85,10 +86,10 @@ def select(
     if json_out:
         write_text(json_out, json.dumps(answer, indent=2) + "\n")
     if report:
-        from metasearch.report.page import search_page
+        from metasearch.report.search_page import search_page
 
         write_text(report, search_page(result, dataset.name, estimate, frequencies))
-    showing.written(out, json_out, report)
+    written(out, json_out, report)
     return answer
 
 
@@ -112,17 +113,3 @@ def _as_json(result: "Result", dataset: "Dataset") -> dict[str, Any]:
         "parsimonious": result.parsimonious and subset(result.parsimonious),
         "notes": result.notes,
     }
-
-
-def searchers() -> None:
-    """List the searchers, their settings and the presets."""
-    from metasearch.report.sentences import setting
-    from metasearch.report.terminal import Screen
-    from metasearch.searchers import PRESETS, SEARCHERS
-
-    screen = Screen()
-    for name, kind in SEARCHERS.items():
-        screen.say(f"{name}: {str(kind.__doc__).splitlines()[0]}", style="bold")
-        for field, declared in kind.model_fields.items():
-            screen.say(f"  {field} = {setting(declared.default)}: {declared.description}")
-    screen.say("", f"Presets: {', '.join(PRESETS)}")

@@ -64,7 +64,7 @@ def export(
     ] = False,
 ) -> None:
     """Write a study's config."""
-    from metasearch.cli.showing import written
+    from metasearch.report.terminal import written
 
     loaded = _loaded(study, storage, out)
     (loaded.best_trial_config if best_trial else loaded.config).save(out)
@@ -77,8 +77,8 @@ def report(
     storage: Storage = STORAGE,
 ) -> None:
     """Write a study's report: one HTML file that opens offline."""
-    from metasearch.cli.showing import written
     from metasearch.report.page import study_page
+    from metasearch.report.terminal import written
 
     write_text(out, study_page(_loaded(study, storage, out)))
     written(out)

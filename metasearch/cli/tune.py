@@ -53,8 +53,8 @@ def tune(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Tune the searchers on your data, and write the best config."""
-    from metasearch.cli import showing
     from metasearch.report.sentences import command
+    from metasearch.report.study_text import print_study
     from metasearch.report.terminal import showing_progress
     from metasearch.storage.location import Location
     from metasearch.tuning.api import cache_beside
@@ -102,7 +102,7 @@ def tune(
     check_destination(out, [location.path or cache])
     finished.config.save(out)
     where = [] if storage == STORAGE else ["--storage", location.shown]
-    showing.study(
+    print_study(
         finished,
         out,
         [

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from metasearch.records.study import Study
-from metasearch.report import scores, sentences
+from metasearch.report import scores, sentences, subset_sentences
 from metasearch.storage import dashboard
 from metasearch.storage.studies import StoredStudy
 
@@ -38,7 +38,7 @@ def note(study: Study, storage: str) -> str:
     if outcome.gain:
         blocks.append(_text(sentences.gain_line(outcome.gain, outcome.improved)))
     if outcome.estimate:
-        blocks.append(_text(sentences.estimate_line(outcome.estimate)))
+        blocks.append(_text(subset_sentences.estimate_line(outcome.estimate)))
     blocks += [_text(f"Warning: {warning}") for warning in outcome.notes]
     blocks += [
         "### The exported config",

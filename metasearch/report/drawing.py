@@ -99,3 +99,7 @@ class ScoreScale:
             "customdata": list(scores),
             "hovertemplate": f"%{{customdata:.7~g}} at %{{x:,}} {unit}",
         }
+
+
+def present(**specs: Spec | None) -> dict[str, Spec]:
+    return {key: spec for key, spec in specs.items() if spec}

@@ -1,12 +1,12 @@
-"""Which figures a study or a search has."""
+"""Which figures a study has."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from metasearch.engine.result import Result, Subset
+from metasearch.engine.result import Result
 from metasearch.records.study import Study
 from metasearch.report import features, scores, sentences, settings
-from metasearch.report.drawing import Spec
+from metasearch.report.drawing import Spec, present
+from metasearch.report.search_figures import of_search
 from metasearch.support.errors import MetasearchError, unknown
 
 if TYPE_CHECKING:
@@ -47,12 +47,12 @@ def figures(source: Study | Result, problem: str | None = None) -> dict[str, "Fi
 def of_problem(study: Study, problem: int) -> dict[str, Spec]:
     convergence = scores.convergence(study, problem)
     if study.outcome is None:
-        return _present(convergence=convergence)
+        return present(convergence=convergence)
     found, reference = study.outcome.findings[problem], study.references[problem]
     names, starred = reference.feature_names, set(found.baseline.features)
     goal = sentences.goal(found.baseline)
     star = f"★ is in the {'optimal' if found.baseline.proven else goal} subset."
-    return _present(
+    return present(
         convergence=convergence,
         sizes=scores.sizes(
             found.by_size,
@@ -76,36 +76,7 @@ def of_problem(study: Study, problem: int) -> dict[str, Spec]:
 def of_settings(study: Study) -> dict[str, Spec]:
     if (outcome := study.outcome) is None:
         return {}
-    return _present(
+    return present(
         importances=settings.importances(outcome.importances),
         ablation=settings.ablation(outcome.ablation, outcome.improved),
     )
-
-
-def of_search(result: Result, frequencies: Mapping[str, float] | None = None) -> dict[str, Spec]:
-    starred, star = set(result.features), "★ is in the chosen subset."
-    marks: list[tuple[str, Subset]] = [("chosen", result)]
-    if smaller := sentences.smaller(result):
-        marks.append((f"smallest within {result._margin_name}", smaller))
-    return _present(
-        convergence=scores.trace(result),
-        sizes=scores.sizes(
-            {size: subset.score for size, subset in result.by_size.items()},
-            marks,
-            result._objective_name,
-            "The best that this search saw at each size. Sizes it hardly tried may do better.",
-        ),
-        frequencies=features.frequencies(
-            frequencies or {}, starred, f"In searches on resampled rows. {star}"
-        ),
-        population=features.population(
-            {generation: 100 * row for generation, row in result.shares.items()},
-            result._feature_names,
-            starred,
-            star,
-        ),
-    )
-
-
-def _present(**specs: Spec | None) -> dict[str, Spec]:
-    return {key: spec for key, spec in specs.items() if spec}

@@ -1,22 +1,19 @@
 """The report: one HTML file that opens offline."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from metasearch.engine.result import Result
-from metasearch.records.selection import Estimate
 from metasearch.records.study import Study
-from metasearch.report import sentences
-from metasearch.report.figures import of_problem, of_search, of_settings
+from metasearch.report import sentences, subset_sentences
+from metasearch.report.figures import of_problem, of_settings
 from metasearch.support.spelling import spell_score, spell_seconds
 
 
 def study_page(study: Study) -> str:
     problems = range(len(study.outcome.findings) if study.outcome else 1)
-    return _render(
+    return render(
         "study.html" if study.outcome else "unfinished.html",
         name=study.name,
         study=study,
@@ -26,14 +23,7 @@ def study_page(study: Study) -> str:
     )
 
 
-def search_page(
-    result: Result, name: str, estimate: Estimate | None, frequencies: Mapping[str, float] | None
-) -> str:
-    figures = of_search(result, frequencies)
-    return _render("search.html", name=name, result=result, estimate=estimate, figures=figures)
-
-
-def _render(template: str, **values: Any) -> str:
+def render(template: str, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("metasearch.report"),
         autoescape=True,
@@ -41,6 +31,6 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["sentences"] = sentences
+    environment.globals |= {"sentences": sentences, "subset_sentences": subset_sentences}
     environment.filters |= {"score": spell_score, "seconds": spell_seconds}
     return environment.get_template(template).render(plotly_js=get_plotlyjs(), **values)

@@ -3,8 +3,6 @@
 import shlex
 from collections.abc import Sequence
 
-from metasearch.engine.result import Result, Subset
-from metasearch.records.selection import Estimate
 from metasearch.records.study import (
     BEST_TRIAL,
     TUNED,
@@ -205,18 +203,6 @@ def cost_line(outcome: Outcome) -> str:
     )
 
 
-def estimate_line(estimate: Estimate) -> str:
-    error = (
-        f" (standard error {spell_score(estimate.standard_error)})"
-        if estimate.standard_error
-        else ""
-    )
-    return (
-        f"Held-out {estimate.metric} ({estimate.method}): {spell_score(estimate.selected)}{error} "
-        f"with the chosen features, {spell_score(estimate.all_features)} with all features."
-    )
-
-
 def command(*words: object) -> str:
     """Quoted, so that a user's names stay text when it is pasted into a shell."""
     return shlex.join(["metasearch", *map(str, words)])
@@ -228,9 +214,3 @@ def reuse(study: Study, storage: str | None = None) -> str:
     return (
         f"{export}\n{command('select', 'TABLE', '--target', 'COLUMN', '--config', 'config.json')}"
     )
-
-
-def smaller(result: Result) -> Subset | None:
-    """The parsimonious subset, unless it is the chosen one."""
-    other = result.parsimonious
-    return other if other and len(other.features) < len(result.features) else None

@@ -76,3 +76,8 @@ def showing_progress() -> Iterator[Progress]:
     )
     with bar:
         yield _Bar(screen, bar)
+
+
+def written(*paths: str | None) -> None:
+    for path in filter(None, paths):
+        Screen().say(f"Wrote {path}")

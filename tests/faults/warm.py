@@ -8,7 +8,7 @@ import numpy as np
 
 import metasearch as ms
 
-for name in "cli", "tuning.tables", "cli.showing", "report.page", "parallel.cluster":
+for name in "cli", "tuning.tables", "report.study_text", "report.page", "parallel.cluster":
     with suppress(ImportError):
         importlib.import_module(f"metasearch.{name}")
 

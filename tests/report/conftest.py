@@ -100,3 +100,20 @@ def visit(browser):
     yield open_page
     context.close()
     assert faults == []
+
+
+@pytest.fixture
+def show(visit, tmp_path):
+    def open_file(html):
+        path = tmp_path / "report.html"
+        path.write_text(html, encoding="utf-8")
+        page = visit(path.as_uri(), origin=path.as_uri())
+        for figure in page.locator(".figure").all():
+            figure.locator(".trace, .hm image").first.wait_for(state="attached")
+        return page
+
+    return open_file
+
+
+def drawn(page):
+    return [figure.get_attribute("data-figure") for figure in page.locator(".figure").all()]

@@ -1,28 +1,11 @@
 import pytest
+from report.conftest import drawn
 
 import metasearch as ms
-from metasearch.records.selection import Estimate
 from metasearch.report import sentences
 from metasearch.report.dashboard import note
-from metasearch.report.page import search_page, study_page
+from metasearch.report.page import study_page
 from metasearch.report.terminal import Screen
-
-
-@pytest.fixture
-def show(visit, tmp_path):
-    def open_file(html):
-        path = tmp_path / "report.html"
-        path.write_text(html, encoding="utf-8")
-        page = visit(path.as_uri(), origin=path.as_uri())
-        for figure in page.locator(".figure").all():
-            figure.locator(".trace, .hm image").first.wait_for(state="attached")
-        return page
-
-    return open_file
-
-
-def drawn(page):
-    return [figure.get_attribute("data-figure") for figure in page.locator(".figure").all()]
 
 
 def test_a_study_opens_with_its_verdict_and_draws_every_figure(show, wide_study):
@@ -44,21 +27,6 @@ def test_each_problem_has_a_section_and_names_stay_text(show, odd_study, odd_nam
     assert set(odd_names) <= set(page.locator("code").all_inner_texts())
     ticks = page.locator("[data-figure=frequencies] text").all_text_contents()
     assert {f"{name} ★" for name in odd_names} <= set(ticks)
-
-
-def test_a_search_shows_its_estimate_and_frequencies(show, bumpy, odd_names):
-    result = ms.search(bumpy(2000), ms.Genetic(), budget=400)
-    estimate = Estimate(method="5 outer folds", metric="R²", selected=0.75, all_features=None)
-    shares = dict.fromkeys(result.features, 0.5)
-    page = show(search_page(result, odd_names[1], estimate, shares))
-    assert drawn(page) == ["convergence", "sizes", "frequencies", "population"]
-    assert "Held-out R² (5 outer folds): 0.75" in page.locator("body").inner_text()
-    assert page.title().startswith(odd_names[1])
-
-
-def test_a_search_of_one_call_is_drawn(show, bumpy):
-    page = show(search_page(ms.search(bumpy(12), budget=1), "one", None, None))
-    assert drawn(page) == ["convergence", "sizes"]
 
 
 @pytest.mark.parametrize(("trials", "figures"), [(0, []), (5, ["convergence"])])

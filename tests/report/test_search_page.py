@@ -1,0 +1,20 @@
+from report.conftest import drawn
+
+import metasearch as ms
+from metasearch.records.selection import Estimate
+from metasearch.report.search_page import search_page
+
+
+def test_a_search_shows_its_estimate_and_frequencies(show, bumpy, odd_names):
+    result = ms.search(bumpy(2000), ms.Genetic(), budget=400)
+    estimate = Estimate(method="5 outer folds", metric="R²", selected=0.75, all_features=None)
+    shares = dict.fromkeys(result.features, 0.5)
+    page = show(search_page(result, odd_names[1], estimate, shares))
+    assert drawn(page) == ["convergence", "sizes", "frequencies", "population"]
+    assert "Held-out R² (5 outer folds): 0.75" in page.locator("body").inner_text()
+    assert page.title().startswith(odd_names[1])
+
+
+def test_a_search_of_one_call_is_drawn(show, bumpy):
+    page = show(search_page(ms.search(bumpy(12), budget=1), "one", None, None))
+    assert drawn(page) == ["convergence", "sizes"]
