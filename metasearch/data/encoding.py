@@ -133,7 +133,7 @@ def encode(X: Any, drop_first: bool = False) -> Design:
 
 
 def _encode_frame(frame: pd.DataFrame, names: tuple[str, ...], drop_first: bool) -> Design:
-    columns = [_typed(frame.iloc[:, position], name) for position, name in enumerate(names)]
+    columns = [typed(frame.iloc[:, position], name) for position, name in enumerate(names)]
     labels = [
         [f"{name}={level}" for level in column.cat.categories[drop_first:]]
         if column.dtype == "category"
@@ -152,7 +152,7 @@ def _encode_frame(frame: pd.DataFrame, names: tuple[str, ...], drop_first: bool)
     return Design(matrix, starts, [label for group in labels for label in group])
 
 
-def _typed(column: pd.Series, name: str) -> pd.Series:
+def typed(column: pd.Series, name: str) -> pd.Series:
     """The column as numbers, or as a categorical with a level of its own for gaps."""
     column = column.infer_objects()
     if column.dtype.kind == "c":
@@ -168,7 +168,7 @@ def _typed(column: pd.Series, name: str) -> pd.Series:
         if kind in ("floating", "integer", "mixed-integer-float", "decimal", "integer-na"):
             return pd.to_numeric(column)
         if kind == "date":
-            return _typed(pd.to_datetime(column), name)
+            return typed(pd.to_datetime(column), name)
         if kind.startswith("mixed"):
             raise MetasearchError(
                 f"Column {name!r} mixes numbers with other values. Convert it to one or the other."

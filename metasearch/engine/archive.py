@@ -50,4 +50,5 @@ class Archive:
 
     def describe(self, mask: int, score: float) -> Subset:
         space = self._problem.space
-        return Subset(space.flags(mask), space.features(space.subset(mask)), score)
+        cost = None if space.costs is None else space.cost(mask)
+        return Subset(space.flags(mask), space.features(space.subset(mask)), score, cost=cost)

@@ -7,6 +7,7 @@ import numpy as np
 
 from metasearch.engine.capabilities import Explaining, Folded
 from metasearch.engine.context import Context
+from metasearch.engine.front import front_of
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Result, Subset
 
@@ -40,6 +41,7 @@ class History:
             mask=best.mask,
             features=best.features,
             score=best.score,
+            cost=best.cost,
             calls=calls,
             proposals=self.proposals,
             stop_reason=self.stop_reason,
@@ -54,16 +56,18 @@ class History:
             _feature_names=problem.space.names,
             _objective_name=objective.name,
             _margin_name=margin_name,
+            front=[self._described(mask) for mask in front_of(self.context).items],
+            _penalty=problem.penalty,
         )
 
     def _hall_of_fame(self) -> list[Subset]:
-        seen, archive = self.context.seen, self.context.archive
-        best = archive.best_mask()
+        seen, best = self.context.seen, self.context.archive.best_mask()
         masks, losses = list(seen), np.fromiter(seen.values(), float)
         leading = np.flatnonzero(losses <= np.sort(losses)[:HALL_OF_FAME][-1])
         leading = leading[losses[leading].argsort(kind="stable")][:HALL_OF_FAME]
         others = [masks[k] for k in leading if masks[k] != best and losses[k] < math.inf]
-        return [
-            archive.describe(mask, self.problem.score_of(seen[mask], mask))
-            for mask in [best, *others[: HALL_OF_FAME - 1]]
-        ]
+        return [self._described(mask) for mask in [best, *others[: HALL_OF_FAME - 1]]]
+
+    def _described(self, mask: int) -> Subset:
+        score = self.problem.score_of(self.context.seen[mask], mask)
+        return self.context.archive.describe(mask, score)

@@ -1,8 +1,8 @@
 """An objective under constraints, seen as losses of masks."""
 
 import math
-from collections.abc import Iterable
-from typing import TypedDict, Unpack
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict, Unpack
 
 from metasearch.engine.capabilities import Explaining, Ranking, SizeLimited
 from metasearch.engine.objective import Objective
@@ -20,6 +20,8 @@ class Constraints(TypedDict, total=False):
     min_features: int | None
     max_features: int | None
     penalty: float | None
+    costs: Mapping[Any, float] | None
+    max_cost: float | None
 
 
 class Problem:
@@ -76,4 +78,5 @@ class Problem:
         space = self.space
         units = [] if space.plain else [f"{unit:x}" for unit in (space.kept, *space.units)]
         limits = [space.min_features, space.max_features, self.penalty]
-        return [self.objective._fingerprint(), *limits, *units]
+        costs = [] if space.costs is None else [space.max_cost, *space.costs.tolist()]
+        return [self.objective._fingerprint(), *limits, *units, *costs]

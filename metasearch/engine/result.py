@@ -27,6 +27,8 @@ class Subset:
     mask: NDArray[np.bool_] = field(repr=False)
     features: list[str]
     score: float
+    #: The sum of the features' costs, if they were given.
+    cost: float | None = field(default=None, kw_only=True, repr=False)
 
     def _facts(self) -> list[tuple[str, str]]:
         return [("features", ", ".join(self.features)), ("score", spell_score(self.score))]
@@ -62,6 +64,12 @@ class Result(Subset):
     _feature_names: tuple[str, ...] = field(repr=False)
     _objective_name: str = field(repr=False)
     _margin_name: str | None = field(repr=False)
+    #: The subsets seen that no cheaper one beats, cheapest first. Without costs, no smaller one.
+    front: Sequence[Subset] = field(default=(), repr=False)
+    #: Further calls that traced the front. With none, it is only what the search passed.
+    front_calls: int = field(default=0, repr=False)
+    _front_traced: bool = field(default=False, repr=False)
+    _penalty: float = field(default=0.0, repr=False)
 
     def _facts(self) -> list[tuple[str, str]]:
         return [

@@ -1,19 +1,23 @@
 """The subsets that a search may visit: constraints, and the map from bits to features."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations, product
 from numbers import Integral
 from random import Random
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.bits import from_flags, from_indices, to_flags, to_indices
+from metasearch.engine.costs import CostLimit, checked, costs_by_position
 from metasearch.support.errors import MetasearchError, require_whole, unknown
 
 Features = Iterable[str | int]
+_MOST_COUNTED_ONE_BY_ONE = 2**18
 
 
 class Space:
@@ -27,6 +31,8 @@ class Space:
         feature_groups: Iterable[Features] = (),
         min_features: int = 1,
         max_features: int | None = None,
+        costs: Mapping[Any, float] | None = None,
+        max_cost: float | None = None,
     ) -> None:
         self.names = tuple(names)
         self._positions = {name: position for position, name in enumerate(names)}
@@ -50,12 +56,28 @@ class Space:
         self.full = (1 << self.n_bits) - 1
         self.weights = [unit.bit_count() for unit in self.units]
         self.n_kept = kept.bit_count()
-        self.plain = self.n_bits == len(names)
+        #: Each feature's cost, if they are given.
+        self.costs = None if costs is None else costs_by_position(costs, names, self.locate, dropped)
+        self.max_cost = None if max_cost is None else checked("The most that may be spent", max_cost)
+        self.cost_limit = self._cost_limit()
+        self._bit_per_feature = self.n_bits == len(names)
+        #: Masks are subsets, and their number of bits is all that limits them.
+        self.plain = self._bit_per_feature and self.cost_limit is None
         self._bits_by_weight = {
             weight: from_flags(np.equal(self.weights, weight)) for weight in set(self.weights)
         }
         self._ungrouped = set(self.weights) <= {1}
         self.limit_size(min_features, max_features)
+
+    def _cost_limit(self) -> CostLimit | None:
+        if self.max_cost is None:
+            return None
+        if self.costs is None:
+            raise MetasearchError("A limit on the cost needs each feature's cost (--costs).")
+        by_bit = np.array([self.costs[to_indices(unit)].sum() for unit in self.units])
+        spent = self.costs[to_indices(self.kept)].sum()
+        limit = CostLimit(by_bit, self.weights, spent, self.max_cost)
+        return None if limit.allows(self.full) else limit
 
     def limit_size(self, least: int, most: int | None) -> None:
         require_whole("min_features", least, 0)
@@ -71,6 +93,14 @@ class Space:
                 f"features: {available} are available, of which {self.n_kept} are kept"
                 f"{'' if self._ungrouped else ', and groups move as one'}. Loosen the constraints."
             )
+        if limit := self.cost_limit:
+            sizes = [size for size in self.valid_sizes() if limit.reaches(size - self.n_kept)]
+            if not sizes:
+                raise MetasearchError(
+                    f"No subset of {least} or more features, with the kept ones, costs "
+                    f"{self.max_cost:g} or less. Raise --max-cost, or loosen the constraints."
+                )
+            self._reachable, self.max_features = from_indices(sizes), sizes[-1]
 
     def _reachable_sizes(self, bits: Iterable[int]) -> list[int]:
         """For each prefix of `bits`, the feature counts that it can make, as a bit set."""
@@ -113,7 +143,7 @@ class Space:
         return bits
 
     def subset(self, mask: int) -> int:
-        if self.plain:
+        if self._bit_per_feature:
             return mask
         return self.kept | from_flags(to_flags(mask, self.n_bits + 1)[self._bit_of_feature])
 
@@ -125,7 +155,22 @@ class Space:
         return from_indices(bit for bit, unit in enumerate(self.units) if unit & subset)
 
     def size(self, mask: int) -> int:
-        """The number of features, kept ones included."""
+        """The number of features, kept ones included.
+
+        A mask that costs too much counts as too large, so whatever obeys the limits on the size
+        obeys the one on the cost.
+        """
+        if self.cost_limit and not self.cost_limit.allows(mask):
+            return max(self._count(mask), self.max_features + 1)
+        return self._count(mask)
+
+    def cost(self, mask: int) -> float:
+        """Without costs, each feature costs 1."""
+        if self.costs is None:
+            return self._count(mask)
+        return float(f"{self.costs @ self.flags(mask):.12g}")
+
+    def _count(self, mask: int) -> int:
         if self._ungrouped:
             return self.n_kept + mask.bit_count()
         by_weight = self._bits_by_weight.items()
@@ -137,7 +182,8 @@ class Space:
     def steps(self, mask: int, adding: bool) -> list[int]:
         """The valid masks with one bit more, or one fewer."""
         flipped = [mask ^ 1 << bit for bit in to_indices(self.full ^ mask if adding else mask)]
-        if self._ungrouped and flipped and self.allows(flipped[0]):  # They all have one size.
+        alike = self._ungrouped and not self.cost_limit
+        if alike and flipped and self.allows(flipped[0]):
             return flipped
         return list(filter(self.allows, flipped))
 
@@ -147,7 +193,15 @@ class Space:
 
     def repair(self, mask: int, rng: Random) -> int:
         """`mask` if it is valid, else a random valid mask near it."""
-        size = self.size(mask)
+        mask, limit = self._resized(mask, rng), self.cost_limit
+        if limit is None or limit.allows(mask):
+            return mask
+        if self.allows(trimmed := limit.trimmed(mask, rng)):
+            return trimmed
+        return limit.nearest(mask, self.valid_sizes()[0] - self.n_kept, rng)
+
+    def _resized(self, mask: int, rng: Random) -> int:
+        size = self._count(mask)
         if self.min_features <= size <= self.max_features:
             return mask
         if self._ungrouped:
@@ -176,6 +230,12 @@ class Space:
 
     @cached_property
     def n_subsets(self) -> int:
+        """Under a limit on the cost, a large number may be slightly too high."""
+        if self.cost_limit:
+            most = self.cost_limit.count_at_most(*self._free_sizes())
+            if most <= _MOST_COUNTED_ONE_BY_ONE:
+                return sum(1 for _ in self.masks())
+            return math.ceil(most) if most < self.full else self.full
         if self.min_features <= self.n_kept + 1 and self.allows(self.full):
             return self.full + self.allows(0)
         ways = np.zeros(self.max_features + 1, dtype=object)
@@ -184,8 +244,14 @@ class Space:
             ways[weight:] = ways[weight:] + ways[:-weight]
         return int(ways[self.min_features :].sum())
 
+    def _free_sizes(self) -> tuple[int, int]:
+        return max(self.min_features - self.n_kept, 0), self.max_features - self.n_kept
+
     def masks(self) -> Iterator[int]:
         """Every valid mask once, without visiting invalid ones."""
+        if self.cost_limit:
+            yield from self.cost_limit.masks(*self._free_sizes())
+            return
 
         def choose(wanted: list[tuple[int, int]]) -> Iterator[int]:
             if not wanted:

@@ -15,12 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from metasearch.engine.archive import Archive
-from metasearch.engine.bits import to_indices
+from metasearch.engine.bits import from_flags, to_indices
+from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Problem
 from metasearch.kernels import bound as bound_kernel
 from metasearch.kernels.compiling import Floats
 from metasearch.kernels.ols import EXACT_FIT, project_out
 from metasearch.objectives.criteria.ols import OLS
+from metasearch.objectives.projection import Projection
 from metasearch.support.threads import one_blas_thread
 
 #: Work is counted, not timed, so that a limit gives the same answer on every machine.
@@ -28,6 +30,7 @@ WORK_PER_EFFORT = 4e10
 #: Wider problems get only the bound of the full model.
 MOST_COLUMNS = 250
 _MOST_KERNEL_COLUMNS = 128
+_MOST_PROJECTED_COLUMNS = 3000
 _WORK_PER_TASK = 20_000_000
 _WORK_PER_SPLIT = 300_000
 #: Tasks are taken up in order, this many behind, so that threads never change the result.
@@ -48,6 +51,12 @@ class _Outcome:
     children: list[_Node] = field(default_factory=list)
     nodes: int = 1
     work: int = _WORK_PER_SPLIT
+
+
+def can_bound(objective: Objective) -> bool:
+    if isinstance(objective, Projection):
+        return objective._n_regressors <= _MOST_PROJECTED_COLUMNS
+    return isinstance(objective, OLS)
 
 
 def prove(
@@ -91,8 +100,9 @@ def prove(
 
 class _Tree:
     def __init__(self, problem: Problem) -> None:
-        assert isinstance(problem.objective, OLS)
-        self._ols = ols = problem.objective
+        objective = problem.objective
+        assert isinstance(objective, OLS | Projection)
+        self._ols = ols = objective if isinstance(objective, OLS) else objective._least_squares()
         self._space, self._penalty = problem.space, problem.penalty
         self._columns = [ols._columns(unit)[:-1] for unit in self._space.units]
         self.n_columns = len(ols._columns(self._space.subset(self._space.full))) - 1
@@ -156,6 +166,9 @@ class _Tree:
             outcome.candidates += [node.taken | 1 << bit for bit in useless]
             outcome.children = [node._replace(free=sum(1 << bit for bit in useful))]
             return outcome
+        if not self._all_affordable(node):
+            # The kernel prunes by what it has found, which must therefore be within the limit.
+            compound = bits
         if useless:
             split = useless[0]
         elif compound:
@@ -170,11 +183,25 @@ class _Tree:
             split = bits[position]
         rest = node.free ^ 1 << split
         for taken in node.taken, node.taken | 1 << split:
-            least_rss = ols._fit(space.subset(taken | rest))[0]
+            free = self._still_affordable(taken, rest)
+            least_rss = ols._fit(space.subset(taken | free))[0]
             outcome.children.append(
-                self._node(taken, rest, least_rss, ols._fit(space.subset(taken))[1])
+                self._node(taken, free, least_rss, ols._fit(space.subset(taken))[1])
             )
         return outcome
+
+    def _all_affordable(self, node: _Node) -> bool:
+        """Whether even the dearest completion of a valid size stays within the limit."""
+        if (limit := self._space.cost_limit) is None:
+            return True
+        places = self._space.max_features - self._space.size(node.taken)
+        dearest = np.sort(limit.costs[to_indices(node.free)])[::-1][:places]
+        return bool(limit.costs[to_indices(node.taken)].sum() + dearest.sum() <= limit.room)
+
+    def _still_affordable(self, taken: int, free: int) -> int:
+        if (limit := self._space.cost_limit) is None:
+            return free
+        return free & from_flags(limit.costs <= limit.room - limit.costs[to_indices(taken)].sum())
 
     def _descend(
         self,

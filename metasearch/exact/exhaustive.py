@@ -10,7 +10,6 @@ from metasearch.engine.problem import Problem
 from metasearch.engine.result import Baseline
 from metasearch.engine.stopping import Limits
 from metasearch.exact import branch_and_bound, enumeration
-from metasearch.objectives.criteria.ols import OLS
 from metasearch.parallel.workers import count_jobs, open_workers
 from metasearch.searchers.staging import run_searcher
 from metasearch.support.errors import MetasearchError
@@ -28,17 +27,18 @@ def settle(
         raise MetasearchError("The effort and the limit in hours must be above 0.")
     jobs = count_jobs(jobs)
     notes = []
-    if isinstance(problem.objective, OLS):
+    if branch_and_bound.can_bound(problem.objective):
         archive, bound, nodes = bounded(problem, effort, jobs, progress)
     else:
         seconds = enumeration.estimate_seconds(problem)
         enumeration.refuse_if_too_long(problem, seconds / jobs, max_hours)
-        archive, bound, nodes, failed = Archive(problem), None, problem.space.n_subsets, 0
-        progress.begin("Scoring every subset", nodes)
+        archive, bound, nodes, failed = Archive(problem), None, 0, 0
+        progress.begin("Scoring every subset", problem.space.n_subsets)
         with open_workers(problem, jobs if seconds > _SECONDS_NOT_WORTH_WORKERS else 1) as workers:
             mapper = partial(workers.map, enumeration.score_chunk)
             for mask, score in enumeration.every_score(problem, mapper, progress):
                 archive.consider(mask, score)
+                nodes += 1
                 failed += problem.loss(score, 0) == math.inf
         if failed:
             notes.append(f"{failed} of {nodes} subsets gave no finite score.")
@@ -47,7 +47,7 @@ def settle(
     limit = problem.sign * (archive.by_size[archive.best_size()][0] if bound is None else bound)
     seconds = time.perf_counter() - began
     return Baseline(
-        best.mask, best.features, best.score, bound is None, limit, nodes, seconds, notes
+        best.mask, best.features, best.score, bound is None, limit, nodes, seconds, notes, cost=best.cost
     )
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import reduce
 from operator import and_
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from metasearch.engine.bits import to_flags, to_indices
 from metasearch.engine.objective import Objective
 from metasearch.kernels import ols as ols_kernel
 from metasearch.kernels.cholesky import chosen_columns
-from metasearch.kernels.compiling import Floats
+from metasearch.kernels.compiling import Floats, Ints
 from metasearch.objectives.criteria import penalties
 from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.threads import one_blas_thread
@@ -81,6 +81,22 @@ class OLS(Objective):
         else:
             freedom = self._n_rows - 1.0 - np.arange(n_columns + 1)
             by_rank[:] = (self._n_rows - 1) / np.where(freedom > 0, freedom, np.nan)
+
+    @classmethod
+    def _of_gram(
+        cls, like: Objective, gram: Floats, starts: Ints, factor: int, by_rank: Floats
+    ) -> Self:
+        """Scores `factor` times the log of the residual, plus `by_rank`. The target is last."""
+        ols = cls.__new__(cls)
+        ols.feature_names, ols._resolution = like.feature_names, like._resolution
+        ols._logarithmic, ols._n_rows, ols._starts = True, factor, starts
+        ols._n_bytes = (like.n_features + 7) // 8
+        ols._model = ols_kernel.empty_model(factor, True, len(gram), len(gram))
+        scaled, root, noise, charges = ols._parts_of_model()
+        scaled[:] = gram / np.sqrt(np.outer(gram.diagonal(), gram.diagonal()))
+        root[:], noise[:] = np.linalg.cholesky(scaled), math.sqrt(ols_kernel.EXACT_FIT)
+        charges[:] = by_rank + factor * math.log(gram[-1, -1])
+        return ols
 
     def _score(self, subset: int, costs: Floats | None = None) -> float:
         packed = subset.to_bytes(self._n_bytes, "little")

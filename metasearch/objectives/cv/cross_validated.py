@@ -37,6 +37,7 @@ class CrossValidated(Objective):
 
     direction = "maximize"
     _size_limits: tuple[int, int | None] = 1, None
+    _always_encoded = False
 
     def __init__(
         self,
@@ -60,7 +61,7 @@ class CrossValidated(Objective):
         groups = None if groups is None else encoding.as_vector(groups, len(y), "The group")
         self._splits = folds.freeze(cv, X, y, groups, self._classifier, random_state)
         self._estimator = inspection.seeded(estimator, random_state)
-        self._model, self._data = fold_data.arrange(self._estimator, X, self._splits, scoring)
+        self._model, self._data = fold_data.arrange(self._estimator, X, self._splits, scoring, self._always_encoded)
         self._scoring = scoring
         try:
             self._scorer = check_scoring(self._model, scoring)
@@ -175,7 +176,16 @@ class CrossValidated(Objective):
     def _cautions(self, subset: int) -> list[str]:
         if not self._classifier or self._y.ndim > 1:
             return []
-        return folds.rare_class_notes(self._y, len(self._y) // len(self._splits[0][1]))
+        notes = folds.rare_class_notes(self._y, self._splits)
+        if self._metric == "accuracy":
+            notes += folds.imbalance_notes(self._y, self._weights)
+        return notes
+
+
+class CrossValidatedOnNumbers(CrossValidated):
+    """For a named model, which gets encoded numbers whichever library it is from."""
+
+    _always_encoded = True
 
 
 def _as_target(y: Any, n_rows: int, classifier: bool) -> np.ndarray:

@@ -68,7 +68,7 @@ class Prepared:
 
 
 def arrange(
-    estimator: Any, X: Any, splits: list[Split], scoring: Any
+    estimator: Any, X: Any, splits: list[Split], scoring: Any, always_encoded: bool
 ) -> tuple[Any, AsGiven | Prepared]:
     """The estimator that is left to fit, and its data."""
     scaler, model = None, estimator
@@ -77,7 +77,7 @@ def arrange(
     two_steps = type(estimator) is Pipeline and len(estimator) == 2
     if two_steps and _is_plain_scaler(estimator[0]) and not own_scorer:
         scaler, model = estimator
-    if _prepares_its_own_input(model, X):
+    if not always_encoded and _prepares_its_own_input(model, X):
         return estimator, AsGiven(X, splits)
     return model, Prepared(X, splits, scaler, keep_gaps=get_tags(model).input_tags.allow_nan)
 

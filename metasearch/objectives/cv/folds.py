@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
-from metasearch.support.errors import MetasearchError
+from metasearch.data.targets import class_shares
+from metasearch.support.errors import MetasearchError, require_whole
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+#: The rarest class's rows, as a share of the commonest's.
+_IMBALANCED = 1 / 3
 
 
 def freeze(
@@ -40,11 +43,33 @@ def freeze(
     return splits
 
 
-def rare_class_notes(y: NDArray, n_folds: int) -> list[str]:
-    classes, counts = np.unique(y, return_counts=True)
-    if counts.min() >= n_folds or n_folds >= len(y):
+def shuffled(cv: Any, y: NDArray, groups: NDArray | None, classes: bool, seed: int) -> list[Split]:
+    """A number of folds is shuffled, stratified for classes, and keeps each group together."""
+    if isinstance(cv, Integral):
+        require_whole("The number of folds", cv, 2)
+        kinds = (KFold, StratifiedKFold) if groups is None else (GroupKFold, StratifiedGroupKFold)
+        cv = kinds[classes](cv, shuffle=True)
+    return freeze(cv, y, y, groups, classes, seed)
+
+
+def imbalance_notes(y: NDArray, weights: NDArray | None) -> list[str]:
+    shares = class_shares(y, weights)[1]
+    if shares.min() > _IMBALANCED * shares.max():
         return []
     return [
-        f"Class {str(classes[counts.argmin()])!r} has fewer rows ({counts.min()}) than there "
+        f"The classes are imbalanced: always naming the commonest has an accuracy of "
+        f"{shares.max():.3f}, so accuracy says little about the rarest ({shares.min():.1%} of the "
+        f"rows). Score by {'roc_auc' if len(shares) == 2 else 'balanced_accuracy'} or neg_log_loss "
+        "(--scoring), or use `fit`."
+    ]
+
+
+def rare_class_notes(y: NDArray, splits: list[Split]) -> list[str]:
+    classes, counts = np.unique(y, return_counts=True)
+    n_folds, rarest = len(splits), classes[counts.argmin()]
+    if not counts.min() < n_folds < len(y) or all(rarest in y[test] for _, test in splits):
+        return []
+    return [
+        f"Class {str(rarest)!r} has fewer rows ({counts.min()}) than there "
         f"are folds ({n_folds}), so some never test it. Use fewer folds, or merge rare classes."
     ]

@@ -9,6 +9,15 @@ from sklearn.preprocessing import StandardScaler
 
 from metasearch.support.errors import MetasearchError, unknown
 
+
+def _lightgbm(kind: str) -> Any:
+    try:
+        import lightgbm
+    except ImportError as error:
+        raise MetasearchError("The model lightgbm needs LightGBM: pip install lightgbm.") from error
+    return getattr(lightgbm, kind)(n_jobs=1, verbose=-1, importance_type="gain")
+
+
 CLASSIFIERS = {
     "tree": tree.DecisionTreeClassifier,
     "forest": ensemble.RandomForestClassifier,
@@ -17,6 +26,7 @@ CLASSIFIERS = {
     "lda": LinearDiscriminantAnalysis,
     "ridge": linear_model.RidgeClassifier,
     "knn": neighbors.KNeighborsClassifier,
+    "lightgbm": lambda: _lightgbm("LGBMClassifier"),
 }
 REGRESSORS = {
     "tree": tree.DecisionTreeRegressor,
@@ -25,8 +35,11 @@ REGRESSORS = {
     "linear": linear_model.LinearRegression,
     "ridge": linear_model.Ridge,
     "knn": neighbors.KNeighborsRegressor,
+    "lightgbm": lambda: _lightgbm("LGBMRegressor"),
 }
 _SCALED = {"logistic", "linear", "ridge", "knn"}
+#: Those that `CrossValidated` would hand the table as it is, with names that they may refuse.
+FOREIGN = {"lightgbm"}
 
 
 def default_model(classes: bool, weighted: bool) -> str:

@@ -1,0 +1,114 @@
+"""What features cost, and the masks that stay within a limit."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Real
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasearch.engine.bits import to_flags, to_indices
+from metasearch.support.errors import MetasearchError
+
+#: Lets 0.1 and 0.2 fit into 0.3.
+_ROUNDING = 1 + 1e-9
+_MOST_COUNTING_WORK, _MOST_STEPS_OF_COST = 1e8, 5000
+
+
+def checked(what: str, cost: Any) -> float:
+    if isinstance(cost, bool) or not isinstance(cost, Real) or not 0 <= float(cost) < math.inf:
+        raise MetasearchError(f"{what} must be a number of 0 or more, not {cost!r}.")
+    return float(cost)
+
+
+def costs_by_position(
+    costs: Any, names: Sequence[str], locate: Callable[[Any], int], dropped: int
+) -> NDArray[np.float64]:
+    """From a mapping of names or positions. Only a dropped feature may go without a cost."""
+    if not hasattr(costs, "items"):
+        raise MetasearchError("costs must map each feature to its cost, as in {'age': 1.5}.")
+    found = np.where(to_flags(dropped, len(names)), 0.0, np.nan)
+    for feature, cost in costs.items():
+        found[locate([feature]).bit_length() - 1] = checked(f"The cost of {feature!r}", cost)
+    if lacking := [names[position] for position in np.flatnonzero(np.isnan(found))]:
+        more = f" and {len(lacking) - 6:,} more" * (len(lacking) > 6)
+        raise MetasearchError(
+            f"There is no cost for {', '.join(lacking[:6])}{more}. Give every feature a cost "
+            "(0 if it is free), or drop it."
+        )
+    return found
+
+
+class CostLimit:
+    """Sizes here count the features of the bits alone, and `room` is what the bits may cost."""
+
+    def __init__(self, costs: NDArray, weights: Sequence[int], spent: float, most: float) -> None:
+        self.costs, self._weights = costs, weights
+        self.room = most * _ROUNDING - spent
+        #: For each size, the least that it costs and a mask that costs that.
+        self._least = np.full(sum(weights) + 1, np.inf)
+        self._cheapest = np.zeros(len(self._least), object)
+        self._least[0] = 0
+        for bit in np.argsort(costs, kind="stable").tolist():
+            reached = self._least[: -weights[bit]] + costs[bit]
+            sizes = np.flatnonzero(reached < self._least[weights[bit] :] / _ROUNDING)
+            self._least[sizes + weights[bit]] = reached[sizes]
+            self._cheapest[sizes + weights[bit]] = self._cheapest[sizes] | 1 << bit
+
+    def allows(self, mask: int) -> bool:
+        return bool(self.costs @ to_flags(mask, len(self.costs)) <= self.room)
+
+    def reaches(self, size: int) -> bool:
+        return bool(self._least[size] <= self.room)
+
+    def trimmed(self, mask: int, rng: Random) -> int:
+        """As many of its bits as fit, taken in random order."""
+        bits, left = to_indices(mask), self.room
+        for bit in rng.sample(bits, len(bits)):
+            if self.costs[bit] <= left:
+                left -= self.costs[bit]
+            else:
+                mask ^= 1 << bit
+        return mask
+
+    def nearest(self, wanted: int, size: int, rng: Random) -> int:
+        """The cheapest mask of this size, with as many wanted bits swapped in as fit."""
+        mask = self._cheapest[size]
+        absent = to_indices(wanted & ~mask)
+        for bit in rng.sample(absent, len(absent)):
+            spare = [b for b in to_indices(mask & ~wanted) if self._weights[b] == self._weights[bit]]
+            if spare and self.allows(swapped := mask ^ 1 << bit ^ 1 << rng.choice(spare)):
+                mask = swapped
+        return mask
+
+    def masks(self, least: int, most: int) -> Iterator[int]:
+        order = np.argsort(self.costs, kind="stable").tolist()
+        costs, weights = self.costs[order].tolist(), [self._weights[bit] for bit in order]
+        later = np.cumsum(weights[::-1])[::-1].tolist()
+        heaviest = max(weights, default=1)
+        waiting = [(0, 0, 0, self.room)]
+        while waiting:
+            mask, first, size, left = waiting.pop()
+            if size >= least:
+                yield mask
+            needed = max(1, math.ceil((least - size) / heaviest))
+            for at in range(first, len(order) if size < most else 0):
+                if needed * costs[at] > left or size + later[at] < least:
+                    break
+                if size + weights[at] <= most:
+                    larger = mask | 1 << order[at]
+                    waiting.append((larger, at + 1, size + weights[at], left - costs[at]))
+
+    def count_at_most(self, least: int, most: int) -> float:
+        """The number of masks that fit once the costs are rounded down to a fine grid."""
+        steps = int(min(_MOST_STEPS_OF_COST, _MOST_COUNTING_WORK / (len(self.costs) * most + 1)))
+        ways = np.zeros((most + 1, steps + 1))
+        ways[0, 0] = 1
+        with np.errstate(over="ignore"):
+            for cost, weight in zip(self.costs, self._weights, strict=True):
+                if cost <= self.room and weight <= most:
+                    step = int(cost / self.room * steps) if cost else 0
+                    ways[weight:, step:] += ways[:-weight, : steps + 1 - step].copy()
+            return float(ways[least:].sum())

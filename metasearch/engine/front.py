@@ -1,0 +1,85 @@
+"""The best subset at each size and at each cost, which one search only passes by."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations
+
+from metasearch.engine.bits import to_indices
+from metasearch.engine.context import Context, Proposals
+
+
+class Front:
+    """The items that no other beats in both cost and loss, cheapest first."""
+
+    def __init__(self, tie: float = 0.0) -> None:
+        self._tie = tie
+        self._costs: list[float] = []
+        self._losses: list[float] = []
+        self.items: list = []
+
+    def offer(self, item: object, cost: float, loss: float) -> None:
+        at = end = bisect_right(self._costs, cost)
+        if not loss < (self._losses[at - 1] - self._tie if at else math.inf):
+            return
+        at -= bool(at and self._costs[at - 1] == cost)
+        while end < len(self._costs) and self._losses[end] >= loss - self._tie:
+            end += 1
+        self._costs[at:end], self._losses[at:end], self.items[at:end] = [cost], [loss], [item]
+
+
+def front_of(run: Context) -> Front:
+    """Of the masks that a run has seen. Without costs, each feature costs 1."""
+    space, front = run.space, Front(run.resolution)
+    for size, (loss, _, mask) in sorted(run.archive.by_size.items()):
+        front.offer(mask, size if space.costs is None else space.cost(mask), loss)
+    if space.costs is not None:
+        for mask, loss in run.seen.items():
+            front.offer(mask, space.cost(mask), loss)
+    return front
+
+
+def trace(run: Context, largest: int) -> Proposals:
+    """Improve on what `run` has seen, up to a size, until no neighbour is better.
+
+    Steps come before swaps, and small subsets before large ones, as they take the fewest calls.
+    Any calls that are left score every subset of the smallest sizes.
+    """
+    space, by_cost = run.space, front_of(run)
+
+    def score(masks: Iterable[int]) -> Proposals:
+        if new := [mask for mask in masks if mask not in run.seen and space.allows(mask)]:
+            losses = yield new
+            if space.costs is not None:
+                for mask, loss in zip(new, losses, strict=True):
+                    by_cost.offer(mask, space.cost(mask), loss)
+
+    def steps(mask: int) -> Iterator[list[int]]:
+        yield space.steps(mask, adding=True)
+        yield space.steps(mask, adding=False)
+
+    def swaps(mask: int) -> Iterator[list[int]]:
+        return (space.steps(mask ^ 1 << bit, adding=True) for bit in to_indices(mask))
+
+    done: set[tuple[Callable, int]] = set()
+
+    def polish() -> Proposals:
+        while True:
+            best = [mask for n, (_, _, mask) in sorted(run.archive.by_size.items()) if n <= largest]
+            best += by_cost.items if space.costs is not None else []
+            moves = ((kind, mask) for kind in (steps, swaps) for mask in best)
+            if (move := next((move for move in moves if move not in done), None)) is None:
+                return
+            done.add(move)
+            for batch in move[0](move[1]):
+                yield from score(batch)
+
+    bits = [1 << bit for bit in range(space.n_bits)]
+    yield from score([0, *bits])
+    for count in range(2, space.n_bits + 1):
+        if count > 2 or math.comb(len(bits), count) > run.budget / 4:
+            yield from polish()
+        if math.comb(len(bits), count) > run.budget - run.calls or count > space.max_features:
+            break
+        yield from score(map(sum, combinations(bits, count)))
+    yield from polish()

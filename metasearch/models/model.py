@@ -1,0 +1,99 @@
+"""A fitted model with the encoding of its columns: from a raw table to predictions."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from metasearch.data import encoding
+from metasearch.data.encoder import Column, column_of
+from metasearch.data.encoding import Floats
+from metasearch.data.names import listed
+from metasearch.models.penalised import Line, as_predictions
+from metasearch.support.errors import MetasearchError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    target: str
+    #: In the order of the probabilities' columns. None for a number.
+    classes: NDArray | None
+    _columns: tuple[Column, ...]
+    #: Which of the columns' encoded numbers the predictor takes.
+    _inputs: tuple[int, ...]
+    #: A `Line`, or a fitted estimator whose classes count from 0.
+    _predictor: Any
+    _keeps_gaps: bool = False
+    #: The width of the table that it was fitted on and its columns' places, if that was in Python.
+    _layout: tuple[int, tuple[int, ...]] | None = None
+
+    @property
+    def features(self) -> list[str]:
+        """The only columns that it needs."""
+        return [column.name for column in self._columns]
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.target} from {listed(self.features)}>"
+
+    def predict(self, X: Any) -> NDArray:
+        """A DataFrame's columns are found by name. An array needs all that `fit` had."""
+        return self._decided(self._warning(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        if self.classes is None:
+            raise MetasearchError(f"This model predicts {self.target}, which has no classes.")
+        return self._warning(X)
+
+    def _decided(self, predictions: Floats) -> NDArray:
+        return predictions if self.classes is None else self.classes[predictions.argmax(axis=1)]
+
+    def _warning(self, X: Any) -> Floats:
+        predictions, notes = self._apply(X)
+        for note in notes:
+            warnings.warn(note, UserWarning, stacklevel=3)
+        return predictions
+
+    def _apply(self, X: Any) -> tuple[Floats, list[str]]:
+        """Numbers or probabilities, and what the user should know about them."""
+        X = encoding.as_table(X)
+        places = zip(self._columns, self._places(X), strict=True)
+        blocks, notes = zip(*(one.encode(column_of(X, at)) for one, at in places), strict=True)
+        matrix = np.hstack(blocks)
+        if not self._keeps_gaps:
+            matrix = encoding.filled(matrix, np.concatenate([one.fill for one in self._columns]))
+        count = 0 if self.classes is None else len(self.classes)
+        predictions = predictions_of(self._predictor, matrix[:, self._inputs], count)
+        return predictions, [note for own in notes for note in own]
+
+    def _places(self, X: Any) -> list[int]:
+        if isinstance(X, pd.DataFrame):
+            names = list(map(str, X.columns))
+            if absent := [name for name in self.features if name not in names]:
+                raise MetasearchError(
+                    f"The table lacks {listed(absent)}. The model needs {listed(self.features, 50)}."
+                )
+            for name in self.features:
+                if names.count(name) > 1:
+                    raise MetasearchError(f"Two columns are named {name!r}. Rename one of them.")
+            return [names.index(name) for name in self.features]
+        if self._layout is None or self._layout[0] != X.shape[1]:
+            whole = f", or an array of all {self._layout[0]} columns" if self._layout else ""
+            raise MetasearchError(f"Pass a DataFrame with {listed(self.features, 50)}{whole}.")
+        return list(self._layout[1])
+
+
+def predictions_of(predictor: Any, matrix: Floats, n_classes: int) -> Floats:
+    if isinstance(predictor, Line):
+        return as_predictions(predictor.at(matrix), n_classes > 0)
+    # LightGBM makes up names for an array's columns, and then misses them.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        if not n_classes:
+            return np.ravel(predictor.predict(matrix)).astype(float)
+        chances = np.zeros((len(matrix), n_classes))  # Its rows may have lacked a class.
+        seen = predictor.classes_
+        chances[:, seen] = predictor.predict_proba(matrix)[:, : len(seen)]
+    return chances

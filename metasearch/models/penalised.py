@@ -1,0 +1,150 @@
+"""Linear, logistic and multinomial regression under a lasso or ridge penalty."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+from scipy.special import expit
+
+from metasearch.data.encoding import Floats
+from metasearch.kernels.descent import descend
+
+_MOST_STEPS, _MOST_SWEEPS, _MOST_HALVINGS = 50, 500, 20
+_LEAST_CURVATURE = 1e-4
+_MOST_GRAM_COLUMNS = 1000
+#: The fewest columns that may enter the lasso at one step.
+_ENTRANTS = 30
+
+
+def expected(linear: Floats, classes: bool) -> Floats:
+    """What linear predictors stand for. Two classes have one column, which is the second's."""
+    if not classes:
+        return linear
+    if linear.shape[1] == 1:
+        return expit(linear)
+    odds = np.exp(linear - linear.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def as_predictions(linear: Floats, classes: bool) -> Floats:
+    """A number for each row, or a probability for each row and class."""
+    if not classes:
+        return linear[:, 0]
+    return expit(np.hstack([-linear, linear])) if linear.shape[1] == 1 else expected(linear, True)
+
+
+def row_losses(linear: Floats, Y: Floats, classes: bool) -> Floats:
+    """Half the squared error, or the log loss. `Y` may hold probabilities."""
+    if not classes:
+        return (linear[:, 0] - Y[:, 0]) ** 2 / 2
+    if linear.shape[1] == 1:
+        odds = linear[:, 0]
+        return np.log1p(np.exp(-abs(odds))) + np.maximum(odds, 0) - Y[:, 0] * odds
+    shifted = linear - linear.max(axis=1, keepdims=True)
+    return np.log(np.exp(shifted).sum(axis=1)) - np.einsum("ij,ij->i", Y, shifted)
+
+
+@dataclass(frozen=True)
+class Line:
+    """Coefficients, with a column for each linear predictor."""
+
+    coef: Floats
+    intercept: Floats
+
+    def at(self, X: Floats) -> Floats:
+        return X @ self.coef + self.intercept
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Rows to fit. The columns of `X` are centred, and the rows' `shares` add up to 1."""
+
+    X: Floats
+    Y: Floats
+    shares: Floats
+    classes: bool
+
+    def constant(self) -> Line:
+        mean = self.shares @ self.Y
+        if self.classes:
+            mean = mean.clip(1e-6, 1 - 1e-6)
+            mean = np.log(mean / (1 - mean) if len(mean) == 1 else mean)
+        return Line(np.zeros((self.X.shape[1], len(mean))), mean)
+
+    def strongest_lasso(self) -> float:
+        """The least penalty that leaves every column out."""
+        residuals = self.shares[:, None] * (self.Y - self.shares @ self.Y)
+        return float(np.abs(self.X.T @ residuals).max(initial=0))
+
+    def fit(self, start: Line, lasso: float = 0.0, ridge: float = 0.0, gain: float = 1e-5) -> Line:
+        """Newton's method, on one linear predictor at a time, until a round gains too little."""
+        coef, intercept = start.coef.copy(), start.intercept.copy()
+        linear = start.at(self.X)
+
+        def total() -> float:
+            penalty = lasso * np.abs(coef).sum() + ridge * np.square(coef).sum() / 2
+            return float(self.shares @ row_losses(linear, self.Y, self.classes) + penalty)
+
+        loss = total()
+        for _ in range(_MOST_STEPS):
+            before = loss
+            for k in range(len(intercept)):
+                step, shift = self._step(linear, k, coef[:, k], lasso, ridge, gain * loss / 30)
+                change, share = self.X @ step + shift, 1.0
+                for halvings in range(_MOST_HALVINGS):
+                    coef[:, k] += share * step
+                    intercept[k] += share * shift
+                    linear[:, k] += share * change
+                    if (reached := total()) <= loss + 1e-12:
+                        break
+                    share = -(0.5 ** (halvings + 1))
+                loss = reached
+            # Newton's steps shrink quadratically, so a small one is as good as the last.
+            enough = (gain**0.5 if self.classes and len(intercept) == 1 else 10 * gain) * loss
+            if before - loss <= enough or not (self.classes or lasso):
+                break
+        return Line(coef, intercept)
+
+    def _step(
+        self, linear: Floats, k: int, coef: Floats, lasso: float, ridge: float, tolerance: float
+    ) -> tuple[Floats, float]:
+        """The changes of one predictor's coefficients and intercept."""
+        mean = expected(linear, self.classes)[:, k]
+        residuals = self.shares * (self.Y[:, k] - mean)
+        slope = residuals @ self.X - ridge * coef
+        used: Any = slice(None)
+        if lasso:
+            pull = np.where(coef != 0, np.inf, np.abs(slope).round(12))
+            most = 2 * np.count_nonzero(coef) + _ENTRANTS
+            used = np.sort(np.argsort(-pull, kind="stable")[: min(most, (pull > lasso).sum())])
+        weights = self.shares
+        if self.classes:
+            weights = weights * np.maximum(mean * (1 - mean), _LEAST_CURVATURE)
+        gram, centre = self._curvature(used, weights)
+        gram.flat[:: len(gram) + 1] += ridge + 1e-12
+        slope = slope[used] - centre * residuals.sum()
+        step = np.zeros(len(coef))
+        if lasso:
+            moved = coef[used]
+            descend(gram, slope, moved, lasso, tolerance, _MOST_SWEEPS)
+            step[used] = moved - coef[used]
+        elif len(coef):
+            step = dposv(gram, slope, overwrite_a=True)[1]
+        return step, residuals.sum() / weights.sum() - centre @ step[used]
+
+    def _curvature(self, used: Any, weights: Floats) -> tuple[Floats, Floats]:
+        """The inner products of these columns about their means, and the means."""
+        if not self.classes and self.X.shape[1] <= max(_MOST_GRAM_COLUMNS, len(self.X)):
+            gram = np.array(self._gram[used][:, used], order="C")
+            return gram, np.zeros(len(gram))
+        roots = np.sqrt(weights)
+        block = self.X[:, used] * roots[:, None]
+        centre = roots @ block / weights.sum()
+        return block.T @ block - weights.sum() * np.outer(centre, centre), centre
+
+    @cached_property
+    def _gram(self) -> Floats:
+        block = self.X * np.sqrt(self.shares)[:, None]
+        return block.T @ block

@@ -1,0 +1,56 @@
+"""Scores of predictions that are already made: numbers, or a probability for each class."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasearch.data.encoding import Floats
+
+#: A tree gives probabilities of 0, whose logarithm would outweigh all other rows.
+_LEAST_CHANCE = 1e-6
+
+
+def score(scoring: Any, y: NDArray, predictions: Floats, weights: Floats | None) -> float:
+    """Higher is better, as in scikit-learn. Classes count from 0. NaN if the rows allow none."""
+    if scoring == "neg_log_loss":
+        chances = predictions[np.arange(len(y)), y].clip(_LEAST_CHANCE)
+        return float(np.average(np.log(chances), weights=weights))
+    if scoring == "neg_mean_squared_error":
+        return -float(np.average((predictions - y) ** 2, weights=weights))
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.metrics import get_scorer
+
+    # Scorers take an estimator, so the predictions stand in for the rows.
+    class Numbers(RegressorMixin, BaseEstimator):
+        def predict(self, given: Floats) -> Floats:
+            return given
+
+    class Chances(ClassifierMixin, BaseEstimator):
+        classes_ = np.arange(predictions.shape[-1])
+
+        def predict(self, given: Floats) -> NDArray:
+            return given.argmax(axis=1)
+
+        def predict_proba(self, given: Floats) -> Floats:
+            return given
+
+    weighting = {} if weights is None or np.ptp(weights) == 0 else {"sample_weight": weights}
+    model = Chances() if predictions.ndim == 2 else Numbers()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return float(get_scorer(scoring)(model, predictions, y, **weighting))
+    except ValueError:
+        return math.nan
+
+
+def as_loss(scoring: str, value: float) -> float:
+    """0 is perfect. Scorers whose names begin with neg_ are at most 0, and the others at most 1."""
+    return -value if scoring.startswith("neg_") else 1 - value
+
+
+def loss_name(scoring: str) -> str:
+    name = scoring.removeprefix("neg_").replace("_", " ")
+    return name if scoring.startswith("neg_") else f"1 - {scoring}"
