@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
-from metasearch.searchers import SEARCHERS, Anneal, Searcher
-from metasearch.support.errors import MetasearchError, require_whole, unknown
+from metasearch.searchers import Anneal, Searcher, kind_named
+from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.files import write_text
 
 FORMAT_VERSION = 1
@@ -52,12 +52,17 @@ class Config:
 
     def __post_init__(self) -> None:
         require_whole("The budget", self.budget, 1)
+        if not isinstance(self.searcher, Searcher):
+            raise MetasearchError(
+                f"A config needs a searcher such as Genetic(), not {self.searcher!r}."
+            )
+        self.searcher._check_name()
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,
             "searcher": self.searcher.name,
-            "parameters": self.searcher.model_dump(),
+            "parameters": self.searcher.model_dump(mode="json"),
             "budget": int(self.budget),
             "tuned_on": self.tuned_on and self.tuned_on.model_dump(mode="json"),
         }
@@ -88,9 +93,7 @@ class Config:
             )
         try:
             stored = _File.model_validate(content)
-            if stored.searcher not in SEARCHERS:
-                raise unknown("searcher", stored.searcher, SEARCHERS)
-            searcher = SEARCHERS[stored.searcher].model_validate(stored.parameters)
+            searcher = kind_named(stored.searcher).model_validate(stored.parameters)
             tuned_on = None if stored.tuned_on is None else TunedOn.model_validate(stored.tuned_on)
         except ValidationError as error:
             first = error.errors()[0]

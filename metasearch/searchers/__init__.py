@@ -1,17 +1,19 @@
 """One algorithm a file. Searchers see only masks and losses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 
 from metasearch.searchers.anneal import Anneal
-from metasearch.searchers.base import Searcher
+from metasearch.searchers.base import DEFINED, Searcher, Tune
 from metasearch.searchers.cma_es import CMAES
 from metasearch.searchers.genetic import Genetic
 from metasearch.searchers.hill_climb import HillClimb
 from metasearch.searchers.random_search import RandomSearch
 from metasearch.searchers.rfe import RFE
 from metasearch.searchers.sequential import Backward, Forward
-from metasearch.support.errors import unknown
+from metasearch.support.errors import MetasearchError, unknown
+
+__all__ = ["PRESETS", "SEARCHERS", "Searcher", "Tune", "kind_named", "named"]
 
 SEARCHERS: dict[str, type[Searcher]] = {
     kind.name: kind
@@ -39,8 +41,12 @@ PRESETS: Mapping[str, Searcher] = MappingProxyType(
 
 def named(name: str) -> Searcher:
     """A preset, or a searcher with its default settings."""
-    if name in PRESETS:
-        return PRESETS[name]
-    if name not in SEARCHERS:
-        raise unknown("searcher", name, [*SEARCHERS, *PRESETS])
-    return SEARCHERS[name]()
+    return PRESETS[name] if name in PRESETS else kind_named(name, also=PRESETS)()
+
+
+def kind_named(name: str, also: Iterable[str] = ()) -> type[Searcher]:
+    """One of ours, or a user's own whose class has been defined."""
+    if name not in DEFINED:
+        error = unknown("searcher", name, [*SEARCHERS, *also])
+        raise MetasearchError(f"{error} If it is your own, define its class first, in Python.")
+    return DEFINED[name]

@@ -73,7 +73,7 @@ class Anneal(Searcher):
     ] = 1.5
     warm_start: WarmStart = "none"
 
-    def _propose(self, run: Context) -> Proposals:
+    def propose(self, run: Context) -> Proposals:
         space, seen, draw = run.space, run.seen, run.rng.random
         n_bits, bits = space.n_bits, [1 << bit for bit in range(space.n_bits)]
         size_of = int.bit_count if space.plain else space.size

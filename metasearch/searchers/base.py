@@ -1,26 +1,36 @@
 """A searcher is a frozen model of its settings, and a generator: `losses = yield masks`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from random import Random
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from metasearch.engine.context import Context, Proposals
+from metasearch.support.errors import MetasearchError
 
 
 @dataclass(frozen=True)
 class Tune:
-    """Marks a field as tunable, over a range or over choices."""
+    """Marks a searcher's field as tunable, from `low` to `high` or over `choices`."""
 
     low: float = 0.0
     high: float = 1.0
     log: bool = False
-    choices: tuple[Any, ...] = ()
+    choices: Sequence[Any] = ()
     #: The field is a rate per bit, and `low` and `high` are expected numbers of flips.
     per_bit: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "choices", tuple(self.choices))
+        if self.choices and (self.low, self.high, self.log, self.per_bit) != (0, 1, False, False):
+            raise MetasearchError("Tune takes a range or choices, not both.")
+        if not -math.inf < self.low < self.high < math.inf or (self.log and self.low <= 0):
+            raise MetasearchError(
+                f"Tune needs low below high, and above 0 on a log scale, not {self.low} to "
+                f"{self.high}."
+            )
 
 
 FlipRate = Annotated[
@@ -31,7 +41,7 @@ FlipRate = Annotated[
 Density = Annotated[
     float,
     Field(ge=0, le=1, description="share of the features in a starting subset"),
-    Tune(0.005, 0.9, log=True),
+    Tune(0.01, 0.9),
 ]
 WarmStart = Annotated[
     Literal["none", "forward", "backward", "rfe"],
@@ -40,16 +50,60 @@ WarmStart = Annotated[
 ]
 
 
+#: Every searcher class that has been defined, by name: a config names one, and imports nothing.
+DEFINED: dict[str, type["Searcher"]] = {}
+
+
 class Searcher(BaseModel):
+    """The base of all searchers. Fields are settings, and those marked with `Tune` are tuned.
+
+    >>> from typing import Annotated
+    >>> import metasearch as ms
+    >>> class Draws(ms.Searcher):
+    ...     density: Annotated[float, ms.Tune(0.1, 0.9)] = 0.5
+    ...
+    ...     def propose(self, run):
+    ...         while True:
+    ...             [loss] = yield [run.space.sample(run.rng, self.density)]
+    >>> ms.search(ms.Function(sum, 4), Draws(), budget=15).score
+    1.0
+    """
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    #: By default the class's name in lower case.
     name: ClassVar[str]
     #: A stochastic searcher uses `run.start`, and its result varies with the seed.
     stochastic: ClassVar[bool] = True
+    #: Changes to the defaults that a study tries before it draws any.
+    _first_tries: ClassVar[Sequence[dict[str, Any]]] = ()
 
-    def _propose(self, run: Context) -> Proposals:
-        """Yield lists of valid masks, and receive their losses. The run loop ends the search."""
-        raise NotImplementedError
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        super().__pydantic_init_subclass__(**keywords)
+        cls.name = vars(cls).get("name", cls.__name__.lower())
+        # A notebook may define a class again, but a built-in name is never taken over.
+        if not (cls.name in DEFINED and DEFINED[cls.name]._built_in()):
+            DEFINED[cls.name] = cls
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A pickle from an earlier release lacks the newer settings."""
+        defaults = {name: field.default for name, field in type(self).model_fields.items()}
+        super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
+
+    def propose(self, run: Context) -> Proposals:
+        """Yield lists of masks, and receive their losses. The run loop ends the search."""
+        raise MetasearchError(f"{type(self).__name__} needs a method `propose(self, run)`.")
+
+    @classmethod
+    def _built_in(cls) -> bool:
+        return cls.__module__.startswith(f"{__package__}.")
+
+    @classmethod
+    def _check_name(cls) -> None:
+        """Before the name is stored, since it will be all that stands for the class."""
+        if DEFINED.get(cls.name, cls)._built_in() != cls._built_in():
+            raise MetasearchError(f"The name {cls.name!r} is taken. Give your searcher another.")
 
     @classmethod
     def _own_seconds(cls, n_bits: int) -> float:
@@ -71,22 +125,3 @@ class Searcher(BaseModel):
             elif tune.per_bit and tuned_bits not in (None, n_bits):
                 rates[name] = min(max(rate, 0.5), rate * tuned_bits / n_bits)
         return self.model_copy(update=rates)
-
-
-def flipper(rng: Random, n_bits: int, rate: float, at_least_one: bool) -> Callable[[], int]:
-    """Draws masks in which each bit is set with chance `rate`, by skipping from flip to flip."""
-    if rate == 1:
-        return lambda: (1 << n_bits) - 1
-    per_log_miss = 1 / math.log1p(-rate)
-    any_flip = -math.expm1(n_bits / per_log_miss) if at_least_one else 1.0
-    draw, log1p = rng.random, math.log1p
-
-    def flips() -> int:
-        mask = 0
-        bit = int(log1p(-draw() * any_flip) * per_log_miss)
-        while bit < n_bits:
-            mask |= 1 << bit
-            bit += 1 + int(log1p(-draw()) * per_log_miss)
-        return mask
-
-    return flips

@@ -40,7 +40,7 @@ class CMAES(Searcher):
             raise MetasearchError(f"cma-es takes {MAX_BITS:,} features at most. Use anneal.")
         return 1e-4 + 2.5e-8 * n_bits**2
 
-    def _propose(self, run: Context) -> Proposals:
+    def propose(self, run: Context) -> Proposals:
         from cmaes import CMAwM
 
         space = run.space

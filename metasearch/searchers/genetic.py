@@ -1,17 +1,19 @@
-"""A generational genetic algorithm on DEAP's operators."""
+"""A genetic algorithm on DEAP's operators."""
 
 import math
-from collections.abc import Callable
+from bisect import insort
+from collections.abc import Callable, Generator
 from heapq import nlargest
 from operator import attrgetter
 from random import Random
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt
 
 from metasearch.engine.context import Context, Proposals
-from metasearch.searchers.base import Density, FlipRate, Searcher, Tune, WarmStart, flipper
+from metasearch.searchers.base import Density, FlipRate, Searcher, Tune, WarmStart
 from metasearch.searchers.deap_operators import drawing_from
+from metasearch.searchers.mutation import Balance, Focus, Mutation, Unique
 
 
 class _Individual:
@@ -20,6 +22,12 @@ class _Individual:
     def __init__(self, mask: int, loss: float) -> None:
         self.mask = mask
         self.merit = -loss
+
+
+_MERIT = attrgetter("merit")
+#: From a population and a number, so many parents and their children's masks.
+_Breed = Callable[[list[_Individual], int], tuple[list[_Individual], list[int]]]
+_Renewal = Generator[list[int], Any, list[_Individual]]
 
 
 class Genetic(Searcher):
@@ -58,46 +66,94 @@ class Genetic(Searcher):
     ] = None
     initial_density: Density = 0.05
     warm_start: WarmStart = "none"
+    replacement: Annotated[
+        Literal["generational", "steady-state"],
+        Field(description="children replace all but the elite, or pair by pair the worst"),
+        Tune(choices=("generational", "steady-state")),
+    ] = "generational"
+    balance: Balance = 0.0
+    focus: Focus = 1.0
+    unique: Unique = False
 
-    def _propose(self, run: Context) -> Proposals:
-        from deap import tools
-
-        space, rng = run.space, run.rng
+    def propose(self, run: Context) -> Proposals:
         assert self.p_mutate is not None
-        select = drawing_from(rng, tools.selTournament)
-        cross = self._crossover(rng, space.n_bits)
-        flips = flipper(rng, space.n_bits, self.p_mutate, at_least_one=False)
-        n_elite = min(self.elitism, self.population_size - 1)
-
-        if run.start is None:
-            masks = [space.sample(rng, self.initial_density) for _ in range(self.population_size)]
-        else:
-            relatives = range(self.population_size - 1)
-            masks = [run.start] + [space.repair(run.start ^ flips(), rng) for _ in relatives]
+        mutation = Mutation(run, self.p_mutate, self.balance, self.focus, at_least_one=False)
+        breed = self._breeder(run, mutation)
+        renew = self._generation if self.replacement == "generational" else self._steady_steps
+        masks = self._founders(run, mutation)
+        run.populations.record(masks)
+        population = list(map(_Individual, masks, (yield masks)))
         best, idle = math.inf, 0
         while True:
-            run.populations.record(masks)
-            losses = yield masks
-            idle = 0 if min(losses) < best - run.resolution else idle + 1
-            best = min(best, *losses)
+            least = -max(map(_MERIT, population))
+            idle = 0 if least < best - run.resolution else idle + 1
+            best = min(best, least)
             if idle == self.stop_after:
                 return
-            population = list(map(_Individual, masks, losses))
-            parents = select(population, len(masks) - n_elite, self.tournament_size, "merit")
+            population = yield from renew(run, population, breed, mutation)
+
+    def _founders(self, run: Context, mutation: Mutation) -> list[int]:
+        space, rng, start = run.space, run.rng, run.start
+        masks = [] if start is None else [start]
+        while len(masks) < self.population_size:
+            if start is None:
+                mask = space.sample(rng, self.initial_density)
+            else:
+                mask = space.repair(start ^ mutation.flips(start), rng)
+            masks.append(mutation.made_new(mask, masks) if self.unique else mask)
+        return masks
+
+    def _generation(
+        self, run: Context, population: list[_Individual], breed: _Breed, mutation: Mutation
+    ) -> _Renewal:
+        elite = nlargest(min(self.elitism, len(population) - 1), population, _MERIT)
+        parents, children = breed(population, len(population) - len(elite))
+        masks = children + [individual.mask for individual in elite]
+        run.populations.record(masks)
+        losses = yield masks
+        for parent, child, loss in zip(parents, children, losses, strict=False):
+            mutation.learn(parent.mask, child, loss + parent.merit)
+        return list(map(_Individual, masks, losses))
+
+    def _steady_steps(
+        self, run: Context, population: list[_Individual], breed: _Breed, mutation: Mutation
+    ) -> _Renewal:
+        """A generation's worth of children. Each can breed at once, unless it is the worst."""
+        population.sort(key=_MERIT)
+        for _ in range(len(population) // 2):
+            parents, children = breed(population, 2)
+            losses = yield children
+            for parent, child, loss in zip(parents, children, losses, strict=True):
+                mutation.learn(parent.mask, child, loss + parent.merit)
+                insort(population, _Individual(child, loss), key=_MERIT)
+                del population[0]
+        run.populations.record([individual.mask for individual in population])
+        return population
+
+    def _breeder(self, run: Context, mutation: Mutation) -> _Breed:
+        from deap import tools
+
+        rng, repair = run.rng, run.space.repair
+        select = drawing_from(rng, tools.selTournament)
+        cross = self._crossover(rng, run.space.n_bits)
+
+        def breed(population: list[_Individual], count: int) -> tuple[list[_Individual], list[int]]:
+            parents = select(population, count, self.tournament_size, "merit")
             masks = [parent.mask for parent in parents]
-            for right in range(1, len(masks), 2):
+            for right in range(1, count, 2):
                 differing = masks[right - 1] ^ masks[right]
                 if rng.random() < self.crossover_probability and differing:
                     exchanged = cross(differing)
                     masks[right - 1] ^= exchanged
                     masks[right] ^= exchanged
-            masks = [
-                space.repair(
-                    mask ^ flips() if rng.random() < self.mutation_probability else mask, rng
-                )
-                for mask in masks
-            ]
-            masks += [elite.mask for elite in nlargest(n_elite, population, attrgetter("merit"))]
+            children: list[int] = []
+            for mask in masks:
+                flips = mutation.flips(mask) if rng.random() < self.mutation_probability else 0
+                child = repair(mask ^ flips, rng)
+                children.append(mutation.made_new(child, children) if self.unique else child)
+            return parents, children
+
+        return breed
 
     def _crossover(self, rng: Random, n_bits: int) -> Callable[[int], int]:
         """A function from the bits in which two parents differ to those that they exchange."""

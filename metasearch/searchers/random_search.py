@@ -12,7 +12,7 @@ class RandomSearch(Searcher):
     initial_density: Density = 0.5
     warm_start: WarmStart = "none"
 
-    def _propose(self, run: Context) -> Proposals:
+    def propose(self, run: Context) -> Proposals:
         if run.start is not None:
             yield [run.start]
         while True:

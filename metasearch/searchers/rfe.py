@@ -22,7 +22,7 @@ class RFE(Searcher):
         Tune(0.02, 0.5, log=True),
     ] = 0.2
 
-    def _propose(self, run: Context) -> Proposals:
+    def propose(self, run: Context) -> Proposals:
         if not run.can_rank:
             raise MetasearchError(
                 "rfe needs a model with importances or coefficients, and this objective has "

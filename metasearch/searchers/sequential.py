@@ -51,7 +51,7 @@ class Forward(_Sequential):
 
     name = "forward"
 
-    def _propose(self, run: Context) -> Proposals:
+    def propose(self, run: Context) -> Proposals:
         start = yield from _smallest_start(run)
         [loss] = (yield [start]) if run.space.allows(start) else [math.inf]
         yield from self._walk(run, (start, loss), adding=True)
@@ -62,7 +62,7 @@ class Backward(_Sequential):
 
     name = "backward"
 
-    def _propose(self, run: Context) -> Proposals:
+    def propose(self, run: Context) -> Proposals:
         start = run.space.full
         if not run.space.allows(start):
             # Too large to score, so start from the largest subset that forward steps reach.

@@ -9,6 +9,7 @@ from metasearch.engine.history import History
 from metasearch.engine.problem import Problem
 from metasearch.engine.stopping import Limits
 from metasearch.searchers import Searcher, named
+from metasearch.searchers.checking import checked
 
 
 def run_searcher(
@@ -33,7 +34,7 @@ def _proposals(searcher: Searcher, run: Context, first: Searcher | None = None) 
     available = warm_start != "none" and (warm_start != "rfe" or run.can_rank)
     if first is None and run.start is None and available:
         first = named(warm_start)
-    return searcher._propose(run) if first is None else _in_turn(first, searcher, run)
+    return checked(searcher, run) if first is None else _in_turn(first, searcher, run)
 
 
 def _in_turn(first: Searcher, second: Searcher, run: Context) -> Proposals:
@@ -55,4 +56,4 @@ def _in_turn(first: Searcher, second: Searcher, run: Context) -> Proposals:
     run.budget = whole_budget
     if run.archive.by_size:
         run.start = run.archive.best_mask()
-    yield from second._propose(run)
+    yield from checked(second, run)

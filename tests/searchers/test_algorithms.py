@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import scale
 
 import metasearch as ms
-from metasearch.searchers.base import flipper
+from metasearch.searchers.mutation import flipper
 
 
 def test_each_bit_flips_at_its_rate():
