@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from metasearch.config import Config
     from metasearch.engine.result import Result
+    from metasearch.estimators import SubsetClassifier, SubsetRegressor
     from metasearch.objectives.criteria.logistic import Logistic
     from metasearch.objectives.criteria.ols import OLS
     from metasearch.objectives.cv.cross_validated import CrossValidated
     from metasearch.objectives.function import Function
+    from metasearch.objectives.projection import Projection
     from metasearch.records.study import Study
     from metasearch.report.figures import figures
     from metasearch.searchers import (
@@ -24,8 +26,11 @@ if TYPE_CHECKING:
         Genetic,
         HillClimb,
         RandomSearch,
+        Searcher,
+        Tune,
     )
     from metasearch.selector import SearchSelector
+    from metasearch.storage.models import load_model
     from metasearch.storage.studies import load_study
     from metasearch.support.errors import MetasearchError
     from metasearch.tuning.api import tune
@@ -46,12 +51,18 @@ __all__ = [
     "HillClimb",
     "Logistic",
     "MetasearchError",
+    "Projection",
     "RandomSearch",
     "Result",
     "SearchSelector",
+    "Searcher",
     "Study",
+    "SubsetClassifier",
+    "SubsetRegressor",
+    "Tune",
     "exhaustive",
     "figures",
+    "load_model",
     "load_study",
     "search",
     "tune",
@@ -64,11 +75,15 @@ _HOMES = {
     "Logistic": "objectives.criteria.logistic",
     "MetasearchError": "support.errors",
     "OLS": "objectives.criteria.ols",
+    "Projection": "objectives.projection",
     "Result": "engine.result",
     "SearchSelector": "selector",
     "Study": "records.study",
+    "SubsetClassifier": "estimators",
+    "SubsetRegressor": "estimators",
     "exhaustive": "workflow.exhaustive",
     "figures": "report.figures",
+    "load_model": "storage.models",
     "load_study": "storage.studies",
     "search": "workflow.search",
     "tune": "tuning.api",

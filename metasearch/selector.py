@@ -1,6 +1,5 @@
 """The scikit-learn transformer."""
 
-import secrets
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -8,13 +7,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from metasearch.data.encoding import as_vector
+from metasearch.data.targets import holds_classes
 from metasearch.support.errors import MetasearchError, unknown
+from metasearch.workflow.conventions import checked, seed_of
 from metasearch.workflow.search import search
-from metasearch.workflow.task import Task, choose_task, holds_classes
+from metasearch.workflow.task import Task, choose_task
 
 
 class SearchSelector(SelectorMixin, BaseEstimator):
@@ -31,6 +32,9 @@ class SearchSelector(SelectorMixin, BaseEstimator):
     """
 
     __metadata_request__fit: ClassVar = {"sample_weight": None}
+    # Selectors that were pickled before these arguments existed lack them.
+    costs: Any = None
+    max_cost: float | None = None
 
     def __init__(
         self,
@@ -47,6 +51,8 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         min_features: int | None = None,
         max_features: int | None = None,
         penalty: float = 0.0,
+        costs: Any = None,
+        max_cost: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
         cache: Any = None,
@@ -63,6 +69,8 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         self.min_features = min_features
         self.max_features = max_features
         self.penalty = penalty
+        self.costs = costs
+        self.max_cost = max_cost
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.cache = cache
@@ -75,9 +83,9 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             raise MetasearchError(
                 "SearchSelector requires y to be passed, but the target y is None."
             )
-        X = self._checked(X, reset=True)
+        X = checked(self, X, reset=True)
         self._labels = list(X.columns) if isinstance(X, pd.DataFrame) else []
-        seed = self._seed()
+        seed = seed_of(self.random_state)
         self.result_ = search(
             self._task(X, y, groups, params.get("sample_weight"), seed).objective(),
             self.config,
@@ -91,6 +99,8 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             min_features=self.min_features,
             max_features=self.max_features,
             penalty=self.penalty,
+            costs=self.costs,
+            max_cost=self.max_cost,
         )
         self.support_ = self.result_.mask
         return self
@@ -104,7 +114,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             if labels != self._labels and set(labels) == set(self._labels):
                 raise MetasearchError("The columns must be in the same order as they were in fit.")
             if any(kind.kind not in "biuf" for kind in X.dtypes):
-                return self._checked(X, reset=False).iloc[:, self.support_]
+                return checked(self, X, reset=False).iloc[:, self.support_]
         return super().transform(X)
 
     def _task(self, X: Any, y: Any, groups: Any, weights: Any, seed: int) -> Task:
@@ -118,12 +128,14 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         if estimator is not None:
             classes = is_classifier(estimator)
         else:
+            name = str(getattr(y, "name", ""))
             y = as_vector(
                 pd.Series(np.ravel(np.asarray(y))).infer_objects(), X.shape[0], "The target y"
             )
-            classes = holds_classes(y, criterion)
+            classes = holds_classes(y, criterion, name)
         # A number of folds cannot be told from the default, so it asks for nothing.
         asks_for_folds = classes or estimator is not None or self.scoring is not None
+        asks_for_folds |= criterion == "projection"
         return choose_task(
             X,
             y,
@@ -136,25 +148,6 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             weights=weights,
             seed=seed,
         )
-
-    def _checked(self, X: Any, reset: bool) -> Any:
-        has_text = isinstance(X, np.ndarray) and any(isinstance(cell, str) for cell in X[:1].flat)
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            skip_check_array=isinstance(X, pd.DataFrame),
-            accept_sparse="csr",
-            dtype=None if has_text else "numeric",
-            ensure_all_finite=False,
-        )
-
-    def _seed(self) -> int:
-        if self.random_state is None:
-            return secrets.randbits(31)
-        if isinstance(self.random_state, Integral):
-            return int(self.random_state)
-        return int(check_random_state(self.random_state).randint(2**31))
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -17,6 +17,8 @@ def exhaustive(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Prove the best subset, by branch and bound or by scoring them all."""
+    from importlib.metadata import version
+
     from metasearch.exact.exhaustive import settle
     from metasearch.report import search_text
     from metasearch.report.terminal import showing_progress
@@ -35,4 +37,8 @@ def exhaustive(
         "nodes": best.nodes,
         "seconds": best.seconds,
         "notes": best.notes,
+        "cost": best._price,
+        "target": dataset.table.target,
+        "seed": seed,
+        "version": version("metasearch"),
     }

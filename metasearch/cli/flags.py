@@ -16,6 +16,9 @@ Storage = Annotated[str, flag("SQLite file, or a postgresql+psycopg:// URL.", me
 Seed = Annotated[int, flag("Seed of the searches, folds and models.")]
 Jobs = Annotated[int, flag("Processes to use; -1 for all cores.")]
 AsJson = Annotated[bool, flag("Print one JSON object; all else goes to standard error.", "--json")]
+ConfigFile = Annotated[str | None, flag("A config that `tune` wrote.", metavar="FILE")]
+SearcherName = Annotated[str | None, flag("A searcher or preset; `searchers` lists them.")]
+Report = Annotated[str | None, flag("Write an HTML report here.", metavar="FILE")]
 STORAGE = "studies/metasearch.db"
 
 

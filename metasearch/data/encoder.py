@@ -25,10 +25,12 @@ class Plain(BaseModel):
 class Spelling(Plain):
     """How a file wrote a column. It settles what a few new rows would leave open."""
 
-    decimal: Literal[".", ","] | None = None
+    #: Of a text file. The decimal mark is only assumed for files with the same one.
+    separator: str | None = None
+    decimal: str | None = None
     #: A currency or percent sign, or "" for none. None if the cells were not text.
     unit: str | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: str | None = None
     missing: tuple[str, ...] = ()
     words_are_gaps: bool = False
 
@@ -109,11 +111,12 @@ def _holds_dates(cells: pd.Series) -> bool:
 
 
 def _respelled(word: str) -> Any:
-    """Saving a table again changes 7 to 7.0, 007 to 7 and true to TRUE."""
+    """Saving a table again changes 7 to 7.0, 007 to 7 and true to TRUE or 1."""
     if any(letter.isdigit() for letter in word):
         with suppress(ValueError):
             return int(word) if word.isdecimal() else float(word)
-    return word.strip().casefold()
+    folded = word.strip().casefold()
+    return {"true": 1, "false": 0}.get(folded, folded)
 
 
 def column_of(X: Any, position: int) -> pd.Series:

@@ -31,14 +31,14 @@ class Archive:
         size = self._problem.space.size(mask)
         self.offer(mask, size, score, self._problem.loss(score, size))
 
-    def best_size(self, margin: float = 0.0) -> int:
-        """The smallest size whose best subset is within `margin` of the best loss."""
+    def best_size(self) -> int:
+        """The smallest size whose best subset ties with the best loss."""
         if not self.by_size:
             raise MetasearchError(
                 "No subset got a finite score: the objective returned NaN or infinity every time. "
                 "Check the objective, its scorer and the data."
             )
-        limit = min(loss for loss, _, _ in self.by_size.values()) + self._resolution + margin
+        limit = min(loss for loss, _, _ in self.by_size.values()) + self._resolution
         return min(size for size, (loss, _, _) in self.by_size.items() if loss <= limit)
 
     def best_mask(self) -> int:

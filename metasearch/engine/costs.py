@@ -78,7 +78,9 @@ class CostLimit:
         mask = self._cheapest[size]
         absent = to_indices(wanted & ~mask)
         for bit in rng.sample(absent, len(absent)):
-            spare = [b for b in to_indices(mask & ~wanted) if self._weights[b] == self._weights[bit]]
+            spare = [
+                b for b in to_indices(mask & ~wanted) if self._weights[b] == self._weights[bit]
+            ]
             if spare and self.allows(swapped := mask ^ 1 << bit ^ 1 << rng.choice(spare)):
                 mask = swapped
         return mask

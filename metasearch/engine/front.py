@@ -28,31 +28,36 @@ class Front:
         self._costs[at:end], self._losses[at:end], self.items[at:end] = [cost], [loss], [item]
 
 
-def front_of(run: Context) -> Front:
+def front_of(run: Context, penalty: float) -> Front:
     """Of the masks that a run has seen. Without costs, each feature costs 1."""
-    space, front = run.space, Front(run.resolution)
-    for size, (loss, _, mask) in sorted(run.archive.by_size.items()):
-        front.offer(mask, size if space.costs is None else space.cost(mask), loss)
-    if space.costs is not None:
-        for mask, loss in run.seen.items():
-            front.offer(mask, space.cost(mask), loss)
+    front = Front(run.resolution)
+    smallest_first = [mask for _, (_, _, mask) in sorted(run.archive.by_size.items())]
+    _offer(front, run, penalty, smallest_first)
+    if run.space.costs is not None:
+        _offer(front, run, penalty, run.seen)
     return front
 
 
-def trace(run: Context, largest: int) -> Proposals:
+def _offer(front: Front, run: Context, penalty: float, masks: Iterable[int]) -> None:
+    """The penalty is taken out: the front is there to show what each feature earns."""
+    for mask in masks:
+        loss = run.seen[mask] - (penalty and penalty * run.space.size(mask))
+        front.offer(mask, run.space.cost(mask), loss)
+
+
+def trace(run: Context, largest: int, penalty: float) -> Proposals:
     """Improve on what `run` has seen, up to a size, until no neighbour is better.
 
     Steps come before swaps, and small subsets before large ones, as they take the fewest calls.
     Any calls that are left score every subset of the smallest sizes.
     """
-    space, by_cost = run.space, front_of(run)
+    space, by_cost = run.space, front_of(run, penalty)
 
     def score(masks: Iterable[int]) -> Proposals:
         if new := [mask for mask in masks if mask not in run.seen and space.allows(mask)]:
-            losses = yield new
+            yield new
             if space.costs is not None:
-                for mask, loss in zip(new, losses, strict=True):
-                    by_cost.offer(mask, space.cost(mask), loss)
+                _offer(by_cost, run, penalty, new)
 
     def steps(mask: int) -> Iterator[list[int]]:
         yield space.steps(mask, adding=True)

@@ -10,6 +10,7 @@ from metasearch.engine.context import Context
 from metasearch.engine.front import front_of
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Result, Subset
+from metasearch.support.spelling import spell_score
 
 HALL_OF_FAME = 10
 
@@ -25,11 +26,13 @@ class History:
     stop_reason: str = "finished"
     seconds: float = 0.0
 
-    def result(self) -> Result:
+    def result(self, wider: "History | None" = None) -> Result:
+        """`wider` has seen all that this run has, and went on to trace the front."""
         problem, archive, calls = self.problem, self.context.archive, self.context.calls
         objective = problem.objective
-        by_size = {size: archive.subset(size) for size in sorted(archive.by_size)}
-        best = by_size[archive.best_size()]
+        best = archive.subset(archive.best_size())
+        traced = (wider or self).context
+        by_size = {size: traced.archive.subset(size) for size in sorted(traced.archive.by_size)}
         subset = problem.space.subset(archive.best_mask())
         parts = problem.scorer.parts(subset) if isinstance(objective, Folded) else [best.score]
         rule = objective._margin(parts) if isinstance(objective, Explaining) else None
@@ -37,6 +40,15 @@ class History:
         notes = problem.cautions(subset)
         if self.failed_calls:
             notes.append(f"{self.failed_calls} of {calls} calls gave no finite score.")
+        if traced.archive.best_loss < archive.best_loss - objective._resolution:
+            better = by_size[traced.archive.best_size()]
+            notes.append(
+                f"Tracing the front met a better subset than the search did: of size "
+                f"{len(better.features)}, scoring {spell_score(better.score)}. Raise the budget."
+            )
+        good_enough = archive.by_size[len(best.features)][0] + objective._resolution + margin
+        smallest = min(n for n, entry in traced.archive.by_size.items() if entry[0] <= good_enough)
+        front = front_of(traced, problem.penalty).items
         return Result(
             mask=best.mask,
             features=best.features,
@@ -50,14 +62,16 @@ class History:
             trace=[(call, problem.sign * loss) for call, loss in self.trace],
             by_size=by_size,
             hall_of_fame=self._hall_of_fame(),
-            parsimonious=by_size[archive.best_size(margin)] if margin_name else None,
+            parsimonious=by_size[smallest] if margin_name else None,
             shares=self.context.populations.shares(),
             notes=notes,
             _feature_names=problem.space.names,
             _objective_name=objective.name,
             _margin_name=margin_name,
-            front=[self._described(mask) for mask in front_of(self.context).items],
+            front=[(wider or self)._described(mask) for mask in front],
+            front_calls=traced.calls if wider else None,
             _penalty=problem.penalty,
+            _sign=problem.sign,
         )
 
     def _hall_of_fame(self) -> list[Subset]:

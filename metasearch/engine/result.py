@@ -30,6 +30,11 @@ class Subset:
     #: The sum of the features' costs, if they were given.
     cost: float | None = field(default=None, kw_only=True, repr=False)
 
+    @property
+    def _price(self) -> float:
+        """Without costs, each feature costs 1."""
+        return len(self.features) if self.cost is None else self.cost
+
     def _facts(self) -> list[tuple[str, str]]:
         return [("features", ", ".join(self.features)), ("score", spell_score(self.score))]
 
@@ -66,10 +71,11 @@ class Result(Subset):
     _margin_name: str | None = field(repr=False)
     #: The subsets seen that no cheaper one beats, cheapest first. Without costs, no smaller one.
     front: Sequence[Subset] = field(default=(), repr=False)
-    #: Further calls that traced the front. With none, it is only what the search passed.
-    front_calls: int = field(default=0, repr=False)
-    _front_traced: bool = field(default=False, repr=False)
+    #: Further calls that traced the front. If None, it is only what the search passed.
+    front_calls: int | None = field(default=None, repr=False)
     _penalty: float = field(default=0.0, repr=False)
+    #: A score times this is a loss.
+    _sign: float = field(default=1.0, repr=False)
 
     def _facts(self) -> list[tuple[str, str]]:
         return [

@@ -57,8 +57,12 @@ class Space:
         self.weights = [unit.bit_count() for unit in self.units]
         self.n_kept = kept.bit_count()
         #: Each feature's cost, if they are given.
-        self.costs = None if costs is None else costs_by_position(costs, names, self.locate, dropped)
-        self.max_cost = None if max_cost is None else checked("The most that may be spent", max_cost)
+        self.costs = (
+            None if costs is None else costs_by_position(costs, names, self.locate, dropped)
+        )
+        self.max_cost = (
+            None if max_cost is None else checked("The most that may be spent", max_cost)
+        )
         self.cost_limit = self._cost_limit()
         self._bit_per_feature = self.n_bits == len(names)
         #: Masks are subsets, and their number of bits is all that limits them.

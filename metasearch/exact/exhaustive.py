@@ -47,7 +47,15 @@ def settle(
     limit = problem.sign * (archive.by_size[archive.best_size()][0] if bound is None else bound)
     seconds = time.perf_counter() - began
     return Baseline(
-        best.mask, best.features, best.score, bound is None, limit, nodes, seconds, notes, cost=best.cost
+        best.mask,
+        best.features,
+        best.score,
+        bound is None,
+        limit,
+        nodes,
+        seconds,
+        notes,
+        cost=best.cost,
     )
 
 

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from metasearch.data.encoder import Spelling
 from metasearch.data.limits import MAX_LEVELS
 from metasearch.data.names import listed
 from metasearch.io import dates, numbers
@@ -33,10 +34,24 @@ class ColumnJudge:
     unnamed: set[str]
     table_marks: set[str]  # the decimal marks that some column proves
     marks: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    #: Those found so far, and any that are known from an earlier file.
+    date_orders: dict[str, str] = field(default_factory=dict)
     _remarks: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def notes(self) -> list[str]:
         return [text.format(listed(names)) for text, names in self._remarks.items()]
+
+    def spelling(self, name: str) -> Spelling:
+        proven = next(iter(self.table_marks)) if len(self.table_marks) == 1 else None
+        return Spelling(
+            separator=self.source.separator,
+            decimal=self.options.decimal or proven,
+            unit=self.units.get(name, "" if self.source.separator else None),
+            date_order=self.date_orders.get(name),
+            missing=self.options.missing,
+            words_are_gaps=name in self.options.numeric,
+        )
 
     def _remark(self, text: str, name: str) -> None:
         self._remarks[text].append(name)
@@ -49,9 +64,7 @@ class ColumnJudge:
     def _identifier_name(self, name: str) -> bool:
         return name in self.unnamed or named_like_identifier(name)
 
-    def _refusal(
-        self, name: str, words: TextColumn, kind: np.ndarray, rest: str
-    ) -> MetasearchError:
+    def refusal(self, name: str, words: TextColumn, kind: np.ndarray, rest: str) -> MetasearchError:
         row, word = words.first(kind)
         place = f"{self.source.unit} {self.lines[row]}"
         return MetasearchError(f"Column {name!r} has {word!r} on {place}, {rest}")
@@ -79,12 +92,12 @@ class ColumnJudge:
         if name in self.options.categorical:
             return self._categories(name, words)
         if name in self.options.numeric:
-            return self._numbers(name, words)
+            return self.as_numbers(name, words)
         if words.gap.all():
             return None if self._sets_aside(name, "empty") else np.full(len(words.codes), np.nan)
         if words.stored_as_category and name != self.target:
             return self._categories(name, words)
-        self._check_no_total(name, words)
+        self.check_no_total(name, words)
         measured = words.proven_marks and words.numeric[~words.gap].all()
         identifies = self._identifier_name(name) and words.all_different and not measured
         dated = dates.look_like_dates(words.distinct).to_numpy(bool) & ~words.gap
@@ -95,20 +108,20 @@ class ColumnJudge:
             if may_hold_compact_dates(name) and compact[~words.gap].all():
                 dated = compact
             if words.mostly(dated):
-                return self._dates(name, words, dated)
+                return self.as_dates(name, words, dated)
         padded = words.distinct.str.fullmatch(numbers.ZERO_PADDED).any() and not words.proven_marks
         if words.mostly(words.numeric) and (name == self.target or not padded):
-            return self._numbers(name, words)
+            return self.as_numbers(name, words)
         if words.free_text and self._sets_aside(name, "free text or labels"):
             return None
         if padded:
             self._remark("Read as codes for their leading zeros: {} (--numeric).", name)
         return self._categories(name, words)
 
-    def _check_no_total(self, name: str, words: TextColumn) -> None:
+    def check_no_total(self, name: str, words: TextColumn) -> None:
         total = words.distinct.str.fullmatch(r"(?i)(?:grand )?totals?:?").to_numpy(bool)
         if total[words.codes[-1]] and words.counts[total].sum() == 1:
-            raise self._refusal(
+            raise self.refusal(
                 name,
                 words,
                 total,
@@ -131,15 +144,15 @@ class ColumnJudge:
             self._remark("Spelled alike, but taken as different levels: {}.", f"{twins} in {name}")
         return values
 
-    def _numbers(self, name: str, words: TextColumn) -> Values | None:
+    def as_numbers(self, name: str, words: TextColumn) -> Values | None:
         mark = self.marks[name] = self._decimal_mark(name, words)
         if (misfit := words.numeric & ~words.fits[mark]).any():
             rest = f"but the decimal mark is {mark!r}. Correct the cell, or check --decimal."
-            raise self._refusal(name, words, misfit, rest)
+            raise self.refusal(name, words, misfit, rest)
         if (stray := ~words.numeric & ~words.gap).any():
             word = words.first(stray)[1]
             if name not in self.options.numeric:
-                raise self._refusal(
+                raise self.refusal(
                     name,
                     words,
                     stray,
@@ -151,8 +164,10 @@ class ColumnJudge:
         values = np.where(words.numeric, numbers.parse(words.bare, mark), np.nan)
         if np.isinf(values).any():
             rest = "which is infinite. Correct the cell, or name it in --missing to make it a gap."
-            raise self._refusal(name, words, np.isinf(values), rest)
-        if self._unit(name, words) == "%":
+            raise self.refusal(name, words, np.isinf(values), rest)
+        if unit := self._unit(name, words):
+            self.units[name] = unit
+        if unit == "%":
             self._remark("Percentages, read as fractions: {}.", name)
             values = np.array([float(f"{value / 100:.15g}") for value in values])
         if mark == ",":
@@ -171,7 +186,7 @@ class ColumnJudge:
         # A plain 5 among $5 is dollars, but among 5% it could be either of two values.
         units = units.reindex(words.distinct.index, fill_value="" if unit == "%" else unit)
         if (other := words.numeric & (units != unit).to_numpy()).any():
-            raise self._refusal(name, words, other, f"among values in {unit}. Use one unit.")
+            raise self.refusal(name, words, other, f"among values in {unit}. Use one unit.")
         return unit
 
     def _decimal_mark(self, name: str, words: TextColumn) -> str:
@@ -192,7 +207,7 @@ class ColumnJudge:
             if (commas if mark == "." else points).any():
                 self._remark("Taken to have thousands separators: {} (--decimal).", name)
             return mark
-        raise self._refusal(
+        raise self.refusal(
             name,
             words,
             points | commas,
@@ -200,22 +215,26 @@ class ColumnJudge:
             "--decimal . or --decimal ,",
         )
 
-    def _dates(self, name: str, words: TextColumn, dated: np.ndarray) -> Values:
+    def as_dates(self, name: str, words: TextColumn, dated: np.ndarray) -> Values:
         spelled, order = words.distinct[dated], self.options.date_order
         if order is None and len(swappable := dates.order_matters(spelled)):
             failures = {way: dates.parse(swappable, way).isna().sum() for way in ("dmy", "mdy")}
             order = min(failures, key=failures.__getitem__)
             dotted = swappable.str.match(r"\d+\.").all()  # nobody writes the month first with dots
             if failures["dmy"] == failures["mdy"] and not dotted:
-                raise self._refusal(
+                order = self.date_orders.get(name)
+            if order is None:
+                raise self.refusal(
                     name,
                     words,
                     words.distinct.index.isin(swappable.index),
                     "where the day or the month could come first. Pass --date-order dmy or mdy.",
                 )
+        if order:
+            self.date_orders[name] = order
         times = dates.parse(spelled, order or "dmy").reindex(words.distinct.index).to_numpy()
         if (stray := np.isnat(times) & ~words.gap).any():
-            raise self._refusal(
+            raise self.refusal(
                 name,
                 words,
                 stray,

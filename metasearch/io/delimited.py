@@ -117,7 +117,7 @@ class Delimited(Source):
                 yield line
 
         reader = _reader(chain(block.copy(), overrun()), self.separator)
-        rows, lines = [], []
+        rows, lines, empty = [], [], []
         while (start := reader.line_num) < len(block):
             try:
                 cells = next(reader)
@@ -132,6 +132,9 @@ class Delimited(Source):
             if any(map(str.strip, cells)):
                 rows.append(self._fitted(cells, first_line + start))
                 lines.append(first_line + start)
+            else:
+                empty.append(first_line + start)
+        self.empty = self.empty.union(empty)
         return [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], np.array(lines)
 
     def _fitted(self, cells: list[str], line: int) -> list[str]:

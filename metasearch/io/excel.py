@@ -43,6 +43,7 @@ class Excel(Source):
         width = max([len(self.names), *(len(cells) for _, cells in body)])
         self.names = _padded(self.names, width, "")
         self._rows = np.array([row for row, _ in body])
+        self.empty = frozenset(range(header_row + 1, rows[-1][0])) - set(self._rows.tolist())
         columns = zip(*(_padded(cells, width, None) for _, cells in body), strict=True)
         self._columns = [_array(cells) for cells in columns]
 

@@ -1,13 +1,15 @@
 """Reading a table into typed columns."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from metasearch.data.encoder import Spelling
 from metasearch.data.names import listed, own_spelling
 from metasearch.io.columns import ColumnJudge, doubts_points, may_hold_compact_dates
 from metasearch.io.numbers import PlainNumbers
@@ -26,6 +28,7 @@ class Table:
     names: list[str] = field(repr=False)  # every column of the file
     source: Source = field(repr=False)
     decimal_marks: dict[str, str] = field(repr=False)
+    spellings: dict[str, Spelling] = field(repr=False)
 
     def column(self, typed: str) -> str:
         """The table's own spelling of a typed column name."""
@@ -46,12 +49,19 @@ def read_table(
     `roles` (fold groups, time order, weights) are in the frame but are not features. `keep`
     columns are never set aside. `drop` columns are not even checked.
     """
+    with opened(source, target, options) as cells:
+        return _read(cells, target, options, roles, keep, drop)
+
+
+@contextmanager
+def opened(source: str, a_column: str | None, options: ReadOptions) -> Iterator[Source]:
+    """The name of `a_column` helps to find the sheet, the separator and the header."""
     if options.decimal not in (None, ".", ","):
         raise MetasearchError(f"--decimal takes a point or a comma, not {options.decimal!r}.")
     if options.date_order not in (None, "dmy", "mdy"):
         raise MetasearchError(f"--date-order takes dmy or mdy, not {options.date_order!r}.")
     try:
-        return _read(_open(Content(source), target, options), target, options, roles, keep, drop)
+        yield _open(Content(source), a_column, options)
     except (OSError, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or error
         raise MetasearchError(f"Cannot read {source}: {cause}.") from error
@@ -87,7 +97,7 @@ def _read(
     keep: Sequence[str],
     drop: Sequence[str],
 ) -> Table:
-    names = [name or f"column {number}" for number, name in enumerate(source.names, start=1)]
+    names = source.all_named()
     target = _target(source, names, target)
     roles, keep, drop, categorical, numeric = (
         tuple(own_spelling(name, names) for name in typed)
@@ -108,7 +118,7 @@ def _read(
     words = {
         name: TextColumn(cells.pop(name), missing)
         for name, column in list(cells.items())
-        if name in (target, *categorical, *numeric) or not _holds_times(column)
+        if name in (target, *categorical, *numeric) or not holds_times(column)
     }
     if not plain:
         _check_header_is_not_repeated(words, lines[rows], source.unit)
@@ -146,7 +156,8 @@ def _read(
         raise MetasearchError(" ".join([f"The table has no features beside {target!r}.", *notes]))
     notes.insert(0, f"Read {rows.sum():,} rows and {len(names):,} columns ({source.description}).")
     frame = pd.DataFrame(columns, copy=False)
-    return Table(frame, target, features, notes, names, source, judge.marks)
+    spellings = {name: judge.spelling(name) for name in features}
+    return Table(frame, target, features, notes, names, source, judge.marks, spellings)
 
 
 def _target(source: Source, names: list[str], typed: str | None) -> str:
@@ -218,7 +229,7 @@ def _check_header_is_not_repeated(
         raise MetasearchError(f"The header is repeated on {unit} {lines[echoes][0]}. Remove it.")
 
 
-def _holds_times(cells: pa.ChunkedArray) -> bool:
+def holds_times(cells: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type))
 
 

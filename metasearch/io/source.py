@@ -58,6 +58,8 @@ class Source(ABC):
     names: list[str]  # an unnamed column has ""
     notes: list[str]
     description: str
+    #: Where rows without any cell were passed over, once the batches have been read.
+    empty: frozenset[int] = frozenset()
     unit = "row"
     separator: str | None = None
     header_hint = ""  # what to try when the target is not among the names
@@ -65,6 +67,9 @@ class Source(ABC):
     @abstractmethod
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         """All rows of the columns at `positions`, as the file has them."""
+
+    def all_named(self) -> list[str]:
+        return [name or f"column {number}" for number, name in enumerate(self.names, start=1)]
 
     def whole(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
         batches = [batch.columns for batch in self.batches(positions)] if positions else []

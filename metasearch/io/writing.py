@@ -3,7 +3,7 @@
 import csv
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, time
 from decimal import Decimal
 from pathlib import Path
@@ -21,6 +21,7 @@ from metasearch.support.files import check_destination, replacing
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS, SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
+_ROWS_AT_A_TIME = 100_000
 
 
 def check_output(path: str | os.PathLike[str], inputs: Sequence[str]) -> None:
@@ -33,27 +34,41 @@ def check_output(path: str | os.PathLike[str], inputs: Sequence[str]) -> None:
 def write_columns(table: Table, columns: Sequence[str], path: str | os.PathLike[str]) -> None:
     """Write every row of the input's `columns`, in the format that the suffix of `path` names."""
     check_output(path, ())
-    suffix = Path(path).suffix.lower()
     names = list(dict.fromkeys(table.column(name) for name in columns))
     positions = [table.names.index(name) for name in names]
-    with replacing(path) as scratch:
-        if suffix in (".csv", ".tsv"):
-            with scratch.open("w", encoding="utf-8", newline="") as stream:
-                separator = "," if suffix == ".csv" else "\t"
-                writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-                writer.writerow(names)
-                for batch in table.source.batches(positions):
-                    texts = (as_text(column).to_pylist() for column in batch.columns)
-                    writer.writerows(zip(*texts, strict=True))
-            return
+    if _is_text(path):
+        _write_text(names, (batch.columns for batch in table.source.batches(positions)), path)
+    else:
         stored = zip(names, table.source.whole(positions), strict=True)
-        typed = pa.table({name: _typed(table, name, cells) for name, cells in stored})
-        if suffix == ".xlsx":
-            _write_sheet(typed, scratch)
+        write_table(pa.table({name: _typed(table, name, cells) for name, cells in stored}), path)
+
+
+def write_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
+    if _is_text(path):
+        batches = (batch.columns for batch in table.to_batches(_ROWS_AT_A_TIME))
+        return _write_text(table.column_names, batches, path)
+    with replacing(path) as scratch:
+        if Path(path).suffix.lower() == ".xlsx":
+            _write_sheet(table, scratch)
         else:
             import pyarrow.parquet as pq
 
-            pq.write_table(typed, scratch)
+            pq.write_table(table, scratch)
+
+
+def _is_text(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in (".csv", ".tsv")
+
+
+def _write_text(
+    names: Sequence[str], batches: Iterable[Sequence[pa.Array]], path: str | os.PathLike[str]
+) -> None:
+    separator = "," if Path(path).suffix.lower() == ".csv" else "\t"
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
+        writer.writerow(names)
+        for columns in batches:
+            writer.writerows(zip(*(as_text(cells).to_pylist() for cells in columns), strict=True))
 
 
 def _typed(table: Table, name: str, cells: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

@@ -1,1 +1,1 @@
-"""Models that predict: regularised linear ones, and the file that keeps a fitted one."""
+"""Models that predict: regularised linear ones, and a fitted one with its encoding."""

@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metasearch.data.encoding import Floats
 from metasearch.models.penalised import Line, Regression, expected
@@ -19,6 +20,8 @@ _LASSOS = np.geomspace(1, 1e-4, 41)
 _BLENDS = np.array([shares for shares in product(range(5), repeat=3) if sum(shares) == 4]) / 4
 #: A path ends once so many weaker penalties in a row have brought no gain.
 _PATIENCE = 4
+#: The weight, in rows, of a projection's pull towards zero. The reference is shrunk already.
+_SHRINKAGE = 0.3
 
 #: One model as a line for all rows, followed by a line for each fold.
 _Lines = Sequence[Line]
@@ -29,23 +32,33 @@ class Reference:
     """One fold's reference model, on its scaled columns."""
 
     line: Line
-    #: Coefficients as the penalty weakens, to a little past the best.
-    lasso_path: list[Line]
-    adaptive_path: list[Line]
-    #: Where in its path the lasso tests best.
-    best_lasso: int
+    #: The columns that the lasso uses at its best penalty.
+    in_lasso: NDArray[np.bool_]
     #: The mean loss on the folds' test rows.
     loss: float
 
     def expected(self, rows: Regression) -> Floats:
         return expected(self.line.at(rows.X), rows.classes)
 
+    def noise(self, fold: Fold) -> float:
+        """Its loss on the scale of the fold's target."""
+        return max(self.loss / fold.unit_of_loss, 1e-6)
+
+    def projected(self, fold: Fold, columns: Any, start: Line | None = None) -> Line:
+        """The line on these scaled columns that follows it most closely."""
+        rows = fold.regression
+        own = Regression(rows.X[:, columns], self.expected(rows), rows.shares, rows.classes)
+        ridge = (
+            _SHRINKAGE * (1 if rows.classes else self.noise(fold)) / fold.sample.count(fold.train)
+        )
+        return own.fit(start or own.constant(), ridge=max(ridge, 1e-10), gain=1e-6)
+
 
 def fit_references(whole: Fold, folds: Sequence[Fold]) -> tuple[Reference, list[Reference]]:
     """The model of all rows, and each fold's."""
     everywhere = [fold.regression for fold in [whole, *folds]]
     lassos, losses = _walk(folds, _lasso_paths(everywhere, [1.0] * len(everywhere)))
-    best_lasso = int(np.argmin(losses))
+    used = [line.coef.any(axis=1) for line in lassos[np.argmin(losses)]]
     lasso = _mixed(lassos, _trust(folds, losses))
     ridges, losses = _walk(folds, [_ridge_path(rows) for rows in everywhere])
     ridge = _mixed(ridges, _trust(folds, losses))
@@ -58,10 +71,7 @@ def fit_references(whole: Fold, folds: Sequence[Fold]) -> tuple[Reference, list[
     losses = [mean_loss(folds, _mixed(models, shares)[1:]) for shares in _BLENDS]
     lines = _mixed(models, _trust(folds, losses, doubt=2) @ _BLENDS)
     loss = mean_loss(folds, lines[1:])
-    found = [
-        Reference(line, [at[k] for at in lassos], [at[k] for at in adaptives], best_lasso, loss)
-        for k, line in enumerate(lines)
-    ]
+    found = [Reference(line, columns, loss) for line, columns in zip(lines, used, strict=True)]
     return found[0], found[1:]
 
 
@@ -75,7 +85,7 @@ def _trust(folds: Sequence[Fold], losses: Sequence[float], doubt: float = 1) -> 
     per_row = np.array(losses)
     if not folds[0].regression.classes:
         per_row = np.log(per_row.clip(1e-300)) / 2
-    n_rows = min(sum(len(fold.test) for fold in folds), len(folds[0].sample.y))
+    n_rows = folds[0].sample.count(np.unique(np.concatenate([fold.test for fold in folds])))
     likelihoods = np.exp(n_rows * (per_row.min() - per_row) / doubt)
     return likelihoods / likelihoods.sum()
 

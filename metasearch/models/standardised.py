@@ -44,6 +44,10 @@ class Sample:
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 
+    def count(self, rows: Rows) -> float:
+        """How many rows these stand for, the lightest row standing for one."""
+        return float(self.weights[rows].sum() / self.weights[self.weights > 0].min())
+
     def folds(self, splits: Sequence[tuple[Rows, Rows]]) -> tuple["Fold", list["Fold"]]:
         """A fold that trains on all rows, and one for each split. Weightless rows are in none."""
         most = max(_ROWS_ALWAYS_TAKEN, _MOST_CELLS_PER_FOLD // self.design.matrix.shape[1])

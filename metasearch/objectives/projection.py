@@ -8,30 +8,35 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from metasearch.engine.objective import Objective
 from metasearch.kernels.cholesky import chosen_columns
 from metasearch.kernels.compiling import Floats
 from metasearch.kernels.projection import unexplained
 from metasearch.objectives.criteria.ols import OLS
+from metasearch.support.errors import MetasearchError
 from metasearch.support.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from metasearch.models.reference import Reference
     from metasearch.models.standardised import Fold
 
-#: Scores are percentages of the reference model's loss, and each column is charged so many.
-_PERCENT, _CHARGE = 100, 0.1
+_PERCENT = 100
+#: The share of the loss that is worth giving up to shed as many columns as the lasso uses.
+WORTH_OF_SPARSITY = 0.025
+#: The inner products of more columns would take over half a gigabyte.
+_MOST_COLUMNS = 8000
 #: The ridge penalty, as a share of what the reference model leaves unexplained.
-_SHRINKAGE = 0.01
+_SHRINKAGE = 0.03
 #: Rows that the reference is sure of still count a little.
 _LEAST_CURVATURE = 0.01
 
 
 class Projection(Objective):
-    """The loss that a subset adds to a reference model's, in percent, plus 0.1 for each column.
+    """The loss that a subset adds to a reference model's, in percent, plus a charge per column.
 
-    The reference blends ridge and lasso on all features, tuned by cross-validation. A subset is
+    The reference blends ridge and lassos on all features, tuned by cross-validation. A subset is
     fitted to its predictions, with shrinkage. Those hold far less noise than the target, so a
     hard search finds less noise to fit. `classes` says if the target holds classes.
 
@@ -66,11 +71,16 @@ class Projection(Objective):
         from metasearch.objectives.cv.folds import shuffled
 
         X = encoding.as_table(X)
-        y = encoding.as_vector(y, X.shape[0], "The target")
-        classes = holds_classes(y) if classes is None else classes
+        name, y = getattr(y, "name", ""), encoding.as_vector(y, X.shape[0], "The target")
+        classes = holds_classes(y, name=str(name)) if classes is None else classes
         sample = Sample.of(X, y, classes, sample_weight)
         groups = None if groups is None else encoding.as_vector(groups, len(y), "The group")
         splits = shuffled(cv, sample.y, groups, classes, random_state)
+        if (width := sample.design.matrix.shape[1]) > _MOST_COLUMNS:
+            raise MetasearchError(
+                f"The projection objective takes {_MOST_COLUMNS:,} columns, and there are "
+                f"{width:,}. Drop some, or use `fit`, which screens them first."
+            )
         whole, folds = sample.folds(splits)
         with one_blas_thread():
             reference = fit_references(whole, folds)[0]
@@ -83,9 +93,13 @@ class Projection(Objective):
     def _onto(
         cls, fold: "Fold", reference: "Reference", names: Sequence[str], flags: NDArray[np.bool_]
     ) -> Self:
-        """For a reference that is fitted already, and only the flagged features."""
+        """For a reference that is fitted already, and only the flagged features.
+
+        The charge is low, so that a search also passes the sizes beyond the best.
+        """
         objective = cls.__new__(cls)
         objective._prepare(fold, reference, names, flags)
+        objective._charge /= 4
         return objective
 
     def _prepare(
@@ -105,10 +119,10 @@ class Projection(Objective):
             weights = weights * (curvature + _LEAST_CURVATURE) / 2
         if n_targets > 1:  # Only the differences between the classes' predictors matter.
             targets = targets - targets.mean(axis=1, keepdims=True)
-        noise = max(reference.loss / fold.unit_of_loss, 1e-6)
+        self._charge = _PERCENT * WORTH_OF_SPARSITY / max(int(reference.in_lasso.sum()), 1)
         block = np.column_stack([rows.X[:, design.columns(flags)], targets])
         block -= weights @ block / weights.sum()
-        block *= np.sqrt(weights / noise)[:, None]
+        block *= np.sqrt(weights / reference.noise(fold))[:, None]
         self._gram = block.T @ block
         columns = np.arange(self._starts[-1])
         self._n_regressors = len(columns) * n_targets
@@ -117,10 +131,17 @@ class Projection(Objective):
     def _score(self, subset: int) -> float:
         packed = subset.to_bytes(self._n_bytes, "little")
         left, count = unexplained(packed, self._gram, self._starts)
-        return _PERCENT * math.log1p(left) + _CHARGE * count
+        return _PERCENT * math.log1p(left) + self._charge * count
 
     def _columns(self, subset: int) -> NDArray[np.int64]:
         return chosen_columns(subset.to_bytes(self._n_bytes, "little"), self._starts, 0)
+
+    def _inverse_root(self, columns: NDArray[np.int64]) -> Floats:
+        """Of the Cholesky factor of these columns' inner products."""
+        if not len(columns):
+            return np.zeros((0, 0))
+        root = dpotrf(self._gram[columns][:, columns], lower=True, overwrite_a=True)[0]
+        return dtrtri(root, lower=True, overwrite_c=True)[0]
 
     def _scores_together(self, subsets: Sequence[int]) -> dict[int, float]:
         """Every addition of a one-column feature, from one factorisation."""
@@ -128,7 +149,7 @@ class Projection(Objective):
         if (subsets[0] ^ common).bit_count() != 1:
             return {}
         gram, columns, width = self._gram, self._columns(common), self._starts[-1]
-        reduced = np.linalg.solve(np.linalg.cholesky(gram[np.ix_(columns, columns)]), gram[columns])
+        reduced = self._inverse_root(columns) @ gram[columns]
         lengths = gram.diagonal() - (reduced**2).sum(axis=0)
         added = [(subset ^ common).bit_length() - 1 for subset in subsets]
         single = [
@@ -139,16 +160,17 @@ class Projection(Objective):
         at = [column for _, column in single]
         along = gram[width:, at] - reduced[:, width:].T @ reduced[:, at]
         left = lengths[width:].sum() - (along**2).sum(axis=0) / lengths[at]
-        scores = _PERCENT * np.log1p(left) + _CHARGE * (len(columns) + 1)
+        scores = _PERCENT * np.log1p(left) + self._charge * (len(columns) + 1)
         return dict(zip((subset for subset, _ in single), scores.tolist(), strict=True))
 
     def _ranking(self, subset: int) -> tuple[list[float], Floats]:
         """A feature's importance is what its columns' fit would lose, one at a time."""
         columns = self._columns(subset)
-        inverse = np.linalg.inv(self._gram[np.ix_(columns, columns)])
-        lost = ((inverse @ self._gram[columns, self._starts[-1] :]) ** 2).sum(axis=1)
+        inverse_root = self._inverse_root(columns)
+        coef = inverse_root.T @ (inverse_root @ self._gram[columns, self._starts[-1] :])
+        lost = (coef**2).sum(axis=1) / np.einsum("ij,ij->j", inverse_root, inverse_root)
         owners = np.searchsorted(self._starts, columns, side="right") - 1
-        by_feature = np.bincount(owners, lost / inverse.diagonal(), self.n_features)
+        by_feature = np.bincount(owners, lost, self.n_features)
         return [self._score(subset)], by_feature / np.diff(self._starts)
 
     def _least_squares(self) -> OLS:
@@ -159,7 +181,7 @@ class Projection(Objective):
         gram[:-1, :-1] = np.kron(self._gram[:width, :width], np.eye(copies))
         gram[-1, :-1] = gram[:-1, -1] = self._gram[:width, width:].ravel()
         gram[-1, -1] = 1 + self._gram.diagonal()[width:].sum()
-        charges = _CHARGE * np.arange(len(gram)) / copies
+        charges = self._charge * np.arange(len(gram)) / copies
         return OLS._of_gram(self, gram, self._starts * copies, _PERCENT, charges)
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str]:

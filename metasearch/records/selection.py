@@ -1,9 +1,20 @@
 """What one selection of features found, and what it is worth on other rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from metasearch.engine.result import Result
 from metasearch.records.base import Record
+
+REGULARISED = "a regularised linear model"
+
+
+class Scores(Record):
+    """Of the chosen features, of a regularised linear model on all, and of the target's mean."""
+
+    selected: float | None
+    regularised: float | None
+    constant: float | None
 
 
 class Estimate(Record):
@@ -15,11 +26,39 @@ class Estimate(Record):
     all_features: float | None
     #: None for a single split.
     standard_error: float | None = None
+    #: The model behind `all_features`. Early studies did not store it.
+    comparator: str | None = None
+    #: By the name of a scikit-learn scorer, `metric` first.
+    scores: dict[str, Scores] = {}
+    #: The same folds chose the model's size and settings, so they flatter it a little.
+    chose_the_size: bool = False
+
+
+class About(Record):
+    """What was asked, for whoever reads the result later."""
+
+    table: str
+    target: str
+    #: Each class's share of the rows; of two, the positive one is last. None for a number.
+    classes: dict[str, float] | None
+    model: str
+    constraints: list[str]
+    #: The searcher and its budget, as `Config.to_dict` gives them.
+    config: dict[str, Any]
+    seed: int
+    version: str
+
+    def as_json(self) -> dict[str, Any]:
+        """The base rate is the positive class's share; of more than two, the commonest's."""
+        shares = list((self.classes or {}).values())
+        rate = shares[-1] if len(shares) == 2 else max(shares, default=None)
+        return self.model_dump(exclude={"table"}) | {"base_rate": rate}
 
 
 @dataclass(frozen=True)
 class Selection:
     result: Result
+    about: About
     estimate: Estimate | None = None
     #: Each feature's share of the answers on resampled rows.
     frequencies: dict[str, float] | None = None

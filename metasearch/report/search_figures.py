@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from metasearch.engine.result import Result, Subset
 from metasearch.report import features, scores, subset_sentences
 from metasearch.report.drawing import Spec, present
+from metasearch.report.front_figure import front
 
 
 def of_search(result: Result, frequencies: Mapping[str, float] | None = None) -> dict[str, Spec]:
@@ -18,8 +19,9 @@ def of_search(result: Result, frequencies: Mapping[str, float] | None = None) ->
             {size: subset.score for size, subset in result.by_size.items()},
             marks,
             result._objective_name,
-            "The best that this search saw at each size. Sizes it hardly tried may do better.",
+            subset_sentences.front_origin(result),
         ),
+        costs=_costs(result),
         frequencies=features.frequencies(
             frequencies or {}, starred, f"In searches on resampled rows. {star}"
         ),
@@ -29,4 +31,16 @@ def of_search(result: Result, frequencies: Mapping[str, float] | None = None) ->
             starred,
             star,
         ),
+    )
+
+
+def _costs(result: Result) -> Spec | None:
+    if result.cost is None:
+        return None
+    return front(
+        [(one._price, one.score, one.features) for one in result.front],
+        (result.cost, result.score),
+        by_cost=True,
+        measure=f"Score ({'lower' if result._sign > 0 else 'higher'} is better)",
+        subtitle=subset_sentences.front_origin(result),
     )

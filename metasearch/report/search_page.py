@@ -3,13 +3,29 @@
 from collections.abc import Mapping
 
 from metasearch.engine.result import Result
-from metasearch.records.selection import Estimate
+from metasearch.records.selection import About, Estimate
 from metasearch.report.page import render
 from metasearch.report.search_figures import of_search
+from metasearch.report.search_text import front_table
+
+_ROWS_OF_THE_FRONT = 30
 
 
 def search_page(
-    result: Result, name: str, estimate: Estimate | None, frequencies: Mapping[str, float] | None
+    result: Result,
+    name: str,
+    estimate: Estimate | None,
+    frequencies: Mapping[str, float] | None,
+    about: About | None = None,
 ) -> str:
     figures = of_search(result, frequencies)
-    return render("search.html", name=name, result=result, estimate=estimate, figures=figures)
+    front = front_table(result, _ROWS_OF_THE_FRONT) if result.front else None
+    return render(
+        "search.html",
+        name=name,
+        result=result,
+        estimate=estimate,
+        figures=figures,
+        about=about,
+        front=front,
+    )

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from metasearch.engine.result import Baseline, Result
-from metasearch.records.selection import Estimate
+from metasearch.engine.result import Baseline, Result, Subset
+from metasearch.records.selection import Estimate, Selection
+from metasearch.report import subset_sentences as sentences
 from metasearch.report.subset_sentences import estimate_line, listed, title
 from metasearch.report.terminal import Screen
 from metasearch.support.spelling import spell_count, spell_score, spell_seconds
@@ -12,18 +13,20 @@ _SIZES_SHOWN = 12
 _SELECTED_BY = "This score chose the subset, so it flatters it: expect less on new rows."
 
 
-def search_result(
-    result: Result, estimate: Estimate | None, frequencies: dict[str, float] | None
-) -> None:
+def search_result(selection: Selection) -> None:
+    result, frequencies = selection.result, selection.frequencies
     screen, size = Screen(), len(result.features)
     marks = {size: "best"}
     if result.parsimonious and len(result.parsimonious.features) < size:
         marks[len(result.parsimonious.features)] = f"smallest within {result._margin_name}"
     smaller = [other for other in result.by_size if other <= size + 2]
     shown = sorted({*smaller[:: -(-len(smaller) // _SIZES_SHOWN)], *marks})
-    screen.say("", "The best subset seen at each size (--json has them all):")
+    screen.say("", f"By size (--json has them all). {sentences.front_origin(result)}")
     rows = [(str(n), spell_score(result.by_size[n].score), marks.get(n, "")) for n in shown]
     screen.table(("features", "score", ""), rows, left=(2,))
+    if result.cost is not None:
+        screen.say("", "By cost. Each subset is better than all that cost less.")
+        screen.table(*front_table(result, _SIZES_SHOWN), left=(3,))
     if frequencies:
         ranked = sorted(frequencies.items(), key=lambda item: -item[1])
         common = [
@@ -37,20 +40,45 @@ def search_result(
     screen.say()
     if len(marks) > 1 and result.parsimonious:
         screen.say(f"Smallest within {result._margin_name}: {listed(result.parsimonious.features)}")
-    screen.say(f"Chosen {size} of {len(result.mask)}: {listed(result.features)}", style="bold")
+    screen.say(
+        f"Chosen {size} of {len(result.mask)}{_costing(result)}: {listed(result.features)}",
+        style="bold",
+    )
     screen.say(
         f"Search score: {spell_score(result.score)} ({result._objective_name}), after "
         f"{result.calls:,} calls and {spell_seconds(result.seconds)}; stop reason: "
         f"{result.stop_reason}."
     )
-    honesty(screen, estimate, result.notes)
+    if explanation := sentences.two_scores(result):
+        screen.say(explanation)
+    honesty(screen, selection.estimate, result.notes)
+
+
+def front_table(result: Result, most: int) -> tuple[list[str], list[list[str]]]:
+    count, costs = len(result.front), result.cost is not None
+    shown = [result.front[at] for at in sentences.thinned(count, most, count - 1)]
+    steps = sentences.changes([one.features for one in shown])
+    rows = [
+        [
+            *[sentences.spell_cost(one._price)] * costs,
+            str(len(one.features)),
+            spell_score(one.score),
+            step,
+        ]
+        for one, step in zip(shown, steps, strict=True)
+    ]
+    return [*["cost"] * costs, "features", "score", "change"], rows
+
+
+def _costing(chosen: Subset) -> str:
+    return "" if chosen.cost is None else f", costing {sentences.spell_cost(chosen.cost)}"
 
 
 def baseline(best: Baseline, objective: str) -> None:
     screen = Screen()
     screen.say()
     screen.say(
-        f"{title(best.proven)}, {objective} {spell_score(best.score)}: {listed(best.features)}",
+        f"{title(best.proven)}, {objective} {spell_score(best.score)}{_costing(best)}: {listed(best.features)}",
         style="bold",
     )
     screen.say(

@@ -1,22 +1,103 @@
 """Chosen subsets and their estimates in plain sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from metasearch.data import names
 from metasearch.engine.result import Result, Subset
-from metasearch.records.selection import Estimate
+from metasearch.models.scores import as_loss
+from metasearch.records.selection import REGULARISED, About, Estimate
 from metasearch.support.spelling import spell_score
 
 
 def estimate_line(estimate: Estimate) -> str:
-    error = (
-        f" (standard error {spell_score(estimate.standard_error)})"
-        if estimate.standard_error
-        else ""
+    error = estimate.standard_error
+    spread = f" (standard error {spell_score(error)})" if error else ""
+    model = f"{estimate.comparator} on " if estimate.comparator else ""
+    line = (
+        f"Held-out {estimate.metric} ({estimate.method}): {spell_score(estimate.selected)}{spread} "
+        f"with the chosen features, {spell_score(estimate.all_features)} with {model}all features"
     )
+    own = estimate.scores.get(estimate.metric)
+    if own and estimate.comparator != REGULARISED:
+        line += f", {spell_score(own.regularised)} with {REGULARISED} on all features"
+    return f"{line}. {verdict(estimate)}".strip()
+
+
+def verdict(estimate: Estimate) -> str:
+    """How the chosen features compare with doing without a selection."""
+    own, metric = estimate.scores.get(estimate.metric), estimate.metric
+    if own is None or own.selected is None:
+        return ""
+    rivals = {REGULARISED: own.regularised, estimate.comparator: estimate.all_features}
+    best = max(((score, name) for name, score in rivals.items() if score is not None), default=None)
+    said = []
+    if best and own.selected < best[0]:
+        loss, least = as_loss(metric, own.selected), as_loss(metric, best[0])
+        more = f", with {loss / least - 1:.1%} more loss" if 0 < least * 1.0005 < loss else ""
+        degree = "slightly worse" if loss < 1.02 * least else "worse"
+        said.append(f"The subset is {degree} than {best[1]} on all features{more}.")
+    elif best:
+        said.append(f"The subset does as well as {best[1]} on all features, or better.")
+    if own.constant is not None and own.selected <= own.constant + (estimate.standard_error or 0):
+        said.append(
+            f"It does not clearly beat a guess without features ({spell_score(own.constant)})."
+        )
+    return " ".join(said)
+
+
+def facts(about: About) -> list[tuple[str, str]]:
+    """What was asked, under headings."""
+    kind = (
+        f"{len(about.classes)} classes. {base_rate(about.classes)}" if about.classes else "a number"
+    )
+    return [
+        ("Target", f"{about.target}, {kind}"),
+        ("Model", about.model),
+        (
+            "Searcher",
+            f"{about.config['searcher']}, budget {about.config['budget']:,}, seed {about.seed}",
+        ),
+        ("Constraints", "; ".join(about.constraints) or "none"),
+    ]
+
+
+def two_scores(result: Result) -> str:
+    """Under a penalty, the search does not go by the score that it reports."""
+    if not result._penalty:
+        return ""
+    size = len(result.features)
+    penalised = result.score + result._sign * result._penalty * size
     return (
-        f"Held-out {estimate.metric} ({estimate.method}): {spell_score(estimate.selected)}{error} "
-        f"with the chosen features, {spell_score(estimate.all_features)} with all features."
+        f"The score {spell_score(result.score)} is without the penalty. With {result._penalty:g} "
+        f"for each of {size} features it is {spell_score(penalised)}, which is what the search "
+        "compared and what its progress shows."
     )
+
+
+def front_origin(result: Result) -> str:
+    if result.front_calls is None:
+        return "The best that this search passed. A search of each (--front) may do better."
+    return f"The best of the search and of {result.front_calls:,} further calls along the front."
+
+
+def spell_cost(cost: float) -> str:
+    return f"{cost:,.10g}"
+
+
+def changes(subsets: Sequence[Sequence[str]]) -> list[str]:
+    """Each subset as what it adds to the one before, and takes from it."""
+    steps = []
+    for before, now in zip([[], *subsets], subsets, strict=False):
+        parts = ("+", before, now), ("\N{MINUS SIGN}", now, before)
+        moved = [(sign, [f for f in new if f not in old]) for sign, old, new in parts]
+        steps.append("  ".join(f"{sign} {names.listed(own, 5)}" for sign, own in moved if own))
+    return steps
+
+
+def thinned(count: int, most: int, marked: int) -> list[int]:
+    """Places in a list, the early ones closer together, with `marked` among them."""
+    spread = (round(count ** (step / (most - 1))) - 1 for step in range(most))
+    return sorted({marked, *(range(count) if count <= most else spread)})
 
 
 def smaller(result: Result) -> Subset | None:
@@ -31,3 +112,13 @@ def title(proven: bool) -> str:
 
 def listed(features: Sequence[str]) -> str:
     return ", ".join(features) or "no features"
+
+
+def base_rate(shares: Mapping[str, float]) -> str:
+    """Of two classes, the last is the positive one."""
+    commonest, last = max(shares, key=shares.__getitem__), list(shares)[-1]
+    guess = f"always naming {commonest} has an accuracy of {shares[commonest]:.3f}"
+    if len(shares) == 2:
+        return f"The positive class is {last}, with a base rate of {shares[last]:.1%}; {guess}"
+    rates = (f"{name} {share:.1%}" for name, share in shares.items())
+    return f"The base rates are {names.listed(rates, 10)}; {guess}"

@@ -19,7 +19,8 @@ def model_summary(task: Task, features: Sequence[str], target: str) -> str | Non
 
     X = pd.DataFrame(encoding.filled(design.matrix, design.fill_values()), columns=design.labels)
     X.insert(0, "(intercept)", 1.0, allow_duplicates=True)
-    name = f"{target}={max(task.y)}" if task.classes else target
+    positive = max(task.y) if task.labels is None else task.labels[-1]
+    name = f"{target}={positive}" if task.classes else target
     y = pd.Series(task.y == max(task.y) if task.classes else task.y, name=name, dtype=float)
     weights = pd.Series(1.0 if task.weights is None else task.weights, index=y.index)
     X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]

@@ -14,6 +14,7 @@ import numpy as np
 from metasearch.data import encoding
 from metasearch.data.names import own_spelling
 from metasearch.engine.problem import Constraints, Problem
+from metasearch.io.costs import read_costs
 from metasearch.io.options import ReadOptions
 from metasearch.io.reading import Table, read_table
 from metasearch.records.selection import Estimate
@@ -44,6 +45,7 @@ class Dataset:
     columns: dict[str, str]
     cache: Any
     call_timeout: float | None
+    dropped: tuple[str, ...]
 
     @property
     def task(self) -> Task:
@@ -77,6 +79,7 @@ def load(
     seed: int,
     progress: Progress,
     default_cache: Any = "studies/scores.db",
+    fitting: bool = False,
 ) -> Dataset:
     if honesty.test_size is not None and honesty.outer_folds is not None:
         raise MetasearchError("Pass --test-size or --outer-folds, not both.")
@@ -103,8 +106,10 @@ def load(
         min_features=options.min_features,
         max_features=options.max_features,
         penalty=options.penalty,
+        costs=_costs(options.costs, columns, table) if options.costs else None,
+        max_cost=options.max_cost,
     )
-    task = task_of_table(X, table, options, seed, progress)
+    task = task_of_table(X, table, options, seed, progress, fitting)
     aside = None if honesty.test_size is None else task.split(honesty.test_size, seed)
     if honesty.outer_folds is not None:
         task.folds(honesty.outer_folds, shuffle=True)  # Refused now, not after the search.
@@ -122,6 +127,7 @@ def load(
         columns,
         cache,
         cost.call_timeout,
+        tuple(map(table.column, split(options.drop))),
     )
 
 
@@ -135,6 +141,12 @@ def _features_named(typed: str, columns: dict[str, str], table: Table) -> list[s
             "role. Take it out of --keep and --together."
         )
     return found
+
+
+def _costs(path: str, columns: dict[str, str], table: Table) -> dict[str, float]:
+    """The file may also price columns that are not features."""
+    costs = read_costs(path, dict.fromkeys([*table.names, *columns]))
+    return {feature: costs[feature] for feature in columns if feature in costs}
 
 
 def _read(data: str, options: ProblemOptions) -> Table:

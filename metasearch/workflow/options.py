@@ -26,7 +26,21 @@ def split(values: list[str] | None) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class ProblemOptions:
+class FileOptions:
+    numeric: Annotated[
+        list[str] | None, _names("Read these as numbers; words become gaps.", _READING)
+    ] = None
+    missing: Annotated[list[str] | None, _names("More words that mean a gap.", _READING)] = None
+    separator: Annotated[str | None, Help("One character, tab or space.", panel=_READING)] = None
+    decimal: Annotated[str | None, Help("The decimal mark: . or ,", panel=_READING)] = None
+    encoding: Annotated[str | None, Help("Such as utf-8 or cp1252.", panel=_READING)] = None
+    header_row: Annotated[int | None, Help("The header's line, from 1.", panel=_READING)] = None
+    sheet: Annotated[str | None, Help("The Excel sheet.", panel=_READING)] = None
+    date_order: Annotated[str | None, Help("dmy or mdy.", panel=_READING)] = None
+
+
+@dataclass(frozen=True)
+class ProblemOptions(FileOptions):
     target: Annotated[
         list[str] | None,
         Help("The column to predict; repeat it for several tables.", panel=_PROBLEM, metavar="COL"),
@@ -34,23 +48,39 @@ class ProblemOptions:
     objective: Annotated[
         str | None,
         Help(
-            "bic, aic, ebic, adj-r2 or cv. By default bic for numbers and cv for classes.",
+            "bic, aic, ebic, adj-r2, cv or projection. By default bic for numbers and cv for "
+            "classes; `fit` uses projection.",
             panel=_PROBLEM,
         ),
     ] = None
     model: Annotated[
         str | None,
         Help(
-            "For cv: tree, forest, boosting, logistic, lda, linear, ridge or knn.", panel=_PROBLEM
+            "For cv or `fit`: tree, forest, boosting, lightgbm, logistic, lda, linear, ridge or "
+            "knn.",
+            panel=_PROBLEM,
         ),
     ] = None
     scoring: Annotated[
-        str | None, Help("A scikit-learn scorer; by default accuracy or r2.", panel=_PROBLEM)
+        str | None,
+        Help(
+            "A scikit-learn scorer; by default accuracy (in `fit`, log loss) or r2.", panel=_PROBLEM
+        ),
     ] = None
-    cv: Annotated[int | None, Help("Number of folds; 5 by default.", panel=_PROBLEM)] = None
+    cv: Annotated[
+        int | None, Help("Number of folds; by default 5, or up to 8 in `fit`.", panel=_PROBLEM)
+    ] = None
     shuffle: Annotated[bool, Help("Shuffle the rows before folding.", panel=_PROBLEM)] = False
     task: Annotated[
         str | None, Help("regression or classification, if the guess is wrong.", panel=_PROBLEM)
+    ] = None
+    positive: Annotated[
+        str | None,
+        Help(
+            "The class to detect; by default the one that sorts last.",
+            panel=_PROBLEM,
+            metavar="LABEL",
+        ),
     ] = None
     group_by: Annotated[
         str | None,
@@ -76,6 +106,13 @@ class ProblemOptions:
     penalty: Annotated[
         float | None, Help("Score that each feature has to earn.", panel=_CONSTRAINTS)
     ] = None
+    costs: Annotated[
+        str | None,
+        Help("A table of each feature's name and cost.", panel=_CONSTRAINTS, metavar="FILE"),
+    ] = None
+    max_cost: Annotated[
+        float | None, Help("The most that the features may cost together.", panel=_CONSTRAINTS)
+    ] = None
 
     levels: Annotated[bool, Help("Make each level of a category a feature.", panel=_READING)] = (
         False
@@ -83,24 +120,15 @@ class ProblemOptions:
     categorical: Annotated[
         list[str] | None, _names("Read these columns as categories.", _READING)
     ] = None
-    numeric: Annotated[
-        list[str] | None, _names("Read these as numbers; words become gaps.", _READING)
-    ] = None
-    missing: Annotated[list[str] | None, _names("More words that mean a gap.", _READING)] = None
     drop_missing_target: Annotated[
         bool, Help("Leave out rows without a target.", panel=_READING)
     ] = False
-    separator: Annotated[str | None, Help("One character, tab or space.", panel=_READING)] = None
-    decimal: Annotated[str | None, Help("The decimal mark: . or ,", panel=_READING)] = None
-    encoding: Annotated[str | None, Help("Such as utf-8 or cp1252.", panel=_READING)] = None
-    header_row: Annotated[int | None, Help("The header's line, from 1.", panel=_READING)] = None
-    sheet: Annotated[str | None, Help("The Excel sheet.", panel=_READING)] = None
-    date_order: Annotated[str | None, Help("dmy or mdy.", panel=_READING)] = None
 
     def as_words(self) -> list[str]:
         """These flags as they would be typed again."""
-        words = []
-        for name, given in dataclasses.asdict(self).items():
+        words, fields = [], dataclasses.asdict(self)
+        for name in sorted(fields, key=FileOptions.__annotations__.__contains__):
+            given = fields[name]
             for value in given if isinstance(given, list | tuple) else [given]:
                 if value is not None and value is not False:
                     words += [

@@ -7,19 +7,27 @@ import numpy as np
 import pandas as pd
 
 from metasearch.data import encoding
+from metasearch.data.names import own_spelling
+from metasearch.data.targets import class_shares, holds_classes
 from metasearch.io.reading import Table
+from metasearch.report.subset_sentences import base_rate
 from metasearch.support.errors import MetasearchError, require_whole, unknown
 from metasearch.support.progress import Progress
 from metasearch.workflow.options import ProblemOptions
-from metasearch.workflow.task import Task, choose_task, holds_classes
+from metasearch.workflow.task import Task, choose_task
 
-_OBJECTIVES = ("bic", "aic", "ebic", "adj-r2", "cv")
+_OBJECTIVES = ("bic", "aic", "ebic", "adj-r2", "cv", "projection")
 _TASKS = ("regression", "classification")
 _ONLY_FOR = {"linear": False, "logistic": True, "lda": True}
 
 
 def task_of_table(
-    X: pd.DataFrame, table: Table, options: ProblemOptions, seed: int, progress: Progress
+    X: pd.DataFrame,
+    table: Table,
+    options: ProblemOptions,
+    seed: int,
+    progress: Progress,
+    fitting: bool,
 ) -> Task:
     for kind, value, known in (
         ("objective", options.objective, _OBJECTIVES),
@@ -39,13 +47,28 @@ def task_of_table(
     y = encoding.as_vector(table.frame[table.target], len(X), "The target")
     model = options.model and options.model.lower()
     objective = options.objective and options.objective.lower()
-    classes = _has_classes(y, table.target, options.task and options.task.lower(), model, objective)
+    if fitting and objective not in (None, "projection"):
+        raise MetasearchError(
+            f"`fit` searches by projection and judges by cross-validation. For {objective}, use "
+            "`select`, or leave out --objective."
+        )
+    objective = "projection" if fitting else objective
+    kind = options.task and options.task.lower()
+    if options.positive is not None and kind == "regression":
+        raise MetasearchError("--positive names a class, and a regression has none.")
+    kind = kind if options.positive is None else "classification"
+    classes = _has_classes(y, table.target, kind, model, objective)
     if options.cv is not None:
         require_whole("--cv", options.cv, 2)
     if classes and y.dtype.kind == "f" and (y % 1).any():
         y = y.astype(str)
+    labels = None
+    if options.positive is not None:
+        labels, y = _against_the_rest(y, options.positive)
+    elif options.scoring and classes and len(np.unique(y)) == 2:  # Scorers look for class 1.
+        labels, y = np.unique(y, return_inverse=True)
     if options.scoring:
-        y = _ready_for_scorer(options.scoring, y, classes, progress)
+        check_scorer(options.scoring, y, classes)
     task = choose_task(
         X,
         y,
@@ -59,9 +82,20 @@ def task_of_table(
         times=role(options.time_by, "--time-by"),
         weights=role(options.weight, "--weight", numeric=True),
         seed=seed,
+        labels=labels,
     )
+    if shares := shares_of(task):
+        progress.note(base_rate(shares) + " (--positive)" * (len(shares) == 2) + ".")
     kind = f"{len(np.unique(y))} classes" if classes else "a number"
     opening = f"Target {table.target}: {kind} (--task). Objective:"
+    if task.criterion == "projection":
+        if not fitting and task.estimator is not None:
+            raise MetasearchError(f"projection scores a linear model. For {model}, use `fit`.")
+        folds = "folds in time order" if options.time_by else "shuffled folds"
+        progress.note(
+            f"{opening} projection of a regularised model on all features, tuned on {folds} (--cv)."
+        )
+        return task
     if criterion := task.criterion:
         own = "logistic" if classes else "linear"
         if model not in (None, own):
@@ -87,18 +121,37 @@ def task_of_table(
     return task
 
 
-def _ready_for_scorer(name: str, y: np.ndarray, classes: bool, progress: Progress) -> np.ndarray:
-    """The target as the scorer needs it. One that does not suit it is refused before any search."""
+def shares_of(task: Task) -> dict[str, float] | None:
+    """Each class's share of the rows, under its name."""
+    if not task.classes:
+        return None
+    classes, shares = class_shares(task.y, encoding.as_weights(task.weights, len(task.y)))
+    names = classes if task.labels is None else task.labels[classes]
+    return dict(zip(map(str, names), shares.tolist(), strict=True))
+
+
+def _against_the_rest(y: np.ndarray, typed: str) -> tuple[np.ndarray, np.ndarray]:
+    """Two labels, the positive one last, and each row's place among them."""
+    labels = np.unique(y)
+    names = list(map(str, labels))
+    place = names.index(own_spelling(typed, names, "class"))
+    if len(labels) == 2:
+        pair = labels[[1 - place, place]]
+    else:
+        pair = np.array([f"not {names[place]}", names[place]])
+    return pair, (y == labels[place]).astype(int)
+
+
+def check_scorer(name: str, y: np.ndarray, classes: bool) -> None:
+    """One that does not suit the target is refused before any search."""
     from sklearn.dummy import DummyClassifier, DummyRegressor
     from sklearn.metrics import get_scorer
 
     from metasearch.objectives.cv.inspection import check_scoring_name
 
     check_scoring_name(name)
-    labels, codes = np.unique(y, return_inverse=True)
-    if classes and len(labels) == 2 and labels.tolist() != [0, 1]:
-        progress.note(f"The positive class is {labels[1]}.")
-        y = codes
+    if not isinstance(name, str):
+        raise MetasearchError("scoring must be the name of a scikit-learn scorer.")
     blank = np.zeros((len(y), 1))
     try:
         get_scorer(name)((DummyClassifier if classes else DummyRegressor)().fit(blank, y), blank, y)
@@ -107,7 +160,6 @@ def _ready_for_scorer(name: str, y: np.ndarray, classes: bool, progress: Progres
         raise MetasearchError(
             f"--scoring {name} does not suit this target. Try {examples}, or check --task."
         ) from error
-    return y
 
 
 def _has_classes(
@@ -121,7 +173,7 @@ def _has_classes(
     elif numeric and model in _ONLY_FOR:
         classes = _ONLY_FOR[model]
     else:
-        classes = holds_classes(y, None if objective == "cv" else objective)
+        classes = holds_classes(y, objective, target)
     if classes and len(y) > 20 and len(np.unique(y)) > len(y) / 3:
         raise MetasearchError(
             f"The target {target!r} has {len(np.unique(y))} different values in {len(y)} rows: too "

@@ -11,23 +11,12 @@ from metasearch.data.encoding import take_rows
 from metasearch.engine.objective import Objective
 from metasearch.objectives.criteria.logistic import Logistic
 from metasearch.objectives.criteria.ols import OLS
+from metasearch.objectives.projection import Projection
 from metasearch.support.errors import MetasearchError
 
 Rows = NDArray[np.intp]
-_MOST_NUMBERED_CLASSES = 10
-_LEAST_ROWS_PER_CLASS = 5
-
-
-def holds_classes(y: NDArray, criterion: str | None = None) -> bool:
-    """TextColumn, two whole numbers, or a few that count up from 0 or 1."""
-    if y.dtype.kind not in "iuf":
-        return True
-    values = np.unique(y)
-    if criterion:  # Only a logistic regression has one for classes.
-        return criterion != "adj-r2" and len(values) == 2
-    counted = values[0] in (0, 1) and (np.diff(values) == 1).all()
-    few = len(values) <= min(_MOST_NUMBERED_CLASSES, len(y) / _LEAST_ROWS_PER_CLASS)
-    return bool(not (values % 1).any() and (len(values) == 2 or (counted and few)))
+#: With more folds, each is more like the whole table. Past some size five are as good.
+_FOLDS_BY_SIZE, _MANY_ROWS = (8, 5), 2000
 
 
 @dataclass(frozen=True)
@@ -48,8 +37,18 @@ class Task:
     seed: int = 0
     #: If the estimator is one of the named models.
     model_name: str | None = None
+    #: The classes' names, if `y` holds their numbers.
+    labels: NDArray | None = None
 
     def objective(self) -> Objective:
+        if self.criterion == "projection":
+            return Projection(
+                self.X,
+                self.y,
+                self.tuning_folds(),
+                classes=self.classes,
+                sample_weight=self.weights,
+            )
         if self.criterion:
             kind = Logistic if self.classes else OLS
             return kind(self.X, self.y, self.criterion, sample_weight=self.weights)
@@ -68,9 +67,10 @@ class Task:
 
     def _validated(self, estimator: Any, cv: Any) -> Objective:
         # scikit-learn takes a second to import, and the criteria do without it.
-        from metasearch.objectives.cv.cross_validated import CrossValidated
+        from metasearch.objectives.cv.cross_validated import CrossValidated, CrossValidatedOnNumbers
+        from metasearch.objectives.cv.models import FOREIGN
 
-        return CrossValidated(
+        return (CrossValidatedOnNumbers if self.model_name in FOREIGN else CrossValidated)(
             estimator,
             self.X,
             self.y,
@@ -108,6 +108,24 @@ class Task:
         name = "Stratified" * self.classes + "Group" * (self.groups is not None) + "KFold"
         splitter = getattr(model_selection, name)(count, shuffle=shuffle)
         return freeze(splitter, self.y, self.y, self.groups, self.classes, self.seed)
+
+    def tuning_folds(self) -> list[tuple[Rows, Rows]]:
+        """Shuffled folds for choosing a model's settings. By default as many as suit the rows."""
+        from metasearch.objectives.cv.folds import shuffled
+
+        cv = self.cv
+        if cv is None:
+            most = [_FOLDS_BY_SIZE[len(self.y) > _MANY_ROWS], len(self.y)]
+            if self.classes:
+                most.append(np.unique(self.y, return_counts=True)[1].max())
+            if self.groups is not None:
+                most.append(len(np.unique(self.groups)))
+            if self.times is not None:
+                most.append(len(np.unique(self.times)) - 1)
+            cv = max(int(min(most)), 2)
+        if self.times is not None:
+            return self.folds(cv, shuffle=False)
+        return shuffled(cv, self.y, self.groups, self.classes, self.seed)
 
     def split(self, test_share: float, seed: int) -> tuple[Rows, Rows]:
         """Set rows aside: the latest ones, or whole groups, or a share of each class."""
@@ -151,14 +169,18 @@ def choose_task(
 ) -> Task:
     """How subsets are scored, decided here for every front end.
 
-    `objective` is a criterion or "cv", and `model` an estimator or a model's name. Classes, and
+    `objective` is a criterion, "projection" or "cv", and `model` an estimator or a model's name. Classes, and
     anything said about a model, scorer or folds, mean cross-validation; otherwise it is BIC.
     """
     task = Task(X, y, classes, cv=5 if cv is None else cv, scoring=scoring, **rest)
     if objective is None:
         described = any(given is not None for given in (model, scoring, cv))
         objective = "cv" if classes or described else "bic"
-    if objective != "cv":
+    if objective == "projection":  # The model is then the one that `fit` ends with.
+        task = dataclasses.replace(task, criterion=objective, cv=cv)
+        if model in (None, "ridge", "logistic" if classes else "linear"):  # Its own is all these.
+            return task
+    elif objective != "cv":
         return dataclasses.replace(task, criterion=objective)
     if model is not None and not isinstance(model, str):
         return dataclasses.replace(task, estimator=model)

@@ -1,42 +1,63 @@
 """What a search is worth on rows that it never saw, and how much its answer depends on the rows."""
 
 import dataclasses
-import math
 from collections.abc import Callable, Sequence
-from statistics import stdev
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.bits import from_flags
 from metasearch.engine.scorer import Scorer, mean
-from metasearch.records.selection import Estimate
+from metasearch.records.selection import REGULARISED, Estimate, Scores
 from metasearch.workflow.task import Rows, Task
 
 Mask = NDArray[np.bool_]
 #: Searches a task's rows and returns the chosen mask.
 Choose = Callable[[Task], Mask]
 RESAMPLE_SHARE = 0.8
+_LINEAR_MODELS = ("linear", "logistic", "lda", "ridge")
 
 
 def held_out(
     task: Task, splits: Sequence[tuple[Rows, Rows]], masks: Sequence[Mask], method: str
 ) -> Estimate:
     """Each mask was chosen on its split's training rows, and is scored on the test rows."""
+    # Imported here, as it loads scikit-learn and a search by a criterion does without.
+    from metasearch.workflow.held_out import Tests, finite, predicted, reference_on, standard_error
+
+    references, projections = [], []
+    for (train, test), mask in zip(splits, masks, strict=True):
+        trainer, part = reference_on(task, train)
+        references.append(trainer.reference_model(part.X))
+        if task.criterion == "projection":
+            projections.append(predicted(trainer.model(part.X, mask), task, test))
+    tests = Tests.of_splits(task, splits, references)
+    if projections:
+        return tests.estimate(np.concatenate(projections), task.scoring, method)
+
+    # Unpenalised, a linear model on all features is too easy to beat.
+    linear = bool(task.criterion) or task.model_name in _LINEAR_MODELS
     selected, everything = [], []
     for split, mask in zip(splits, masks, strict=True):
         objective = task.tester([split])
         tester = Scorer(objective)  # It explains a model's failure.
         selected.append(tester.score(from_flags(mask)))
-        everything.append(tester.score(from_flags(np.ones_like(mask))))
-    chosen, whole = mean(selected), mean(everything)
-    spread = len(selected) > 1 and math.isfinite(chosen)
+        if not linear:
+            everything.append(tester.score(from_flags(np.ones_like(mask))))
+    metric = objective._metric
+    row = Scores(
+        selected=finite(mean(selected)),
+        regularised=finite(mean(tests.by_split(metric, tests.regularised))),
+        constant=finite(mean(tests.by_split(metric, tests.constant))),
+    )
     return Estimate(
         method=method,
-        metric=objective._metric,
-        selected=chosen if math.isfinite(chosen) else None,
-        all_features=whole if math.isfinite(whole) else None,
-        standard_error=stdev(selected) / math.sqrt(len(selected)) if spread else None,
+        metric=metric,
+        selected=row.selected,
+        all_features=row.regularised if linear else finite(mean(everything)),
+        standard_error=standard_error(selected),
+        comparator=REGULARISED if linear else "the same model",
+        scores={metric: row},
     )
 
 

@@ -61,7 +61,9 @@ class CrossValidated(Objective):
         groups = None if groups is None else encoding.as_vector(groups, len(y), "The group")
         self._splits = folds.freeze(cv, X, y, groups, self._classifier, random_state)
         self._estimator = inspection.seeded(estimator, random_state)
-        self._model, self._data = fold_data.arrange(self._estimator, X, self._splits, scoring, self._always_encoded)
+        self._model, self._data = fold_data.arrange(
+            self._estimator, X, self._splits, scoring, self._always_encoded
+        )
         self._scoring = scoring
         try:
             self._scorer = check_scoring(self._model, scoring)

@@ -1,0 +1,31 @@
+"""What `select` and `fit` refuse before they read the table."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from metasearch.support.errors import MetasearchError, require_whole
+from metasearch.support.files import check_destination
+
+if TYPE_CHECKING:
+    from metasearch.workflow.search import Method
+
+
+def method_of(config: str | None, searcher: str | None, budget: int | None) -> "Method":
+    from metasearch.config import Config
+    from metasearch.searchers import named
+
+    if config and searcher:
+        raise MetasearchError("Pass --config or --searcher, not both.")
+    if budget is not None:
+        require_whole("The budget", budget, 1)
+    return Config.load(config) if config else named(searcher) if searcher else None
+
+
+def check_outputs(by_flag: Mapping[str, str | None], inputs: Sequence[str | None]) -> None:
+    outputs = [path for path in by_flag.values() if path is not None]
+    if len({Path(path).resolve() for path in outputs}) < len(outputs):
+        *others, last = by_flag
+        raise MetasearchError(f"{', '.join(others)} and {last} each need a file of their own.")
+    for path in outputs:
+        check_destination(path, filter(None, inputs))

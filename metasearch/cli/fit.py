@@ -1,0 +1,59 @@
+"""`fit`: a small model for new rows."""
+
+import dataclasses
+from typing import Annotated, Any
+
+from metasearch.cli.checks import check_outputs, method_of
+from metasearch.cli.flags import AsJson, ConfigFile, Data, Jobs, Report, SearcherName, Seed, flag
+from metasearch.support.files import write_text
+from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
+
+
+def fit(
+    data: Data,
+    problem: ProblemOptions,
+    honesty: HonestyOptions,
+    out: Annotated[str, flag("Write the model here, as JSON.", metavar="MODEL")],
+    config: ConfigFile = None,
+    searcher: SearcherName = None,
+    budget: Annotated[int | None, flag("Most subsets that the searcher scores in a fold.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+    report: Report = None,
+    as_json: AsJson = False,
+) -> dict[str, Any]:
+    """Fit a model of few features that predicts well, and save it for `predict`."""
+    from metasearch.report import fit_text
+    from metasearch.report.terminal import showing_progress, written
+    from metasearch.storage.models import save_model
+    from metasearch.workflow.about import about
+    from metasearch.workflow.dataset import load
+    from metasearch.workflow.fit_table import fit_table
+
+    method = method_of(config, searcher, budget)
+    check_outputs({"--out": out, "--report": report}, [data, config, problem.costs])
+    with showing_progress() as progress:
+        dataset = load(data, problem, honesty, CostOptions(), seed, progress, fitting=True)
+        found = fit_table(dataset, method, progress, budget, jobs)
+    save_model(found.model, out)
+    asked = about(dataset, found.config)
+    fit_text.fitted(found, asked, out)
+    if report:
+        from metasearch.report.fit_page import fit_page
+
+        write_text(report, fit_page(found, asked, out))
+    written(out, report)
+
+    def point(one: Any) -> dict[str, Any]:
+        levels = [feature for feature in one.features if feature != dataset.columns[feature]]
+        columns = dataset.own_columns(one.features)
+        return dataclasses.asdict(one) | {"features": columns, "levels": levels}
+
+    return point(found.chosen) | {
+        "loss_name": found.loss_name,
+        "front": list(map(point, found.front)),
+        "held_out": found.estimate.model_dump(),
+        "folds": found.folds,
+        "notes": found.notes,
+        **asked.as_json(),
+    }

@@ -1,0 +1,48 @@
+"""`predict`: a saved model's answers for new rows."""
+
+import dataclasses
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from metasearch.cli.flags import AsJson, Data, flag
+from metasearch.workflow.options import FileOptions, split
+
+
+def predict(
+    model: Annotated[str, typer.Argument(help="A model that `fit` wrote.")],
+    data: Data,
+    reading: FileOptions,
+    out: Annotated[str, flag("Write the predictions here, as a table.", metavar="FILE")],
+    keep: Annotated[
+        list[str] | None, flag("Columns to copy, such as an identifier.", metavar="A,B")
+    ] = None,
+    as_json: AsJson = False,
+) -> dict[str, Any]:
+    """Predict the rows of a table with a saved model."""
+    from metasearch.io.options import ReadOptions
+    from metasearch.io.writing import check_output, write_table
+    from metasearch.report.terminal import Screen, showing_progress, written
+    from metasearch.storage.models import load_model
+    from metasearch.workflow.predict import predict_table
+
+    check_output(out, [model, data])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", category=UserWarning, module=__name__)
+        loaded = load_model(model)
+    lists = {"missing": split(reading.missing), "numeric": split(reading.numeric)}
+    options = ReadOptions(**dataclasses.asdict(reading) | lists)
+    with showing_progress() as progress:
+        table, notes = predict_table(loaded, data, options, split(keep), progress)
+    notes = [str(warning.message) for warning in caught] + notes
+    for note in notes:
+        Screen(stderr=True).say(f"Warning: {note}", style="yellow")
+    write_table(table, out)
+    written(out)
+    return {
+        "rows": table.num_rows,
+        "columns": table.column_names,
+        "target": loaded.target,
+        "notes": notes,
+    }

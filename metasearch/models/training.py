@@ -1,0 +1,92 @@
+"""A model of some features, trained on a fold's rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sklearn
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
+from metasearch.data import encoding
+from metasearch.data.encoder import Column, column_of
+from metasearch.data.encoding import Floats
+from metasearch.models.model import Model, predictions_of
+from metasearch.models.penalised import Line
+from metasearch.models.reference import Reference
+from metasearch.models.standardised import Fold, Rows
+from metasearch.support.errors import MetasearchError
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Trains `estimator`, or without one, projects the reference onto the features."""
+
+    fold: Fold
+    reference: Reference
+    estimator: Any = None
+    #: The name under which the estimator's `fit` takes weights, if there are any.
+    weight_parameter: str | None = None
+
+    @property
+    def keeps_gaps(self) -> bool:
+        return self.estimator is not None and get_tags(self.estimator).input_tags.allow_nan
+
+    def matrix(self, rows: Rows, columns: Rows) -> Floats:
+        block = self.fold.sample.design.matrix[np.ix_(rows, columns)]
+        return block if self.keeps_gaps else encoding.filled(block, self.fold.fill[columns])
+
+    def trained(self, flags: Flags) -> Any:
+        fold, sample = self.fold, self.fold.sample
+        columns = sample.design.columns(flags)
+        if self.estimator is None:
+            return fold.unscaled(self.reference.projected(fold, columns), columns)
+        name = self.weight_parameter
+        weights = {name: sample.weights[fold.train]} if name else {}
+        X, y = self.matrix(fold.train, columns), sample.y[fold.train]
+        try:
+            with sklearn.config_context(enable_metadata_routing=False):
+                return clone(self.estimator).fit(X, y, **weights)
+        except Exception as error:
+            raise MetasearchError(f"The model failed: {type(error).__name__}: {error}") from error
+
+    def tested(self, subsets: Sequence[Flags]) -> list[Floats]:
+        """Each subset's predictions for the fold's test rows."""
+        fold, design = self.fold, self.fold.sample.design
+        if self.estimator is not None:
+            return [self._tested_estimator(flags) for flags in subsets]
+        found, coef = [], np.zeros_like(self.reference.line.coef)
+        intercept = fold.regression.constant().intercept
+        for columns in map(design.columns, subsets):  # Each starts from the one before it.
+            line = self.reference.projected(fold, columns, Line(coef[columns], intercept))
+            coef[:], intercept = 0, line.intercept
+            coef[columns] = line.coef
+            found.append(fold.predictions(line.at(fold.X_test[:, columns])))
+        return found
+
+    def _tested_estimator(self, flags: Flags) -> Floats:
+        sample, estimator = self.fold.sample, self.trained(flags)
+        X = self.matrix(self.fold.test, sample.design.columns(flags))
+        try:
+            return predictions_of(estimator, X, sample.n_classes)
+        except ValueError as error:
+            raise MetasearchError(f"The model failed: {error}") from error
+
+    def model(self, X: Any, flags: Flags) -> Model:
+        """`X` is the table that the sample was made from."""
+        return self._deployed(X, flags, self.trained(flags), self.keeps_gaps)
+
+    def reference_model(self, X: Any) -> Model:
+        line = self.fold.unscaled(self.reference.line, slice(None))
+        return self._deployed(X, np.ones(X.shape[1], bool), line, False)
+
+    def _deployed(self, X: Any, flags: Flags, predictor: Any, keeps_gaps: bool) -> Model:
+        names, places = encoding.names_of(X), tuple(np.flatnonzero(flags).tolist())
+        columns = tuple(Column.learn(names[at], column_of(X, at)) for at in places)
+        inputs = tuple(range(sum(len(column.fill) for column in columns)))
+        classes = self.fold.sample.classes
+        return Model("y", classes, columns, inputs, predictor, keeps_gaps, (len(names), places))

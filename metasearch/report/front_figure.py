@@ -1,0 +1,52 @@
+"""Score or loss against size or cost, as the steps that a buyer could take."""
+
+from collections.abc import Sequence
+
+from metasearch.report.drawing import BLUE, GREY, ORANGE, Spec, axis, figure, plain
+from metasearch.report.subset_sentences import changes
+
+
+def front(
+    points: Sequence[tuple[float, float, Sequence[str]]],
+    chosen: tuple[float, float],
+    *,
+    by_cost: bool,
+    measure: str,
+    subtitle: str,
+    reference: float | None = None,
+) -> Spec | None:
+    """`points` hold a size or cost, its score or loss, and the features."""
+    if not points:
+        return None
+    x, y, subsets = (list(column) for column in zip(*points, strict=True))
+    steps = {"mode": "lines+markers", "line": {"color": BLUE, "shape": "hv"}, "marker": {"size": 7}}
+    hover = {
+        "text": [plain(step) for step in changes(subsets)],
+        "hovertemplate": "%{y:.5~g} at %{x:,}<br>%{text}<extra></extra>",
+    }
+    star = {"mode": "markers", "marker": {"symbol": "star", "color": ORANGE, "size": 16}}
+    data: list[Spec] = [
+        {
+            "type": "scatter",
+            "x": x,
+            "y": y,
+            "name": "best for the price" if by_cost else "best of its size",
+        }
+        | steps
+        | hover,
+        {"type": "scatter", "x": [chosen[0]], "y": [chosen[1]], "name": "chosen"} | star,
+    ]
+    if reference is not None:
+        level = {"x": [0, x[-1]], "y": [reference] * 2, "name": "regularised, all features"}
+        data.append(
+            {"type": "scatter", "mode": "lines", "line": {"color": GREY, "dash": "dash"}} | level
+        )
+    whole_numbers = {"dtick": 1} if not by_cost and x[-1] < 12 else {}
+    return figure(
+        f"{'Loss' if reference is not None else 'Score'} against {'cost' if by_cost else 'size'}",
+        subtitle,
+        data,
+        xaxis=axis("Cost of the features" if by_cost else "Features in the model", **whole_numbers),
+        yaxis=axis(measure),
+        showlegend=True,
+    )

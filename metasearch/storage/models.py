@@ -1,0 +1,173 @@
+"""A fitted model as one JSON file. Loading it runs no code from the file."""
+
+import base64
+import hashlib
+import json
+import os
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveInt, ValidationError
+
+from metasearch.data.encoder import Column, Plain
+from metasearch.data.names import listed
+from metasearch.models.model import Model
+from metasearch.models.penalised import Line
+from metasearch.support.errors import MetasearchError
+from metasearch.support.files import write_text
+
+FORMAT, FORMAT_VERSION = "metasearch model", 1
+#: What the named models hold beyond the types that skops trusts.
+_TRUSTED = []
+
+
+class _Linear(Plain):
+    #: A row for each input, and a column for each linear predictor.
+    coefficients: list[list[float]]
+    intercepts: list[float]
+
+
+class _Estimator(Plain):
+    name: str
+    scikit_learn: str
+    keeps_gaps: bool
+    #: In base 64.
+    skops: str
+
+
+class _File(Plain):
+    format: Literal["metasearch model"]
+    format_version: PositiveInt
+    written_by: str
+    target: str
+    classes: list[bool] | list[int] | list[float] | list[str] | None
+    columns: list[Column]
+    inputs: list[NonNegativeInt]
+    layout: tuple[PositiveInt, tuple[NonNegativeInt, ...]] | None
+    predictor: _Linear | _Estimator
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    content = _File(
+        format="metasearch model",
+        format_version=FORMAT_VERSION,
+        written_by=version("metasearch"),
+        target=model.target,
+        classes=None if model.classes is None else list(map(_label, model.classes.tolist())),
+        columns=list(model._columns),
+        inputs=list(model._inputs),
+        layout=model._layout,
+        predictor=_stored(model),
+    ).model_dump(mode="json")
+    content["checksum"] = _checksum(content)
+    write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
+
+
+def _label(label: Any) -> Any:
+    return label if isinstance(label, bool | int | float) else str(label)
+
+
+def _stored(model: Model) -> _Linear | _Estimator:
+    predictor = model._predictor
+    if isinstance(predictor, Line):
+        return _Linear(
+            coefficients=predictor.coef.tolist(), intercepts=predictor.intercept.tolist()
+        )
+    from zipfile import ZIP_DEFLATED
+
+    import skops.io
+
+    return _Estimator(
+        name=type(predictor).__name__,
+        scikit_learn=version("scikit-learn"),
+        keeps_gaps=model._keeps_gaps,
+        skops=base64.b64encode(skops.io.dumps(predictor, compression=ZIP_DEFLATED)).decode(),
+    )
+
+
+def _checksum(content: dict) -> str:
+    """Of the values, so that a tool may change line ends and spacing, or write 1.0 as 1."""
+    values = json.loads(json.dumps(content), parse_int=float)
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def load_model(path: str | os.PathLike[str], trusted: Sequence[str] = ()) -> Model:
+    """A model that `fit` or an estimator's `save` wrote.
+
+    It has `predict`, `predict_proba`, `features`, `classes` and `target`. `trusted` names further
+    types that a stored estimator may hold, such as a class of your own.
+    """
+    stored = _read(path)
+    predictor, keeps_gaps = stored.predictor, False
+    fitted: Any
+    if isinstance(predictor, _Linear):
+        fitted = Line(np.array(predictor.coefficients), np.array(predictor.intercepts))
+    else:
+        fitted, keeps_gaps = _estimator(predictor, path, trusted), predictor.keeps_gaps
+    classes = None if stored.classes is None else np.array(stored.classes)
+    columns, inputs = tuple(stored.columns), tuple(stored.inputs)
+    return Model(stored.target, classes, columns, inputs, fitted, keeps_gaps, stored.layout)
+
+
+def _read(path: str | os.PathLike[str]) -> _File:
+    def damaged(how: str) -> MetasearchError:
+        return MetasearchError(f"The model {path} is damaged: {how}. Restore it, or fit it again.")
+
+    try:
+        content = json.loads(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise MetasearchError(f"Cannot read the model {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise MetasearchError(
+            f"{path} is damaged, or is not a model: it is not whole JSON. Name a file that `fit` "
+            "wrote, or fit it again."
+        ) from error
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise MetasearchError(f"{path} is not a model. Name a file that `fit` wrote.")
+    if isinstance(newer := content.get("format_version"), int) and newer > FORMAT_VERSION:
+        raise MetasearchError(
+            f"The model {path} has format version {newer}, from a newer metasearch. Upgrade to "
+            "use it."
+        )
+    if content.pop("checksum", None) != _checksum(content):
+        raise damaged("it has changed since it was written")
+    try:
+        return _File.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+
+
+def _estimator(stored: _Estimator, path: object, trusted: Sequence[str]) -> Any:
+    import skops.io
+
+    now = version("scikit-learn")
+    try:
+        data = base64.b64decode(stored.skops)
+        doubtful = skops.io.get_untrusted_types(data=data)
+        if not (foreign := sorted(set(doubtful) - {*_TRUSTED, *trusted})):
+            estimator = skops.io.loads(data, trusted=doubtful)
+    except ImportError as error:
+        raise MetasearchError(f"The model {path} needs {error.name}. Install it.") from error
+    except Exception as error:  # skops lets through whatever the estimator's classes raise.
+        raise MetasearchError(
+            f"Cannot load the {stored.name} in {path}, written with scikit-learn "
+            f"{stored.scikit_learn}, with {now}: {error}. Install that version, or fit it again."
+        ) from error
+    if foreign:
+        raise MetasearchError(
+            f"The model {path} holds types that could run code: {listed(foreign, 20)}. If you "
+            "trust it, load it in Python with load_model(path, trusted=[...])."
+        )
+    if now != stored.scikit_learn:
+        warnings.warn(
+            f"The {stored.name} was fitted with scikit-learn {stored.scikit_learn}, and this is "
+            f"{now}. Its predictions may differ: check them, or fit it again.",
+            UserWarning,
+            stacklevel=3,
+        )
+    return estimator

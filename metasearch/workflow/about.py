@@ -1,0 +1,41 @@
+"""What was asked of a table, for the reader of its result."""
+
+from importlib.metadata import version
+
+from metasearch.config import Config
+from metasearch.data.names import listed
+from metasearch.records.selection import About
+from metasearch.workflow.dataset import Dataset
+from metasearch.workflow.scoring import shares_of
+
+
+def about(dataset: Dataset, config: Config) -> About:
+    task = dataset.task
+    regression = "logistic regression" if task.classes else "linear regression"
+    own = f"shrunk {regression}" if task.criterion == "projection" else regression
+    return About(
+        table=dataset.name,
+        target=dataset.table.target,
+        classes=shares_of(dataset.whole),
+        model=task.model_name or own,
+        constraints=_constraints(dataset),
+        config=config.to_dict(),
+        seed=task.seed,
+        version=version("metasearch"),
+    )
+
+
+def _constraints(dataset: Dataset) -> list[str]:
+    given: dict = dict(dataset.constraints)
+    said = [f"keeps {listed(given['keep'], 20)}"] if given["keep"] else []
+    said += [f"drops {listed(dataset.dropped, 20)}"] if dataset.dropped else []
+    said += [f"{listed(group, 20)} together" for group in given["feature_groups"]]
+    limits = {
+        "min_features": "at least {:,} features",
+        "max_features": "at most {:,} features",
+        "penalty": "a penalty of {:g} for each feature",
+        "max_cost": "a cost of at most {:,.12g}",
+    }
+    return said + [
+        text.format(given[key]) for key, text in limits.items() if given[key] is not None
+    ]

@@ -1,0 +1,177 @@
+"""A small model for new rows: a reference model, searches that follow it, and their validation.
+
+The searches are repeated in every fold, so the folds can judge each recipe at each size.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import rel_entr
+
+from metasearch.config import Config
+from metasearch.data import encoding
+from metasearch.data.encoding import Floats
+from metasearch.engine.front import Front
+from metasearch.engine.problem import Constraints
+from metasearch.engine.space import Space
+from metasearch.models import scores
+from metasearch.models.training import Trainer
+from metasearch.objectives.cv import folds as fold_notes
+from metasearch.objectives.projection import WORTH_OF_SPARSITY
+from metasearch.parallel.workers import count_jobs, open_workers
+from metasearch.records.fitting import Fit, Point
+from metasearch.support.errors import MetasearchError
+from metasearch.support.progress import Progress
+from metasearch.support.threads import one_blas_thread
+from metasearch.workflow import held_out
+from metasearch.workflow.recipes import Recipes, in_lasso
+from metasearch.workflow.regularised import trainers
+from metasearch.workflow.search import Method, opened, resolve
+from metasearch.workflow.task import Task
+
+#: The most sizes or costs that are tried: for the linear model, and for slower ones.
+_STEPS, _STEPS_OF_AN_ESTIMATOR = 40, 14
+#: How far a loss is judged by the distance from the reference, which is far less noisy.
+_BY_DISTANCE = 0.8
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    recipe: str
+    mask: int
+    loss: float
+    #: For the test rows of one fold after another.
+    predictions: Floats
+
+
+def fit(
+    task: Task,
+    constraints: Constraints,
+    method: Method,
+    progress: Progress,
+    *,
+    budget: int | None = None,
+    jobs: int = 1,
+) -> Fit:
+    given: dict = {name: value for name, value in constraints.items() if value is not None}
+    penalty = given.pop("penalty", None)
+    if penalty is not None and not 0 <= penalty < math.inf:
+        raise MetasearchError(f"The penalty per feature must be 0 or more, not {penalty}.")
+    if given.get("min_features") == 0:
+        raise MetasearchError("A model needs a feature, so min_features must be at least 1.")
+    space, jobs = Space(encoding.names_of(task.X), **given), count_jobs(jobs)
+    recipes = Recipes(space, opened(method), budget, task.seed)
+    scoring = task.scoring or ("neg_log_loss" if task.classes else "neg_mean_squared_error")
+
+    progress.begin("Fitting the reference model", 1)
+    whole, folds = trainers(task)
+    progress.begin(f"Searching all rows, and again in {len(folds)} folds", len(folds) + 1)
+    with one_blas_thread():
+        problem = recipes.screened(whole)[0]
+        searcher, calls, notes = resolve(problem, recipes.method, recipes.calls(problem))
+        proposed = recipes.on(whole)
+        progress.advance()
+        plan = _plan(space, proposed, _STEPS if task.estimator is None else _STEPS_OF_AN_ESTIMATOR)
+        by_fold = []
+        with open_workers((recipes, folds, plan), min(jobs, len(folds))) as workers:
+            for predictions in workers.map(_repeat, zip(range(len(folds)))):
+                by_fold.append(predictions)
+                progress.advance()
+        tests = held_out.Tests.of_folds(folds)
+        front = Front()
+        for (recipe, _, mask), *parts in zip(plan, *by_fold, strict=True):
+            predictions = np.concatenate(parts)
+            loss = _loss(task, scoring, tests, predictions)
+            front.offer(_Candidate(recipe, mask, loss, predictions), space.cost(mask), loss)
+        if not front.items:
+            raise MetasearchError(f"The folds allow no {scoring}. Choose another scoring.")
+        chosen = _chosen(front.items, space, whole, penalty)
+        model = whole.model(task.X, space.flags(chosen.mask))
+
+    def point(one: _Candidate) -> Point:
+        features = space.features(space.subset(one.mask))
+        return Point(len(features), space.cost(one.mask), features, one.loss, one.recipe)
+
+    if task.classes:
+        named = task.y if task.labels is None else task.labels[task.y]
+        notes += fold_notes.rare_class_notes(named, [(t.fold.train, t.fold.test) for t in folds])
+        notes += fold_notes.imbalance_notes(named, task.weights) * (scoring == "accuracy")
+    how = f"{len(folds)} folds that each repeated the search"
+    return Fit(
+        model=model,
+        reference=whole.reference_model(task.X),
+        mask=space.flags(chosen.mask),
+        chosen=point(chosen),
+        front=list(map(point, front.items)),
+        loss_name=scores.loss_name(scoring),
+        reference_loss=scores.as_loss(scoring, tests.score(scoring, tests.regularised)),
+        has_costs=space.costs is not None,
+        folds=len(folds),
+        config=Config(searcher, calls),
+        estimate=tests.estimate(chosen.predictions, task.scoring, how, chose=True),
+        notes=notes,
+    )
+
+
+def _plan(space: Space, proposed: dict[str, list[int]], most: int) -> list[tuple[str, float, int]]:
+    """Recipes with limits on the cost, further apart as they grow, and the mask for each."""
+    limits = sorted({space.cost(mask) for masks in proposed.values() for mask in masks})
+    if len(limits) > most:
+        places = np.unique(np.geomspace(1, len(limits), most).round().astype(int))
+        limits = [limits[place - 1] for place in places]
+    plan = {}
+    for recipe, masks in proposed.items():
+        for limit in limits:
+            if masks and space.cost(mask := _within(space, masks, limit)) <= limit:
+                plan[recipe, mask] = recipe, space.cost(mask), mask
+    return list(plan.values())
+
+
+def _within(space: Space, masks: Sequence[int], limit: float) -> int:
+    """The dearest mask that costs no more, or else the cheapest."""
+    return masks[max(bisect_right(masks, limit, key=space.cost) - 1, 0)]
+
+
+def _repeat(shared: tuple[Recipes, list[Trainer], list], fold: int) -> list[Floats]:
+    """Predictions for one fold's test rows, by what each recipe finds without them."""
+    recipes, folds, plan = shared
+    space, trainer = recipes.space, folds[fold]
+    with one_blas_thread():
+        proposed = recipes.on(trainer)
+        masks = [
+            _within(space, proposed[recipe] or proposed["search"], limit)
+            for recipe, limit, _ in plan
+        ]
+        distinct = list(dict.fromkeys(masks))
+        tested = dict(zip(distinct, trainer.tested(list(map(space.flags, distinct))), strict=True))
+    return [tested[mask] for mask in masks]
+
+
+def _loss(task: Task, scoring: str, tests: held_out.Tests, predictions: Floats) -> float:
+    """If the reference is right, a model's loss is the reference's plus the distance from it."""
+    loss = scores.as_loss(scoring, tests.score(scoring, predictions))
+    if task.estimator is not None or scoring not in ("neg_log_loss", "neg_mean_squared_error"):
+        return loss
+    if task.classes:
+        distances = rel_entr(tests.regularised, predictions.clip(1e-12)).sum(axis=1)
+    else:
+        distances = (predictions - tests.regularised) ** 2
+    expected = np.average(distances, weights=tests.weights) - tests.score(
+        scoring, tests.regularised
+    )
+    return float(_BY_DISTANCE * expected + (1 - _BY_DISTANCE) * loss)
+
+
+def _chosen(
+    front: list[_Candidate], space: Space, whole: Trainer, penalty: float | None
+) -> _Candidate:
+    """Unless the user has priced a feature, the price is set by how many the lasso needs."""
+    if penalty is not None:
+        return min(front, key=lambda one: one.loss + penalty * space.size(one.mask))
+    costs = np.ones(len(space.names)) if space.costs is None else space.costs
+    usual = costs @ in_lasso(whole) if whole.estimator is None else space.cost(front[-1].mask)
+    price = WORTH_OF_SPARSITY / (usual or costs.mean() or 1)
+    return min(front, key=lambda one: one.loss * math.exp(min(price * space.cost(one.mask), 100)))

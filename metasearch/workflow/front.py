@@ -1,0 +1,24 @@
+"""Going on from finished searches, to the best subset at each size and cost."""
+
+from collections.abc import Callable
+
+from metasearch.engine import front, loop
+from metasearch.engine.context import Context, Proposals
+from metasearch.engine.history import History
+from metasearch.engine.stopping import Limits
+
+
+def traced(
+    searches: list[History], calls: int, largest: int, on_call: Callable[[], None] | None = None
+) -> History:
+    """A run that knows all that `searches` saw, and spends `calls` more on sizes to `largest`."""
+    problem = searches[0].problem
+
+    def propose(run: Context) -> Proposals:
+        for search in searches:
+            run.seen.update(search.context.seen)
+            for size, (loss, score, mask) in search.context.archive.by_size.items():
+                run.archive.offer(mask, size, score, loss)
+        return front.trace(run, largest, problem.penalty)
+
+    return loop.run(problem, propose, Limits(calls), seed=0, on_call=on_call)

@@ -1,0 +1,124 @@
+"""Predictions for rows that their models never saw, scored beside two that need no selection."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import stdev
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasearch.data.encoding import Floats, take_rows
+from metasearch.models import scores
+from metasearch.models.model import Model
+from metasearch.models.training import Trainer
+from metasearch.records.selection import REGULARISED, Estimate, Scores
+from metasearch.workflow.regularised import trainers
+from metasearch.workflow.task import Rows, Task
+
+_METRICS = {
+    0: ("r2", "neg_root_mean_squared_error", "neg_median_absolute_error"),
+    2: ("neg_log_loss", "roc_auc", "average_precision", "accuracy"),
+    3: ("neg_log_loss", "balanced_accuracy", "accuracy"),
+}
+_RANKS = ("roc_auc", "average_precision")
+
+
+@dataclass(frozen=True)
+class Tests:
+    """The test rows of one split after another. Classes count from 0."""
+
+    y: NDArray
+    weights: Floats
+    #: The number of each row's split.
+    splits: NDArray
+    #: What the regularised model on all features predicts, and the mean of the training rows.
+    regularised: Floats
+    constant: Floats
+
+    @classmethod
+    def of_folds(cls, folds: Sequence[Trainer]) -> Self:
+        sample, parts = folds[0].fold.sample, []
+        for trainer in folds:
+            fold = trainer.fold
+            predictions = fold.predictions(trainer.reference.line.at(fold.X_test))
+            parts.append((fold.train, fold.test, predictions))
+        return cls._of(sample.y, sample.weights, sample.n_classes, parts)
+
+    @classmethod
+    def of_splits(
+        cls, task: Task, splits: Sequence[tuple[Rows, Rows]], references: Sequence[Model]
+    ) -> Self:
+        classes, y = np.unique(task.y, return_inverse=True) if task.classes else ((), task.y)
+        weights = np.ones(len(y)) if task.weights is None else task.weights
+        parts = [
+            (train, test, predicted(model, task, test))
+            for (train, test), model in zip(splits, references, strict=True)
+        ]
+        return cls._of(y, weights, len(classes), parts)
+
+    @classmethod
+    def _of(
+        cls, y: NDArray, weights: Floats, n_classes: int, parts: list[tuple[Rows, Rows, Floats]]
+    ) -> Self:
+        outcomes = np.eye(n_classes)[y] if n_classes else y
+        rows = np.concatenate([test for _, test, _ in parts])
+        splits = np.repeat(range(len(parts)), [len(test) for _, test, _ in parts])
+        means = np.array([np.average(outcomes[train], 0, weights[train]) for train, _, _ in parts])
+        regularised = np.concatenate([predictions for _, _, predictions in parts])
+        return cls(y[rows], weights[rows], splits, regularised, means[splits])
+
+    def score(self, scoring: str, predictions: Floats) -> float:
+        """Of all rows together, which a rare class or a tiny fold cannot upset."""
+        return scores.score(scoring, self.y, predictions, self.weights)
+
+    def by_split(self, scoring: str, predictions: Floats) -> list[float]:
+        parts = (self.splits == split for split in range(self.splits[-1] + 1))
+        return [scores.score(scoring, self.y[p], predictions[p], self.weights[p]) for p in parts]
+
+    def estimate(
+        self, predictions: Floats, scoring: str | None, method: str, chose: bool = False
+    ) -> Estimate:
+        usual = _METRICS[min(predictions.shape[1], 3) if predictions.ndim == 2 else 0]
+        metric, table = scoring or usual[0], {}
+        for name in dict.fromkeys([metric, *usual]):
+            # The splits' means differ by chance, which would pass for a ranking of the rows.
+            constant = self.constant.mean(0) + 0 * predictions if name in _RANKS else self.constant
+            row = (finite(self.score(name, p)) for p in (predictions, self.regularised, constant))
+            table[name] = Scores(**dict(zip(Scores.model_fields, row, strict=True)))
+        return Estimate(
+            method=method,
+            metric=metric,
+            selected=table[metric].selected,
+            all_features=table[metric].regularised,
+            standard_error=standard_error(self.by_split(metric, predictions)),
+            comparator=REGULARISED,
+            scores=table,
+            chose_the_size=chose,
+        )
+
+
+def predicted(model: Model, task: Task, rows: Rows) -> Floats:
+    """With a column for each of the task's classes, though the model may have met fewer."""
+    predictions = model._apply(take_rows(task.X, rows))[0]
+    if model.classes is None:
+        return predictions
+    return predictions @ (model.classes[:, None] == np.unique(task.y))
+
+
+def reference_on(task: Task, rows: Rows) -> tuple[Trainer, Task]:
+    """The regularised model of these rows, whichever model and folds the task has."""
+    cv = task.cv if task.criterion == "projection" else None
+    part = dataclasses.replace(task.on(rows), estimator=None, cv=cv)
+    return trainers(part)[0], part
+
+
+def finite(score: float) -> float | None:
+    return score if math.isfinite(score) else None
+
+
+def standard_error(parts: Sequence[float]) -> float | None:
+    known = len(parts) > 1 and math.isfinite(sum(parts))
+    return stdev(parts) / math.sqrt(len(parts)) if known else None
