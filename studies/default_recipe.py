@@ -1,11 +1,7 @@
-"""Tunes the shipped defaults, on generated families and scikit-learn's bundled tables only.
+"""Can tuning better the shipped default? On generated families and scikit-learn's tables only.
 
-Each regime is one study. It starts from anneal's untuned settings, so the result does not depend
-on what is shipped now. The config that it exports goes to metasearch/defaults/: the best trial's if
-that is shown to beat those settings on fresh seeds, and otherwise those.
+Each regime is one study of `anneal`, with warm starts allowed.
 """
-
-from pathlib import Path
 
 import families as f
 from common import arguments, header, row
@@ -13,10 +9,6 @@ from sklearn import datasets
 from sklearn.tree import DecisionTreeClassifier
 
 import metasearch as ms
-from metasearch import config
-from metasearch.report import sentences
-
-DEFAULTS = Path(config.__file__).with_name("defaults")
 
 
 def ols(family, *seeds):
@@ -67,26 +59,17 @@ def blind():
     return 2500, [f.blind(objective) for objective in tables]
 
 
-def untuned(regime):
-    return ms.Config(ms.Anneal(warm_start="none" if regime == "blind" else "rfe"), 1)
-
-
 REGIMES = {regime.__name__: regime for regime in (narrow, wide, scarce, blind)}
 
 if __name__ == "__main__":
     given = arguments(__doc__, REGIMES, data=False, trials=80, jobs=-1, storage="studies/recipe.db")
-    config._shipped = untuned
-    header(
-        "regime",
-        "problems",
-        "budget",
-        "shipped",
-        "finalist's gain in trial value",
-    )
+    header("regime", "problems", "budget", "gain on the default, in trial value")
     for name in given.parts:
         budget, objectives = REGIMES[name]()
         study = ms.tune(
             {f"{name} {number}": objective for number, objective in enumerate(objectives, 1)},
+            searchers=["anneal"],
+            warm_start=True,
             budget=budget,
             trials=given.trials,
             seed=list(REGIMES).index(name),
@@ -96,15 +79,9 @@ if __name__ == "__main__":
             progress=True,
         )
         gain = study.outcome.gain.value
-        winner = study.config
-        winner.save(DEFAULTS / f"{name}.json")
-        settings = ", ".join(
-            f"{field}={sentences.setting(value)}" for field, value in winner.searcher
-        )
         row(
             name,
             len(objectives),
             budget,
-            f"{winner.searcher.name}: {settings}",
             f"{gain.mean:+.2f} ({gain.low:+.2f} to {gain.high:+.2f})",
         )

@@ -1,4 +1,4 @@
-"""How good the shipped default's answers are, on problems that it was never tuned on."""
+"""How good the answers are: the shipped default's, on problems it never saw, and tuned ones."""
 
 from statistics import fmean, median
 
@@ -6,6 +6,7 @@ import numpy as np
 from common import FRESH, arguments, header, optima, row, table
 from families import blind
 from sklearn.datasets import make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.tree import DecisionTreeClassifier
 
 import metasearch as ms
@@ -109,7 +110,7 @@ def pbo(given):
         medians = {one.name: f"{one.median:.1f}" for one in study.comparison}
         gain = study.outcome.gain
         helped = f"score {gain.score.mean:+.1f}, calls saved {gain.calls.mean:+.0f}"
-        verdict = helped if study.outcome.improved else "no gain shown"
+        verdict = helped if gain.value.low > 0 or gain.value.high < 0 else "no difference shown"
         row(
             name,
             medians["default"],
@@ -121,11 +122,44 @@ def pbo(given):
         )
 
 
-PARTS = {part.__name__: part for part in (house, proven, large_tree, pbo)}
+def tuned(given):
+    """Studies as users run them, with no warm start. Winners are judged on further seeds."""
+    lda = ms.CrossValidated(LinearDiscriminantAnalysis(), *table(given.data, "musk"))
+    house = ms.OLS(*table(given.data, "house_prices_213"))
+    studies = [
+        ("House Prices, BIC", house, 5000, 80, ["genetic", "hill-climb"], "{:.2f}"),
+        ("musk, LDA's accuracy", lda, 1000, 40, ["genetic"], "{:.3f}"),
+    ]
+    header("problem", "calls", "trials", "searcher", "untuned", "tuned, in each study", "default")
+    for name, objective, budget, trials, searchers, style in studies:
+
+        def judged(config, objective=objective, budget=budget, style=style):
+            seeds = range(FRESH, FRESH + 30)
+            runs = (ms.search(objective, config, budget=budget, seed=seed) for seed in seeds)
+            return style.format(median(run.score for run in runs))
+
+        settings = {"searchers": searchers, "budget": budget, "trials": trials}
+        done = [
+            ms.tune(objective, seed=seed, storage=given.storage, **settings)
+            for seed in range(given.studies)
+        ]
+        default = judged(None)
+        for searcher in searchers:
+            medians = ", ".join(judged(study.configs[searcher]) for study in done)
+            row(name, f"{budget:,}", trials, searcher, judged(searcher), medians, default)
+
+
+PARTS = {part.__name__: part for part in (house, proven, large_tree, pbo, tuned)}
 
 if __name__ == "__main__":
     given = arguments(
-        __doc__, PARTS, seeds=50, tree_seeds=2, cache="studies/scores.db", storage="studies/pbo.db"
+        __doc__,
+        PARTS,
+        seeds=50,
+        tree_seeds=2,
+        studies=4,
+        cache="studies/scores.db",
+        storage="studies/quality.db",
     )
     for part in given.parts:
         PARTS[part](given)

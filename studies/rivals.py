@@ -24,7 +24,8 @@ REGRESSIONS = (
     "sdm_growth67 house_prices_213"
 )
 CLASSIFICATIONS = "saheart ionosphere spambase sonar musk dna"
-CALLS_PER_FEATURE, MOST_CALLS = 20, 1000
+#: As many as `tune` gives a search. Forward selection takes about one for each feature and step.
+CALLS_PER_FEATURE = 50
 
 
 class Spent(BaseException):
@@ -73,6 +74,7 @@ def ours(searcher):
 METHODS = {
     "default": ours(None),
     "default, denied importances": lambda objective, *rest: ours(None)(blind(objective), *rest),
+    "`Genetic()`": ours("genetic"),
     "textbook GA": ours("textbook-ga"),
     "textbook hill climb": ours("textbook-hill-climb"),
     "forward": ours("forward"),
@@ -101,14 +103,14 @@ def contest(X, y, classes, budget, seed):
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, seeds=20, jobs=-1)
+    given = arguments(__doc__, seeds=10, jobs=-1)
     rivals = [*METHODS, "abess"]
     tally, held_out = defaultdict(Counter), {}
     header("median search score", "calls", *rivals)
     for name in (REGRESSIONS + " " + CLASSIFICATIONS).split():
         X, y = table(given.data, name)
         classes = name in CLASSIFICATIONS.split()
-        budget = min(CALLS_PER_FEATURE * X.shape[1], MOST_CALLS)
+        budget = CALLS_PER_FEATURE * X.shape[1]
         runs = Parallel(given.jobs)(
             delayed(contest)(X, y, classes, budget, FRESH + k) for k in range(given.seeds)
         )

@@ -20,8 +20,8 @@ from distributed import Client, LocalCluster
 import metasearch as ms
 from metasearch.engine.problem import Problem
 from metasearch.support.progress import Progress
-from metasearch.tuning.study import conduct
 from metasearch.tuning.request import Entry, Request
+from metasearch.tuning.study import run_study
 
 BUDGET, FEATURES, SLOTS_PER_PROCESS = 10, 60, 8
 
@@ -76,7 +76,7 @@ def timed_study(client, folder, storage, call_seconds, trials, in_flight):
         progress=watch,
     )
     began = time.time()
-    conduct(request)
+    run_study(request)
     spans = (watch.trials_began, watch.trials_ended), (began, time.time())
     return np.loadtxt(folder / name) if call_seconds else None, *spans
 

@@ -21,18 +21,19 @@ from threadpoolctl import threadpool_limits
 import metasearch as ms
 from metasearch.engine.bits import from_flags, to_flags
 from metasearch.engine.problem import Problem
-from metasearch.engine.loop import Run
+from metasearch.engine.stopping import Limits
+from metasearch.searchers.staging import run_searcher
 from metasearch.support.spelling import spell_seconds
-from metasearch.searchers.staging import proposals
 from metasearch.workflow.search import resolve
 
+CALLS_PER_SIZE = 200
 #: The innermost frame that matches one of these says what a moment was spent on.
 PLACES = {
     "objective": ("metasearch/objectives/",),
     "searcher": ("metasearch/searchers/",),
-    "run loop": ("engine/run.py", "engine/archive.py"),
-    "storage": ("tuning/storage.py", "tuning/database.py", "report/dashboard.py"),
-    "sampler": ("tuning/proposer.py",),
+    "run loop": ("engine/loop.py", "engine/archive.py"),
+    "storage": ("metasearch/storage/", "report/dashboard.py"),
+    "sampler": ("tuning/sampler.py",),
 }
 
 
@@ -159,8 +160,7 @@ def genetic(house):
 
 def default(house):
     problem = Problem(house.objective)
-    run = Run(problem, 5000, FRESH)
-    run.drive(proposals(resolve(problem, None, 5000)[0], run))
+    run = run_searcher(problem, resolve(problem, None, 5000)[0], Limits(5000), FRESH).context
     sample = list(run.seen)[::5]
     masks = [to_flags(mask, 213) for mask in sample]
     (theirs, expected), (ours, _) = in_turns(
@@ -198,39 +198,65 @@ def forward(house):
 
 
 def abess(house):
+    """Neither side is told the best size. abess gets each of its ways to find it."""
     from abess import LinearRegression
 
-    peer = LinearRegression(support_size=range(61), ic_type="bic")
-    theirs, _ = timed(lambda: peer.fit(house.X, house.y.astype(float)), 5)
-    assert house.bic(peer.coef_ != 0) < 33705.72
+    def fit(**path):
+        peer = LinearRegression(ic_type="bic", **path)
+        seconds, _ = timed(lambda: peer.fit(house.X, house.y.astype(float)), 5)
+        return seconds, house.bic(peer.coef_ != 0)
 
-    def reach(seed):
+    def reach(goal, seed):
         problem = Problem(ms.OLS(house.X, house.y))
-        run = Run(problem, 5000, seed, good_enough=33705.72)
-        return run.drive(proposals(resolve(problem, None, 5000)[0], run)).stop_reason == "optimum"
+        searcher = resolve(problem, None, 5000)[0]
+        return run_searcher(problem, searcher, Limits(5000, goal), seed).stop_reason == "optimum"
 
-    runs = [timed(lambda k=k: reach(FRESH + k)) for k in range(21)]
-    ours = median(seconds if reached else np.inf for seconds, reached in runs)
-    report("Time to BIC 33705.72, with set-up", "abess", theirs, ours, "above 1")
+    def every_size():
+        objective = ms.OLS(house.X, house.y)
+        sizes = ({"min_features": size, "max_features": size} for size in range(1, 61))
+        return min(
+            ms.search(objective, budget=CALLS_PER_SIZE, seed=FRESH, **s).score for s in sizes
+        )
+
+    paths = {
+        "abess, sizes 0 to 60": fit(support_size=range(61)),
+        "abess, golden section": fit(path_type="gs", s_min=0, s_max=60),
+    }
+    for peer, (theirs, goal) in paths.items():
+        runs = [timed(lambda k=k, goal=goal: reach(goal + 1e-6, FRESH + k)) for k in range(21)]
+        ours = median(seconds if reached else np.inf for seconds, reached in runs)
+        report(f"Time to its BIC, {goal:.2f}, with set-up", peer, theirs, ours, "above 1")
+    (theirs, goal), (ours, best) = paths[peer := "abess, sizes 0 to 60"], timed(every_size, 3)
+    report(f"A subset of each size; best BIC {best:.2f} to its {goal:.2f}", peer, theirs, ours, "")
 
 
 LEAPS = """
 d <- read.csv(commandArgs(TRUE)[1]); p <- ncol(d) - 1
 X <- as.matrix(d[1:p]); y <- d[[p + 1]]; library(leaps)
-took <- system.time(fit <- regsubsets(X, y, nvmax = p, really.big = TRUE))
-best <- summary(fit); cat(took[["elapsed"]], which(best$which[which.min(best$bic), -1]) - 1)
+took <- system.time(fit <- regsubsets(X, y, nvmax = as.integer(commandArgs(TRUE)[2]),
+                                      really.big = TRUE))
+cat(took[["elapsed"]], sprintf("%.12g", summary(fit)$rss))
 """
 
 
 def leaps(house):
-    command = ["Rscript", "-e", LEAPS, house.folder / "ozone35.csv"]
-    theirs, *chosen = subprocess.run(
-        command, capture_output=True, text=True, check=True
-    ).stdout.split()
+    """leaps proves the best subset of each size up to a limit, so we do too."""
     X, y = table(house.folder, "ozone35")
-    ours, best = timed(lambda: ms.exhaustive(ms.OLS(X, y)), 9)
-    assert best.proven and np.flatnonzero(best.mask).tolist() == list(map(int, chosen))
-    report("Proof on ozone35", "R's leaps, every size", float(theirs), ours, 100)
+
+    def each_size(most):
+        objective = ms.OLS(X, y)
+        return [
+            ms.exhaustive(objective, min_features=k, max_features=k) for k in range(1, most + 1)
+        ]
+
+    for most in 35, 10:
+        command = ["Rscript", "-e", LEAPS, house.folder / "ozone35.csv", str(most)]
+        ran = subprocess.run(command, capture_output=True, text=True, check=True)
+        theirs, *expected = map(float, ran.stdout.split())
+        ours, found = timed(lambda most=most: each_size(most), 3)
+        sums = [sm.OLS(y, sm.add_constant(X[best.features])).fit().ssr for best in found]
+        assert all(best.proven for best in found) and np.allclose(sums, expected, rtol=1e-6)
+        report(f"Proofs on ozone35, each size to {most}", "R's leaps", theirs, ours, 100)
 
 
 def proof(house):
@@ -256,7 +282,7 @@ def study(house):
             )
 
     tune(1, trials=1)  # Imports are not the study's work.
-    (one, first), (two, second) = in_turns(3, lambda: tune(1), lambda: tune(2))
+    (one, first), (two, second) = in_turns(1, lambda: tune(1), lambda: tune(2))
     assert first.trials == second.trials
     report("A 60-trial study, two jobs", "one job", one, two, 1.7, shares(lambda: tune(1)))
 

@@ -1,9 +1,10 @@
 """The commands that read stored studies."""
 
+import json
 from typing import Annotated, Any
 
 from metasearch.cli.flags import STORAGE, AsJson, Storage, StudyName, flag
-from metasearch.support.errors import MetasearchError
+from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.files import check_destination, write_text
 
 
@@ -16,7 +17,7 @@ def dashboard(
     from metasearch.storage.location import Location
 
     with opened(Location.parse(storage)) as database:
-        serve(database.storage, port)
+        serve(database, port)
 
 
 def studies(storage: Storage = STORAGE, as_json: AsJson = False) -> dict[str, Any]:
@@ -36,14 +37,13 @@ def studies(storage: Storage = STORAGE, as_json: AsJson = False) -> dict[str, An
                 screen.say(str(error))
                 continue
             if study:
-                done = study.outcome and study.outcome.cost.trials == len(study.trials)
                 listed.append(
                     {
                         "study": name,
                         "objective": study.references[0].objective,
                         "budget": study.plan.budget,
                         "trials": len(study.trials),
-                        "state": "finished" if done else "unfinished",
+                        "state": "finished" if study._settled else "unfinished",
                     }
                 )
     if listed:
@@ -59,16 +59,37 @@ def export(
     study: StudyName,
     out: Annotated[str, flag("The file to write.", metavar="FILE")],
     storage: Storage = STORAGE,
+    searcher: Annotated[
+        str | None,
+        flag("This searcher's best settings; by default the best one's.", metavar="NAME"),
+    ] = None,
     best_trial: Annotated[
-        bool, flag("The best trial's, even if the default is as good.", "--best-trial")
+        bool, flag("For a study of format 1: its best trial, not the default.", "--best-trial")
     ] = False,
 ) -> None:
     """Write a study's config."""
     from metasearch.report.terminal import written
 
     loaded = _loaded(study, storage, out)
-    (loaded.best_trial_config if best_trial else loaded.config).save(out)
+    outcome = loaded._finished()
+    config = (best_trial and outcome.best_trial) or outcome.config
+    if searcher is not None:
+        config = _config_of(loaded, searcher, config)
+    # As it is stored, since a user's own searcher is not defined in this process.
+    write_text(out, json.dumps(config, indent=2) + "\n")
     written(out)
+
+
+def _config_of(study: Any, searcher: str, preferred: dict[str, Any]) -> dict[str, Any]:
+    configs = study.outcome.configs | {preferred["searcher"]: preferred}
+    if searcher in configs:
+        return configs[searcher]
+    if searcher in study.plan.searchers:
+        raise MetasearchError(
+            f"This study is of format 1, which confirmed no winner for {searcher}. Run its tune "
+            "command with more --trials to get one."
+        )
+    raise unknown(f"searcher in the study {study.name!r} named", searcher, configs)
 
 
 def report(
@@ -79,8 +100,9 @@ def report(
     """Write a study's report: one HTML file that opens offline."""
     from metasearch.report.page import study_page
     from metasearch.report.terminal import written
+    from metasearch.storage.location import Location
 
-    write_text(out, study_page(_loaded(study, storage, out)))
+    write_text(out, study_page(_loaded(study, storage, out), Location.parse(storage).anywhere))
     written(out)
 
 

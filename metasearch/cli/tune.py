@@ -25,6 +25,17 @@ def tune(
     searchers: Annotated[
         list[str] | None, flag("By default anneal,genetic,hill-climb.", metavar="A,B")
     ] = None,
+    fixed: Annotated[
+        list[str] | None,
+        flag("Fix a setting, such as p_mutate or genetic.p_mutate.", "--set", metavar="NAME=VALUE"),
+    ] = None,
+    ranges: Annotated[
+        list[str] | None,
+        flag("Tune a setting in this range, or over a,b.", "--range", metavar="NAME=LOW:HIGH"),
+    ] = None,
+    warm_start: Annotated[
+        bool, flag("Let trials start from another method's answer.", "--warm-start")
+    ] = False,
     budget: Annotated[int | None, flag("Calls that one search may make.")] = None,
     trials: Annotated[int | None, flag("The study's total number of trials.")] = None,
     timeout: Annotated[
@@ -52,13 +63,13 @@ def tune(
     ] = None,
     as_json: AsJson = False,
 ) -> dict[str, Any]:
-    """Tune the searchers on your data, and write the best config."""
-    from metasearch.report.sentences import command
+    """Find each searcher's best settings on your data, and write the best config."""
+    from metasearch.report.commands import command
     from metasearch.report.study_text import print_study
     from metasearch.report.terminal import showing_progress
     from metasearch.storage.location import Location
     from metasearch.tuning.api import cache_beside
-    from metasearch.tuning.tables import options_per_table, tune_tables
+    from metasearch.tuning.tables import tune_tables
     from metasearch.workflow.dataset import DEMO
 
     if not data and problem.target:
@@ -84,6 +95,9 @@ def tune(
             storage=storage,
             study=study,
             searchers=split(searchers) if searchers else None,
+            fixed=_assignments("--set", "VALUE", fixed),
+            ranges=_assignments("--range", "LOW:HIGH", ranges),
+            warm_start=warm_start,
             budget=budget,
             trials=trials,
             timeout=timeout,
@@ -102,22 +116,41 @@ def tune(
     check_destination(out, [location.path or cache])
     finished.config.save(out)
     where = [] if storage == STORAGE else ["--storage", location.shown]
+    others = [winner.searcher for winner in finished._finished().winners[1:]]
     print_study(
         finished,
         out,
         [
-            command(
-                "select",
-                tables[0],
-                *options_per_table(problem, len(tables))[0].as_words(),
-                "--config",
-                out,
+            *(
+                command(
+                    "export", finished.name, *where, "--searcher", name, "--out", f"{name}.json"
+                )
+                for name in others
             ),
+            command("select", *finished.plan.usage.words or [], "--config", out),
             command("dashboard", *where),
             command("report", finished.name, *where, "--out", "report.html"),
         ],
     )
     return _as_json(finished, out)
+
+
+def _assignments(name: str, shape: str, given: list[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for words in given or []:
+        setting, _, value = (part.strip() for part in words.partition("="))
+        if not setting or not value:
+            raise MetasearchError(f"{name} takes NAME={shape}, not {words!r}.")
+        if found.setdefault(setting, value) != value:
+            raise MetasearchError(f"{name} gives {setting} twice. Give it once.")
+    return found
+
+
+def _exported(study: "Study") -> dict[str, Any]:
+    """All that a study of format 1 has in place of winners."""
+    config = study._finished().config
+    named = {key: config[key] for key in ("searcher", "parameters")}
+    return named | {"median": study.comparison[0].median}
 
 
 def _as_json(study: "Study", path: str) -> dict[str, Any]:
@@ -138,6 +171,7 @@ def _as_json(study: "Study", path: str) -> dict[str, Any]:
         "config": path,
         "baseline": study.baseline.model_dump(),
         **answer,
+        "searchers": [winner.model_dump() for winner in outcome.winners] or [_exported(study)],
         "problems": problems,
         "held_out": outcome.estimate and outcome.estimate.model_dump(),
     }

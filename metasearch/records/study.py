@@ -8,14 +8,20 @@ from metasearch.config import Config
 from metasearch.engine.result import html_table
 from metasearch.records.base import Record
 from metasearch.records.selection import Estimate
+from metasearch.records.settings import SettingSpace
 from metasearch.support.errors import MetasearchError
 from metasearch.support.spelling import spell_score
 
-FORMAT_VERSION = 1
-TUNED, DEFAULT, BEST_TRIAL, ALL_FEATURES = "tuned", "default", "best trial", "all features"
+FORMAT_VERSION = 2
+TUNED, DEFAULT, ALL_FEATURES = "tuned", "default", "all features"
 OPTIMUM, BEST_KNOWN = "exhaustive", "best known"
 Role = Literal["tuning", "held-out", "stand-in"]
 PRESET_ROWS = {"textbook-ga": "textbook GA", "textbook-hill-climb": "textbook hill climb"}
+
+
+def tuned_row(searcher: str) -> str:
+    """The row of a searcher's winner. The row of its defaults has the searcher's own name."""
+    return f"{TUNED} {searcher}"
 
 
 class Best(Record):
@@ -46,8 +52,17 @@ class Reference(Record):
         return 1.0 if self.direction == "minimize" else -1.0
 
 
+class Usage(Record):
+    """How the first problem was posed, so that a search of it can be repeated."""
+
+    #: The table and flags for `select`; None if the study was run from Python.
+    words: list[str] | None = None
+    #: The constraints for `search`, as Python.
+    keywords: list[str] = []
+
+
 class Plan(Record):
-    """Fixed when the study starts."""
+    """Fixed when the study starts, but for `usage`."""
 
     #: A digest of the data, objectives and constraints.
     identity: str
@@ -61,10 +76,16 @@ class Plan(Record):
     cases: int
     #: How thorough the stages after the trials may be, from 0 (fully) to 3.
     economy: int
-    #: Trial n knows the trials up to n - in_flight.
+    #: The most trials that run at a time.
     in_flight: int
     #: Calls spent before the first trial.
     baseline_calls: int = 0
+    #: One for each searcher; none in format 1.
+    spaces: list[SettingSpace] = []
+    usage: Usage = Usage()
+
+    def space(self, searcher: str) -> SettingSpace:
+        return self.spaces[self.searchers.index(searcher)]
 
 
 class Curve(Record):
@@ -78,7 +99,7 @@ class Curve(Record):
 
 class Trial(Record):
     number: int
-    #: "default", a preset's row name, or None.
+    #: The name of the row that has the same settings, if one does.
     label: str | None
     searcher: str
     parameters: dict[str, Any]
@@ -113,7 +134,7 @@ class Interval(Record):
 
 
 class Gain(Record):
-    """The best trial's config against the default."""
+    """One config against another, seed by seed."""
 
     pairs: int
     value: Interval
@@ -123,8 +144,21 @@ class Gain(Record):
     calls: Interval
 
 
+class Winner(Record):
+    """One searcher's best settings. Medians are as in the comparison."""
+
+    searcher: str
+    parameters: dict[str, Any]
+    #: The trial that they come from; None if the searcher had none.
+    trial: int | None
+    median: float | None
+    untuned_median: float | None
+    #: Against the searcher's own defaults.
+    gain: Gain | None
+
+
 class Change(Record):
-    """How much trial value the best trial's config loses if one setting is put back."""
+    """How much trial value the winning config loses if one setting is put back."""
 
     parameter: str
     before: Any
@@ -160,21 +194,37 @@ class Cost(Record):
 
 class Outcome(Record):
     config: dict[str, Any]
-    #: The config of the finalist that won the confirmation, whether or not it is exported.
+    #: Only in format 1, which exported the default unless this was shown to beat it.
     best_trial: dict[str, Any] | None = None
-    #: Whether a trial was shown to beat the default. If not, `config` is the default.
+    #: The best first; none in format 1.
+    winners: list[Winner] = []
+    #: Whether the winning config was shown to beat the shipped default, and the gain on it.
     improved: bool
     gain: Gain | None
     #: For several problems, medians are gaps as a share of each problem's spread.
     comparison: list[Row]
     findings: list[Findings]
-    importances: dict[str, float]
     ablation: list[Change]
     cost: Cost
     #: A time or call limit ended some stage early.
     cut_short: bool
     notes: list[str]
     estimate: Estimate | None = None
+
+    @property
+    def importances(self) -> dict[str, float]:
+        """Each change's share of the gains in the ablation that stand out from the seeds' noise."""
+        gains = {c.parameter: c.gain.mean for c in self.ablation if c.gain.mean + c.gain.low > 0}
+        return {name: gain / sum(gains.values()) for name, gain in gains.items()}
+
+    @property
+    def configs(self) -> dict[str, dict[str, Any]]:
+        """By searcher, the exported one first."""
+        others = [one.model_dump(include={"searcher", "parameters"}) for one in self.winners]
+        found: dict[str, dict[str, Any]] = {}
+        for config in self.config, self.best_trial or {}, *others:
+            found.setdefault((self.config | config)["searcher"], self.config | config)
+        return found
 
 
 class Study(Record):
@@ -189,12 +239,17 @@ class Study(Record):
 
     @property
     def config(self) -> Config:
-        """The best trial's config if it was shown to beat the default, otherwise the default."""
+        """The best settings of the best searcher."""
         return Config.from_dict(self._finished().config)
 
     @property
+    def configs(self) -> dict[str, Config]:
+        """The best settings of each searcher, by its name, from the best searcher down."""
+        return {name: Config.from_dict(one) for name, one in self._finished().configs.items()}
+
+    @property
     def best_trial_config(self) -> Config:
-        """The winning finalist's config, whether or not it was shown to beat the default."""
+        """The same as `config`, unless a study of format 1 exported the shipped default."""
         return Config.from_dict(self._finished().best_trial or self._finished().config)
 
     @property
@@ -210,17 +265,22 @@ class Study(Record):
         title = f"{self.name}: {len(self.trials)} trials"
         if self.outcome is None:
             return html_table(f"{title}, and no confirmed config yet", [])
-        config, rows = self.outcome.config, self.outcome.comparison
+        rows = self.outcome.comparison
         hits = ["-" if row.hit_share is None else f"{row.hit_share:.0%}" for row in rows]
         cells = [
             (row.name, spell_score(row.median), spell_score(row.gap), hit, row.calls_needed or "-")
             for row, hit in zip(rows, hits, strict=True)
         ]
-        verdict = "tuning helped" if self.outcome.improved else "none was shown to beat the default"
         head = "method", "median", "gap", "runs that hit", "calls needed"
-        return html_table(f"{title}; {verdict}", [head, *cells]) + html_table(
-            f"Config: {config['searcher']}", config["parameters"].items()
+        return html_table(title, [head, *cells]) + "".join(
+            html_table(f"Best {name}", config["parameters"].items())
+            for name, config in self.outcome.configs.items()
         )
+
+    @property
+    def _settled(self) -> bool:
+        """Whether the outcome takes account of every trial."""
+        return self.outcome is not None and self.outcome.cost.trials == len(self.trials)
 
     def _having(self, role: str) -> list[int]:
         """The positions of the problems with this role."""

@@ -10,8 +10,22 @@ from metasearch.support.spelling import spell_score
 Spec = dict[str, Any]
 BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#8a93a0", "#1f2933"
 _GRID = "#e8ebef"
+PALE, DEEP = "#f4f7fa", "#08306b"
+#: What the page puts in place of these colours on a dark screen.
+DARK = {
+    "white": "#14181d",
+    INK: "#e4e8ed",
+    _GRID: "#2b323b",
+    BLUE: "#4aa8e8",
+    PALE: "#1c232b",
+    "#7db8dc": "#2f77a8",
+    DEEP: "#bfe3fb",
+    "#6a3d9a": "#b08ae0",
+    "#8c564b": "#c4937f",
+    "#c1272d": "#ef5b60",
+}
 _MOST_DECADES = 4
-_LONGEST_LABEL, _LONGEST_AXIS_NAME = 26, 16
+_LONGEST_AXIS_NAME = 16
 _ENTITIES = str.maketrans({"$": "&#36;", "%": "&#37;"})
 
 
@@ -20,23 +34,23 @@ def plain(text: str) -> str:
     return html.escape(text, quote=False).translate(_ENTITIES)
 
 
-def label(name: str) -> str:
-    """A long name keeps both its ends, as names often differ only in one of them."""
-    half = _LONGEST_LABEL // 2
-    return plain(name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}")
-
-
 def axis(title: str = "", **settings: Any) -> Spec:
     base = {"gridcolor": _GRID, "zeroline": False, "automargin": True}
     heading = {"text": plain(title), "standoff": 10, "font": {"size": 13}}
     return base | {"title": heading} | settings
 
 
+def heading(title: Sequence[str], subtitle: Sequence[str]) -> str:
+    """From the lines of each."""
+    bold, small = ("<br>".join(map(plain, lines)) for lines in (title, subtitle))
+    return f"<b>{bold}</b><br><span style='font-size:12px'>{small}</span>"
+
+
 def figure(title: str, subtitle: str, data: list[Spec], height: int = 460, **layout: Any) -> Spec:
-    heading = f"<b>{plain(title)}</b><br><span style='font-size:12px'>{plain(subtitle)}</span>"
     top_left = {"x": 0.01, "xanchor": "left", "y": 1 - 26 / height, "yanchor": "top"}
     base = {
-        "title": {"text": heading, "font": {"size": 16}, **top_left},
+        "title": {"text": heading([title], [subtitle]), "font": {"size": 16}, **top_left},
+        "meta": [plain(title), plain(subtitle)],
         "height": height,
         "margin": {"l": 60, "r": 24, "t": 76, "b": 56},
         "font": {"family": "Helvetica, Arial, sans-serif", "size": 13, "color": INK},

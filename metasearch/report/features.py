@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from metasearch.report.drawing import BLUE, GREY, Spec, axis, figure, label
+from metasearch.report.drawing import BLUE, DEEP, GREY, PALE, Spec, axis, figure, plain
+from metasearch.report.fitting import labels
 
 _MOST_PANELS, _ROWS_BEFORE_FOLDING = 3, 24
 _MOST_HEAT_ROWS, _MOST_BARS = 240, 90
 #: The share of a panel's width that its names take.
-_NAMES_WIDTH = 0.5
+_NAMES_WIDTH = 0.58
 
 
 def population(
@@ -34,7 +35,7 @@ def population(
     colours = {
         "cmin": 0,
         "cmax": 100,
-        "colorscale": [[0, "#f4f7fa"], [0.5, "#7db8dc"], [1, "#08306b"]],
+        "colorscale": [[0, PALE], [0.5, "#7db8dc"], [1, DEEP]],
         "colorbar": key | {"y": 1, "yanchor": "top"},
     }
     title = "Each feature's share of the GA's population"
@@ -48,18 +49,22 @@ def frequencies(
     if not any(values):
         return None
     listed = [row for row, name in enumerate(names) if values[row] or name in starred]
-    shown = sorted(listed, key=lambda row: -values[row])[:_MOST_BARS]
+    # A chosen feature that is seldom chosen again is the very one that a reader must see.
+    by_claim = sorted(listed, key=lambda row: (names[row] not in starred, -values[row]))
+    shown = sorted(by_claim[: max(_MOST_BARS, len(starred))], key=lambda row: -values[row])
     x_axis = axis("Chosen in", range=[0, 1.02], tickformat=".0%", dtick=0.5)
     panels, layout = _panels(shown, names, starred, x_axis, 17)
     data = [
         {"type": "bar", "orientation": "h", "x": [values[row] for row in rows]}
         | {"marker": {"color": [BLUE if names[row] in starred else GREY for row in rows]}}
-        | {"hovertemplate": "%{y}: %{x:.0%}"}
+        | {"hovertext": [plain(names[row]) for row in rows]}
+        | {"hovertemplate": "%{hovertext}: %{x:.0%}"}
         | placed
         for rows, placed in panels
     ]
     never = len(names) - len(listed)
-    subtitle += _cut(shown, len(listed)) + f" Never chosen: {never:,}." * (never > 0)
+    subtitle += f" Rarer, and not shown: {len(listed) - len(shown):,}." * (len(shown) < len(listed))
+    subtitle += f" Never chosen: {never:,}." * (never > 0)
     return figure("How often each feature is chosen", subtitle, data, **layout)
 
 
@@ -73,6 +78,7 @@ def _panels(
     """Each panel's features and its trace's place, and the layout that holds them."""
     count = min(math.ceil(len(shown) / _ROWS_BEFORE_FOLDING), _MOST_PANELS)
     length = math.ceil(len(shown) / count)
+    short = dict(zip(shown, labels([names[row] for row in shown]), strict=True))
     panels, layout = [], {}
     for panel in range(count):
         rows, suffix = shown[panel * length : (panel + 1) * length], str(panel + 1) * (panel > 0)
@@ -82,7 +88,7 @@ def _panels(
         layout[f"yaxis{suffix}"] = axis(
             anchor=f"x{suffix}",
             tickvals=list(range(len(rows))),
-            ticktext=[label(names[row]) + " ★" * (names[row] in starred) for row in rows],
+            ticktext=[short[row] + " ★" * (names[row] in starred) for row in rows],
             tickfont={"size": 11},
             range=[length - 0.5, -0.5],
             showgrid=False,

@@ -68,7 +68,10 @@ def of_problem(study: Study, problem: int) -> dict[str, Spec]:
             f"Among the answers of the tuned runs. {star}",
         ),
         population=features.population(
-            found.shares, names, starred, f"One run of “{found.shares_of}”. {star}"
+            found.shares,
+            names,
+            starred,
+            f"One run of “{sentences.row_label(study, found.shares_of or '')}”. {star}",
         ),
     )
 
@@ -78,5 +81,7 @@ def of_settings(study: Study) -> dict[str, Spec]:
         return {}
     return present(
         importances=settings.importances(outcome.importances),
-        ablation=settings.ablation(outcome.ablation, outcome.improved),
+        ablation=settings.ablation(
+            outcome.ablation, (outcome.best_trial or outcome.config)["searcher"]
+        ),
     )

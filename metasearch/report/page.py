@@ -6,18 +6,29 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from metasearch.records.study import Study
-from metasearch.report import sentences, subset_sentences
+from metasearch.report import (
+    commands,
+    drawing,
+    fitting,
+    sentences,
+    subset_sentences,
+    verdict,
+    winners,
+)
 from metasearch.report.figures import of_problem, of_settings
 from metasearch.support.spelling import spell_score, spell_seconds
 
 
-def study_page(study: Study) -> str:
+def study_page(study: Study, storage: str = "STORAGE") -> str:
     problems = range(len(study.outcome.findings) if study.outcome else 1)
     return render(
         "study.html" if study.outcome else "unfinished.html",
         name=study.name,
         study=study,
         outcome=study.outcome,
+        verdict=verdict,
+        cards=winners.cards(study) if study.outcome else [],
+        reuse=commands.reuse(study, storage),
         problem_figures=[of_problem(study, problem) for problem in problems],
         setting_figures=of_settings(study),
     )
@@ -32,5 +43,11 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.globals |= {"sentences": sentences, "subset_sentences": subset_sentences}
-    environment.filters |= {"score": spell_score, "seconds": spell_seconds}
-    return environment.get_template(template).render(plotly_js=get_plotlyjs(), **values)
+    environment.filters |= {
+        "score": spell_score,
+        "seconds": spell_seconds,
+        "narrow": fitting.narrow,
+    }
+    return environment.get_template(template).render(
+        plotly_js=get_plotlyjs(), dark=drawing.DARK, **values
+    )

@@ -6,28 +6,31 @@ from typing import Any
 
 from metasearch.engine.result import Result
 from metasearch.records.study import (
-    BEST_TRIAL,
     DEFAULT,
     PRESET_ROWS,
-    TUNED,
     Best,
     Curve,
     Reference,
     Study,
 )
 from metasearch.report import sentences
-from metasearch.report.drawing import BLUE, GREY, INK, ORANGE, ScoreScale, Spec, axis, figure
+from metasearch.report.drawing import BLUE, GREY, INK, ORANGE, ScoreScale, Spec, axis, figure, plain
+from metasearch.report.fitting import labels
 
 _TEXTBOOK_GA, _TEXTBOOK_CLIMB = PRESET_ROWS.values()
 # Widths and dashes differ, so that a line stays visible where another runs on top of it.
 _LINES = {
-    TUNED: (BLUE, 4.5, "solid"),
-    BEST_TRIAL: ("#56b4e9", 3, "solid"),
     DEFAULT: ("#e69f00", 2, "solid"),
     _TEXTBOOK_GA: ("#c1272d", 2, "solid"),
     _TEXTBOOK_CLIMB: ("#009e73", 2, "solid"),
     "random": (GREY, 2, "dash"),
 }
+_LEADING_LINES = (
+    (BLUE, 4.5, "solid"),
+    ("#56b4e9", 3, "solid"),
+    ("#6a3d9a", 3, "solid"),
+    (ORANGE, 3, "solid"),
+)
 _OTHER_LINES = (
     ("#cc79a7", 1.5, "dash"),
     ("#6a3d9a", 1.5, "dot"),
@@ -43,7 +46,8 @@ def convergence(study: Study, problem: int = 0) -> Spec | None:
         curves = {name: trial.curve for name, trial in sentences.notable_trials(study).items()}
         return _compared(curves, reference, reference.baseline, "each trial's runs")
     found = study.outcome.findings[problem]
-    curves = {row.name: row.curve for row in found.comparison if row.curve}
+    rows = sentences.shown(study, found.comparison)
+    curves = {row.name: row.curve for row in rows if row.curve}
     return _compared(curves, study.references[problem], found.baseline, "runs on fresh seeds")
 
 
@@ -55,10 +59,17 @@ def _compared(
         return None
     scores = [score for one in drawn.values() for score in (*one.lower, *one.median, *one.upper)]
     scale = ScoreScale(baseline.score, scores, reference.tie)
-    bands, lines, other_lines = [], [], cycle(_OTHER_LINES)
+    bands, lines, leading, others = [], [], cycle(_LEADING_LINES), cycle(_OTHER_LINES)
     for names, curve in _merged(drawn):
-        colour, width, dash = _LINES.get(names[0]) or next(other_lines)
-        shared = {"name": " = ".join(names), "legendgroup": names[0], "mode": "lines"}
+        leads = names[0].startswith(("tuned", "best "))
+        colour, width, dash = _LINES.get(names[0]) or next(leading if leads else others)
+        shared = {
+            "name": " = ".join(labels(names)),
+            "legendgroup": plain(names[0]),
+            "mode": "lines",
+        }
+        if names[0].startswith(sentences.UNTUNED):  # A click in the legend brings it in.
+            shared["visible"] = "legendonly"
         if curve.lower != curve.upper:
             bands.append(_band(curve, scale, colour) | shared)
         line = {"color": colour, "width": width, "dash": dash}

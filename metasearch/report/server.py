@@ -2,13 +2,11 @@
 
 from contextlib import suppress
 from socketserver import ThreadingMixIn
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
+from metasearch.storage.database import Database
 from metasearch.support.errors import MetasearchError
-
-if TYPE_CHECKING:
-    from optuna.storages import BaseStorage
 
 _HOST = "127.0.0.1"
 
@@ -25,7 +23,7 @@ class _QuietHandler(WSGIRequestHandler):
         pass
 
 
-def serve(storage: "BaseStorage", port: int) -> None:
+def serve(database: Database, port: int) -> None:
     """Until interrupted. Port 0 takes any free one."""
     if not 0 <= port <= 65535:
         raise MetasearchError(f"There is no port {port}. Pass a --port from 1 to 65535.")
@@ -37,8 +35,8 @@ def serve(storage: "BaseStorage", port: int) -> None:
             "Choose another with --port; --port 0 takes any free one."
         ) from None
     with server, suppress(KeyboardInterrupt):
-        from optuna_dashboard import wsgi
+        from metasearch.report.dashboard_app import DashboardApp
 
-        server.set_app(wsgi(storage))
+        server.set_app(DashboardApp(database))
         print(f"Dashboard: http://{_HOST}:{server.server_port}/ (Ctrl-C stops it)", flush=True)
         server.serve_forever()

@@ -21,7 +21,7 @@ def importances(shares: Mapping[str, float]) -> Spec | None:
     }
     return figure(
         "Which settings mattered",
-        "How much each sets the best trials apart. One that most trials came to share ranks low.",
+        "Each one's share of the gains in the ablation that stand out from the seeds' noise.",
         [bars],
         height=160 + 24 * len(ranked),
         xaxis=axis("Share of importance", tickformat=".0%"),
@@ -29,7 +29,7 @@ def importances(shares: Mapping[str, float]) -> Spec | None:
     )
 
 
-def ablation(changes: Sequence[Change], improved: bool) -> Spec | None:
+def ablation(changes: Sequence[Change], searcher: str) -> Spec | None:
     if not changes:
         return None
     gains = [change.gain for change in changes]
@@ -38,16 +38,25 @@ def ablation(changes: Sequence[Change], improved: bool) -> Spec | None:
         "type": "scatter",
         "mode": "markers",
         "x": [gain.mean for gain in gains],
-        "y": [plain(sentences.change_name(change)) for change in changes],
+        "y": list(range(len(changes))),
         "error_x": {"array": [gain.high - gain.mean for gain in gains], "color": GREY},
         "marker": {"size": 11, "color": colours},
         "hovertemplate": "%{y}: %{x:+.3f}<extra></extra>",
     }
     return figure(
-        f"Ablation: what each change brings to the {'tuned config' if improved else 'best trial'}",
+        f"Ablation: what each change brings to the best {searcher}",
         "Each undone alone. Mean and 95% interval: blue helps, orange hurts, grey is unclear.",
         [points],
-        height=160 + 30 * len(changes),
+        height=160 + 38 * len(changes),
         xaxis=axis("Gain in trial value", zeroline=True, zerolinecolor=INK, rangemode="tozero"),
-        yaxis=axis(range=[len(changes) - 0.5, -0.5], ticksuffix=" "),
+        yaxis=axis(
+            range=[len(changes) - 0.5, -0.5],
+            tickvals=list(range(len(changes))),
+            ticktext=[
+                f"{plain(change.parameter)}<br>{plain(sentences.change_values(change))}"
+                for change in changes
+            ],
+            tickfont={"size": 12},
+            ticklabelstandoff=6,
+        ),
     )

@@ -7,28 +7,36 @@ from metasearch.report import sentences
 from metasearch.report.search_text import honesty
 from metasearch.report.subset_sentences import listed, title
 from metasearch.report.terminal import Screen
+from metasearch.report.verdict import verdict
+from metasearch.report.winners import cards
 from metasearch.support.spelling import spell_score
 
 
 def print_study(finished: Study, config_path: str, commands: Sequence[str]) -> None:
     screen, outcome = Screen(), finished._finished()
+    for card in cards(finished):
+        screen.say("", card.title, style="bold")
+        if card.cells:
+            screen.table(card.columns, card.cells, left=(0, 3))
+        screen.say(*card.lines)
     for index, found in enumerate(outcome.findings):
         screen.say("", sentences.caption(finished, index))
-        screen.table(sentences.COLUMNS, sentences.cells(found.comparison))
+        screen.table(
+            sentences.COLUMNS, sentences.cells(sentences.shown(finished, found.comparison))
+        )
         if found.held_out and found.gain:
-            screen.say(sentences.gain_line(found.gain, outcome.improved))
+            screen.say(sentences.gain_line(found.gain))
     if sum(not found.held_out for found in outcome.findings) > 1:
         screen.say("", sentences.caption(finished))
-        screen.table(sentences.COLUMNS, sentences.cells(outcome.comparison))
+        rows = sentences.shown(finished, outcome.comparison)
+        screen.table(sentences.COLUMNS, sentences.cells(rows))
     screen.say()
-    screen.say(sentences.verdict(finished), style="bold")
+    screen.say(verdict(finished), style="bold")
     if outcome.gain:
-        screen.say(sentences.gain_line(outcome.gain, outcome.improved))
-    if helped := [
-        change for change in outcome.ablation if change.gain.low > 0 and outcome.improved
-    ]:
+        screen.say(sentences.gain_line(outcome.gain))
+    if helped := [change for change in outcome.ablation if change.gain.low > 0]:
         screen.say(
-            "What brought the gain, in trial value:",
+            "What helps it most, in trial value:",
             *(f"  {sentences.change_line(c)}" for c in helped),
         )
     screen.say()
@@ -43,6 +51,6 @@ def print_study(finished: Study, config_path: str, commands: Sequence[str]) -> N
     screen.say(
         "",
         sentences.cost_line(outcome),
-        f"Config: {config_path} ({sentences.config_line(outcome)})",
+        f"Config: {config_path} ({outcome.config['searcher']})",
     )
     screen.say("", "Next:", *(f"  {command}" for command in commands))

@@ -1,9 +1,9 @@
 """A searcher is a frozen model of its settings, and a generator: `losses = yield masks`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -50,6 +50,13 @@ WarmStart = Annotated[
 ]
 
 
+def parts_of(annotation: Any) -> Iterator[Any]:
+    """A type, and all the types and marks within it."""
+    yield annotation
+    for argument in get_args(annotation):
+        yield from parts_of(argument)
+
+
 #: Every searcher class that has been defined, by name: a config names one, and imports nothing.
 DEFINED: dict[str, type["Searcher"]] = {}
 
@@ -77,14 +84,31 @@ class Searcher(BaseModel):
     stochastic: ClassVar[bool] = True
     #: Changes to the defaults that a study tries before it draws any.
     _first_tries: ClassVar[Sequence[dict[str, Any]]] = ()
+    _tunable: ClassVar[dict[str, Tune]] = {}
 
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
         super().__pydantic_init_subclass__(**keywords)
         cls.name = vars(cls).get("name", cls.__name__.lower())
+        for name, field in cls.model_fields.items():
+            if isinstance(field.default, Tune):
+                raise MetasearchError(
+                    f"Tune is a mark, not a value. Write `{name}: Annotated[TYPE, Tune(...)] = "
+                    "DEFAULT`."
+                )
+        marks = [
+            (name, mark)
+            for name, field in cls.model_fields.items()
+            for mark in (*parts_of(field.annotation), *field.metadata)
+        ]
+        cls._tunable = {name: mark for name, mark in marks if isinstance(mark, Tune)}
         # A notebook may define a class again, but a built-in name is never taken over.
         if not (cls.name in DEFINED and DEFINED[cls.name]._built_in()):
             DEFINED[cls.name] = cls
+
+    def __hash__(self) -> int:
+        """A user's setting may be a list."""
+        return hash((self.name, *(value for _, value in self if isinstance(value, Hashable))))
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """A pickle from an earlier release lacks the newer settings."""
@@ -110,16 +134,11 @@ class Searcher(BaseModel):
         """Roughly what it adds to a call beyond the usual. Raises if it cannot take this width."""
         return 0.0
 
-    @classmethod
-    def _tunable(cls) -> dict[str, Tune]:
-        fields = cls.model_fields.items()
-        return {name: m for name, field in fields for m in field.metadata if isinstance(m, Tune)}
-
     def _rescaled(self, tuned_bits: int | None, n_bits: int) -> Self:
         """With every per-bit rate a number that keeps the expected flips at this width."""
         n_bits = max(n_bits, 1)
         rates = {}
-        for name, tune in self._tunable().items():
+        for name, tune in self._tunable.items():
             if tune.per_bit and (rate := getattr(self, name)) is None:
                 rates[name] = min(0.5, 1 / n_bits)
             elif tune.per_bit and tuned_bits not in (None, n_bits):

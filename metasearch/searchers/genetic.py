@@ -13,7 +13,7 @@ from pydantic import Field, PositiveInt
 from metasearch.engine.context import Context, Proposals
 from metasearch.searchers.base import Density, FlipRate, Searcher, Tune, WarmStart
 from metasearch.searchers.deap_operators import drawing_from
-from metasearch.searchers.mutation import Balance, Focus, Mutation, Unique
+from metasearch.searchers.mutation import STEERED_STARTS, Balance, Focus, Mutation, Unique
 
 
 class _Individual:
@@ -37,6 +37,9 @@ class Genetic(Searcher):
     """
 
     name = "genetic"
+    _first_tries = tuple(
+        start | {"population_size": 20, "replacement": "steady-state"} for start in STEERED_STARTS
+    )
 
     population_size: Annotated[
         int,

@@ -6,13 +6,14 @@ from pydantic import Field, PositiveInt
 
 from metasearch.engine.context import Context, Proposals
 from metasearch.searchers.base import Density, FlipRate, Searcher, Tune, WarmStart
-from metasearch.searchers.mutation import Balance, Focus, Mutation, Unique
+from metasearch.searchers.mutation import STEERED_STARTS, Balance, Focus, Mutation, Unique
 
 
 class HillClimb(Searcher):
     """Flip each bit with chance `p_mutate`, and keep the result unless it is worse."""
 
     name = "hill-climb"
+    _first_tries = STEERED_STARTS
 
     p_mutate: FlipRate = None
     restart_after: Annotated[

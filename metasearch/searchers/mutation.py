@@ -28,6 +28,12 @@ Unique = Annotated[
     Tune(choices=(False, True)),
 ]
 
+#: Steered mutation from a nearly empty and from a half-full start. Studies begin with these.
+STEERED_STARTS = tuple(
+    {"balance": 0.5, "focus": 2.5, "unique": True, "initial_density": density}
+    for density in (0.05, 0.5)
+)
+
 #: Flips in search of a new subset, before a repeat is let through.
 _MOST_EXTRA_FLIPS = 8
 #: A change is not put down to single bits if more than this many differ.

@@ -1,34 +1,60 @@
 """The attributes from which optuna-dashboard reads a study's note and figures.
 
 Their keys are private. Its own functions take seconds to import and write in pieces, so a reader or
-a kill could meet half a figure.
+a kill could meet half a figure. They also raise the note's version, after which the dashboard
+refuses to save what a user is typing.
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from metasearch.storage.schema import STUDY_SYSTEM, STUDY_USER, Rows
 from metasearch.storage.studies import StoredStudy
 
 _FIGURE = "dashboard:plot_data:{}:0"
 _NOTE_PIECE, _NOTE_VERSION = "dashboard:note_str:", "dashboard:note_ver"
+_WRITTEN = "metasearch:note"
 
 
-def show(stored: StoredStudy, figures: Mapping[str, Any], rewrite: Callable[[str], str]) -> None:
-    """`rewrite` makes the new note from the one that is there."""
+def show_figures(stored: StoredStudy, figures: Mapping[str, Any]) -> None:
+    specs = {_FIGURE.format(name): json.dumps(spec) for name, spec in figures.items()}
+    stored.database.transact(lambda rows: rows.set_attributes(STUDY_SYSTEM, stored.id(rows), specs))
 
-    def write() -> None:
-        present = stored.system_attrs()
-        count = sum(key.startswith(_NOTE_PIECE) for key in present)
-        pieces = [f"{_NOTE_PIECE}{n}" for n in range(count)]
-        old = "".join(present[piece] for piece in pieces)
-        wanted: dict[str, Any] = {}
-        if (new := rewrite(old)) != old:
-            wanted = {f"{_NOTE_PIECE}0": new} | dict.fromkeys(pieces[1:], "")
-            wanted[_NOTE_VERSION] = present.get(_NOTE_VERSION, 0) + 1
-        wanted |= {_FIGURE.format(name): json.dumps(spec) for name, spec in figures.items()}
-        for key, value in wanted.items():
-            if present.get(key) != value:
-                stored.set_system_attr(key, value)
 
-    stored.database.attempt(write)
+def show_remarks(
+    stored: StoredStudy, on_study: Mapping[str, str], key: str, on_trials: Sequence[str]
+) -> None:
+    def write(rows: Rows) -> None:
+        rows.set_attributes(STUDY_USER, stored.id(rows), on_study)
+        stored.remark(rows, key, on_trials)
+
+    stored.database.transact(write)
+
+
+def show_note(
+    stored: StoredStudy, blocks: list[str], users_part: Callable[[str, list[str] | None], str]
+) -> None:
+    """`users_part` takes the note that is there and the blocks that were last written into it."""
+
+    def write(rows: Rows) -> None:
+        study_id = stored.id(rows)
+        pieces = _pieces(rows, study_id)
+        kept = users_part("".join(pieces.values()), stored.records(rows, _WRITTEN).get(_WRITTEN))
+        new = "\n\n".join(filter(None, [*blocks, kept]))
+        wanted: dict[str, Any] = dict.fromkeys(pieces, "") | {f"{_NOTE_PIECE}0": new}
+        if not rows.attributes(STUDY_SYSTEM, study_id, _NOTE_VERSION):
+            wanted[_NOTE_VERSION] = 0
+        rows.set_attributes(STUDY_SYSTEM, study_id, wanted)
+        stored.write(rows, {_WRITTEN: blocks})
+
+    stored.database.transact(write)
+
+
+def read_note(stored: StoredStudy) -> str:
+    return "".join(stored.database.transact(lambda rows: _pieces(rows, stored.id(rows))).values())
+
+
+def _pieces(rows: Rows, study_id: int) -> dict[str, str]:
+    present = rows.attributes(STUDY_SYSTEM, study_id, f"{_NOTE_PIECE}%")
+    return {key: present[key] for key in (f"{_NOTE_PIECE}{n}" for n in range(len(present)))}

@@ -17,6 +17,7 @@ from optuna.exceptions import StorageInternalError
 from optuna.storages import RDBStorage
 from sqlalchemy.exc import SQLAlchemyError
 
+from metasearch.storage import schema
 from metasearch.storage.location import Location
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import obstacle, replacing
@@ -24,7 +25,6 @@ from metasearch.support.files import obstacle, replacing
 T = TypeVar("T")
 #: How long a server may be away, as in a restart, before the study stops.
 RECONNECT_SECONDS = 60
-_OPTUNA_TABLES = {"studies", "trials", "study_directions", "version_info"}
 #: A server whose machine has vanished is noticed within a minute rather than hours.
 _CONNECTING = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 _FAILURES = (SQLAlchemyError, StorageInternalError, sqlite3.Error, OSError)
@@ -67,7 +67,7 @@ class Database:
                 for suffix in "-wal", "-shm":  # A deleted database's log would corrupt a new one.
                     Path(f"{path}{suffix}").unlink(missing_ok=True)
                 with replacing(path) as scratch:  # A kill cannot leave half a schema.
-                    _write_schema(scratch)
+                    schema.write_empty(scratch)
             storage = self._open_checked(f"{path.as_uri()}?mode=rw")
             with storage.engine.connect() as connection:  # Or an open dashboard blocks the writer.
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
@@ -93,7 +93,7 @@ class Database:
         return self._connect({"creator": connect}, create=False)
 
     def _require_optuna(self, tables: set[str]) -> None:
-        if not tables >= _OPTUNA_TABLES:
+        if not tables >= schema.TABLES:
             raise MetasearchError(
                 f"The storage {self.location.shown} is another program's database, not Optuna's. "
                 "It was left as it is; choose another --storage."
@@ -105,7 +105,7 @@ class Database:
                 sqlalchemy.text("SELECT pg_advisory_lock(:key)"), {"key": _key("schema")}
             )
             tables = set(sqlalchemy.inspect(connection).get_table_names())
-            if tables & {*_OPTUNA_TABLES, "alembic_version"}:
+            if tables & {*schema.TABLES, "alembic_version"}:
                 self._require_optuna(tables)
             elif not create:
                 raise self._no_studies()
@@ -180,6 +180,15 @@ class Database:
                     lock_lost = True
                     time.sleep(0.5)
 
+    def transact(self, operation: Callable[[schema.Rows], T]) -> T:
+        """`attempt`, in one transaction."""
+
+        def whole() -> T:
+            with self.storage.engine.begin() as connection:
+                return operation(schema.Rows(connection))
+
+        return self.attempt(whole)
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -203,13 +212,6 @@ class Database:
 
 def _has_content(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
-
-
-def _write_schema(path: Path) -> None:
-    """Built in memory, as on disk each of its statements would wait for a flush."""
-    with closing(sqlite3.connect(":memory:")) as memory:
-        RDBStorage("sqlite://", {"creator": lambda: memory, "poolclass": sqlalchemy.StaticPool})
-        path.write_bytes(memory.serialize())
 
 
 def _key(name: str) -> int:

@@ -55,6 +55,11 @@ class Location:
         )
         return cls(url, None, public.render_as_string())
 
+    @property
+    def anywhere(self) -> str:
+        """Like `shown`, for any working folder."""
+        return str(self.path or self.shown)
+
     def optuna_url(self) -> str:
         if self.path:
             return f"sqlite:///{quote(str(self.path))}"

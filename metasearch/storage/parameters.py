@@ -2,41 +2,41 @@
 
 from typing import Any
 
-import optuna
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
     FloatDistribution,
     IntDistribution,
+    check_distribution_compatibility,
 )
-from optuna.trial import FrozenTrial
 
+from metasearch.records.settings import Span
 from metasearch.records.study import Plan, Trial
-from metasearch.searchers import SEARCHERS
+
+Distributions = dict[str, BaseDistribution]
 
 
-def distributions(name: str, width: int) -> dict[str, BaseDistribution]:
-    """A searcher's tuning ranges, as its fields declare them."""
-    kind = SEARCHERS[name]
-    space: dict[str, BaseDistribution] = {}
-    for field, tune in kind._tunable().items():
-        if tune.choices:
-            space[field] = CategoricalDistribution(tune.choices)
-        elif tune.per_bit:  # Wide enough for the presets at any width.
-            low, high = min(tune.low / width, 0.02), min(max(tune.high / width, 0.05), 0.5)
-            space[field] = FloatDistribution(low, high, log=tune.log)
-        elif kind.model_fields[field].annotation is int:
-            space[field] = IntDistribution(int(tune.low), int(tune.high), log=tune.log)
-        else:
-            space[field] = FloatDistribution(tune.low, tune.high, log=tune.log)
-    return space
+def distribution(span: Span) -> BaseDistribution:
+    if span.choices:
+        return CategoricalDistribution(list(map(_plain, span.choices)))
+    if span.whole:
+        return IntDistribution(int(span.low), int(span.high), log=span.log)
+    return FloatDistribution(span.low, span.high, log=span.log)
 
 
-def as_optuna_trial(trial: Trial, plan: Plan, **attributes: Any) -> FrozenTrial:
-    space = distributions(trial.searcher, plan.width)
-    return optuna.trial.create_trial(
-        params={"searcher": trial.searcher} | {field: trial.parameters[field] for field in space},
-        distributions={"searcher": CategoricalDistribution(plan.searchers), **space},
-        value=trial.value,
-        **attributes,
-    )
+def parameters(trial: Trial, plan: Plan, taken: Distributions) -> tuple[dict, Distributions]:
+    """Optuna lets a name have one kind of distribution, so a second kind gets the full name."""
+    values: dict[str, Any] = {"searcher": trial.searcher}
+    ranges: Distributions = {"searcher": CategoricalDistribution(plan.searchers)}
+    for field, span in plan.space(trial.searcher).spans.items():
+        own, name = distribution(span), field
+        try:
+            check_distribution_compatibility((taken | ranges).get(field, own), own)
+        except ValueError:
+            name = f"{trial.searcher}.{field}"
+        values[name], ranges[name] = _plain(trial.parameters[field]), own
+    return values, ranges
+
+
+def _plain(value: Any) -> Any:
+    return str(value) if isinstance(value, list | dict) else value

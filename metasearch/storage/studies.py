@@ -1,174 +1,185 @@
-"""A study's records in Optuna's storage. Every write is one transaction, so a kill loses none."""
+"""A study's records in Optuna's storage. Every write is one transaction, so a kill loses none.
+
+The records are system attributes of the study. The dashboard's Rename keeps only those of trials,
+so the first trial holds a spare copy.
+"""
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import text
 
 from metasearch.records.study import FORMAT_VERSION, Outcome, Plan, Reference, Study, Trial
 from metasearch.storage.database import Database, opened
 from metasearch.storage.location import DEFAULT_STORAGE, Location
-from metasearch.storage.parameters import as_optuna_trial
+from metasearch.storage.parameters import Distributions, parameters
+from metasearch.storage.schema import METRIC_NAMES, STUDY_SYSTEM, TRIAL_SYSTEM, TRIAL_USER, Rows
 from metasearch.support.errors import MetasearchError, unknown
 
 _KEY, _OUTCOME, _TABLES = "metasearch", "metasearch:outcome", "metasearch:tables"
+_FIRST_NAME, _SPARE = "metasearch:name", "spare:"
 METRIC = "Gap and calls (lower is better)"
 
 
 def load_study(name: str, storage: str | os.PathLike[str] = DEFAULT_STORAGE) -> Study:
     """A stored study, finished or not."""
     with opened(Location.parse(storage)) as database:
-        study = StoredStudy(database, name).load()
-        if study is None:
-            raise unknown("study", name, names(database))
-        return study
+        if study := StoredStudy(database, name).load():
+            return study
+        if now := renamed(database, name):
+            raise MetasearchError(f"The study {name!r} was renamed to {now!r}. Use that name.")
+        raise unknown("study", name, names(database))
 
 
 def names(database: Database) -> list[str]:
     """Our studies. Other people's in the same storage are left out."""
-    query = (
-        "SELECT study_name FROM studies JOIN study_system_attributes USING (study_id) "
-        "WHERE key = :key ORDER BY study_id"
-    )
-    return database.attempt(lambda: _column(database, query, key=_KEY))
+    return database.transact(lambda rows: rows.studies_with(_KEY))
 
 
-def _column(database: Database, query: str, **values: object) -> list[Any]:
-    with database.storage.engine.connect() as connection:
-        return list(connection.scalars(text(query), values))
+def renamed(database: Database, name: str) -> str | None:
+    """What the study that began under this name is called now, if that is another."""
+
+    def find(rows: Rows) -> str | None:
+        others = [] if rows.study_id(name) else rows.studies_with(_KEY)
+        same = (
+            n
+            for n in others
+            if name in StoredStudy(database, n).records(rows, _FIRST_NAME).values()
+        )
+        return next(same, None)
+
+    return database.transact(find)
 
 
 class StoredStudy:
     def __init__(self, database: Database, name: str) -> None:
         self.name = name
         self.database = database
-        self._storage = database.storage
+        self._distributions: Distributions | None = None
 
-    def _id(self) -> int | None:
-        try:
-            return self._storage.get_study_id_from_name(self.name)
-        except KeyError:
-            return None
-
-    def _existing_id(self) -> int:
-        if (study_id := self._id()) is None:
-            raise MetasearchError(f"The study {self.name!r} was deleted while it ran.")
+    def id(self, rows: Rows) -> int:
+        if (study_id := rows.study_id(self.name)) is None:
+            raise MetasearchError(
+                f"The study {self.name!r} was renamed or deleted while it ran. If renamed, run "
+                "the same command with its new name as --study."
+            )
         return study_id
 
-    def system_attrs(self) -> dict[str, Any]:
-        return self._storage.get_study_system_attrs(self._existing_id())
+    def records(self, rows: Rows, like: str = f"{_KEY}%") -> dict[str, Any]:
+        study_id, spare = self.id(rows), {}
+        for first in rows.trials_with(study_id, _KEY)[:1]:
+            spare = rows.attributes(TRIAL_SYSTEM, first, _SPARE + like)
+        own = rows.attributes(STUDY_SYSTEM, study_id, like)
+        return {key.removeprefix(_SPARE): value for key, value in spare.items()} | own
 
-    def set_system_attr(self, key: str, value: Any) -> None:
-        self._storage.set_study_system_attr(self._existing_id(), key, value)
+    def write(self, rows: Rows, records: Mapping[str, Any]) -> None:
+        study_id = self.id(rows)
+        rows.set_attributes(STUDY_SYSTEM, study_id, records)
+        for first in rows.trials_with(study_id, _KEY)[:1]:
+            rows.set_attributes(TRIAL_SYSTEM, first, {_SPARE + k: v for k, v in records.items()})
+
+    def mend(self) -> None:
+        """Put every record in both places, as before a first Rename or after any."""
+
+        def copy(rows: Rows) -> None:
+            self.write(rows, {_FIRST_NAME: self.name} | self.records(rows))
+            rows.set_attributes(STUDY_SYSTEM, self.id(rows), {METRIC_NAMES: [METRIC]})
+
+        self.database.transact(copy)
 
     def load(self) -> Study | None:
-        return self.database.attempt(self._load)
-
-    def _load(self) -> Study | None:
-        if (study_id := self._id()) is None:
-            return None
         try:
-            records = self._storage.get_study_system_attrs(study_id)
-            if _KEY not in records:
-                raise MetasearchError(
-                    f"The study {self.name!r} was not made by metasearch and is left alone. "
-                    "Choose another name."
-                )
-            if records[_KEY]["format_version"] > FORMAT_VERSION:
-                raise MetasearchError(
-                    f"The study {self.name!r} is from a newer version of metasearch. Upgrade to "
-                    "use it."
-                )
-            stored = self._storage.get_all_trials(study_id, deepcopy=False)
-            trials = [trial.system_attrs[_KEY] for trial in stored if _KEY in trial.system_attrs]
-            return Study(
-                name=self.name,
-                plan=records[_KEY]["plan"],
-                references=records[_KEY]["references"],
-                trials=trials,
-                outcome=records.get(_OUTCOME),
-            )
+            return self.database.transact(self._load)
         except (KeyError, TypeError, ValidationError, json.JSONDecodeError) as error:
             raise MetasearchError(
                 f"The records of the study {self.name!r} are damaged. They were left as they are; "
                 "restore the storage or choose another name."
             ) from error
 
+    def _load(self, rows: Rows) -> Study | None:
+        if (study_id := rows.study_id(self.name)) is None:
+            return None
+        records, trials = self.records(rows), rows.trial_values(study_id, _KEY)
+        if _KEY not in records:
+            lost = "lost its plan, as a study of format 1 does in optuna-dashboard's own Rename,"
+            raise MetasearchError(
+                f"The study {self.name!r} {lost if trials else 'was not made by metasearch'} and "
+                "is left alone. Choose another name."
+            )
+        if records[_KEY]["format_version"] > FORMAT_VERSION:
+            raise MetasearchError(
+                f"The study {self.name!r} is from a newer version of metasearch. Upgrade to use it."
+            )
+        return Study(
+            name=self.name,
+            plan=records[_KEY]["plan"],
+            references=records[_KEY]["references"],
+            trials=trials,
+            outcome=records.get(_OUTCOME),
+        )
+
     def create(self, plan: Plan, references: Sequence[Reference], tables: Sequence[Any]) -> None:
-        """In SQL, as Optuna would commit the study before its records: a kill could orphan it."""
-        records = {
-            _KEY: {
-                "format_version": FORMAT_VERSION,
-                "plan": plan.model_dump(),
-                "references": [reference.model_dump() for reference in references],
-            },
-            _TABLES: tables,
-            "study:metric_names": [METRIC],
-        }
-        add_study = text("INSERT INTO studies (study_name) VALUES (:name) RETURNING study_id")
-        add_direction = text(
-            "INSERT INTO study_directions (direction, study_id, objective) VALUES ('MINIMIZE', "
-            ":id, 0)"
-        )
-        add_record = text(
-            "INSERT INTO study_system_attributes (study_id, key, value_json) VALUES (:id, :key, "
-            ":value)"
-        )
+        records = _planned(plan, references) | {_TABLES: tables, _FIRST_NAME: self.name}
 
-        def insert() -> None:
-            if self._id() is None:
-                with self._storage.engine.begin() as connection:
-                    study_id = connection.scalar(add_study, {"name": self.name})
-                    connection.execute(add_direction, {"id": study_id})
-                    for key, value in records.items():
-                        connection.execute(
-                            add_record, {"id": study_id, "key": key, "value": json.dumps(value)}
-                        )
+        def insert(rows: Rows) -> None:
+            if rows.study_id(self.name) is None:
+                study_id = rows.add_study(self.name)
+                rows.set_attributes(STUDY_SYSTEM, study_id, records | {METRIC_NAMES: [METRIC]})
 
-        self.database.attempt(insert)
+        self.database.transact(insert)
+
+    def revise(self, plan: Plan, references: Sequence[Reference]) -> None:
+        self.database.transact(lambda rows: self.write(rows, _planned(plan, references)))
 
     def tables(self) -> list[list[float] | None]:
         """For each problem that was enumerated, its scores in the order of `Space.masks`."""
-        return self.database.attempt(
-            lambda: self._storage.get_study_system_attrs(self._existing_id())[_TABLES]
-        )
+        return self.database.transact(lambda rows: self.records(rows, _TABLES))[_TABLES]
 
     def add(self, trial: Trial, plan: Plan, began: datetime) -> None:
-        attributes = {
-            "Settings": trial.label or "tried",
+        shown = {
+            "Settings": "its defaults" if trial.label else "tried",
             "Raced out": trial.raced_out,
             "Runs": len(trial.case_values),
             "Objective calls": trial.calls,
             "Median score": trial.curve.median[-1],
         }
-        frozen = as_optuna_trial(
-            trial, plan, user_attrs=attributes, system_attrs={_KEY: trial.model_dump()}
-        )
-        frozen.datetime_start = began
-        count = (
-            "SELECT COUNT(*) FROM trials JOIN trial_system_attributes USING (trial_id) "
-            "WHERE study_id = :id AND key = :key"
-        )
 
-        def insert() -> None:
-            study_id = self._existing_id()
+        def insert(rows: Rows) -> None:
+            study_id = self.id(rows)
             # A connection can drop after its commit, or another process step in while it is down.
-            if _column(self.database, count, id=study_id, key=_KEY)[0] <= trial.number:
-                # Optuna's `create_new_trial` would retry by itself, without this check.
-                with self._storage.scoped_session.session_factory.begin() as session:
-                    self._storage._get_prepared_new_trial(study_id, frozen, session)
+            if len(rows.trials_with(study_id, _KEY)) > trial.number:
+                self._distributions = None
+                return
+            taken = self._distributions or rows.distributions(study_id)
+            values, ranges = parameters(trial, plan, taken)
+            self._distributions = ranges | taken
+            trial_id = rows.add_trial(study_id, trial.value, values, ranges, began)
+            rows.set_attributes(TRIAL_USER, trial_id, shown)
+            rows.set_attributes(TRIAL_SYSTEM, trial_id, {_KEY: trial.model_dump()})
+            if trial.number == 0:
+                self.write(rows, self.records(rows))
 
-        self.database.attempt(insert)
+        self.database.transact(insert)
+
+    def remark(self, rows: Rows, key: str, remarks: Sequence[str]) -> None:
+        """A user attribute for each trial, in order."""
+        for trial_id, remark in zip(rows.trials_with(self.id(rows), _KEY), remarks, strict=False):
+            rows.set_attributes(TRIAL_USER, trial_id, {key: remark})
 
     def conclude(self, outcome: Outcome) -> None:
-        record = outcome.model_dump(mode="json")
-        self.database.attempt(
-            lambda: self._storage.set_study_system_attr(self._existing_id(), _OUTCOME, record)
-        )
+        record = {_OUTCOME: outcome.model_dump(mode="json")}
+        self.database.transact(lambda rows: self.write(rows, record))
 
     def delete(self) -> None:
-        self.database.attempt(lambda: self._storage.delete_study(self._existing_id()))
+        study_id = self.database.transact(self.id)
+        self.database.attempt(lambda: self.database.storage.delete_study(study_id))
+
+
+def _planned(plan: Plan, references: Sequence[Reference]) -> dict[str, Any]:
+    dumped = [reference.model_dump() for reference in references]
+    return {
+        _KEY: {"format_version": FORMAT_VERSION, "plan": plan.model_dump(), "references": dumped}
+    }

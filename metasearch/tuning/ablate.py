@@ -1,10 +1,15 @@
 """Which of the winner's settings brought its gain."""
 
-from metasearch.records.study import BEST_TRIAL, Change, Study
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from metasearch.records.study import Change, Study, tuned_row
 from metasearch.searchers import Searcher
 from metasearch.tuning.cases import Case, CaseResult, case_value
 from metasearch.tuning.runner import Runner
 from metasearch.tuning.sizing import after_trials, seed_slots
+from metasearch.tuning.spaces import searcher_of
 from metasearch.tuning.summary import Table, interval
 
 #: The share of the limits that is spent when this stage ends.
@@ -12,22 +17,16 @@ _SHARE = 0.98
 
 
 def ablate(study: Study, winner: Searcher, table: Table, runner: Runner) -> list[Change]:
-    """Put each changed setting back by itself: to the default's, or to its own searcher's."""
+    """Put each changed setting back by itself, and the whole searcher to the shipped default."""
     sizes = after_trials(study.plan.economy, len(study.trials))
-    runs = table[BEST_TRIAL]
-    default = runner.default(study)
-    same_kind = default.name == winner.name
-    origin = default if same_kind else type(winner)()._rescaled(None, study.plan.width)
-    variants = {
-        field: (
-            getattr(origin, field),
-            value,
-            winner.model_copy(update={field: getattr(origin, field)}),
-        )
-        for field, value in winner
-        if value != getattr(origin, field)
-    }
-    if not same_kind:
+    runs = table[tuned_row(winner.name)]
+    default, origin = runner.default(study), study.plan.space(winner.name).defaults
+    variants = {}
+    for field, value in (after := winner.model_dump(mode="json")).items():
+        if value != (before := origin[field]):
+            with suppress(ValidationError):  # A user's searcher may rule out the combination.
+                variants[field] = before, value, searcher_of(winner.name, after | {field: before})
+    if default.name != winner.name:
         variants["searcher"] = default.name, winner.name, default
     slots = seed_slots(study._having("tuning"), sizes.ablation_seeds)
     cases = {

@@ -2,19 +2,22 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
+
+import numpy as np
 
 from metasearch.engine.capabilities import cacheable
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints, Problem
-from metasearch.records.study import Role, Study
+from metasearch.records.study import Role, Study, Usage
 from metasearch.report.terminal import showing_progress
 from metasearch.storage.location import DEFAULT_STORAGE, Location
 from metasearch.support.progress import Progress
 from metasearch.tuning.request import Entry, Request
+from metasearch.tuning.steering import Searchers
 from metasearch.tuning.study import run_study
 from metasearch.workflow.posing import pose
 from metasearch.workflow.search import warn
@@ -25,7 +28,9 @@ Objectives = Objective | Sequence[Objective] | Mapping[str, Objective]
 def tune(
     objective: Objectives,
     *,
-    searchers: Sequence[str] | None = None,
+    searchers: Searchers | None = None,
+    ranges: Mapping[str, Any] | None = None,
+    warm_start: bool = False,
     budget: int | None = None,
     trials: int | None = None,
     timeout: float | None = None,
@@ -43,8 +48,11 @@ def tune(
     progress: bool = False,
     **constraints: Unpack[Constraints],
 ) -> Study:
-    """Find the searcher and settings that do best within `budget` calls, on one or more problems.
+    """Find each searcher's best settings within `budget` calls, on one or more problems.
 
+    `searchers` are names, classes or instances; the settings given to an instance stay fixed.
+    `ranges` maps a setting, such as "p_mutate" or "genetic.p_mutate", to (low, high) or a list of
+    choices. `warm_start` lets the trials start from another method's answer.
     The study is stored as it goes, and the same call resumes it; `trials` is its total.
     `held_out` problems are only reported on. With a `stand_in`, the trials run on that, and the
     finalists on the real objective. `scheduler` is a Dask client or address.
@@ -55,6 +63,7 @@ def tune(
     >>> study.baseline.proven, study.config.budget
     (True, 100)
     """
+    constraints = cast(Constraints, {name: _plain(value) for name, value in constraints.items()})
     if cache is True:
         cache = cache_beside(storage)
     by_role: dict[Role, Objectives] = {
@@ -82,6 +91,8 @@ def tune(
             storage,
             study=study,
             searchers=searchers,
+            ranges={} if ranges is None else ranges,
+            warm_start=warm_start,
             budget=budget,
             trials=trials,
             timeout=timeout,
@@ -91,6 +102,7 @@ def tune(
             scheduler=scheduler,
             in_flight=in_flight,
             progress=shown,
+            usage=Usage(keywords=[f"{name}={value!r}" for name, value in constraints.items()]),
         )
         finished = run_study(request)
     warn(finished._finished().notes)
@@ -99,6 +111,15 @@ def tune(
 
 def cache_beside(storage: str | os.PathLike[str]) -> Path:
     return (Location.parse(storage).path or Path(DEFAULT_STORAGE)).with_name("scores.db")
+
+
+def _plain(value: Any) -> Any:
+    """Without arrays or iterators, so that it can be used for each problem and written as code."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(inner) for key, inner in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _named(given: Objectives) -> list[tuple[str, Objective]]:

@@ -147,7 +147,7 @@ def _worth_enumerating(runner: Runner, problem: Problem, probed: Probe, plan: Pl
     """Trials become look-ups, so it pays whenever it costs less than they would."""
     count, spending = problem.space.n_subsets, runner.spending
     sizes = TIERS[plan.economy]
-    study_calls = plan.budget * sizes.expected_runs(sizes.trials, sizes.cases)
+    study_calls = plan.budget * sizes.expected_runs(sizes.trials, sizes.cases, len(plan.spaces))
     most = _MOST_CHEAP_SUBSETS if problem.objective._cheap else min(_MOST_SUBSETS, study_calls / 2)
     share = _SHARE / len(runner.problems)
     return (

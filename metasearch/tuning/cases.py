@@ -50,6 +50,10 @@ class CaseResult:
     def loss(self) -> float:
         return self.trace[-1][1] if self.trace else math.inf
 
+    @property
+    def bred(self) -> bool:
+        return len(self.shares) > 1
+
     def loss_after(self, calls: int) -> float:
         reached = bisect_right(self.trace, (calls, math.inf))
         return self.trace[reached - 1][1] if reached else math.inf

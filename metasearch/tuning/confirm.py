@@ -1,35 +1,65 @@
-"""Choosing among the best trials, on fresh seeds."""
+"""Choosing each searcher's winner, and then the best searcher, on fresh seeds."""
 
+from collections.abc import Sequence
 from statistics import fmean
 
+from metasearch.records.settings import SettingSpace
 from metasearch.records.study import Study
-from metasearch.searchers import SEARCHERS, Searcher
+from metasearch.searchers import Searcher
 from metasearch.tuning.cases import case_value
 from metasearch.tuning.runner import Runner
+from metasearch.tuning.sampler import ranked
 from metasearch.tuning.sizing import after_trials, seed_slots
+from metasearch.tuning.spaces import searcher_of
 
 #: The share of the limits that is spent when this stage ends.
 _SHARE = 0.7
 
 
-def confirm(study: Study, runner: Runner) -> Searcher | None:
-    """The best trial is a lucky one, so the few best meet again on fresh seeds."""
+def confirm(study: Study, runner: Runner) -> list[Searcher]:
+    """The winners, best first. The best trial is a lucky one, so the few best meet again.
+
+    They run on half of the seeds, and the best two of each searcher on the rest.
+    """
     sizes = after_trials(study.plan.economy, len(study.trials))
-    ranked = sorted(study.trials, key=lambda trial: (trial.raced_out, trial.value))
-    distinct = dict.fromkeys(SEARCHERS[trial.searcher](**trial.parameters) for trial in ranked)
-    distinct.pop(runner.default(study), None)
-    finalists = list(distinct)[: sizes.finalists]
-    if len(finalists) < 2:
-        return next(iter(finalists), None)
+    groups = [_finalists(study, space, sizes.finalists) for space in study.plan.spaces]
+    in_trials = [searcher_of(t.searcher, t.parameters) for t in ranked(study.trials)]
+    values: dict[Searcher, list[float]] = {one: [] for group in groups for one in group}
+
+    def standing(searcher: Searcher) -> tuple[float, int]:
+        place = in_trials.index(searcher) if searcher in in_trials else len(in_trials)
+        return fmean(values[searcher] or [0]), place
+
+    problems = study._having("tuning")
+    slots = seed_slots(problems, sizes.confirmation_seeds) if len(values) > 1 else []
+    half = len(slots) // len(problems) // 2 * len(problems)
+    for some, kept in (slots[:half], 2), (slots[half:], 1):
+        for round_ in _meet(study, [one for group in groups for one in group], some, runner):
+            for searcher, value in round_.items():
+                values[searcher].append(value)
+        groups = [sorted(group, key=standing)[:kept] for group in groups]
+    return sorted((winner for [winner] in groups), key=standing)
+
+
+def _finalists(study: Study, space: SettingSpace, count: int) -> list[Searcher]:
+    """The searcher's own defaults are always among them, or the nearest that is allowed."""
+    own = ranked([trial for trial in study.trials if trial.searcher == space.searcher])
+    settings = [*(trial.parameters for trial in own[:count]), space.nearest({})]
+    return list(dict.fromkeys(searcher_of(space.searcher, one) for one in settings))
+
+
+def _meet(
+    study: Study, finalists: Sequence[Searcher], slots: Sequence[tuple[int, int]], runner: Runner
+) -> list[dict[Searcher, float]]:
+    """Their values on each seed that all of them finished."""
     rounds = [
-        [runner.case(study, finalist, problem, "confirm", index) for finalist in finalists]
-        for problem, index in seed_slots(study._having("tuning"), sizes.confirmation_seeds)
+        {one: runner.case(study, one, problem, "confirm", index) for one in finalists}
+        for problem, index in slots
     ]
-    ran = runner.run("Confirming finalists", [case for cases in rounds for case in cases], _SHARE)
-    values = [
-        [case_value(study, case, ran[case]) for case in cases]
-        for cases in rounds
-        if ran.keys() >= set(cases)
+    cases = [case for round_ in rounds for case in round_.values()]
+    ran = runner.run("Confirming finalists", cases, _SHARE)
+    return [
+        {searcher: case_value(study, case, ran[case]) for searcher, case in round_.items()}
+        for round_ in rounds
+        if ran.keys() >= set(round_.values())
     ]
-    means = [fmean(column) for column in zip(*values, strict=True)] or [0.0]
-    return finalists[means.index(min(means))]

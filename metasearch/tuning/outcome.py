@@ -1,32 +1,42 @@
 """From the trials to the outcome: which config is exported, and the evidence for it."""
 
 import time
+from collections.abc import Mapping, Sequence
 
 from metasearch.config import Config, TunedOn
-from metasearch.records.study import TUNED, Change, Cost, Outcome, Study
+from metasearch.records.study import (
+    DEFAULT,
+    TUNED,
+    Change,
+    Cost,
+    Gain,
+    Outcome,
+    Study,
+    Winner,
+    tuned_row,
+)
 from metasearch.searchers import Searcher
 from metasearch.support.progress import Progress
 from metasearch.tuning import summary
 from metasearch.tuning.runner import Runner
-from metasearch.tuning.sampler import importances
+from metasearch.tuning.spaces import searcher_of
 from metasearch.tuning.summary import Table
 
 
 def conclude(
-    study: Study, finalist: Searcher | None, runs: Table, ablation: list[Change], runner: Runner
+    study: Study, winners: Sequence[Searcher], runs: Table, ablation: list[Change], runner: Runner
 ) -> Outcome:
     plan, trials = study.plan, study.trials
     tuning = {index: study.references[index] for index in study._having("tuning")}
-    gain = summary.gain(runs, tuning, plan.budget)
-    winner = finalist if gain and gain.value.low > 0 else None
-    table = summary.with_tuned_row(runs, improved=winner is not None)
+    table = {TUNED: runs[tuned_row(winners[0].name)], **runs}
+    gain = summary.gain(table, TUNED, DEFAULT, tuning, plan.budget)
     found = [
         summary.findings(
             table,
             index,
             reference,
             plan.budget,
-            summary.gain(runs, {index: reference}, plan.budget),
+            summary.gain(table, TUNED, DEFAULT, {index: reference}, plan.budget),
         )
         for index, reference in enumerate(study.references)
         if reference.role != "stand-in"
@@ -37,8 +47,8 @@ def conclude(
         objectives=tuple(dict.fromkeys(reference.objective for reference in tuning.values())),
         width=plan.width,
     )
-    best_trial = Config(finalist, plan.budget, tuned_on) if finalist else None
-    config = Config(winner or runner.default(study), plan.budget, tuned_on)
+    comparison = summary.overall([one for one in found if not one.held_out], list(tuning.values()))
+    medians = {row.name: row.median for row in comparison}
     notes = []
     for problem, one in zip(runner.problems, found, strict=False):
         notes += problem.cautions(problem.space.locate(one.baseline.features))
@@ -49,15 +59,20 @@ def conclude(
             "finite score."
         )
     return Outcome(
-        config=config.to_dict(),
-        best_trial=best_trial.to_dict() if best_trial else None,
-        improved=winner is not None,
+        config=Config(winners[0], plan.budget, tuned_on).to_dict(),
+        winners=[
+            _winner(
+                study,
+                one,
+                medians,
+                summary.gain(table, tuned_row(one.name), one.name, tuning, plan.budget),
+            )
+            for one in winners
+        ],
+        improved=gain is not None and gain.value.low > 0,
         gain=gain,
-        comparison=summary.overall(
-            [one for one in found if not one.held_out], list(tuning.values())
-        ),
+        comparison=comparison,
         findings=found,
-        importances=importances(trials, plan),
         ablation=ablation,
         cost=Cost(
             trials=len(trials),
@@ -71,13 +86,22 @@ def conclude(
     )
 
 
-def is_final(study: Study, total: int) -> bool:
-    outcome = study.outcome
-    return (
-        outcome is not None
-        and not outcome.cut_short
-        and outcome.cost.trials == len(study.trials) >= total
+def _winner(
+    study: Study, searcher: Searcher, medians: Mapping[str, float | None], gain: Gain | None
+) -> Winner:
+    same = (t.number for t in study.trials if searcher_of(t.searcher, t.parameters) == searcher)
+    return Winner(
+        searcher=searcher.name,
+        parameters=searcher.model_dump(mode="json"),
+        trial=next(same, None),
+        median=medians[tuned_row(searcher.name)],
+        untuned_median=medians[searcher.name],
+        gain=gain,
     )
+
+
+def is_final(study: Study, total: int) -> bool:
+    return study._settled and not study._finished().cut_short and len(study.trials) >= total
 
 
 def better_founded(new: Outcome, earlier: Outcome | None, progress: Progress) -> Outcome:

@@ -5,18 +5,20 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from statistics import fmean, median_low
+from statistics import fmean
 
 from metasearch.engine.capabilities import BlackBox
+from metasearch.records.settings import SettingSpace
 from metasearch.records.study import Plan, Study
-from metasearch.searchers import SEARCHERS
+from metasearch.searchers import kind_named
 from metasearch.storage.database import Database
-from metasearch.storage.studies import StoredStudy
+from metasearch.storage.studies import StoredStudy, renamed
 from metasearch.support.errors import MetasearchError
 from metasearch.support.spelling import spell_seconds
 from metasearch.tuning import sizing
 from metasearch.tuning.baseline import Probe
-from metasearch.tuning.request import DEFAULT_SEARCHERS, Request
+from metasearch.tuning.request import Request
+from metasearch.tuning.steering import steered_spaces
 
 _IN_FLIGHT = 4
 #: Trials are recorded in order, so a cluster needs spare ones while the oldest runs its course.
@@ -28,7 +30,8 @@ def find_study(
 ) -> tuple[StoredStudy, Study | None]:
     """Lock the study's name, and load what can be resumed under it."""
     identity = _identify(request, probes)
-    stored = StoredStudy(database, request.study or _default_name(request, identity))
+    name = request.study or _default_name(request, identity)
+    stored = StoredStudy(database, request.study or renamed(database, name) or name)
     database.lock(stored.name)
     if (study := stored.load()) is None:
         return stored, None
@@ -44,7 +47,22 @@ def find_study(
 
 
 def total_trials(request: Request, study: Study) -> int:
-    return request.trials or max(study.plan.trials, len(study.trials))
+    wanted = request.trials or max(study.plan.trials, len(study.trials))
+    return _possible(wanted, study.plan.spaces)
+
+
+def _possible(trials: int, spaces: Sequence[SettingSpace]) -> int:
+    """No trial repeats another, so few settings make a short study."""
+    return int(min(trials, sum(space.size for space in spaces) or trials))
+
+
+def revised_plan(plan: Plan, request: Request) -> Plan:
+    """A table may have moved. A study of format 1 goes on tuning warm starts, as it began."""
+    spaces = plan.spaces
+    if not spaces:
+        warm = any("warm_start" in kind_named(name)._tunable for name in plan.searchers)
+        spaces = steered_spaces(plan.searchers, {}, {}, warm, plan.width, request.can_rank)
+    return plan.model_copy(update={"spaces": spaces, "usage": request.usage})
 
 
 def _identify(request: Request, probes: Sequence[Probe]) -> str:
@@ -63,16 +81,28 @@ def _identify(request: Request, probes: Sequence[Probe]) -> str:
 
 def _default_name(request: Request, identity: str) -> str:
     """The same command finds its study again, and a changed one starts another."""
-    settings = json.dumps([identity, request.budget, request.searchers, request.seed], default=int)
+    chosen = [identity, request.budget, _named(request), request.seed]
+    if steering := _steering(request.spaces):
+        chosen.append(steering)
+    settings = json.dumps(chosen, default=int)
     stem = re.sub(r"[^\w]+", "-", request.entries[0].name).strip("-")[:40]
     return f"{stem or 'study'}-{hashlib.sha256(settings.encode()).hexdigest()[:6]}"
 
 
+def _named(request: Request) -> list[str] | None:
+    return None if request.searchers is None else request.names
+
+
+def _steering(spaces: Sequence[SettingSpace]) -> str:
+    return " ".join(f"{name}={how}" for space in spaces for name, how in space.steering().items())
+
+
 def _check_resumable(study: Study, request: Request, identity: str) -> None:
-    plan = study.plan
+    plan = revised_plan(study.plan, request) if identity == study.plan.identity else study.plan
     settings = {
         "a budget of": (plan.budget, request.budget),
-        "the searchers": (plan.searchers, request.searchers),
+        "the searchers": (plan.searchers, _named(request)),
+        "the settings": (_steering(plan.spaces) or "all free", _steering(request.spaces) or None),
         "the seed": (plan.seed, request.seed),
     }
     differences = [
@@ -91,23 +121,29 @@ def _check_resumable(study: Study, request: Request, identity: str) -> None:
 
 def make_plan(request: Request, name: str, probes: Sequence[Probe], slots: int) -> Plan:
     spaces = [entry.problem.space for entry in request.entries if entry.role == "tuning"]
-    width = median_low(space.n_bits for space in spaces)
+    width, lanes = request.width, len(request.spaces)
     open_ended = request.budget is None or request.trials is None
     seconds = request.timeout or (sizing.TARGET_SECONDS if open_ended else math.inf)
+    overhead = (request.trials or sizing.TIERS[0].trials) * sizing.SECONDS_PER_TRIAL
+    seconds = max(seconds - overhead, seconds / 2)
     affordable = min(
         seconds * slots / _seconds_per_call(request, probes), request.max_calls or math.inf
     )
     most = max(space.n_subsets for space in spaces)
-    budget, trials, economy = sizing.choose(width, most, request.budget, request.trials, affordable)
+    budget, trials, economy = sizing.choose(
+        width, most, lanes, request.budget, request.trials, affordable
+    )
     cases = max(sizing.TIERS[economy].cases, len(spaces) * (1 if economy else 2))
     on_cluster = request.scheduler is not None
     plan = Plan(
         identity=_identify(request, probes),
-        searchers=list(request.searchers or DEFAULT_SEARCHERS),
+        searchers=request.names,
+        spaces=request.spaces,
+        usage=request.usage,
         seed=request.seed,
         budget=budget,
         width=width,
-        trials=trials,
+        trials=_possible(trials, request.spaces),
         cases=math.ceil(cases / len(spaces)) * len(spaces),
         economy=economy,
         in_flight=request.in_flight or max(_IN_FLIGHT, _IN_FLIGHT_PER_SLOT * slots * on_cluster),
@@ -122,18 +158,19 @@ def _seconds_per_call(request: Request, probes: Sequence[Probe]) -> float:
     real = fmean(probe.seconds_per_call for entry, probe in pairs if entry.role != "stand-in")
     stand_ins = [probe.seconds_per_call for entry, probe in pairs if entry.role == "stand-in"]
     width = max(entry.problem.space.n_bits for entry in request.entries)
-    own = fmean(
-        SEARCHERS[name]._own_seconds(width) for name in request.searchers or DEFAULT_SEARCHERS
-    )
+    own = fmean(kind_named(name)._own_seconds(width) for name in request.names)
     return own / 2 + ((real + fmean(stand_ins)) / 2 if stand_ins else real)
 
 
 def _announce(request: Request, name: str, plan: Plan, probes: Sequence[Probe], slots: int) -> None:
-    runs = sizing.after_trials(plan.economy, plan.trials).expected_runs(plan.trials, plan.cases)
+    sizes = sizing.after_trials(plan.economy, plan.trials)
+    runs = sizes.expected_runs(plan.trials, plan.cases, len(plan.spaces))
     subsets = sum(entry.problem.space.n_subsets for entry in request.entries)
     calls = min(runs * plan.budget, request.max_calls or math.inf)
     per_call = _seconds_per_call(request, probes)
-    seconds = min(min(calls, subsets) * per_call / slots, request.timeout or math.inf)
+    scoring = min(calls, subsets) * per_call + runs * sizing.SECONDS_PER_RUN
+    seconds = scoring / slots + plan.trials * sizing.SECONDS_PER_TRIAL
+    seconds = min(seconds, request.timeout or math.inf)
     request.progress.note(
         f"Study {name}: {plan.trials} trials at a budget of {plan.budget:,} calls (--trials, "
         f"--budget). A call takes about {spell_seconds(per_call)}, so expect some {calls:,.0f} "

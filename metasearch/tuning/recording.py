@@ -1,16 +1,17 @@
 """Keeping the storage and the dashboard in step with a running study."""
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from metasearch.config import Config
 from metasearch.records.study import Outcome, Plan, Reference, Study, Trial
-from metasearch.report.dashboard import publish
+from metasearch.report.dashboard import publish, publish_figures
 from metasearch.storage.studies import StoredStudy
 from metasearch.tuning.request import Assess
 
-_SECONDS_BETWEEN_PUBLISHING = 10
+_SECONDS_BETWEEN_FIGURES = 10
 
 
 class Recorder:
@@ -26,14 +27,26 @@ class Recorder:
             name=self._stored.name, plan=plan, references=references, trials=[], outcome=None
         )
 
+    def resume(self, study: Study, plan: Plan) -> Study:
+        self._stored.revise(plan, study.references)
+        self._stored.mend()
+        return study.model_copy(update={"plan": plan})
+
     def extend(self, study: Study, finished: Iterable[tuple[Trial, datetime]]) -> Study:
-        published = time.monotonic()
-        for trial, began in finished:
-            self._stored.add(trial, study.plan, began)
-            study = study.model_copy(update={"trials": [*study.trials, trial]})
-            if time.monotonic() - published > _SECONDS_BETWEEN_PUBLISHING:
-                publish(self._stored, study.model_copy(update={"outcome": None}))
-                published = time.monotonic()
+        """The note stays as it is meanwhile, so that a user can write in it."""
+        publish(self._stored, study, running=True)
+        drawn = -math.inf
+        try:
+            for trial, began in finished:
+                self._stored.add(trial, study.plan, began)
+                study = study.model_copy(update={"trials": [*study.trials, trial]})
+                if time.monotonic() - drawn > _SECONDS_BETWEEN_FIGURES:
+                    publish_figures(self._stored, study)
+                    drawn = time.monotonic()
+        except KeyboardInterrupt:
+            publish(self._stored, study)
+            raise
+        publish_figures(self._stored, study)
         return study
 
     def finish(self, study: Study, outcome: Outcome, assess: Assess | None) -> Study:

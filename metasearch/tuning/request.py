@@ -1,20 +1,21 @@
 """What a study is asked to do, checked before any work."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from statistics import median_low
 from typing import Any
 
 from metasearch.config import Config
 from metasearch.engine.problem import Problem
 from metasearch.parallel.workers import count_jobs
 from metasearch.records.selection import Estimate
-from metasearch.records.study import Best, Role
-from metasearch.searchers import SEARCHERS
-from metasearch.support.errors import MetasearchError, require_whole, unknown
+from metasearch.records.settings import SettingSpace
+from metasearch.records.study import Best, Role, Usage
+from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.progress import Progress
+from metasearch.tuning.steering import Searchers, steered_spaces
 
-DEFAULT_SEARCHERS = ("anneal", "genetic", "hill-climb")
 #: Scores the outcome on rows that were set aside.
 Assess = Callable[[Config, Best], Estimate | None]
 
@@ -32,7 +33,10 @@ class Request:
     storage: str | os.PathLike[str]
     _: KW_ONLY
     study: str | None = None
-    searchers: Sequence[str] | None = None
+    searchers: Searchers | None = None
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    ranges: Mapping[str, Any] = field(default_factory=dict)
+    warm_start: bool = False
     budget: int | None = None
     trials: int | None = None
     timeout: float | None = None
@@ -43,6 +47,8 @@ class Request:
     in_flight: int | None = None
     progress: Progress = field(default_factory=Progress)
     assess: Assess | None = None
+    usage: Usage = field(default_factory=Usage)
+    spaces: list[SettingSpace] = field(init=False)
 
     def __post_init__(self) -> None:
         counts = {"The budget": self.budget, "trials": self.trials, "in_flight": self.in_flight}
@@ -61,14 +67,22 @@ class Request:
             raise MetasearchError("There is nothing to tune on. Pass at least one objective.")
         if any(entry.problem.space.n_subsets < 2 for entry in self.entries):
             raise MetasearchError("Only one subset is possible, so there is nothing to tune.")
-        if self.searchers is not None:
-            given = self.searchers.split(",") if isinstance(self.searchers, str) else self.searchers
-            object.__setattr__(self, "searchers", sorted(set(given)))
-            for name in self.searchers or [""]:
-                if name not in SEARCHERS:
-                    raise unknown("searcher", name, SEARCHERS)
-            ranks = all(entry.problem.can_rank for entry in self.entries)
-            if "rfe" in self.searchers and not ranks:
-                raise MetasearchError(
-                    "rfe needs a model with importances or coefficients. Leave it out."
-                )
+        if not isinstance(self.warm_start, bool):
+            raise MetasearchError(
+                "warm_start is True or False. To fix the method, set it on the searcher, as in "
+                'Genetic(warm_start="forward").'
+            )
+        steering = self.searchers, self.fixed, self.ranges, self.warm_start
+        object.__setattr__(self, "spaces", steered_spaces(*steering, self.width, self.can_rank))
+
+    @property
+    def width(self) -> int:
+        return median_low(e.problem.space.n_bits for e in self.entries if e.role == "tuning")
+
+    @property
+    def can_rank(self) -> bool:
+        return all(entry.problem.can_rank for entry in self.entries)
+
+    @property
+    def names(self) -> list[str]:
+        return [space.searcher for space in self.spaces]

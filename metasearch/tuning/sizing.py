@@ -10,8 +10,10 @@ CALLS_PER_BIT = 50
 _LEAST_BUDGET, _MOST_BUDGET = 10, 10_000
 #: The share of its cases that an average trial runs.
 _RACED_SHARE = 0.45
-#: Stochastic rows in a comparison, and settings in an ablation.
-_ROWS, _SETTINGS = 7, 7
+#: Stochastic rows in every comparison, and settings in an ablation.
+_ROWS, _SETTINGS = 4, 9
+#: Beyond the calls: to choose and store a trial, and to hand out, set up and sum up a run.
+SECONDS_PER_TRIAL, SECONDS_PER_RUN = 0.01, 0.001
 _LEAST_SEEDS_PER_PROBLEM = 3
 
 
@@ -26,12 +28,17 @@ class Sizes(NamedTuple):
     reference_runs: int
     reference_length: int
 
-    def expected_runs(self, trials: int, cases: int) -> float:
+    @property
+    def confirmation_runs(self) -> float:
+        """Of one searcher: its finalists and defaults on half the seeds, and two on the rest."""
+        return (self.finalists + 3) * self.confirmation_seeds / 2
+
+    def expected_runs(self, trials: int, cases: int, searchers: int) -> float:
         return (
             self.reference_runs * self.reference_length
             + trials * max(2, cases * _RACED_SHARE)
-            + self.finalists * self.confirmation_seeds
-            + _ROWS * self.report_seeds
+            + searchers * self.confirmation_runs
+            + (_ROWS + 2 * searchers) * self.report_seeds
             + _SETTINGS * self.ablation_seeds
         )
 
@@ -46,12 +53,19 @@ TIERS = (
 
 
 def choose(
-    width: int, most_subsets: int, budget: int | None, trials: int | None, affordable_calls: float
+    width: int,
+    most_subsets: int,
+    searchers: int,
+    budget: int | None,
+    trials: int | None,
+    affordable_calls: float,
 ) -> tuple[int, int, int]:
     """The budget, trials and economy of the largest study that is expected to be affordable."""
     wanted = min(max(CALLS_PER_BIT * width, 100), _MOST_BUDGET, most_subsets)
     for economy, tier in enumerate(TIERS):
-        per_run = affordable_calls / tier.expected_runs(trials or tier.trials, tier.cases)
+        per_run = affordable_calls / tier.expected_runs(
+            trials or tier.trials, tier.cases, searchers
+        )
         # A smaller budget is a different question, so the study shrinks before the budget does.
         if per_run >= (budget or wanted / 2**economy):
             break

@@ -10,7 +10,7 @@ from metasearch.tuning.baseline import measure_baselines, probe_problems, restor
 from metasearch.tuning.compare import compare
 from metasearch.tuning.confirm import confirm
 from metasearch.tuning.outcome import better_founded, conclude, is_final
-from metasearch.tuning.plan import find_study, make_plan, total_trials
+from metasearch.tuning.plan import find_study, make_plan, revised_plan, total_trials
 from metasearch.tuning.recording import Recorder
 from metasearch.tuning.request import Request
 from metasearch.tuning.runner import Runner
@@ -30,15 +30,16 @@ def run_study(request: Request) -> Study:
             study = recorder.begin(plan, references, tables_of(runner), runner.spending.calls)
         else:
             restore_tables(runner, stored.tables())
+            study = recorder.resume(study, revised_plan(study.plan, request))
 
         total, outcome = total_trials(request, study), study.outcome
         if outcome is None or not is_final(study, total):
             in_flight = request.in_flight or study.plan.in_flight
             study = recorder.extend(study, run_trials(study, total, in_flight, runner))
-            winner = confirm(study, runner)
-            runs = compare(study, winner, runner)
-            ablation = ablate(study, winner, runs, runner) if winner else []
-            concluded = conclude(study, winner, runs, ablation, runner)
+            winners = confirm(study, runner)
+            runs = compare(study, winners, runner)
+            ablation = ablate(study, winners[0], runs, runner)
+            concluded = conclude(study, winners, runs, ablation, runner)
             outcome = better_founded(concluded, outcome, request.progress)
 
         return recorder.finish(study, outcome, request.assess)

@@ -11,8 +11,6 @@ from metasearch.engine.bits import to_flags, to_indices
 from metasearch.records.study import (
     ALL_FEATURES,
     BEST_KNOWN,
-    BEST_TRIAL,
-    DEFAULT,
     OPTIMUM,
     TUNED,
     Best,
@@ -37,13 +35,15 @@ def interval(differences: Sequence[float]) -> Interval:
     return Interval(mean=centre, low=centre - half, high=centre + half)
 
 
-def gain(table: Table, references: Mapping[int, Reference], budget: int) -> Gain | None:
-    """The best trial against the default on these problems, seed by seed."""
+def gain(
+    table: Table, row: str, against: str, references: Mapping[int, Reference], budget: int
+) -> Gain | None:
+    """One row against another on these problems, seed by seed."""
     values, scores, calls = [], [], []
     for problem, reference in references.items():
         target = target_loss(reference)
-        for index, own in table.get(BEST_TRIAL, {}).get(problem, {}).items():
-            if rival := table[DEFAULT][problem].get(index):
+        for index, own in table[row][problem].items():
+            if rival := table[against][problem].get(index):
                 values.append(value_of(rival, reference, budget) - value_of(own, reference, budget))
                 scores.append(
                     0.0 if abs(rival.loss - own.loss) <= reference.tie else rival.loss - own.loss
@@ -58,12 +58,6 @@ def gain(table: Table, references: Mapping[int, Reference], budget: int) -> Gain
         score=interval(scores) if comparable else None,
         calls=interval(calls),
     )
-
-
-def with_tuned_row(table: Table, improved: bool) -> Table:
-    """The exported config's runs come first, as "tuned"."""
-    rest = {row: runs for row, runs in table.items() if row != BEST_TRIAL or not improved}
-    return {TUNED: table[BEST_TRIAL if improved else DEFAULT], DEFAULT: table[DEFAULT]} | rest
 
 
 def findings(
@@ -87,7 +81,7 @@ def findings(
     for ran in runs[TUNED]:
         by_size |= {size: min(loss, by_size.get(size, loss)) for size, loss in ran.by_size.items()}
     answers = [to_flags(ran.subset, len(reference.feature_names)) for ran in runs[TUNED]]
-    bred = next((name for name, row in runs.items() if row and len(row[0].shares) > 1), None)
+    bred = next((name for name, row in list(runs.items())[1:] if row and row[0].bred), None)
     return Findings(
         problem=reference.name,
         held_out=reference.role == "held-out",

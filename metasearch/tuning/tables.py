@@ -2,18 +2,19 @@
 
 import dataclasses
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from metasearch.config import Config
 from metasearch.engine.problem import Problem
 from metasearch.records.selection import Estimate
-from metasearch.records.study import Best, Role, Study
+from metasearch.records.study import Best, Role, Study, Usage
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
 from metasearch.tuning.api import cache_beside, distinctly_named
 from metasearch.tuning.request import Request
 from metasearch.tuning.study import run_study
-from metasearch.workflow.dataset import Dataset, load
+from metasearch.workflow.dataset import DEMO, Dataset, load
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 from metasearch.workflow.search import solve
 
@@ -54,9 +55,19 @@ def tune_tables(
         )
 
     named = distinctly_named(entries)
+    usage = Usage(words=_words(paths[0], options_per_table(problem, len(every))[0], honesty, seed))
     return run_study(
-        Request(named, storage, seed=seed, progress=progress, assess=assess, **settings)
+        Request(
+            named, storage, seed=seed, progress=progress, assess=assess, usage=usage, **settings
+        )
     )
+
+
+def _words(path: str, problem: ProblemOptions, honesty: HonestyOptions, seed: int) -> list[str]:
+    """What poses the same problem to `select`, on the same rows, from any folder."""
+    table = path if path in (DEMO, "-") else str(Path(path).expanduser().absolute())
+    aside = ["--test-size", str(honesty.test_size)] * (honesty.test_size is not None)
+    return [table, *problem.as_words(), *aside, *["--seed", str(seed)] * (seed != 0)]
 
 
 def options_per_table(options: ProblemOptions, count: int) -> list[ProblemOptions]:

@@ -1,0 +1,62 @@
+"""Which settings of a searcher a study may try."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from metasearch.records.base import Record
+
+
+class Span(Record):
+    """The values of one setting: `choices`, or else the numbers from `low` to `high`."""
+
+    choices: list[Any] = []
+    low: float = 0.0
+    high: float = 0.0
+    log: bool = False
+    whole: bool = False
+
+    @property
+    def values(self) -> Sequence[Any] | None:
+        """All of them, unless they are endless."""
+        return self.choices or (range(int(self.low), int(self.high) + 1) if self.whole else None)
+
+    def nearest(self, value: Any) -> Any:
+        if self.choices:
+            return value if value in self.choices else self.choices[0]
+        if not isinstance(value, int | float):
+            value = math.sqrt(self.low * self.high) if self.log else (self.low + self.high) / 2
+        inside = min(max(value, self.low), self.high)
+        return round(inside) if self.whole else inside
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self.choices)) or f"{self.low:g}:{self.high:g}"
+
+
+class SettingSpace(Record):
+    searcher: str
+    #: Every setting before tuning: as the user fixed it, or else the searcher's default.
+    defaults: dict[str, Any]
+    spans: dict[str, Span]
+    #: The settings that the user fixed, or gave a range.
+    steered: list[str]
+    #: A digest of a user's own searcher.
+    source: str | None = None
+
+    @property
+    def size(self) -> float:
+        counts = (len(span.values or ()) or math.inf for span in self.spans.values())
+        return math.prod(counts)
+
+    def nearest(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The point of this space that is most like the defaults with these changes."""
+        wanted = self.defaults | dict(settings)
+        return self.defaults | {name: s.nearest(wanted[name]) for name, s in self.spans.items()}
+
+    def steering(self) -> dict[str, str]:
+        """What the user chose, in words that are equal for equal choices."""
+        own = {self.searcher: self.source} if self.source else {}
+        return own | {
+            f"{self.searcher}.{name}": str(self.spans.get(name) or self.defaults[name])
+            for name in self.steered
+        }
