@@ -63,7 +63,9 @@ def report(names, methods, given):
     for among in names, wide:
         header("Method", "Tables", "Loss", "Worse on", "Refitted", "Features", "CPU seconds")
         for method in methods:
-            losses, refitted, sizes = (ratios(method, k, among) for k in ("loss", "refitted", "size"))
+            losses, refitted, sizes = (
+                ratios(method, k, among) for k in ("loss", "refitted", "size")
+            )
             seconds = np.mean([found[n][method]["seconds"] for n in among if found[n][method]])
             figures = f"{losses.mean():.3f}", (losses > 1).sum(), f"{refitted.mean():.3f}"
             row(method, len(losses), *figures, f"{sizes.mean():.2f}", f"{seconds:.1f}")

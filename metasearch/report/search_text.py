@@ -77,10 +77,8 @@ def _costing(chosen: Subset) -> str:
 def baseline(best: Baseline, objective: str) -> None:
     screen = Screen()
     screen.say()
-    screen.say(
-        f"{title(best.proven)}, {objective} {spell_score(best.score)}{_costing(best)}: {listed(best.features)}",
-        style="bold",
-    )
+    scored = f"{objective} {spell_score(best.score)}{_costing(best)}"
+    screen.say(f"{title(best.proven)}, {scored}: {listed(best.features)}", style="bold")
     screen.say(
         f"Examined {spell_count(best.nodes)} subsets or branches in {spell_seconds(best.seconds)}."
     )

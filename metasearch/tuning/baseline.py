@@ -11,8 +11,8 @@ from metasearch.engine.archive import Archive
 from metasearch.engine.capabilities import BlackBox
 from metasearch.engine.problem import Problem
 from metasearch.exact import enumeration
+from metasearch.exact.branch_and_bound import can_bound
 from metasearch.exact.exhaustive import bounded
-from metasearch.objectives.criteria.ols import OLS
 from metasearch.records.study import Best, Plan, Reference
 from metasearch.tuning.cases import Case, seed_for
 from metasearch.tuning.request import Entry, Request
@@ -90,7 +90,7 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
     space, objective = problem.space, problem.objective
     share = _SHARE * (index + 1) / len(runner.problems)
     archive, proven = Archive(problem), False
-    if isinstance(objective, OLS) and space.n_bits <= _MOST_BITS_TO_PROVE:
+    if can_bound(objective) and space.n_bits <= _MOST_BITS_TO_PROVE:
         archive, bound, _ = bounded(
             problem, _EFFORT, runner.jobs, runner.progress, spending.deadline(share)
         )

@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, NamedTuple
 
 _PROBLEM, _CONSTRAINTS, _READING = "What to score", "Constraints", "Reading the table"
@@ -125,8 +126,9 @@ class ProblemOptions(FileOptions):
     ] = False
 
     def as_words(self) -> list[str]:
-        """These flags as they would be typed again."""
+        """These flags as they would be typed again, in any folder."""
         words, fields = [], dataclasses.asdict(self)
+        fields["costs"] = self.costs and Path(self.costs).expanduser().absolute()
         for name in sorted(fields, key=FileOptions.__annotations__.__contains__):
             given = fields[name]
             for value in given if isinstance(given, list | tuple) else [given]:

@@ -1,4 +1,4 @@
-"""A task's regularised model on all features: what `fit` follows and every subset is held against."""
+"""A task's regularised model on all features: what `fit` follows and subsets are held against."""
 
 from sklearn.utils.validation import has_fit_parameter
 

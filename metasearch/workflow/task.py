@@ -169,8 +169,9 @@ def choose_task(
 ) -> Task:
     """How subsets are scored, decided here for every front end.
 
-    `objective` is a criterion, "projection" or "cv", and `model` an estimator or a model's name. Classes, and
-    anything said about a model, scorer or folds, mean cross-validation; otherwise it is BIC.
+    `objective` is a criterion, "projection" or "cv", and `model` an estimator or a model's name.
+    Classes, and anything said about a model, scorer or folds, mean cross-validation; otherwise it
+    is BIC.
     """
     task = Task(X, y, classes, cv=5 if cv is None else cv, scoring=scoring, **rest)
     if objective is None:
