@@ -24,6 +24,8 @@ if TYPE_CHECKING:
         Genetic,
         HillClimb,
         RandomSearch,
+        Searcher,
+        Tune,
     )
     from metasearch.selector import SearchSelector
     from metasearch.storage.studies import load_study
@@ -49,7 +51,9 @@ __all__ = [
     "RandomSearch",
     "Result",
     "SearchSelector",
+    "Searcher",
     "Study",
+    "Tune",
     "exhaustive",
     "figures",
     "load_study",

@@ -1,13 +1,11 @@
 """One problem on which any tuner can run a searcher, and our tuner under a limit on runs."""
 
 import math
-from contextlib import suppress
 from statistics import fmean
 
 from common import FRESH
 
 from metasearch.engine.problem import Problem
-from metasearch.parallel.workers import Workers
 from metasearch.records.study import Study
 from metasearch.searchers import kind_named
 from metasearch.tuning import baseline, cases, plan, sizing
@@ -18,20 +16,6 @@ from metasearch.tuning.spaces import searcher_of
 from metasearch.tuning.trials import run_trials
 
 JUDGING_SEEDS = 100
-
-
-class Spent(Exception):
-    pass
-
-
-class Counted(Workers):
-    left = math.inf
-
-    def next_done(self):
-        if self.left < 1:
-            raise Spent
-        self.left -= 1
-        return super().next_done()
 
 
 class Arena:
@@ -75,12 +59,11 @@ def ours(arena, runs, seed):
     seeded = arena.plan.model_copy(update={"seed": seed})
     study = Study(name="", plan=seeded, references=[arena.reference], trials=[], outcome=None)
     runner = Runner(arena.request)
-    runner._workers = Counted([arena.problem])
-    runner.workers.left = runs - sizing.TIERS[0].confirmation_runs
     trials = []
-    with suppress(Spent):
-        for trial, _ in run_trials(study, runs, seeded.in_flight, runner):
-            trials.append(trial)
-    runner._workers = Counted([arena.problem])
-    runner.workers.left = sizing.TIERS[0].confirmation_runs
-    return confirm(study.model_copy(update={"trials": trials}), runner)[0]
+    for trial, _ in run_trials(study, runs, seeded.in_flight, runner):
+        runs -= len(trial.case_values)
+        if runs < sizing.after_trials(seeded.economy, len(trials) + 1).confirmation_runs:
+            break
+        trials.append(trial)
+    winners = confirm(study.model_copy(update={"trials": trials}), Runner(arena.request))
+    return winners[0]

@@ -119,20 +119,21 @@ TUNERS = {
 }
 
 
-def arenas():
+def arenas(instance):
+    """Our tuner's constants were chosen on instance 12, so the benchmark takes another."""
     objectives = {
-        "OLS, redundant": ms.OLS(*families.redundant(12)),
-        "LDA": families.lda(*families.classes(12, 40)),
-        "spin glass": families.spin_glass(2),
+        "OLS, redundant": ms.OLS(*families.redundant(instance)),
+        "LDA": families.lda(*families.classes(instance, 40)),
+        "spin glass": families.spin_glass(instance),
     }
     return {name: Arena(objective, "genetic", BUDGET) for name, objective in objectives.items()}
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, TUNERS, data=False, runs=300, repeats=8)
+    given = arguments(__doc__, TUNERS, data=False, runs=300, repeats=8, instance=21)
     optuna.logging.set_verbosity(logging.ERROR)
     logging.disable(logging.WARNING)
-    places = arenas()
+    places = arenas(given.instance)
     header("tuner", *places, "CPU seconds a study")
     first = [[one.judge(one.searcher(start)) for start in one.starts] for one in places.values()]
     row("`Genetic()`", *(f"{values[0]:.3f}" for values in first), "")

@@ -29,6 +29,27 @@ class Span(Record):
         inside = min(max(value, self.low), self.high)
         return round(inside) if self.whole else inside
 
+    def position(self, value: Any) -> float:
+        """From 0 to 1 along the range, on its own scale."""
+        value = self.nearest(value)
+        if self.choices:
+            return (self.choices.index(value) + 0.5) / len(self.choices)
+        if self.log:
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
+
+    def at(self, position: float) -> Any:
+        """Rounded to the digits that are shown, so that a setting can be typed again."""
+        position = min(max(position, 0.0), 1.0)
+        if self.choices:
+            return self.choices[min(int(position * len(self.choices)), len(self.choices) - 1)]
+        if self.log:
+            value = self.low * (self.high / self.low) ** position
+        else:
+            value = self.low + (self.high - self.low) * position
+        digits = 3 + max(0, int(math.log10(abs(value) / (self.high - self.low) or 1)))
+        return self.nearest(value if self.whole else float(f"{value:.{digits}g}"))
+
     def __str__(self) -> str:
         return ",".join(map(str, self.choices)) or f"{self.low:g}:{self.high:g}"
 

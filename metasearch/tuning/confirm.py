@@ -1,5 +1,6 @@
 """Choosing each searcher's winner, and then the best searcher, on fresh seeds."""
 
+import math
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -8,9 +9,9 @@ from metasearch.records.study import Study
 from metasearch.searchers import Searcher
 from metasearch.tuning.cases import case_value
 from metasearch.tuning.runner import Runner
-from metasearch.tuning.sampler import ranked
 from metasearch.tuning.sizing import after_trials, seed_slots
 from metasearch.tuning.spaces import searcher_of
+from metasearch.tuning.surrogate import ranked
 
 #: The share of the limits that is spent when this stage ends.
 _SHARE = 0.7
@@ -23,12 +24,11 @@ def confirm(study: Study, runner: Runner) -> list[Searcher]:
     """
     sizes = after_trials(study.plan.economy, len(study.trials))
     groups = [_finalists(study, space, sizes.finalists) for space in study.plan.spaces]
-    in_trials = [searcher_of(t.searcher, t.parameters) for t in ranked(study.trials)]
+    in_trials = {searcher_of(t.searcher, t.parameters): t.value for t in study.trials}
     values: dict[Searcher, list[float]] = {one: [] for group in groups for one in group}
 
-    def standing(searcher: Searcher) -> tuple[float, int]:
-        place = in_trials.index(searcher) if searcher in in_trials else len(in_trials)
-        return fmean(values[searcher] or [0]), place
+    def standing(searcher: Searcher) -> tuple[float, float]:
+        return fmean(values[searcher] or [0]), in_trials.get(searcher, math.inf)
 
     problems = study._having("tuning")
     slots = seed_slots(problems, sizes.confirmation_seeds) if len(values) > 1 else []
@@ -43,7 +43,7 @@ def confirm(study: Study, runner: Runner) -> list[Searcher]:
 
 def _finalists(study: Study, space: SettingSpace, count: int) -> list[Searcher]:
     """The searcher's own defaults are always among them, or the nearest that is allowed."""
-    own = ranked([trial for trial in study.trials if trial.searcher == space.searcher])
+    own = ranked(space, study.trials)
     settings = [*(trial.parameters for trial in own[:count]), space.nearest({})]
     return list(dict.fromkeys(searcher_of(space.searcher, one) for one in settings))
 

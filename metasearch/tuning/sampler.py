@@ -1,10 +1,11 @@
-"""Which settings one searcher's trials try: known starts first, then mostly TPE's choices."""
+"""Which settings one searcher's trials try: known starts, random ones, then two models in turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import product
-from statistics import median_low, stdev
+from random import Random
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from pydantic import ValidationError
@@ -15,12 +16,19 @@ from metasearch.searchers import Searcher, kind_named
 from metasearch.storage.parameters import distribution
 from metasearch.tuning.cases import seed_for
 from metasearch.tuning.spaces import searcher_of
+from metasearch.tuning.surrogate import Surrogate
 
-#: TPE models the settings once it knows this many trials. Until then they are drawn at random.
+#: The models need so many trials. Until then, settings are drawn at random.
 STARTUP = 4
-#: Every so often, a trial takes the middle of the best few, whose errors partly cancel there.
-CONSENSUS_EVERY, CONSENSUS_OF = 4, 5
+#: TPE, which ranges widely, chooses every so many trials, and all before the surrogate knows
+#: enough. The surrogate chooses the rest, from changes to the best few.
+TPE_EVERY, SURROGATE_STARTUP = 3, 8
 _TPE_DRAWS, _RANDOM_DRAWS = 5, 100
+_PARENTS, _CHANGES = 3, 100
+#: The chance that a change moves a setting, and the usual move as a share of its range.
+_MOVED, _STEP = 0.4, 0.35
+#: Settings are tried for what they might be worth: so many standard errors better than expected.
+_OPTIMISM = 2.5
 _Settings = dict[str, Any]
 
 
@@ -67,8 +75,6 @@ class Sampler:
     def _candidates(self) -> Iterator[_Settings]:
         space = self.space
         yield from map(space.nearest, [{}, *kind_named(space.searcher)._first_tries])
-        if len(self.learnt) > CONSENSUS_OF and len(self.tried) % CONSENSUS_EVERY == 0:
-            yield self._consensus()
         if len(self.tried) < space.size:
             yield from self._draws()
         if space.size < float("inf"):
@@ -77,35 +83,38 @@ class Sampler:
 
     def _draws(self) -> Iterator[_Settings]:
         seed = seed_for(self._seed, f"sampler {self.space.searcher}", len(self.tried))
-        blank = optuna.trial.create_trial(value=0)
+        rng = Random(seed)
+        if len(self.learnt) >= SURROGATE_STARTUP and len(self.tried) % TPE_EVERY:
+            yield from self._most_promising(rng)
         if len(self.learnt) >= STARTUP:
-            tpe = optuna.samplers.TPESampler(seed=seed, n_startup_trials=0, constant_liar=False)
-            for _ in range(_TPE_DRAWS):
-                yield self._read(tpe.sample_relative(self._memory, blank, self._distributions))
-        draw = optuna.samplers.RandomSampler(seed).sample_independent
+            yield from self._from_tpe(seed)
         for _ in range(_RANDOM_DRAWS):
-            yield self._read(
-                {
-                    name: draw(self._memory, blank, name, d)
-                    for name, d in self._distributions.items()
-                }
-            )
+            yield self.space.nearest({n: s.at(rng.random()) for n, s in self.space.spans.items()})
 
-    def _read(self, drawn: _Settings) -> _Settings:
-        """Rounded to the digits that are shown, so that settings can be typed again."""
-        settings = {}
-        for name, span in self.space.spans.items():
-            value = drawn[name] if span.whole else float(f"{drawn[name]:.3g}")
-            settings[name] = span.choices[drawn[name]] if span.choices else value
-        return self.space.nearest(settings)
+    def _from_tpe(self, seed: int) -> Iterator[_Settings]:
+        tpe = optuna.samplers.TPESampler(seed=seed, n_startup_trials=0, constant_liar=False)
+        blank = optuna.trial.create_trial(value=0)
+        for _ in range(_TPE_DRAWS):
+            drawn = tpe.sample_relative(self._memory, blank, self._distributions)
+            yield self.space.defaults | {
+                name: s.choices[drawn[name]] if s.choices else s.at(s.position(drawn[name]))
+                for name, s in self.space.spans.items()
+            }
 
-    def _consensus(self) -> _Settings:
-        best = [self._settings_of(trial) for trial in ranked(self.learnt)[:CONSENSUS_OF]]
-        middle = {}
-        for name, span in self.space.spans.items():
-            values = [settings[name] for settings in best]
-            middle[name] = max(values, key=values.count) if span.choices else median_low(values)
-        return self.space.nearest(middle)
+    def _most_promising(self, rng: Random) -> list[_Settings]:
+        surrogate = Surrogate(self.space, self.learnt)
+        known = [self._settings_of(trial) for trial in self.learnt]
+        parents = _least_first(known, surrogate.expect(known)[0])[:_PARENTS]
+        changes = [self._changed(rng.choice(parents), rng) for _ in range(_CHANGES)]
+        expected, error = surrogate.expect(changes)
+        return _least_first(changes, expected - _OPTIMISM * error)
+
+    def _changed(self, settings: _Settings, rng: Random) -> _Settings:
+        return settings | {
+            name: s.at(rng.random() if s.choices else rng.gauss(s.position(settings[name]), _STEP))
+            for name, s in self.space.spans.items()
+            if rng.random() < _MOVED
+        }
 
     def _settings_of(self, trial: Trial) -> _Settings:
         return self.space.nearest(trial.parameters)
@@ -114,8 +123,6 @@ class Sampler:
         return self.space.searcher if settings == self.space.defaults else None
 
 
-def ranked(trials: Sequence[Trial]) -> list[Trial]:
-    """The best first, allowing for the luck that a trial of few runs can have."""
-    longest = max(trials, key=lambda t: (len(t.case_values), -t.value), default=None)
-    noise = stdev(longest.case_values) if longest and len(longest.case_values) > 1 else 0.0
-    return sorted(trials, key=lambda trial: trial.value + noise / len(trial.case_values) ** 0.5)
+def _least_first(settings: list[_Settings], values: np.ndarray) -> list[_Settings]:
+    """Rounding keeps ties, which the last bits of a sum would break differently by machine."""
+    return [settings[k] for k in values.round(9).argsort(kind="stable")]

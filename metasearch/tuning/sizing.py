@@ -9,7 +9,7 @@ TARGET_SECONDS = 180
 CALLS_PER_BIT = 50
 _LEAST_BUDGET, _MOST_BUDGET = 10, 10_000
 #: The share of its cases that an average trial runs.
-_RACED_SHARE = 0.45
+_RACED_SHARE = 0.6
 #: Stochastic rows in every comparison, and settings in an ablation.
 _ROWS, _SETTINGS = 4, 9
 #: Beyond the calls: to choose and store a trial, and to hand out, set up and sum up a run.
@@ -45,8 +45,8 @@ class Sizes(NamedTuple):
 
 #: From thorough to frugal; a study's "economy" is an index into this.
 TIERS = (
-    Sizes(60, 12, 4, 12, 20, 8, 4, 4),
-    Sizes(30, 8, 3, 8, 12, 4, 2, 3),
+    Sizes(90, 6, 4, 12, 20, 8, 4, 4),
+    Sizes(40, 4, 3, 8, 12, 4, 2, 3),
     Sizes(16, 4, 2, 5, 8, 3, 2, 2),
     Sizes(8, 3, 1, 0, 5, 0, 1, 2),
 )

@@ -142,3 +142,15 @@ def test_a_closed_client_is_named(site, cluster):
     cluster.client.close()
     with pytest.raises(ms.MetasearchError, match="client is closed"):
         tune_puzzle(site.folder, scheduler=cluster.client)
+
+
+def _on_an_adaptive_cluster():
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
+    with distributed.LocalCluster(n_workers=0, **local) as cluster, cluster.get_client() as client:
+        cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=50)
+        tune_puzzle(os.getcwd(), scheduler=client)
+
+
+def test_an_adaptive_cluster_starts_a_worker_for_the_study(site, undisturbed):
+    site.start(_on_an_adaptive_cluster).ends()
+    assert answer(site.study()) == undisturbed["puzzle"]

@@ -9,7 +9,7 @@ import pytest
 
 import metasearch as ms
 from metasearch.searchers import PRESETS, SEARCHERS
-from metasearch.storage.parameters import distributions
+from metasearch.tuning.spaces import space_of
 
 VARIANTS = {name: kind() for name, kind in SEARCHERS.items()} | dict(PRESETS)
 VARIANTS |= {
@@ -18,6 +18,8 @@ VARIANTS |= {
     "one-point": ms.Genetic(crossover="one-point", population_size=7, elitism=9),
     "restarting": ms.HillClimb(restart_after=5),
     "after forward": ms.Anneal(warm_start="forward"),
+    "steady-state": ms.Genetic(replacement="steady-state", balance=0.5, focus=3, unique=True),
+    "steered climb": ms.HillClimb(balance=1, focus=3, unique=True),
     "after rfe": ms.Genetic(warm_start="rfe"),
 }
 each_searcher = pytest.mark.parametrize("searcher", VARIANTS.values(), ids=list(VARIANTS))
@@ -161,9 +163,9 @@ def test_settings_are_frozen_validated_and_tunable_around_the_defaults(kind, wid
     with pytest.raises(pydantic.ValidationError):
         kind(no_such_setting=1)
     known = [kind()._rescaled(None, width), *(p for p in PRESETS.values() if type(p) is kind)]
-    for field, span in distributions(kind.name, width).items():
+    for field, span in space_of(kind, {}, {}, width).spans.items():
         with pytest.raises(pydantic.ValidationError):
             setattr(known[0], field, None)
-        assert all(span._contains(span.to_internal_repr(getattr(one, field))) for one in known)
-        for extreme in getattr(span, "choices", None) or (span.low, span.high):
+        assert all(span.nearest(getattr(one, field)) == getattr(one, field) for one in known)
+        for extreme in span.choices or (span.at(0), span.at(1)):
             assert getattr(kind(**{field: extreme}), field) == extreme

@@ -6,27 +6,12 @@ import optuna
 import pytest
 from scipy import stats
 from sklearn.datasets import load_diabetes
+from tuning.problems import rugged
 
 import metasearch as ms
 from metasearch.records.study import Best, Reference
 from metasearch.tuning.cases import CaseResult, value_of
 from metasearch.tuning.summary import interval
-
-
-def rugged(seed=0, width=24, log=None):
-    couplings = np.random.default_rng(seed).normal(size=(width, width))
-
-    def energy(mask):
-        if log is not None:
-            log.append(1)
-        return mask @ couplings @ mask
-
-    return ms.Function(energy, width)
-
-
-@pytest.fixture
-def storage(tmp_path):
-    return tmp_path / "studies.db"
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +35,7 @@ def test_optuna_sees_the_trials_under_the_searchers_own_names(finished):
         "tournament_size",
         "initial_density",
     }
-    assert [trial.label for trial in study.trials[2:4]] == ["textbook GA", "textbook hill climb"]
+    assert [trial.label for trial in study.trials[:3]] == ["genetic", "hill-climb", None]
     assert ms.load_study(study.name, storage) == study
 
 
@@ -58,14 +43,19 @@ def test_a_raced_out_trial_never_passes_for_the_best(finished):
     trials = finished[0].trials
     assert any(trial.raced_out for trial in trials)
     for number, trial in enumerate(trials):
-        assert not trial.raced_out or trial.value > min(other.value for other in trials[:number])
+        rivals = [other.value for other in trials[:number] if other.searcher == trial.searcher]
+        assert not trial.raced_out or trial.value > min(rivals)
 
 
-def test_the_default_is_exported_unless_it_is_shown_to_lose(finished):
+def test_each_named_searcher_has_a_winner_and_the_default_is_only_a_row(finished):
     study = finished[0]
     rows = {row.name: row for row in study.comparison}
     assert set(rows) >= {
         "tuned",
+        "tuned genetic",
+        "genetic",
+        "tuned hill-climb",
+        "hill-climb",
         "default",
         "textbook GA",
         "textbook hill climb",
@@ -76,7 +66,16 @@ def test_the_default_is_exported_unless_it_is_shown_to_lose(finished):
     }
     assert rows["all features"].median == rugged()([True] * 24)
     assert study.outcome.improved == (study.outcome.gain.value.low > 0)
-    assert (study.config.searcher.name == "anneal") != study.outcome.improved
+    assert {name: one.searcher.name for name, one in study.configs.items()} == {
+        "genetic": "genetic",
+        "hill-climb": "hill-climb",
+    }
+    assert study.config == next(iter(study.configs.values()))
+    assert {trial.parameters["warm_start"] for trial in study.trials} == {"none"}
+    for winner in study.outcome.winners:
+        assert winner.parameters == study.trials[winner.trial].parameters
+        assert winner.median == rows[f"tuned {winner.searcher}"].median
+        assert winner.untuned_median == rows[winner.searcher].median
     assert study.baseline.score == pytest.approx(
         rugged()([f"x{k}" in study.baseline.features for k in range(24)])
     )
