@@ -15,6 +15,7 @@ from metasearch.support.errors import MetasearchError
 Rows = NDArray[np.intp]
 #: Each fold keeps a copy of its rows, so on a huge table it takes only a sample of them.
 _MOST_CELLS_PER_FOLD, _ROWS_ALWAYS_TAKEN = 10_000_000, 10_000
+_MOST_ROWS_PER_ROW = 5
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,10 @@ class Sample:
         return 0 if self.classes is None else len(self.classes)
 
     def count(self, rows: Rows) -> float:
-        """How many rows these stand for, the lightest row standing for one."""
-        return float(self.weights[rows].sum() / self.weights[self.weights > 0].min())
+        """How many rows these stand for. The lightest stands for one, unless it is far lighter."""
+        weights = self.weights[self.weights > 0]
+        one = max(weights.min(), weights.mean() / _MOST_ROWS_PER_ROW)
+        return float(self.weights[rows].sum() / one)
 
     def folds(self, splits: Sequence[tuple[Rows, Rows]]) -> tuple["Fold", list["Fold"]]:
         """A fold that trains on all rows, and one for each split. Weightless rows are in none."""

@@ -36,6 +36,9 @@ from metasearch.workflow.task import Task
 _STEPS, _STEPS_OF_AN_ESTIMATOR = 40, 14
 #: How far a loss is judged by the distance from the reference, which is far less noisy.
 _BY_DISTANCE = 0.8
+#: The least share of the loss that a column must earn. One level brings a whole category into the
+#: lasso, so on a table of categories its count alone would make features nearly free.
+_WORTH_OF_A_COLUMN = 0.001
 
 
 @dataclass(frozen=True)
@@ -174,4 +177,11 @@ def _chosen(
     costs = np.ones(len(space.names)) if space.costs is None else space.costs
     usual = costs @ in_lasso(whole) if whole.estimator is None else space.cost(front[-1].mask)
     price = WORTH_OF_SPARSITY / (usual or costs.mean() or 1)
-    return min(front, key=lambda one: one.loss * math.exp(min(price * space.cost(one.mask), 100)))
+    design = whole.fold.sample.design
+
+    def charged(one: _Candidate) -> float:
+        columns = len(design.columns(space.flags(one.mask)))
+        charge = max(price * space.cost(one.mask), _WORTH_OF_A_COLUMN * columns)
+        return one.loss * math.exp(min(charge, 100))
+
+    return min(front, key=charged)
