@@ -1,7 +1,8 @@
-"""Cross-validated scores beside `cross_val_score`, on one core: python studies/speed_cv.py
+"""A call of each fast path beside scikit-learn's `cross_val_score` or statsmodels, on one core.
 
-Both sides score the same subsets on the same folds, taking turns. Times are CPU time. The first
-call, which compiles or loads the kernels, and the set-up of the folds are reported apart.
+Both sides score the same random halves of the columns on the same folds, taking turns, and their
+scores are compared. Times are CPU time. The peer gets arrays and ready-made folds, and a tree gets
+single precision, which is its quickest input.
 """
 
 import time
@@ -9,39 +10,38 @@ from functools import partial
 from statistics import median
 
 import numpy as np
+import statsmodels.api as sm
+from common import arguments, header, row, table
 from sklearn import datasets
+from sklearn.base import is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import check_cv, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
 import metasearch as ms
+from metasearch.support.spelling import spell_seconds
 
-ROUNDS, SUBSETS = 3, 8
+ROUNDS, SUBSETS = 3, 4
+#: A quick side goes on to further subsets, so that neither is timed on a cold processor.
+OUR_SECONDS = 0.03
+MADE = {
+    "diabetes": partial(datasets.load_diabetes, return_X_y=True),
+    "breast cancer": partial(datasets.load_breast_cancer, return_X_y=True),
+    "generated": partial(datasets.make_regression, 1500, 200, noise=50, random_state=0),
+    "large example": partial(
+        datasets.make_classification, 10_000, 500, n_informative=10, n_redundant=490, random_state=1
+    ),
+}
 
 
-def cases():
-    """Name, model, table, data, folds and the target ratio."""
-    diabetes = "diabetes", datasets.load_diabetes(return_X_y=True)
-    cancer = "breast cancer", datasets.load_breast_cancer(return_X_y=True)
-    numbers = "generated", datasets.make_regression(1500, 200, noise=50, random_state=0)
-    small, tall = (
-        ("generated", datasets.make_classification(*shape, n_informative=10, random_state=0))
-        for shape in ((208, 60), (3000, 60))
-    )
-    for name, model, tables, target in (
-        ("linear", LinearRegression(), (diabetes, numbers), 200),
-        ("ridge", Ridge(), (diabetes, numbers), 200),
-        ("LDA", LinearDiscriminantAnalysis(), (small, cancer, tall), 200),
-        ("kNN", KNeighborsClassifier(), (small, cancer, tall), 10),
-    ):
-        for table in tables:
-            yield name, model, *table, 5, target
-    example = datasets.make_classification(1000, 5, n_informative=2, n_redundant=3, random_state=1)
-    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=1)
-    yield "tree", DecisionTreeClassifier(random_state=0), "generated, 30 folds", example, folds, 1.7
+def load(name):
+    X, y = MADE[name]() if name in MADE else table(given.data, name)
+    return np.asarray(X), y if y.dtype.kind in "if" else np.unique(y, return_inverse=True)[1]
 
 
 def timed(work):
@@ -49,39 +49,107 @@ def timed(work):
     return work(), time.process_time() - began
 
 
-def measure(model, X, y, cv):
-    """Seconds for the set-up and the first call, then for a call of theirs and of ours."""
-    objective, set_up = timed(partial(ms.CrossValidated, model, X, y, cv))
-    first = timed(partial(objective, np.ones(X.shape[1], bool)))[1]
-    rng, theirs, ours = np.random.default_rng(0), [], []
-    half = np.arange(X.shape[1]) < (X.shape[1] + 1) // 2
-    for _ in range(ROUNDS):
-        masks = [rng.permutation(half) for _ in range(SUBSETS)]
-        expected, slow = timed(
-            lambda masks=masks: [cross_val_score(model, X[:, m], y, cv=cv).mean() for m in masks]
-        )
-        scores, fast = timed(lambda masks=masks: [objective(mask) for mask in masks])
-        np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-8)
-        theirs.append(slow / SUBSETS)
-        ours.append(fast / SUBSETS)
-    return set_up, first, median(theirs), median(ours)
+def compare(work, name, X, make, peer, target, rounds=ROUNDS, subsets=SUBSETS):
+    make()(np.ones(X.shape[1], bool))  # Compiles or loads the kernels.
+    objective, set_up = timed(make)
+    rng, half = np.random.default_rng(0), np.arange(X.shape[1]) < (X.shape[1] + 1) // 2
+    theirs, ours, apart = [], [], 0.0
+    for _ in range(rounds):
+        masks = [rng.permutation(half) for _ in range(subsets)]
+        expected, seconds = timed(lambda masks=masks: np.array(list(map(peer, masks))))
+        theirs.append(seconds / subsets)
+        spent = calls = 0
+        while spent < OUR_SECONDS:
+            scores, seconds = timed(lambda masks=masks: list(map(objective, masks)))
+            if not calls:
+                apart = max(apart, *np.abs(scores - expected) / np.maximum(1, np.abs(expected)))
+            spent, calls = spent + seconds, calls + subsets
+            masks = [rng.permutation(half) for _ in range(subsets)]
+        ours.append(spent / calls)
+    ratio = median(theirs) / median(ours)
+    times = map(spell_seconds, (median(theirs), median(ours)))
+    shape = f"{name}, {len(X):,} x {X.shape[1]}"
+    shown = f"{ratio:,.{int(ratio < 10)}f}"
+    row(work, shape, *times, shown, target, f"{apart:.0e}" if apart else 0, spell_seconds(set_up))
 
 
-def main():
-    print("| Model | Table, half its columns | cross_val_score | Here | Ratio | Target ", end="")
-    print("| Set-up | First call |\n|---|---|--:|--:|--:|--:|--:|--:|")
-    for name, model, table, (X, y), cv, target in cases():
-        with threadpool_limits(1):
-            # A first objective pays for the imports and for compiling the set-up.
-            warming = timed(partial(ms.CrossValidated, model, X[:, :2], y, cv))[1]
-            set_up, first, theirs, ours = measure(model, X, y, cv)
-        print(
-            f"| {name} | {table}, {len(y):,} x {X.shape[1]} | {theirs * 1e3:.1f} ms "
-            f"| {ours * 1e3:.3g} ms | {theirs / ours:.1f} | {target} | {set_up * 1e3:.0f} ms "
-            f"| {warming + first:.2f} s |",
-            flush=True,
-        )
+def validated(work, model, name, target, scoring=None, cv=5, **repeats):
+    X, y = load(name)
+    folds = list(check_cv(cv, y, classifier=is_classifier(model)).split(X, y))
+    quickest = X.astype(np.float32) if "tree" in work else X
 
+    def peer(mask):
+        return cross_val_score(model, quickest[:, mask], y, cv=folds, scoring=scoring).mean()
+
+    make = partial(ms.CrossValidated, model, X, y, folds, scoring)
+    compare(f"{work}, {scoring}" if scoring else work, name, X, make, peer, target, **repeats)
+
+
+def linear():
+    for name in "diabetes", "generated", "house_prices_213":
+        validated("linear", LinearRegression(), name, 200)
+    validated("ridge", Ridge(), "generated", 200)
+    for name in "diabetes", "generated":
+        validated("linear", LinearRegression(), name, 100, "neg_mean_absolute_error")
+    validated("ridge classifier", RidgeClassifier(), "spambase", 100, "roc_auc")
+
+
+def lda():
+    scorers = "roc_auc neg_log_loss neg_brier_score average_precision balanced_accuracy f1"
+    for scoring in "accuracy", *scorers.split():
+        validated("LDA", LinearDiscriminantAnalysis(), "spambase", 100, scoring)
+    for name in "sonar", "musk":
+        validated("LDA", LinearDiscriminantAnalysis(), name, 100, "roc_auc")
+    validated("LDA", LinearDiscriminantAnalysis(), "dna", 100, "neg_log_loss")
+
+
+def logistic():
+    scaled = make_pipeline(StandardScaler(), LogisticRegression())
+    for name in "sonar", "breast cancer", "musk", "spambase", "dna":
+        validated("scaler, logistic", scaled, name, 30)
+    validated("scaler, logistic", scaled, "sonar", 100, "roc_auc")
+    validated("scaler, logistic", scaled, "spambase", 100, "neg_log_loss")
+    for name in "sonar", "ionosphere", "breast cancer":
+        validated("logistic", LogisticRegression(), name, 30)
+
+
+def logit():
+    for name in "saheart", "sonar", "breast cancer", "musk", "spambase":
+        X, y = load(name)
+
+        def peer(mask, X=X, y=y):
+            design = np.column_stack([np.ones(len(y)), X[:, mask]])
+            return sm.Logit(y, design).fit(disp=0, skip_hessian=True).bic
+
+        compare("logit BIC", name, X, partial(ms.Logistic, X, y), peer, 30)
+
+
+def trees():
+    tree = partial(DecisionTreeClassifier, random_state=0)
+    for name, target in ("musk", 5), ("sonar", ""), ("spambase", ""), ("dna", ""):
+        validated("tree", tree(), name, target, subsets=2)
+    validated("tree, entropy", tree(criterion="entropy"), "musk", 5, subsets=2)
+    validated("regression tree", DecisionTreeRegressor(random_state=0), "diabetes", "")
+    validated("regression tree", DecisionTreeRegressor(random_state=0), "ozone35", "")
+
+
+def large_tree():
+    tree = DecisionTreeClassifier(random_state=0)
+    validated("tree, 3 folds", tree, "large example", 10, cv=3, rounds=2, subsets=1)
+
+
+def neighbours():
+    for name in "sonar", "breast cancer":
+        validated("kNN", KNeighborsClassifier(), name, 10)
+
+
+PARTS = {
+    part.__name__: part for part in (linear, lda, logistic, logit, trees, large_tree, neighbours)
+}
 
 if __name__ == "__main__":
-    main()
+    given = arguments(__doc__, PARTS)
+    header("work", "table", "theirs", "ours", "ratio", "target", "scores differ by", "set-up")
+    with threadpool_limits(1):
+        for part in given.parts:
+            PARTS[part]()

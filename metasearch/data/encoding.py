@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from metasearch.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_LEVELS
+from metasearch.data.limits import MANY_LEVELS, MAX_CELLS, MAX_COLUMNS, MAX_LEVELS
 from metasearch.support.errors import MetasearchError
 
 Floats = NDArray[np.float64]
@@ -94,6 +94,11 @@ class Design:
     matrix: Floats
     starts: NDArray[np.int64]
     labels: list[str]
+
+    @property
+    def has_many_levels(self) -> bool:
+        """Then even a subset of few features is a large model, which takes long to fit."""
+        return int(np.diff(self.starts).max()) > MANY_LEVELS
 
     def columns(self, flags: NDArray[np.bool_]) -> NDArray[np.intp]:
         return np.repeat(flags, np.diff(self.starts)).nonzero()[0]

@@ -19,6 +19,8 @@ class Objective(ABC):
     name: str
     feature_names: tuple[str, ...]
     direction: str
+    #: How scores are computed and, if that is the slow way, why.
+    route = "the objective's own code"
 
     #: Scores closer than this are a tie.
     _resolution = 0.0

@@ -24,6 +24,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled(function, fastmath={"reassoc", "contract"})
 
 
+def strict(function: Callable[..., Any]) -> Any:
+    """Every operation is rounded as it is written, for results that must be equal to the bit."""
+    return compiled(function, fastmath=False)
+
+
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     # Numba watches only the function's own file, and names its cache after the function.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))

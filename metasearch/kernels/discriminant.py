@@ -1,32 +1,25 @@
-"""Fold scores of linear discriminant analysis."""
+"""Each fold's decisions by linear discriminant analysis."""
 
 import numpy as np
 
 from metasearch.kernels.cholesky import chosen_columns
 from metasearch.kernels.compiling import Floats, Ints, kernel
-from metasearch.kernels.systems import solve
+from metasearch.kernels.products import add_combination
+from metasearch.kernels.systems import DOUBT, solve
 
-#: A row whose two best classes are closer than this could go either way.
-_TOO_CLOSE = 1e-7
 #: The estimator drops a direction between the classes at a tenth of this share of the largest.
 _LEAST_SEPARATION = 1e-7
 
 
 @kernel
-def fold_scores(
-    packed: bytes,
-    starts: Ints,
-    priors: Floats,
-    tests: Floats,
-    ends: Ints,
-    truth: Ints,
-    weights: Floats,
-    systems: tuple,
-) -> Floats:
+def decide(
+    packed: bytes, starts: Ints, priors: Floats, tests: Floats, ends: Ints, systems: tuple
+) -> tuple[Floats, Floats]:
+    """The outputs and doubts that `metrics` takes: each class's log odds against the first."""
     n_classes = priors.shape[1]
     columns = chosen_columns(packed, starts, n_classes - 1)
     count = len(columns) - n_classes + 1
-    scores = np.full(len(priors), np.nan)
+    decisions, doubts = np.zeros((n_classes, ends[-1])), np.full(len(priors), np.nan)
     for fold in range(len(priors)):
         solutions, rank = solve(fold, columns, *systems)
         if not len(solutions):
@@ -39,18 +32,14 @@ def fold_scores(
                     products[row, side] += (
                         solutions[row, position] * gram[columns[position], corner]
                     )
-        first, last = ends[fold], ends[fold + 1]
-        decisions = np.zeros((n_classes, last - first))
         for label in range(1, n_classes):
-            decision, odds = decisions[label], priors[fold, label] / priors[fold, 0]
+            decision = decisions[label, ends[fold] : ends[fold + 1]]
+            odds = priors[fold, label] / priors[fold, 0]
             decision[:] = np.log(odds) - products[label - 1, label - 1] / 2
-            for position, weight in enumerate(solutions[label - 1]):
-                values = tests[columns[position], first:last]
-                for row in range(len(values)):
-                    decision[row] += weight * values[row]
+            add_combination(tests, columns[:count], solutions[label - 1], ends[fold], decision)
         if _keeps_every_direction(products, rank, priors[fold]):
-            scores[fold] = _accuracy(decisions, truth[first:last], weights[first:last])
-    return scores
+            doubts[fold] = DOUBT
+    return decisions, doubts
 
 
 @kernel
@@ -72,17 +61,3 @@ def _keeps_every_direction(products: Floats, rank: int, priors: Floats) -> bool:
             for column in range(n_others):
                 products[row, column] -= taken[row] * taken[column] / taken[pivot]
     return True
-
-
-@kernel
-def _accuracy(decisions: Floats, truth: Ints, weights: Floats) -> float:
-    right = total = 0.0
-    for row in range(len(truth)):
-        own, rival = decisions[truth[row], row], -np.inf
-        for label in range(len(decisions)):
-            rival = max(rival, decisions[label, row] if label != truth[row] else -np.inf)
-        if not abs(own - rival) > _TOO_CLOSE * (1 + abs(own)):
-            return np.nan
-        right += weights[row] * (own > rival)
-        total += weights[row]
-    return right / total

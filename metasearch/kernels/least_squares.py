@@ -1,14 +1,17 @@
-"""Fold scores of linear and ridge regression."""
+"""Fold scores and predictions of linear and ridge regression."""
 
 import numpy as np
 
 from metasearch.kernels.cholesky import chosen_columns
 from metasearch.kernels.compiling import Floats, Ints, kernel
-from metasearch.kernels.systems import solve
+from metasearch.kernels.metrics import R2, ROOT_SQUARED
+from metasearch.kernels.products import add_combination
+from metasearch.kernels.systems import DOUBT, solve
 
 
 @kernel
 def fold_scores(packed: bytes, starts: Ints, test: Floats, metric: int, systems: tuple) -> Floats:
+    """Metrics of squared errors, which need only the test rows' Gram matrix."""
     columns = chosen_columns(packed, starts, 1)
     count, target = len(columns) - 1, columns[-1]
     scores = np.full(len(test), np.nan)
@@ -27,5 +30,24 @@ def fold_scores(packed: bytes, starts: Ints, test: Floats, metric: int, systems:
             error += square + 2 * weights[row] * across
             magnitude += square
         if error > 1e-6 * magnitude:  # Otherwise cancellation has taken too many digits.
-            scores[fold] = 1 - error if metric == 0 else -error if metric == 1 else -np.sqrt(error)
+            scores[fold] = -np.sqrt(error) if metric == ROOT_SQUARED else (metric == R2) - error
     return scores
+
+
+@kernel
+def predict(
+    packed: bytes, starts: Ints, means: Floats, tests: Floats, ends: Ints, systems: tuple
+) -> tuple[Floats, Floats]:
+    """The outputs and doubts that `metrics` takes. Outputs that have no system come first, as 0."""
+    n_folds, n_outputs = means.shape
+    n_sides = systems[0].shape[1] - starts[-1]
+    columns = chosen_columns(packed, starts, n_sides)
+    outputs, doubts = np.zeros((n_outputs, ends[-1])), np.full(n_folds, np.nan)
+    for fold in range(n_folds):
+        solutions, _ = solve(fold, columns, *systems)
+        for side in range(len(solutions)):
+            output = outputs[n_outputs - n_sides + side, ends[fold] : ends[fold + 1]]
+            output[:] = means[fold, n_outputs - n_sides + side]
+            add_combination(tests, columns[:-n_sides], solutions[side], ends[fold], output)
+            doubts[fold] = DOUBT
+    return outputs, doubts

@@ -88,6 +88,18 @@ def _trailing_zeros(_typing: Any, bits: Any) -> Any:
     return bits(bits), generate
 
 
+def _reinterpreter(kind: Any) -> Any:
+    def reinterpret(_typing: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return builder.bitcast(arguments[0], context.get_value_type(kind))
+
+        return kind(value), generate
+
+    return intrinsic(reinterpret)
+
+
+bits_of_float = _reinterpreter(types.int64)
+float_of_bits = _reinterpreter(types.float64)
 trailing_zeros: Any = intrinsic(_trailing_zeros)
 subtract_lanes: Any = intrinsic(_subtract_lanes)
 eliminate_from_row = _eliminator(1)

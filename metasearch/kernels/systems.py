@@ -8,6 +8,8 @@ from metasearch.kernels.compiling import Floats, Ints, kernel
 
 #: Below this eigenvalue of the correlations, a Gram matrix loses the eighth digit.
 _LEAST_EIGENVALUE = 1e-7
+#: How far the predictions of a solution may be from the estimator's.
+DOUBT = 1e-9
 #: A combination of unit columns that is shorter than this is zero but for rounding.
 _EXACT = 1e-11
 

@@ -1,5 +1,6 @@
 """Information criteria of a logistic regression with an intercept."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +10,14 @@ from metasearch.data import encoding
 from metasearch.data.encoding import Floats
 from metasearch.engine.bits import to_flags
 from metasearch.engine.objective import Objective
+from metasearch.kernels import glm, likelihood, newton
 from metasearch.objectives.criteria import penalties
 from metasearch.support.errors import MetasearchError, unknown
 
-_MOST_STEPS = 100
-_CONVERGED = 1e-10
+#: With more columns, their Gram matrix and the fit of all cost more than a search gains by them.
+_MOST_GUIDED = 400
+#: On the fit of all columns, per unit of variance. It keeps that fit finite under separation.
+_GUIDE_RIDGE = 2.0
 
 
 class Logistic(Objective):
@@ -26,6 +30,7 @@ class Logistic(Objective):
     """
 
     direction = "minimize"
+    route = "compiled Newton's method"
     _resolution = 1e-7
 
     def __init__(self, X: Any, y: Any, criterion: str = "bic", *, sample_weight: Any = None):
@@ -50,9 +55,14 @@ class Logistic(Objective):
         matrix = encoding.filled(design.matrix, design.fill_values())[self._rows]
         matrix -= matrix[0]
         matrix -= matrix.mean(axis=0)
-        self._matrix = matrix / np.maximum(np.linalg.norm(matrix, axis=0), np.finfo(float).tiny)
+        matrix /= np.maximum(np.linalg.norm(matrix, axis=0), np.finfo(float).tiny)
         self._signs, self._weights = self._signs[self._rows], self._weights[self._rows]
         self._weights /= self._weights.mean()
+        self._model = glm.model_of(glm.BINOMIAL, matrix, self._signs > 0, self._weights)
+        self._n_bytes = (self.n_features + 7) // 8
+        self._gram = self._guide = np.empty((0, 0))
+        if matrix.shape[1] <= _MOST_GUIDED:
+            self._gram, self._guide = matrix.T @ matrix, self._fit_of_all()
         self._by_rank = penalties.size_penalties(criterion, *matrix.shape)
         self._size_limits = 0, penalties.size_cap(*matrix.shape)
 
@@ -60,29 +70,32 @@ class Logistic(Objective):
         deviance, rank = self._fit(subset)
         return float(deviance + self._by_rank[rank])
 
-    def _fit(self, subset: int) -> tuple[float, int]:
-        """Newton's method on an orthonormal basis, which also settles the rank."""
-        chosen = self._matrix[:, self._design.columns(to_flags(subset, self.n_features))]
-        intercept = np.full(len(chosen), len(chosen) ** -0.5)
-        basis, lengths, _ = np.linalg.svd(np.column_stack([intercept, chosen]), full_matrices=False)
-        basis = basis[:, lengths > 1e-10] * self._signs[:, None]
-        margins = np.zeros(len(basis))
-        deviance = self._deviance(margins)
-        for _ in range(_MOST_STEPS):
-            wrong = np.exp(-np.logaddexp(0, margins))
-            curvature = (basis.T * (self._weights * wrong * (1 - wrong))) @ basis
-            curvature[np.diag_indices_from(curvature)] += 1e-15 * self._weights.mean()
-            step = basis @ np.linalg.solve(curvature, basis.T @ (self._weights * wrong))
-            while (reached := self._deviance(margins + step)) > deviance + _CONVERGED:
-                step /= 2
-            margins += step
-            deviance, gain = reached, deviance - reached
-            if gain < _CONVERGED:
-                break
-        return deviance, basis.shape[1] - 1
+    def _fit_of_all(self) -> Floats:
+        """The `guide` from which the kernel takes each subset's warm start."""
+        columns = np.arange(len(self._model[1]))
+        ridge = np.where(columns < columns[-1], _GUIDE_RIDGE / len(self._signs), 0.0)
+        point, work = np.zeros(len(columns)), glm.workspace(self._model, 1)
+        newton.minimise(self._model, columns, ridge, point)
+        glm.evaluate(self._model, columns, ridge, point, np.empty(len(columns)), work)
+        upper = np.triu(glm.curvature(self._model, columns, ridge, work)[np.ix_(columns, columns)])
+        hessian = upper + np.triu(upper, 1).T
+        return np.vstack([hessian, hessian @ point])
 
-    def _deviance(self, margins: Floats) -> float:
-        return float(2 * self._weights @ np.logaddexp(0, -margins))
+    def _fit(self, subset: int) -> tuple[float, int]:
+        packed, starts = subset.to_bytes(self._n_bytes, "little"), self._design.starts
+        deviance, rank = likelihood.fit(packed, starts, self._model, self._gram, self._guide)
+        return self._fit_on_basis(subset) if math.isnan(deviance) else (deviance, rank)
+
+    def _fit_on_basis(self, subset: int) -> tuple[float, int]:
+        """An orthonormal basis settles the rank of nearly dependent columns."""
+        columns = self._design.columns(to_flags(subset, self.n_features))
+        chosen = self._model[1][columns, : len(self._signs)].T
+        basis, lengths, _ = np.linalg.svd(chosen, full_matrices=False)
+        basis = basis[:, lengths > likelihood.DEPENDENT]
+        model = glm.model_of(glm.BINOMIAL, basis, self._signs > 0, self._weights)
+        count = basis.shape[1] + 1
+        loss = newton.minimise(model, np.arange(count), np.zeros(count), np.zeros(count))
+        return 2 * loss, count - 1
 
     def _fingerprint(self) -> str:
         return encoding.digest(

@@ -18,6 +18,8 @@ from metasearch.engine.objective import Objective
 from metasearch.engine.scorer import mean
 from metasearch.objectives.cv import fold_data, folds, inspection, shortcuts
 from metasearch.objectives.cv.fold_data import Prepared
+from metasearch.objectives.cv.shortcuts.base import Shortcut, Unsupported
+from metasearch.objectives.cv.shortcuts.verifying import verify
 from metasearch.support.errors import MetasearchError
 
 
@@ -26,7 +28,8 @@ class CrossValidated(Objective):
 
     Folds are drawn once, and unseeded splitters and estimators get `random_state`. A pipeline
     gets slices of `X` as they are. For a bare scikit-learn estimator, text columns are one-hot
-    encoded and gaps get the median of each training fold.
+    encoded and gaps get the median of each training fold. `route` says how scores are computed.
+    With `race`, a search may stop scoring a costly subset after the folds that show it cannot win.
 
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -50,6 +53,7 @@ class CrossValidated(Objective):
         groups: Any = None,
         sample_weight: Any = None,
         random_state: int = 0,
+        race: bool = True,
     ) -> None:
         if not hasattr(estimator, "fit") or isinstance(estimator, type):
             raise MetasearchError(f"Expected an estimator, such as Ridge(), not {estimator!r}.")
@@ -79,17 +83,23 @@ class CrossValidated(Objective):
         self.name = f"cross-validated {metric} of {type(final).__name__}"
         self.feature_names = encoding.names_of(X)
         self._n_parts = len(self._splits)
-        if final is self._model and inspection.offers_importances(final):
+        alone = self._model is self._estimator or fold_data.is_plain_scaler(self._estimator[0])
+        if alone and final is self._model and inspection.offers_importances(final):
             self._ranking = self._rank_by_fits
         errors_have_units = not self._classifier and metric != "r2"
         self._resolution = 0.0 if errors_have_units else 1e-12
-        self._shortcut = None
-        if isinstance(self._data, Prepared):
-            self._shortcut = shortcuts.choose(
-                final, metric, self._data, self._splits, y, self._weights
-            )
-        self._cheap = self._shortcut is not None and self._shortcut.cheap
-        self._fitted_before = False
+        self._fitted_before = self._cheap = False
+        self._shortcut: Shortcut | None = None
+        try:
+            shortcut = shortcuts.choose(final, metric, self._data, self._splits, y, self._weights)
+            assert isinstance(self._data, Prepared)
+            verify(shortcut, self._data.design.starts, self._fit_and_rank)
+        except Unsupported as reason:
+            self.route = f"the estimator is fitted on each fold, because {reason}"
+        else:
+            self._shortcut, self.route = shortcut, shortcut.route
+            self._cheap = shortcut.cheap and not self._data.design.has_many_levels
+        self._races = race and (self._shortcut is None or self._shortcut.costly)
 
     def _score(self, subset: int) -> float:
         return mean(self._parts(subset))
@@ -145,18 +155,21 @@ class CrossValidated(Objective):
         blocks = [X[y == label] for label in np.unique(y)] if self._classifier else [X]
         return all((block == block[0]).all() for block in blocks)
 
+    def _fit_and_rank(self, subset: int, index: int) -> tuple[float, Floats | None]:
+        score, model, X_train = self._fit(subset, index)
+        ranks = model is not None and inspection.offers_importances(model)
+        return score, inspection.importances(model, X_train) if ranks else None
+
     def _rank_by_fits(self, subset: int) -> tuple[list[float], Floats]:
         columns = self._data.columns(to_flags(subset, self.n_features))
         parts, importances = [], np.zeros(len(columns))
         for index in range(self._n_parts):
-            quick = self._shortcut.importances(subset, index) if self._shortcut else None
-            if quick is not None:
-                importances += quick
-                continue
-            score, model, X_train = self._fit(subset, index)
-            parts.append(score)
-            if model is not None:
-                importances += inspection.importances(model, X_train)
+            quick = self._shortcut.ranked(subset, index) if self._shortcut and subset else None
+            score, own = quick or self._fit_and_rank(subset, index)
+            if score is not None:
+                parts.append(self._fit(subset, index)[0] if quick and math.isnan(score) else score)
+            if own is not None:
+                importances += own
         by_feature = np.zeros(self.n_features)
         np.add.at(by_feature, self._data.owners(columns), importances)
         return parts if len(parts) == self._n_parts else self._parts(subset), by_feature

@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import get_tags
 
 from metasearch.data import encoding
@@ -20,8 +21,10 @@ from metasearch.objectives.cv.folds import Split
 class AsGiven:
     """Slices with names and dtypes intact, for estimators that prepare their own input."""
 
-    def __init__(self, X: Any, splits: list[Split]) -> None:
+    def __init__(self, X: Any, splits: list[Split], reason: str) -> None:
         self._X, self._splits = X, splits
+        #: Why the table is not prepared once.
+        self.reason = reason
 
     def columns(self, flags: NDArray[np.bool_]) -> NDArray[np.intp]:
         return flags.nonzero()[0]
@@ -42,14 +45,18 @@ class Prepared:
         self._splits = splits
         self.has_gaps = bool(np.isnan(design.matrix.sum()))
         self._fills: list[Floats] = []
-        self._scalings: list[tuple[Floats, Floats]] = []
+        self._scalings: list[list[tuple[np.ufunc, Floats]]] = []
+        self.scales = scaler is not None
         if self.has_gaps and not keep_gaps:
             self._fills = [design.fill_values(train) for train, _ in splits]
             self.has_gaps = False
         if scaler is not None:
             everything = np.arange(design.matrix.shape[1])
-            fitted = [clone(scaler).fit(self.fold(k, everything)[0]) for k in range(len(splits))]
-            self._scalings = [(one.mean_, one.scale_) for one in fitted]
+            fitted = [
+                clone(scaler).fit(self.as_in(k, everything, train))
+                for k, (train, _) in enumerate(splits)
+            ]
+            self._scalings = [_operations(one) for one in fitted]
 
     def columns(self, flags: NDArray[np.bool_]) -> NDArray[np.intp]:
         return self.design.columns(flags)
@@ -58,13 +65,29 @@ class Prepared:
         return np.searchsorted(self.design.starts, columns, side="right") - 1
 
     def fold(self, index: int, columns: NDArray[np.intp]) -> list[Any]:
-        chosen = self.design.matrix[:, columns]
+        return [self.as_in(index, columns, rows) for rows in self._splits[index]]
+
+    def as_in(self, index: int, columns: NDArray[np.intp], rows: Any = None) -> Floats:
+        """A copy of some rows, or all, filled and scaled as fold `index` learnt to."""
+        matrix = self.design.matrix
+        if rows is None:
+            chosen = matrix[:, columns]
+        else:
+            chosen = (matrix if len(columns) == matrix.shape[1] else matrix[:, columns])[rows]
         if self._fills:
-            chosen = encoding.filled(chosen, self._fills[index][columns])
-        if self._scalings:
-            mean, scale = self._scalings[index]
-            chosen = (chosen - mean[columns]) / scale[columns]
-        return [chosen[rows] for rows in self._splits[index]]
+            np.copyto(chosen, self._fills[index][columns], where=np.isnan(chosen))
+        for operation, by_column in self._scalings[index] if self._scalings else ():
+            operation(chosen, by_column[columns], out=chosen)
+        return chosen
+
+
+def _operations(scaler: Any) -> list[tuple[np.ufunc, Floats]]:
+    """What a fitted scaler does to each column, in its own order, so that the rounding is too."""
+    if type(scaler) is MinMaxScaler:
+        return [(np.multiply, scaler.scale_), (np.add, scaler.min_)]
+    centre = scaler.mean_ if getattr(scaler, "with_mean", False) else getattr(scaler, "center_", None)
+    steps: list[tuple[np.ufunc, Any]] = [(np.subtract, centre), (np.divide, scaler.scale_)]
+    return [(operation, values) for operation, values in steps if values is not None]
 
 
 def arrange(
@@ -75,37 +98,52 @@ def arrange(
     # A scorer of the user's own may look inside the pipeline, so it gets all of it.
     own_scorer = callable(scoring) and not type(scoring).__module__.startswith("sklearn.")
     two_steps = type(estimator) is Pipeline and len(estimator) == 2
-    if two_steps and _is_plain_scaler(estimator[0]) and not own_scorer:
+    if two_steps and not own_scorer and _can_take_over(estimator[0], X):
         scaler, model = estimator
-    if not always_encoded and _prepares_its_own_input(model, X):
-        return estimator, AsGiven(X, splits)
+    if not always_encoded and (reason := _why_as_given(model, X, scaler is not None)):
+        return estimator, AsGiven(X, splits, reason)
     return model, Prepared(X, splits, scaler, keep_gaps=get_tags(model).input_tags.allow_nan)
 
 
-def _is_plain_scaler(step: Any) -> bool:
+def is_plain_scaler(step: Any) -> bool:
     return type(step) is StandardScaler and step.with_mean and step.with_std
 
 
-def _prepares_its_own_input(model: Any, X: Any) -> bool:
+def _can_take_over(step: Any, X: Any) -> bool:
+    """Other scalers than the plain one are given the table as it is, so it must be numbers."""
+    if is_plain_scaler(step):
+        return True
+    known = type(step) in (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
+    if not known or getattr(step, "clip", False) or sparse.issparse(X):
+        return False
+    numbers = all(kind == np.float64 or kind == np.int64 for kind in _dtypes(X))
+    return numbers and not np.isnan(np.asarray(X).sum())
+
+
+def _dtypes(X: Any) -> list[Any]:
+    return list(X.dtypes) if isinstance(X, pd.DataFrame) else [X.dtype]
+
+
+def _why_as_given(model: Any, X: Any, scaled: bool) -> str | None:
     members = [model, *model.get_params(deep=True).values()]
     estimators = [member for member in members if hasattr(member, "fit")]
-    dtypes = list(X.dtypes) if isinstance(X, pd.DataFrame) else [X.dtype]
+    if any(isinstance(member, Pipeline | ColumnTransformer | FeatureUnion) for member in members):
+        return "no kernel covers this pipeline's earlier steps, or a scorer that may look at them"
+    if any(not type(member).__module__.startswith("sklearn.") for member in estimators):
+        return "it is not scikit-learn's"
+    if sparse.issparse(X):
+        return "the table is sparse" if get_tags(model).input_tags.sparse else None
+    dtypes = _dtypes(X)
+    # Converting would change the answer, except a tree's, which works in single precision anyway.
+    single = all(kind == np.float32 for kind in dtypes) and not np.isnan(np.asarray(X).sum())
+    if single and (scaled or type(model) not in (DecisionTreeClassifier, DecisionTreeRegressor)):
+        return "the table is float32, which it rounds in its own way (convert it to float64)"
     categories = [kind for kind in dtypes if isinstance(kind, pd.CategoricalDtype)]
-    takes_categories = getattr(model, "categorical_features", None) is not None
-    return (
-        any(isinstance(member, Pipeline | ColumnTransformer | FeatureUnion) for member in members)
-        or any(not type(member).__module__.startswith("sklearn.") for member in estimators)
-        or (sparse.issparse(X) and get_tags(model).input_tags.sparse)
-        # Converting these would change the estimator's answer.
-        or (
-            all(kind == np.float32 for kind in dtypes)
-            and not sparse.issparse(X)
-            and not np.isnan(np.asarray(X).sum())
-        )
-        or (
-            takes_categories
-            and bool(categories)
-            and all(kind.kind in "biuf" or kind in categories for kind in dtypes)
-            and all(len(kind.categories) <= 255 for kind in categories)
-        )
-    )
+    if (
+        getattr(model, "categorical_features", None) is not None
+        and categories
+        and all(kind.kind in "biuf" or kind in categories for kind in dtypes)
+        and all(len(kind.categories) <= 255 for kind in categories)
+    ):
+        return "it handles categories itself"
+    return None

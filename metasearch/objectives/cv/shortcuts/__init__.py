@@ -5,71 +5,60 @@ A shortcut answers NaN for a fold that it cannot vouch for, and the estimator is
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from metasearch.objectives.cv.fold_data import Prepared
+from metasearch.objectives.cv.fold_data import AsGiven, Prepared
 from metasearch.objectives.cv.folds import Split
-from metasearch.objectives.cv.shortcuts.base import CLASS_METRICS, ERROR_METRICS, Shortcut
+from metasearch.objectives.cv.shortcuts import scores
+from metasearch.objectives.cv.shortcuts.base import Job, Shortcut, Unsupported
 from metasearch.objectives.cv.shortcuts.discriminant import Discriminant
-from metasearch.objectives.cv.shortcuts.least_squares import LeastSquares
+from metasearch.objectives.cv.shortcuts.least_squares import least_squares
+from metasearch.objectives.cv.shortcuts.logistic import LogisticFits
 from metasearch.objectives.cv.shortcuts.neighbours import Neighbours
-from metasearch.objectives.cv.shortcuts.tree import Tree
+from metasearch.objectives.cv.shortcuts.tree import tree
 
-_MOST_STORED_NUMBERS = 50_000_000
-#: Past this, the estimator's trees and blocked kernels catch up with a full distance matrix.
-_MOST_DISTANCES = 4_000_000
+_BY_MODEL: dict[type, Any] = {
+    LinearRegression: least_squares,
+    Ridge: least_squares,
+    RidgeClassifier: least_squares,
+    LinearDiscriminantAnalysis: Discriminant,
+    LogisticRegression: LogisticFits,
+    KNeighborsClassifier: Neighbours,
+    KNeighborsRegressor: Neighbours,
+    DecisionTreeClassifier: tree,
+    DecisionTreeRegressor: tree,
+}
 
 
 def choose(
     model: Any,
     metric: str,
-    data: Prepared,
+    data: AsGiven | Prepared,
     splits: list[Split],
     y: NDArray,
     weights: NDArray | None,
-) -> Shortcut | None:
-    n_rows, n_columns = data.design.matrix.shape
-    if y.ndim > 1 or min(len(test) for _, test in splits) < (2 if metric == "r2" else 1):
-        return None
-    if weights is not None and not all(weights[rows].any() for split in splits for rows in split):
-        return None
-    kind = type(model)
-    if metric not in (CLASS_METRICS if is_classifier(model) else ERROR_METRICS):
-        return None
-    if kind in (DecisionTreeClassifier, DecisionTreeRegressor):
-        plain = weights is None and not data.has_gaps and isinstance(model.random_state, int)
-        return Tree(model, metric, data, splits, y) if plain else None
-    if kind in (KNeighborsClassifier, KNeighborsRegressor):
-        usable = isinstance(model.n_neighbors, int) and all(
-            0 < model.n_neighbors < len(train) <= _MOST_DISTANCES / len(test)
-            for train, test in splits
-        )
-        if usable and _changes_only(model, "n_neighbors", "n_jobs"):
-            return Neighbours(model, metric, data, splits, y)
-    if len(splits) * n_columns**2 > _MOST_STORED_NUMBERS:
-        return None
-    if kind is LinearRegression and _changes_only(model, "n_jobs", "tol"):
-        return LeastSquares(0.0, model.tol, metric, data, splits, y, weights)
-    if kind is Ridge and _changes_only(model, "alpha", "random_state"):
-        usable = isinstance(model.alpha, int | float) and model.alpha > 0
-        return LeastSquares(model.alpha, 0.0, metric, data, splits, y, weights) if usable else None
-    if kind is LinearDiscriminantAnalysis and _changes_only(model):
-        stored = sum(len(test) for _, test in splits) * n_columns
-        every_class_trains = all(set(y[train]) == set(y) for train, _ in splits)
-        if every_class_trains and stored <= max(_MOST_STORED_NUMBERS, n_rows * n_columns):
-            return Discriminant(metric, data, splits, y)
-    return None
-
-
-def _changes_only(model: Any, *allowed: str) -> bool:
-    """Whether every other setting is the default, including those of future versions."""
-    defaults = type(model)().get_params()
-    return all(
-        name in allowed or (type(value) is type(defaults[name]) and value == defaults[name])
-        for name, value in model.get_params().items()
-    )
+) -> Shortcut:
+    """Raises `Unsupported`, with the reason, if there is none."""
+    if type(model) not in _BY_MODEL:
+        raise Unsupported(f"there is no kernel for {type(model).__name__}")
+    if isinstance(data, AsGiven):
+        raise Unsupported(data.reason)
+    if y.ndim > 1:
+        raise Unsupported("there are several targets")
+    classes = None
+    if is_classifier(model):
+        classes, y = np.unique(y, return_inverse=True)
+    if metric == "score":
+        raise Unsupported("the scorer is not given by name")
+    if not scores.supported(metric, classes):
+        raise Unsupported(f"no kernel computes {metric} for this target")
+    weights = np.ones(len(y)) if weights is None else weights
+    if not all(weights[rows].any() for split in splits for rows in split):
+        raise Unsupported("a fold has no weight")
+    return _BY_MODEL[type(model)](Job(model, metric, data, splits, y, classes, weights))

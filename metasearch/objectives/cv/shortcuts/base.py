@@ -1,30 +1,93 @@
 """What the shortcuts share."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.kernels.cholesky import chosen_columns
 from metasearch.kernels.compiling import Floats, Ints
 from metasearch.objectives.cv.fold_data import Prepared
+from metasearch.objectives.cv.folds import Split
+from metasearch.objectives.cv.shortcuts.scores import Scores
 
-CLASS_METRICS = ("accuracy", "balanced_accuracy")
-ERROR_METRICS = ("r2", "neg_mean_squared_error", "neg_root_mean_squared_error")
+MOST_STORED_NUMBERS = 50_000_000
+#: The doubt of one fold whose outputs are the estimator's to the bit.
+EXACT = np.zeros(1)
+
+
+class Unsupported(Exception):
+    """Says why a shortcut does not apply."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is to be cross-validated. `y` holds numbers, or places in `classes`."""
+
+    model: Any
+    metric: str
+    data: Prepared
+    splits: list[Split]
+    y: NDArray
+    classes: NDArray | None
+    weights: Floats
+
+    def scores(self, splits: Sequence[Split], decisions: bool) -> Scores:
+        tests = [test for _, test in splits]
+        return Scores(self.metric, self.y, self.classes, self.weights, tests, decisions)
+
+    def allow_only(self, *settings: str) -> None:
+        """Every other setting must be the default, including those of future versions."""
+        defaults = type(self.model)().get_params()
+        for name, value in self.model.get_params().items():
+            usual = defaults[name]
+            same = isinstance(value, str | int | float | None) and value == usual
+            if name not in settings and not same:
+                raise self.refusal(name)
+
+    def refusal(self, setting: str) -> Unsupported:
+        return Unsupported(f"no kernel implements {setting}={getattr(self.model, setting)!r:.40}")
+
+    def need_every_class(self) -> None:
+        for train, _ in self.splits if self.classes is not None else ():
+            if len(np.unique(self.y[train][self.weights[train] > 0])) <= self.y.max():
+                raise Unsupported("a training fold lacks a class")
+
+    def need_room(self, numbers: int) -> None:
+        if numbers > max(MOST_STORED_NUMBERS, self.data.design.matrix.size):
+            raise Unsupported(f"the kernel would store over {MOST_STORED_NUMBERS:,} numbers")
 
 
 class Shortcut:
+    #: How it gets its scores, for the user.
+    route: str
     #: A call costs less than remembering it would.
     cheap = True
+    #: A fold costs so much that stopping after some is worth a risk.
+    costly = False
+    #: How far its scores may be from the estimator's.
+    tolerance = 1e-6
+    #: It builds the very same model, so its importances are held to that tolerance too.
+    exact = False
 
-    def __init__(self, data: Prepared) -> None:
-        self._starts = data.design.starts
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._starts = job.data.design.starts
         self._n_bytes = (len(self._starts) + 6) // 8
         self._everything = np.arange(self._starts[-1])
 
     def columns(self, subset: int, spare: int = 0) -> Ints:
         return chosen_columns(subset.to_bytes(self._n_bytes, "little"), self._starts, spare)
 
-    def importances(self, subset: int, index: int) -> Floats | None:
-        """The estimator's squared coefficients in one fold, times their columns' variances."""
+    def _score_outputs(
+        self, scores: Scores, outputs: tuple[Floats, Floats], tests: Floats, subset: int
+    ) -> list[float]:
+        return scores(*outputs, tests, self.columns(subset)) if scores.ranks else scores(*outputs)
+
+    def ranked(self, subset: int, index: int) -> tuple[float | None, Floats] | None:
+        """One fold's score, if it comes for free, and the estimator's importance of each column."""
         return None
 
     def parts(self, subset: int) -> list[float]:
@@ -34,20 +97,17 @@ class Shortcut:
         return self.parts(subset)[index]
 
 
-def score_of(metric: str, truth: NDArray, predicted: NDArray) -> float:
-    """scikit-learn's metrics without their input checks, which cost more than a small fit."""
-    if metric in CLASS_METRICS:
-        weights = row_weights(metric, truth)
-        return float(weights @ (truth == predicted) / weights.sum())
-    error = float(np.mean((truth - predicted) ** 2))
-    if metric != "r2":
-        return -error if metric == "neg_mean_squared_error" else -(error**0.5)
-    return 1 - error / float(truth.var()) if np.ptp(truth) else np.nan
+class FoldByFold(Shortcut):
+    """A shortcut whose folds are separate pieces of work."""
 
+    cheap = False
 
-def row_weights(metric: str, truth: NDArray) -> Floats:
-    """Both kinds of accuracy are weighted means of being right."""
-    if metric == "accuracy":
-        return np.ones(len(truth))
-    _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
-    return 1.0 / counts[codes]
+    def __init__(self, job: Job, decisions: bool) -> None:
+        super().__init__(job)
+        self._scores = [job.scores([split], decisions) for split in job.splits]
+
+    def parts(self, subset: int) -> list[float]:
+        return [self.part(subset, index) for index in range(len(self._scores))]
+
+    def part(self, subset: int, index: int) -> float:
+        raise NotImplementedError

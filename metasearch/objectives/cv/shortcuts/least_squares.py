@@ -1,60 +1,117 @@
-"""Linear and ridge regression from each fold's Gram matrices."""
+"""Linear and ridge regression, and the ridge classifier, from each fold's Gram matrices."""
+
+from numbers import Real
 
 import numpy as np
-from numpy.typing import NDArray
+from sklearn.linear_model import LinearRegression
 
 from metasearch.kernels.compiling import Floats
-from metasearch.kernels.least_squares import fold_scores
+from metasearch.kernels.least_squares import fold_scores, predict
 from metasearch.kernels.systems import solve
-from metasearch.objectives.cv.fold_data import Prepared
-from metasearch.objectives.cv.folds import Split
-from metasearch.objectives.cv.shortcuts.base import ERROR_METRICS, Shortcut
+from metasearch.objectives.cv.shortcuts.base import Job, Shortcut
+from metasearch.objectives.cv.shortcuts.scores import OF_SQUARES
 from metasearch.objectives.cv.shortcuts.systems import Systems
 
 
-class LeastSquares(Shortcut):
-    def __init__(
-        self,
-        alpha: float,
-        cutoff: float,
-        metric: str,
-        data: Prepared,
-        splits: list[Split],
-        y: NDArray,
-        weights: NDArray | None,
-    ) -> None:
-        super().__init__(data)
-        self._metric = ERROR_METRICS.index(metric)
-        weights = np.ones(len(y)) if weights is None else weights
-        count = len(self._everything)
-        systems = Systems(len(splits), count, 1, cutoff)
-        self._test = np.empty((len(splits), count + 1, count + 1))
-        self._variances = np.empty((len(splits), count))
-        for index, (train, test) in enumerate(splits):
-            X_train, X_test = data.fold(index, self._everything)
-            learn, check = np.column_stack([X_train, y[train]]), np.column_stack([X_test, y[test]])
-            # Measured from a row, a constant column is exactly zero.
-            origin = learn[weights[train].argmax()].copy()
-            mean = np.average(learn - origin, axis=0, weights=weights[train])
-            for values, rows in (learn, train), (check, test):
-                values -= origin
-                values -= mean
-                values *= np.sqrt(weights[rows, None])
-            X, target = learn[:, :-1], learn[:, -1:]
-            lengths = systems.set(index, X, X.T @ target, alpha)
-            check[:, :-1] /= lengths
-            self._variances[index] = X_train.var(axis=0) / lengths**2
-            centred = y[test] - np.average(y[test], weights=weights[test])
-            total = weights[test] @ centred**2 if metric == "r2" else weights[test].sum()
-            usable = metric != "r2" or np.ptp(y[test][weights[test] > 0]) > 0
-            self._test[index] = check.T @ check / (total if usable else np.nan)
+def least_squares(job: Job) -> Shortcut:
+    model = job.model
+    if type(model) is LinearRegression:
+        job.allow_only("n_jobs", "tol")
+        alpha, cutoff = 0.0, model.tol
+    else:
+        job.allow_only("alpha", "random_state", "solver")
+        if not (isinstance(model.alpha, Real) and model.alpha > 0):  # type: ignore[operator]
+            raise job.refusal("alpha")
+        if model.solver not in ("auto", "cholesky", "svd"):
+            raise job.refusal("solver")
+        alpha, cutoff = float(model.alpha), 0.0
+    job.need_room(len(job.splits) * int(job.data.design.starts[-1]) ** 2)
+    job.need_every_class()
+    return (_FromSquares if job.metric in OF_SQUARES else _FromPredictions)(job, alpha, cutoff)
+
+
+class _LeastSquares(Shortcut):
+    route = "compiled least squares on each fold's Gram matrix"
+
+    def __init__(self, job: Job, alpha: float, cutoff: float) -> None:
+        super().__init__(job)
+        count, targets = len(self._everything), job.y[:, None]
+        if job.classes is not None:  # Each class is 1 against -1; of two, only the second.
+            targets = 2.0 * (targets == np.arange(len(job.classes) == 2, len(job.classes))) - 1
+        self._n_sides = targets.shape[1]
+        systems = Systems(len(job.splits), count, self._n_sides, cutoff)
+        self._variances = np.empty((len(job.splits), count))
+        for index, (train, test) in enumerate(job.splits):
+            learn, check = job.data.fold(index, self._everything)
+            weights, variances = job.weights[train], learn.var(axis=0)
+            _centre(learn, check, weights)
+            wanted, asked = targets[train], targets[test]
+            means = _centre(wanted, asked, weights)
+            learn *= np.sqrt(weights[:, None])
+            lengths = systems.set(index, learn, learn.T @ (wanted * np.sqrt(weights[:, None])), alpha)
+            self._variances[index] = variances / lengths**2
+            check /= lengths
+            self._keep_tests(index, check, asked, means)
         self._systems = systems.arguments()
 
-    def importances(self, subset: int, index: int) -> Floats | None:
-        columns = self.columns(subset, 1)
+    def _keep_tests(self, index: int, X: Floats, targets: Floats, means: Floats) -> None:
+        raise NotImplementedError
+
+    def ranked(self, subset: int, index: int) -> tuple[None, Floats] | None:
+        columns = self.columns(subset, self._n_sides)
         solutions, _ = solve(index, columns, *self._systems)
-        return solutions[0] ** 2 * self._variances[index, columns[:-1]] if len(solutions) else None
+        variances = self._variances[index, columns[: -self._n_sides]]
+        return (None, (solutions**2).sum(axis=0) * variances) if len(solutions) else None
+
+
+def _centre(learn: Floats, check: Floats, weights: Floats) -> Floats:
+    """In place, on the training mean. Measured from a row, a constant column is exactly zero."""
+    origin = learn[weights.argmax()].copy()
+    learn -= origin
+    check -= origin
+    mean = weights @ learn / weights.sum()
+    learn -= mean
+    check -= mean
+    return origin + mean
+
+
+class _FromSquares(_LeastSquares):
+    """A call costs the same however many rows there are."""
+
+    def __init__(self, job: Job, alpha: float, cutoff: float) -> None:
+        self._metric, width = OF_SQUARES[job.metric], job.data.design.starts[-1] + 1
+        self._test = np.empty((len(job.splits), width, width))
+        super().__init__(job, alpha, cutoff)
+
+    def _keep_tests(self, index: int, X: Floats, targets: Floats, means: Floats) -> None:
+        job, test = self._job, self._job.splits[index][1]
+        y, weights = job.y[test], job.weights[test]
+        total = weights.sum()
+        if job.metric == "r2":
+            spread = weights @ (y - np.average(y, weights=weights)) ** 2
+            total = spread if np.ptp(y[weights > 0]) > 0 else np.nan
+        check = np.hstack([X, targets]) * np.sqrt(weights[:, None])
+        self._test[index] = check.T @ check / total
 
     def parts(self, subset: int) -> list[float]:
         packed = subset.to_bytes(self._n_bytes, "little")
         return fold_scores(packed, self._starts, self._test, self._metric, self._systems).tolist()
+
+
+class _FromPredictions(_LeastSquares):
+    def __init__(self, job: Job, alpha: float, cutoff: float) -> None:
+        self._scores = job.scores(job.splits, decisions=True)
+        shape = int(job.data.design.starts[-1]), int(self._scores.ends[-1])
+        job.need_room(shape[0] * shape[1])
+        self._tests = np.empty(shape)
+        self._means = np.zeros((len(job.splits), 1 if job.classes is None else len(job.classes)))
+        super().__init__(job, alpha, cutoff)
+
+    def _keep_tests(self, index: int, X: Floats, targets: Floats, means: Floats) -> None:
+        self._tests[:, slice(*self._scores.ends[index : index + 2])] = X.T
+        self._means[index, -len(means) :] = means
+
+    def parts(self, subset: int) -> list[float]:
+        packed, scores = subset.to_bytes(self._n_bytes, "little"), self._scores
+        outputs = predict(packed, self._starts, self._means, self._tests, scores.ends, self._systems)
+        return self._score_outputs(scores, outputs, self._tests, subset)

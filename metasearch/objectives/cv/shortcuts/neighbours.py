@@ -1,40 +1,40 @@
 """k-nearest neighbours from matrix products."""
 
-from typing import Any
+from numbers import Integral
 
 import numpy as np
-from numpy.typing import NDArray
 
 from metasearch.kernels.neighbours import predict
-from metasearch.objectives.cv.fold_data import Prepared
-from metasearch.objectives.cv.folds import Split
-from metasearch.objectives.cv.shortcuts.base import CLASS_METRICS, Shortcut, score_of
+from metasearch.objectives.cv.shortcuts.base import EXACT, FoldByFold, Job, Unsupported
+from metasearch.objectives.cv.shortcuts.scores import OF_LABELS
 
+#: Past this, the estimator's trees and blocked kernels catch up with a full distance matrix.
+_MOST_DISTANCES = 4_000_000
 #: Squared distances this close, as a share of the squared lengths, may be ordered either way.
 _TIE = 1e-12
 #: So many distances stay in the processor's cache.
 _BLOCK = 100_000
 
 
-class Neighbours(Shortcut):
-    cheap = False
+class Neighbours(FoldByFold):
+    route = "compiled neighbours from matrix products"
 
-    def __init__(self, model: Any, metric: str, data: Prepared, splits: list[Split], y: NDArray):
-        super().__init__(data)
-        self._k, self._metric, self._data, self._splits = model.n_neighbors, metric, data, splits
-        self._n_classes = 0
-        if metric in CLASS_METRICS:
-            classes, y = np.unique(y, return_inverse=True)
-            self._n_classes = len(classes)
-        self._y = y.astype(float)
-
-    def parts(self, subset: int) -> list[float]:
-        return [self.part(subset, index) for index in range(len(self._splits))]
+    def __init__(self, job: Job) -> None:
+        job.allow_only("n_neighbors", "n_jobs")
+        k = job.model.n_neighbors
+        if not isinstance(k, Integral) or not 0 < int(k) < min(len(t) for t, _ in job.splits):
+            raise job.refusal("n_neighbors")
+        if any(len(train) * len(test) > _MOST_DISTANCES for train, test in job.splits):
+            raise Unsupported("with so many rows, its own search for neighbours is as quick")
+        if job.classes is not None and job.metric not in OF_LABELS:
+            raise Unsupported(f"no kernel computes {job.metric} for neighbours")
+        super().__init__(job, decisions=False)
+        self._k, self._y = int(k), job.y.astype(float)
+        self._n_classes = 0 if job.classes is None else len(job.classes)
 
     def part(self, subset: int, index: int) -> float:
-        columns = self.columns(subset)
-        X_train, X_test = self._data.fold(index, columns)
-        train, test = self._splits[index]
+        X_train, X_test = self._job.data.fold(index, self.columns(subset))
+        train, test = self._job.splits[index]
         lengths = np.einsum("ij,ij->i", X_train, X_train)
         ties = _TIE * (lengths.max() + np.einsum("ij,ij->i", X_test, X_test))
         # Their products are the squared distances, up to a constant of each test row.
@@ -46,4 +46,5 @@ class Neighbours(Shortcut):
             distances = asked[rows] @ learnt
             if not predict(distances, ties[rows], y, self._k, self._n_classes, predicted[rows]):
                 return np.nan
-        return score_of(self._metric, self._y[test], predicted)
+        votes = 1.0 * (predicted == np.arange(self._n_classes)[:, None])
+        return self._scores[index](votes if self._n_classes else predicted[None], EXACT)[0]

@@ -1,0 +1,115 @@
+"""Generalised linear models: each family's loss and derivatives, for any optimiser.
+
+A model is `(family, X, y, weights)`. `X` has one column of the table in each row, and an intercept
+is a column of ones. Weights count as frequencies, so a row of weight 0 is padding. Coefficients
+are flat: those of `columns` for the first linear predictor, then for the next.
+
+A new family needs a branch in `evaluate`, and one in `curvature` unless it has one predictor and
+independent rows.
+"""
+
+import numpy as np
+
+from metasearch.kernels.cholesky import empty_block
+from metasearch.kernels.compiling import Floats, Ints, kernel
+from metasearch.kernels.elementary import exp, log
+from metasearch.kernels.products import add_combination, add_gram, correlate
+
+#: `y` is 0 or 1, and there is one predictor.
+BINOMIAL = 0
+#: `y` is the class's number, and each class has a predictor.
+MULTINOMIAL = 1
+#: Vector loops take rows by so many, and are slow on what is left over.
+_WHOLE_ROWS = 32
+
+Model = tuple[int, Floats, Floats, Floats]
+
+
+def model_of(family: int, X: Floats, y: Floats, weights: Floats) -> Model:
+    """From a table with rows as rows. The intercept becomes its last column."""
+    n_rows, n_columns = X.shape
+    width = n_rows + -n_rows % _WHOLE_ROWS
+    storage = np.zeros((n_columns + 3) * width + 8)
+    offset = -storage.ctypes.data // 8 % 8
+    table = storage[offset : offset + (n_columns + 3) * width].reshape(-1, width)
+    table[:-3, :n_rows] = X.T
+    table[-3, :n_rows], table[-2, :n_rows], table[-1, :n_rows] = 1, y, weights
+    return family, table[:-2], table[-2], table[-1]
+
+
+@kernel
+def workspace(model: Model, n_predictors: int) -> Floats:
+    """For `evaluate`: each predictor's slope in each row, and two rows for the family's own use."""
+    return empty_block(n_predictors + 2, len(model[2]))[: n_predictors + 2]
+
+
+@kernel
+def evaluate(
+    model: Model, columns: Ints, ridge: Floats, point: Floats, gradient: Floats, work: Floats
+) -> float:
+    """The negative log-likelihood plus `ridge * point**2 / 2`. Fills in its gradient."""
+    family, X, y, weights = model
+    count, n_predictors = len(columns), len(work) - 2
+    for k in range(n_predictors):
+        for row in range(len(y)):
+            work[k, row] = 0.0
+        add_combination(X, columns, point[k * count :], np.int64(0), work[k])
+    if family == BINOMIAL:
+        loss = _binomial(y, weights, work[0], work[1])
+    else:
+        loss = _multinomial(y, weights, work)
+    for k in range(n_predictors):
+        correlate(X, columns, work[k], gradient[k * count :])
+    for at in range(len(point)):
+        gradient[at] += ridge[at] * point[at]
+        loss += ridge[at] * point[at] * point[at] / 2
+    return loss
+
+
+@kernel
+def curvature(model: Model, columns: Ints, ridge: Floats, work: Floats) -> Floats:
+    """The Hessian where `evaluate` last left `work`, as a block for `reduce_row`."""
+    block = empty_block(len(columns), len(columns))
+    add_gram(model[1], columns, work[1], block)
+    for at in range(len(columns)):
+        block[at, at] += ridge[at]
+    return block
+
+
+@kernel
+def _binomial(y: Floats, weights: Floats, slopes: Floats, bends: Floats) -> float:
+    """`slopes` comes holding the predictor."""
+    loss = 0.0
+    for row in range(len(y)):
+        sign = 1 - 2 * y[row]
+        against = sign * slopes[row]
+        odds = exp(-abs(against))
+        likelier = 1 / (1 + odds)
+        loss += weights[row] * ((against if against > 0 else 0.0) + log(1 + odds))
+        slopes[row] = weights[row] * sign * likelier * (1.0 if against > 0 else odds)
+        bends[row] = weights[row] * odds * likelier * likelier
+    return loss
+
+
+@kernel
+def _multinomial(y: Floats, weights: Floats, work: Floats) -> float:
+    n_classes, loss = len(work) - 2, 0.0
+    largest, totals = work[n_classes], work[n_classes + 1]
+    for row in range(len(y)):
+        largest[row], totals[row] = work[0, row], 0.0
+    for k in range(1, n_classes):
+        for row in range(len(y)):
+            largest[row] = work[k, row] if work[k, row] > largest[row] else largest[row]
+    for k in range(n_classes):
+        for row in range(len(y)):
+            below = work[k, row] - largest[row]
+            loss -= weights[row] * below * (y[row] == k)
+            work[k, row] = exp(below)
+            totals[row] += work[k, row]
+    for row in range(len(y)):
+        loss += weights[row] * log(totals[row])
+        totals[row] = 1 / totals[row]
+    for k in range(n_classes):
+        for row in range(len(y)):
+            work[k, row] = weights[row] * (work[k, row] * totals[row] - (y[row] == k))
+    return loss

@@ -1,0 +1,86 @@
+"""Products with some columns of a table, which is stored with one column in each row of `X`.
+
+Columns are taken four at a time, which saves most of the loads and stores. A last group that is
+short repeats its last column.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from metasearch.kernels.compiling import Floats, Ints, compiled, inlined, kernel
+
+#: So many rows of every chosen column stay in the processor's cache.
+_ROWS_AT_ONCE = 768
+
+
+@inlined
+def _four(columns: Ints, at: int) -> tuple[Any, Any, Any, Any]:
+    last = len(columns) - 1
+    return (
+        np.uint64(columns[at]),
+        np.uint64(columns[min(at + 1, last)]),
+        np.uint64(columns[min(at + 2, last)]),
+        np.uint64(columns[min(at + 3, last)]),
+    )
+
+
+def _add_combination(X: Floats, columns: Ints, weights: Floats, first: int, out: Floats) -> None:
+    """Add the weighted columns, from row `first` on, to `out`. Equal rows get equal sums."""
+    count, start = len(columns), np.uint64(first)
+    for at in range(0, count, 4):
+        a, b, c, d = _four(columns, at)
+        p, q = weights[at], weights[at + 1] if at + 1 < count else 0.0
+        r = weights[at + 2] if at + 2 < count else 0.0
+        s = weights[at + 3] if at + 3 < count else 0.0
+        for row in range(np.uint64(len(out))):
+            i = start + row
+            out[row] = out[row] + p * X[a, i] + q * X[b, i] + r * X[c, i] + s * X[d, i]
+
+
+add_combination = compiled(_add_combination, fastmath={"contract"})
+
+
+@kernel
+def correlate(X: Floats, columns: Ints, vector: Floats, out: Floats) -> None:
+    """Each column's inner product with `vector`."""
+    last = len(columns) - 1
+    # Backwards, because `add_combination` has just left the last columns in the cache.
+    for at in range(last & -4, -1, -4):
+        a, b, c, d = _four(columns, at)
+        p = q = r = s = 0.0
+        for i in range(np.uint64(len(vector))):
+            p += vector[i] * X[a, i]
+            q += vector[i] * X[b, i]
+            r += vector[i] * X[c, i]
+            s += vector[i] * X[d, i]
+        out[min(at + 3, last)], out[min(at + 2, last)], out[min(at + 1, last)] = s, r, q
+        out[at] = p
+
+
+@kernel
+def add_gram(X: Floats, columns: Ints, weights: Floats, block: Floats) -> None:
+    """Add the columns' weighted inner products to the upper triangle of an `empty_block`."""
+    count = len(columns)
+    scaled = np.empty((4, _ROWS_AT_ONCE))
+    for first in range(0, len(weights), _ROWS_AT_ONCE):
+        start, rows = np.uint64(first), np.uint64(min(_ROWS_AT_ONCE, len(weights) - first))
+        for down in range(0, count, 4):
+            for k in range(4):
+                column = np.uint64(columns[min(down + k, count - 1)])
+                for row in range(rows):
+                    scaled[k, row] = weights[start + row] * X[column, start + row]
+            for across in range(down, count, 4):
+                a, b, c, d = _four(columns, across)
+                pa = pb = pc = pd = qa = qb = qc = qd = ra = rb = rc = rd = sa = sb = sc = sd = 0.0
+                for row in range(rows):
+                    i = start + row
+                    p, q, r, s = scaled[0, row], scaled[1, row], scaled[2, row], scaled[3, row]
+                    x, y, z, w = X[a, i], X[b, i], X[c, i], X[d, i]
+                    pa, pb, pc, pd = pa + p * x, pb + p * y, pc + p * z, pd + p * w
+                    qa, qb, qc, qd = qa + q * x, qb + q * y, qc + q * z, qd + q * w
+                    ra, rb, rc, rd = ra + r * x, rb + r * y, rc + r * z, rd + r * w
+                    sa, sb, sc, sd = sa + s * x, sb + s * y, sc + s * z, sd + s * w
+                sums = pa, pb, pc, pd, qa, qb, qc, qd, ra, rb, rc, rd, sa, sb, sc, sd
+                for k in range(16):
+                    block[np.uint64(down + (k >> 2)), np.uint64(across + (k & 3))] += sums[k]

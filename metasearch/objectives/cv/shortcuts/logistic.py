@@ -1,0 +1,126 @@
+"""Logistic regression on the GLM kernel, stopping where the estimator's solver stops."""
+
+import math
+
+import numpy as np
+from sklearn.utils.class_weight import compute_class_weight
+
+from metasearch.kernels import glm, lbfgs, newton
+from metasearch.kernels.compiling import Floats, Ints
+from metasearch.kernels.products import add_combination
+from metasearch.kernels.systems import DOUBT
+from metasearch.objectives.cv.shortcuts.base import MOST_STORED_NUMBERS, FoldByFold, Job
+
+#: Rounding errors grow with each step of L-BFGS. After more than these, their size is measured,
+_SAFE_STEPS = 30
+#: by a second fit from a start that is off by a rounding error,
+_NUDGE = 1e-15
+#: and the doubt is so many times the difference.
+_CAUTION = 30
+#: At this tolerance, the estimator's Newton solvers reach the optimum.
+_TIGHT = 1e-8
+
+#: A fold's training model, its test rows with a column in each row, and the columns' variances.
+_Fold = tuple[glm.Model, Floats, Floats]
+
+
+class LogisticFits(FoldByFold):
+    route = "compiled logistic regression"
+    tolerance = 1e-5
+
+    def __init__(self, job: Job) -> None:
+        model = job.model
+        assert job.classes is not None
+        job.allow_only(
+            *("C", "class_weight", "fit_intercept", "max_iter", "n_jobs", "penalty"),
+            *("random_state", "solver", "tol", "warm_start"),
+        )
+        penalty = getattr(model, "penalty", "l2")
+        if penalty not in ("deprecated", "l2", None):
+            raise job.refusal("penalty")
+        try:
+            self._strength = 0.0 if penalty is None else 1 / float(model.C)
+            self._limits = float(model.tol), int(model.max_iter)
+        except (TypeError, ValueError, ZeroDivisionError):
+            raise job.refusal("C") from None
+        self._to_optimum = model.solver in ("newton-cholesky", "newton-cg")
+        reaches = model.tol <= _TIGHT and model.max_iter >= 100 and self._strength > 0
+        if model.solver != "lbfgs" and not (self._to_optimum and reaches and len(job.classes) == 2):
+            raise job.refusal("solver")
+        if not model.max_iter:
+            raise job.refusal("max_iter")
+        job.need_every_class()
+        super().__init__(job, decisions=True)
+        self._n_classes = len(job.classes)
+        self._weights = [self._training_weights(train) for train, _ in job.splits]
+        self._folds: list[_Fold] = []
+        rows = sum(len(train) + len(test) for train, test in job.splits)
+        if rows * len(self._everything) <= MOST_STORED_NUMBERS:
+            self._folds = [self._fold(k, self._everything) for k in range(len(job.splits))]
+        if not self._fit(0, self._everything[:30])[1] < 1e-5:
+            self.route += (
+                "; but the estimator is fitted wherever rounding decides where its solver stops, "
+                "as it does on these columns (scale them, or lower C)"
+            )
+
+    def _training_weights(self, train: Ints) -> Floats:
+        job = self._job
+        weights = job.weights[train]
+        if job.model.class_weight is None or job.classes is None:
+            return weights
+        try:
+            by_class = compute_class_weight(
+                job.model.class_weight,
+                classes=job.classes,
+                y=job.classes[job.y[train]],
+                sample_weight=weights,
+            )
+        except ValueError:
+            raise job.refusal("class_weight") from None
+        return weights * by_class[job.y[train]]
+
+    def _fold(self, index: int, columns: Ints) -> _Fold:
+        X_train, X_test = self._job.data.fold(index, columns)
+        y, weights = self._job.y[self._job.splits[index][0]], self._weights[index]
+        family = glm.BINOMIAL if self._n_classes == 2 else glm.MULTINOMIAL
+        tests = np.ones((len(columns) + 1, len(X_test)))
+        tests[:-1] = X_test.T
+        scale = 1.0 if self._to_optimum else weights.sum()
+        return glm.model_of(family, X_train, y, weights / scale), tests, X_train.var(axis=0)
+
+    def _fit(self, index: int, columns: Ints) -> tuple[float, float, Floats, Floats]:
+        """The score, its doubt, the coefficients and their columns' variances."""
+        model, tests, variances = self._folds[index] if self._folds else self._fold(index, columns)
+        count = len(columns)
+        used = np.empty(count + bool(self._job.model.fit_intercept), np.int64)
+        used[:count], used[count:] = columns if self._folds else np.arange(count), len(tests) - 1
+        ridge = np.zeros((1 if self._n_classes == 2 else self._n_classes, len(used)))
+        ridge[:, :count] = self._strength / (1 if self._to_optimum else self._weights[index].sum())
+        point, steps = np.zeros(ridge.shape), 0
+        if self._to_optimum:
+            steps = -math.isnan(newton.minimise(model, used, ridge.ravel(), point.ravel()))
+        else:
+            steps = lbfgs.minimise(model, used, ridge.ravel(), point.ravel(), *self._limits)
+        decisions, doubt = self._decisions(tests, used, point), DOUBT
+        if steps > _SAFE_STEPS:
+            scale = _NUDGE * np.abs(point)
+            other = scale * np.cos(np.arange(point.size)).reshape(point.shape)
+            steps = lbfgs.minimise(model, used, ridge.ravel(), other.ravel(), *self._limits)
+            apart = np.abs(self._decisions(tests, used, other) - decisions) / (1 + np.abs(decisions))
+            doubt = max(DOUBT, _CAUTION * float(apart.max()))
+        doubt = doubt if steps >= 0 else math.nan
+        [score] = self._scores[index](decisions, np.array([doubt]), tests, used)
+        return score, doubt, point[:, :count], variances[used[:count]]
+
+    def _decisions(self, tests: Floats, columns: Ints, point: Floats) -> Floats:
+        decisions = np.zeros((self._n_classes, tests.shape[1]))
+        for k in range(1, len(point) + 1):  # Of two classes, the first stays at 0.
+            add_combination(tests, columns, point[-k], 0, decisions[-k])
+        return decisions
+
+    def part(self, subset: int, index: int) -> float:
+        return self._fit(index, self.columns(subset))[0]
+
+    def ranked(self, subset: int, index: int) -> tuple[float, Floats] | None:
+        score, _, point, variances = self._fit(index, self.columns(subset))
+        return None if math.isnan(score) else (score, (point**2).sum(axis=0) * variances)

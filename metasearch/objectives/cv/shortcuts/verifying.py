@@ -1,0 +1,43 @@
+"""A first subset is scored both ways, since another release of the estimator may differ."""
+
+import math
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import sklearn
+
+from metasearch.engine.bits import from_indices
+from metasearch.kernels.compiling import Floats, Ints
+from metasearch.objectives.cv.shortcuts.base import Shortcut, Unsupported
+
+#: Enough for a tree to meet ties between columns, and few enough to cost less than a usual call.
+_FEATURES, _MOST_COLUMNS = 6, 40
+
+
+def verify(
+    shortcut: Shortcut, starts: Ints, fit: Callable[[int, int], tuple[float, Floats | None]]
+) -> None:
+    """Raises `Unsupported` unless `fit` gives the shortcut's score and importances in one fold.
+
+    This also compiles the kernels, which thereby counts against no call's time limit.
+    """
+    widths = np.diff(starts)
+    narrow = np.flatnonzero(widths <= max(widths.min(), _MOST_COLUMNS // _FEATURES))
+    chosen = narrow[:: math.ceil(len(narrow) / _FEATURES)]
+    subset = from_indices(chosen[: max(1, _MOST_COLUMNS // widths[chosen].max())].tolist())
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            expected, importances = fit(subset, 0)
+    except Exception as error:
+        raise Unsupported(f"it raised {type(error).__name__} on a first subset") from error
+    score, ranked = shortcut.part(subset, 0), shortcut.ranked(subset, 0)
+    if math.isnan(score):
+        return
+    same = math.isclose(score, expected, rel_tol=shortcut.tolerance, abs_tol=shortcut.tolerance)
+    if same and shortcut.exact and ranked and importances is not None:
+        same = np.allclose(ranked[1], importances, rtol=0, atol=shortcut.tolerance)
+    if not same:
+        raise Unsupported(
+            f"the kernel and scikit-learn {sklearn.__version__} disagreed on a first subset"
+        )
