@@ -62,8 +62,8 @@ def _from_counts(counts: Floats, kind: int, mean: int) -> float:
         whole = predicted if kind == PRECISION else actual
         if kind in (F1, JACCARD):
             whole = (actual + predicted) / 2 if kind == F1 else actual + predicted - hits
-        share = actual if mean == WEIGHTED else counts[3, k] if mean == MACRO else float(k == mean)
-        share = float(actual > 0) if kind == BALANCED_ACCURACY else share
+        share = actual if mean == WEIGHTED else counts[3, k] if mean == MACRO else 1.0 * (k == mean)
+        share = 1.0 * (actual > 0) if kind == BALANCED_ACCURACY else share
         summed, shares = summed + (share * hits / whole if whole else 0.0), shares + share
     if kind == MATTHEWS:
         spread = (total * total - actual_squares) * (total * total - predicted_squares)
