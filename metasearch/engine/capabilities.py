@@ -12,6 +12,8 @@ class Folded(Protocol):
     """The score is the mean of parts, one per fold, which can be computed side by side."""
 
     _n_parts: int
+    #: A part costs so much that a search should stop scoring a subset that cannot win.
+    _races: bool
 
     def _part(self, subset: int, index: int) -> float: ...
 
@@ -34,6 +36,12 @@ class RankingUnscored(Protocol):
 class Batched(Protocol):
     def _scores_together(self, subsets: Sequence[int]) -> dict[int, float]:
         """Scores for any of these subsets that cost far less together than one by one."""
+
+
+@runtime_checkable
+class Compiled(Protocol):
+    def _warm_up(self) -> None:
+        """Have each kernel that a call may need compiled or loaded, by a trivial use of it."""
 
 
 @runtime_checkable

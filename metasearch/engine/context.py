@@ -37,6 +37,8 @@ class Context:
         self.start = None if start is None else self.space.repair(start, self.rng)
         #: The loss of every valid mask that has been scored.
         self.seen: dict[int, float] = {}
+        #: Those that were scored on some folds only. Their losses are estimates, never reported.
+        self.stopped: set[int] = set()
         self.can_rank = problem.can_rank
         #: Losses closer than this are a tie.
         self.resolution = problem.objective._resolution

@@ -41,6 +41,8 @@ def front_of(run: Context, penalty: float) -> Front:
 def _offer(front: Front, run: Context, penalty: float, masks: Iterable[int]) -> None:
     """The penalty is taken out: the front is there to show what each feature earns."""
     for mask in masks:
+        if mask in run.stopped:
+            continue
         loss = run.seen[mask] - (penalty and penalty * run.space.size(mask))
         front.offer(mask, run.space.cost(mask), loss)
 

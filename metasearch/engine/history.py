@@ -76,6 +76,8 @@ class History:
 
     def _hall_of_fame(self) -> list[Subset]:
         seen, best = self.context.seen, self.context.archive.best_mask()
+        if stopped := self.context.stopped:
+            seen = {mask: loss for mask, loss in seen.items() if mask not in stopped}
         masks, losses = list(seen), np.fromiter(seen.values(), float)
         leading = np.flatnonzero(losses <= np.sort(losses)[:HALL_OF_FAME][-1])
         leading = leading[losses[leading].argsort(kind="stable")][:HALL_OF_FAME]

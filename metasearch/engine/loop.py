@@ -14,6 +14,7 @@ from metasearch.engine.capabilities import Batched
 from metasearch.engine.context import Context, Proposals, Rank
 from metasearch.engine.history import History
 from metasearch.engine.problem import Problem
+from metasearch.engine.racing import Race, worth_racing
 from metasearch.engine.stopping import Limits, Stop
 from metasearch.support.threads import one_blas_thread
 
@@ -30,7 +31,9 @@ def run(
     seed: int,
     start: int | None = None,
     on_call: Callable[[], None] | None = None,
+    race: bool = False,
 ) -> History:
+    """With `race`, the searcher may be told an estimate of a loss that cannot be the best."""
     context = Context(problem, int(limits.budget), seed, start)
     history = History(problem, context)
     proposals = propose(context) if problem.space.n_bits else (batch for batch in [[0]])
@@ -38,7 +41,7 @@ def run(
     try:
         limits.check(0, problem.space.n_subsets)
         with closing(proposals), one_blas_thread():
-            _answer(proposals, history, limits, _charger(history, limits, on_call))
+            _answer(proposals, history, limits, _charger(history, limits, on_call), race)
     except StopIteration:
         pass
     except Stop as stop:
@@ -47,7 +50,9 @@ def run(
     return history
 
 
-def _answer(proposals: Proposals, history: History, limits: Limits, charge: _Charge) -> None:
+def _answer(
+    proposals: Proposals, history: History, limits: Limits, charge: _Charge, race: bool
+) -> None:
     # A cheap call takes microseconds, so everything used per call is bound to a local.
     problem, context, send = history.problem, history.context, proposals.send
     space, objective, seen = problem.space, problem.objective, context.seen
@@ -55,8 +60,10 @@ def _answer(proposals: Proposals, history: History, limits: Limits, charge: _Cha
     together = None
     if problem.table is not None:
         score_of = problem.table.__getitem__
+    elif race and worth_racing(problem, limits.budget):
+        score_of = Race(problem, context).score
     elif space.plain and isinstance(objective, Batched):
-        together = objective._scores_together
+        together = problem.scorer.together
     spread = problem.scorer.workers is not None
     patience, cap = context.patience, limits.most_proposals(space)
     proposed = last_new = 0
@@ -66,6 +73,7 @@ def _answer(proposals: Proposals, history: History, limits: Limits, charge: _Cha
             batch = send(answer)
             if isinstance(batch, Rank):
                 proposed += 1
+                context.stopped.discard(batch.mask)
                 answer = _rank(problem, batch.mask, charge)
                 continue
             if spread:
@@ -97,7 +105,7 @@ def _charger(history: History, limits: Limits, on_call: Callable[[], None] | Non
     sign, penalty = problem.sign, problem.penalty
     watched = on_call is not None or limits.deadline < math.inf
     check_from = 0 if watched else min(limits.budget, space.n_subsets)
-    isfinite = math.isfinite
+    isfinite, stopped = math.isfinite, context.stopped
 
     def charge(mask: int, score: float) -> float:
         context.calls = calls = context.calls + 1
@@ -110,7 +118,7 @@ def _charger(history: History, limits: Limits, on_call: Callable[[], None] | Non
             history.failed_calls += size <= most
         if least <= size <= most:
             seen[mask] = loss
-            if loss < to_beat[size] and archive.offer(mask, size, score, loss):
+            if loss < to_beat[size] and mask not in stopped and archive.offer(mask, size, score, loss):
                 trace.append((calls, loss))
                 if loss <= limits.good_enough:
                     raise Stop("optimum")

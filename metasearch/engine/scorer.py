@@ -4,15 +4,16 @@ import math
 import socket
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.bits import to_indices
-from metasearch.engine.capabilities import Folded, RankingUnscored
+from metasearch.engine.capabilities import Compiled, Folded, RankingUnscored
 from metasearch.engine.objective import Objective
 from metasearch.parallel.workers import Workers
 from metasearch.support.errors import MetasearchError
@@ -47,13 +48,14 @@ class Scorer:
         self._folds = objective if isinstance(objective, Folded) else _OneFold(objective)
         self._ranks_unscored = isinstance(objective, RankingUnscored)
         self._call_timeout = call_timeout
+        self._warm = False
         self._open_store = store
         self._host = socket.gethostname()
         self._memory: dict[tuple[int, str], list[float]] = {}
         self._stores: dict[int, Store] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"workers": None, "_stores": {}}
+        return self.__dict__ | {"workers": None, "_stores": {}, "_warm": False}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -62,7 +64,17 @@ class Scorer:
             self._open_store = None
 
     def quickest(self) -> Callable[[int], float]:
-        return self.objective._score if self.objective._cheap else self.score
+        if not self.objective._cheap:
+            return self.score
+        score = self.objective._score
+        return score if self._call_timeout is None else partial(self._call, score)
+
+    def together(self, subsets: Sequence[int]) -> dict[int, float]:
+        """What a `Batched` objective scores at once. That is the work of about one call."""
+        objective: Any = self.objective
+        if self._call_timeout is None:
+            return objective._scores_together(subsets)
+        return self._call(lambda _: objective._scores_together(subsets), subsets[0])
 
     def score(self, subset: int) -> float:
         return mean(self.parts(subset))
@@ -76,6 +88,23 @@ class Scorer:
             parts = self._call(self._folds._parts, subset)
             self._remember(subset, "parts", parts)
         return parts
+
+    def in_turn(self, subset: int) -> Iterator[float]:
+        """`parts`, each computed when it is asked for. Together they have one call's time."""
+        if self.workers or self._recall(subset, "parts") is not None:
+            yield from self.parts(subset)
+            return
+        parts, spent = [], 0.0
+        for index in range(self._folds._n_parts):
+            if (part := self._recall(subset, f"part {index}")) is None:
+                began = time.perf_counter()
+                part = [self._call(partial(self._folds._part, index=index), subset, spent)]
+                spent += time.perf_counter() - began
+                self._remember(subset, f"part {index}", part)
+            parts += part
+            if len(parts) == self._folds._n_parts:
+                self._remember(subset, "parts", parts)
+            yield parts[-1]
 
     def timed(self, subset: int) -> tuple[float, float]:
         """The score, and the seconds that it took when it was computed."""
@@ -102,9 +131,9 @@ class Scorer:
         """The score, which may be NaN unless `scored`, and each feature's importance."""
         objective: Any = self.objective
         if self._ranks_unscored and not scored:
-            return math.nan, objective._importances(subset)
+            return math.nan, self._call(objective._importances, subset)
         if objective._cheap:
-            parts, computed = objective._ranking(subset)
+            parts, computed = self._call(objective._ranking, subset)
             return mean(parts) if len(parts) > 1 else parts[0], computed
         importances = self._recall(subset, "importances")
         if importances is None:
@@ -142,12 +171,13 @@ class Scorer:
         if store := self._store():
             store.put(subset, kind, numbers)
 
-    def _call(self, compute: Callable[[int], T], subset: int) -> T:
+    def _call(self, compute: Callable[[int], T], subset: int, spent: float = 0.0) -> T:
         try:
             if self._call_timeout is None:
                 return compute(subset)
+            self._warm_up()
             future = _in_background(compute, subset)
-            if wait([future], min(self._call_timeout, threading.TIMEOUT_MAX)).done:
+            if wait([future], min(self._call_timeout - spent, threading.TIMEOUT_MAX)).done:
                 return future.result()
         except MetasearchError:
             raise
@@ -159,6 +189,12 @@ class Scorer:
             f"The objective took more than {self._call_timeout:g} s on {self._spell(subset)}. "
             "Mend it, or raise the limit (--call-timeout)."
         )
+
+    def _warm_up(self) -> None:
+        """Compiling or loading a kernel must not count against a call's time."""
+        if not self._warm and isinstance(self.objective, Compiled):
+            self.objective._warm_up()
+        self._warm = True
 
     def _spell(self, subset: int) -> str:
         names = [self.objective.feature_names[position] for position in to_indices(subset)]

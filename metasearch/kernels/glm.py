@@ -5,7 +5,7 @@ is a column of ones. Weights count as frequencies, so a row of weight 0 is paddi
 are flat: those of `columns` for the first linear predictor, then for the next.
 
 A new family needs a branch in `evaluate`, and one in `curvature` unless it has one predictor and
-independent rows.
+independent rows. If its rows are not independent, `evaluate` must take them as one block.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from metasearch.kernels.cholesky import empty_block
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.elementary import exp, log
-from metasearch.kernels.products import add_combination, add_gram, correlate
+from metasearch.kernels.products import add_combination, add_gram, add_products
 
 #: `y` is 0 or 1, and there is one predictor.
 BINOMIAL = 0
@@ -21,6 +21,8 @@ BINOMIAL = 0
 MULTINOMIAL = 1
 #: Vector loops take rows by so many, and are slow on what is left over.
 _WHOLE_ROWS = 32
+#: A block of rows with so many is still in the processor's cache for its second pass.
+_CACHED_NUMBERS = 32_768
 
 Model = tuple[int, Floats, Floats, Floats]
 
@@ -50,16 +52,28 @@ def evaluate(
     """The negative log-likelihood plus `ridge * point**2 / 2`. Fills in its gradient."""
     family, X, y, weights = model
     count, n_predictors = len(columns), len(work) - 2
-    for k in range(n_predictors):
-        for row in range(len(y)):
-            work[k, row] = 0.0
-        add_combination(X, columns, point[k * count :], np.int64(0), work[k])
-    if family == BINOMIAL:
-        loss = _binomial(y, weights, work[0], work[1])
-    else:
-        loss = _multinomial(y, weights, work)
-    for k in range(n_predictors):
-        correlate(X, columns, work[k], gradient[k * count :])
+    # Only differences between classes matter, so the last class needs no pass over the table.
+    n_free = n_predictors - (family == MULTINOMIAL)
+    free, loss = point.copy(), 0.0
+    for at in range(len(point)):
+        gradient[at] = 0.0
+        if family == MULTINOMIAL:
+            free[at] -= point[n_free * count + at % count]
+    step = max(256, _CACHED_NUMBERS // count & -_WHOLE_ROWS)
+    for first in range(0, len(y), step):
+        rows = slice(first, first + step)
+        for k in range(n_predictors):
+            work[k, rows] = 0.0
+        for k in range(n_free):
+            add_combination(X, columns, free[k * count :], first, work[k, rows])
+        if family == BINOMIAL:
+            loss += _binomial(y[rows], weights[rows], work[0, rows], work[1, rows])
+        else:
+            loss += _multinomial(y[rows], weights[rows], work, first)
+        for k in range(n_free):
+            add_products(X, columns, work[k, rows], first, gradient[k * count :])
+    for at in range(n_free * count * (family == MULTINOMIAL)):
+        gradient[n_free * count + at % count] -= gradient[at]
     for at in range(len(point)):
         gradient[at] += ridge[at] * point[at]
         loss += ridge[at] * point[at] * point[at] / 2
@@ -92,24 +106,26 @@ def _binomial(y: Floats, weights: Floats, slopes: Floats, bends: Floats) -> floa
 
 
 @kernel
-def _multinomial(y: Floats, weights: Floats, work: Floats) -> float:
-    n_classes, loss = len(work) - 2, 0.0
-    largest, totals = work[n_classes], work[n_classes + 1]
-    for row in range(len(y)):
-        largest[row], totals[row] = work[0, row], 0.0
-    for k in range(1, n_classes):
-        for row in range(len(y)):
-            largest[row] = work[k, row] if work[k, row] > largest[row] else largest[row]
+def _multinomial(y: Floats, weights: Floats, work: Floats, first: int) -> float:
+    n_classes, loss, rows = len(work) - 2, 0.0, slice(first, first + len(y))
+    largest, totals = work[n_classes, rows], work[n_classes + 1, rows]
+    largest[:], totals[:] = -np.inf, 0.0
     for k in range(n_classes):
+        own = work[k, rows]
         for row in range(len(y)):
-            below = work[k, row] - largest[row]
+            largest[row] = own[row] if own[row] > largest[row] else largest[row]
+    for k in range(n_classes):
+        own = work[k, rows]
+        for row in range(len(y)):
+            below = own[row] - largest[row]
             loss -= weights[row] * below * (y[row] == k)
-            work[k, row] = exp(below)
-            totals[row] += work[k, row]
+            own[row] = exp(below)
+            totals[row] += own[row]
     for row in range(len(y)):
         loss += weights[row] * log(totals[row])
         totals[row] = 1 / totals[row]
     for k in range(n_classes):
+        own = work[k, rows]
         for row in range(len(y)):
-            work[k, row] = weights[row] * (work[k, row] * totals[row] - (y[row] == k))
+            own[row] = weights[row] * (own[row] * totals[row] - (y[row] == k))
     return loss

@@ -15,34 +15,37 @@ from metasearch.kernels.cholesky import (
 )
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm import Model
-from metasearch.kernels.newton import minimise, solve_reduced
+from metasearch.kernels.newton import CONVERGED, minimise, solve_reduced
 from metasearch.kernels.products import add_combination, add_gram
 
-_SMALL_PIVOT = 1e-7
+SMALL_PIVOT = 1e-7
 #: A combination of unit columns that is shorter than this is zero but for rounding.
 DEPENDENT = 1e-10
 
 
 @kernel
 def fit(
-    packed: bytes, starts: Ints, model: Model, gram: Floats, guide: Floats
+    packed: bytes, starts: Ints, model: Model, gram: Floats, guide: Floats, full_rank: bool
 ) -> tuple[float, int]:
     """The deviance is NaN if columns are nearly, but not exactly, dependent.
 
     `gram` is the columns' inner products. `guide` is the Hessian at the fit of all columns, with
     one more row for its product with that fit. Both are empty for a wide table.
     """
-    columns = _independent(model[1], gram, chosen_columns(packed, starts, 1))
+    columns = chosen_columns(packed, starts, 1)
+    if not full_rank:
+        columns = _independent(model[1], gram, columns)
     if not len(columns):
         return np.nan, 0
-    point = np.zeros(len(columns))
+    point, block = np.zeros(len(columns)), guide
     if len(guide):  # The start depends on the subset alone, so no call changes a later one.
         block = gather(guide, columns)
         for row in range(len(columns)):
             reduce_row(block, row)
             point[row] = guide[-1, columns[row]]
         solve_reduced(block, point)
-    return 2 * minimise(model, columns, np.zeros(len(columns)), point), len(columns) - 1
+    loss = minimise(model, columns, np.zeros(len(columns)), point, block, CONVERGED)
+    return 2 * loss, len(columns) - 1
 
 
 @kernel
@@ -57,7 +60,7 @@ def _independent(X: Floats, gram: Floats, columns: Ints) -> Ints:
     kept, rank = columns.copy(), 0
     for pivot in range(count):
         reduce_row(block, pivot)
-        if block[pivot, pivot] > _SMALL_PIVOT:
+        if block[pivot, pivot] > SMALL_PIVOT:
             kept[rank] = columns[pivot]
             rank += 1
             continue

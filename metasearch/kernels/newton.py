@@ -6,78 +6,91 @@ from metasearch.kernels.cholesky import dot, reduce_row, subtract
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm import Model, curvature, evaluate, workspace
 
-_MOST_STEPS = 300
-_MOST_HALVINGS = 60
-#: The fit ends when a step promises less than this. Where it started then no longer shows.
-CONVERGED = 1e-10
-#: A Hessian is kept, with secant corrections, while each promise is this share of the last.
-_QUICK_ENOUGH = 0.1
-_MOST_CORRECTIONS = 8
+_MOST_STEPS = 500
+_MOST_RETREATS = 60
+#: A step that promises less than this cannot be seen in a criterion, so nor can where a fit began.
+CONVERGED = 1e-9
+#: A Hessian costs several steps, so it serves for so many, with secant corrections,
+_PATIENCE = 6
+#: and then while each promise is under this share of the last.
+_QUICK_ENOUGH = 0.3
+_MOST_CORRECTIONS = 24
 #: Under separation the Hessian tends to a singular one.
 _DAMPING = 1e-14
 
+COLD = np.empty((0, 0))
+
 
 @kernel
-def minimise(model: Model, columns: Ints, ridge: Floats, point: Floats) -> float:
+def minimise(
+    model: Model, columns: Ints, ridge: Floats, point: Floats, factor: Floats, enough: float
+) -> float:
     """Move `point` to the optimum and return the loss there, or NaN if it was not reached.
 
     The columns must be independent, or `ridge` positive. Under separation, where there is no
-    optimum, the loss is the limit that it tends to.
+    optimum, the loss is the limit that it tends to. `factor` is the reduced Hessian of a warm
+    start, or `COLD`. The fit ends when a step promises to gain less than `enough`.
     """
     count, work = len(point), workspace(model, len(point) // len(columns))
     gradient, before, step = np.empty(count), np.empty(count), np.empty(count)
     moves, changes = np.empty((_MOST_CORRECTIONS, count)), np.empty((_MOST_CORRECTIONS, count))
-    loss = evaluate(model, columns, ridge, point, gradient, work)
-    factor, promise, kept = moves, 0.0, np.int64(_MOST_CORRECTIONS)
+    shares, loss = np.empty(len(moves)), evaluate(model, columns, ridge, point, gradient, work)
+    promise, kept = np.inf, np.int64(0 if len(factor) else _MOST_CORRECTIONS)
     for _ in range(_MOST_STEPS):
         last, promise = promise, np.inf
         if kept < _MOST_CORRECTIONS:
-            promise = _descend(factor, moves[:kept], changes[:kept], gradient, step)
-        if not 0 <= promise < _QUICK_ENOUGH * last:
+            promise = _descend(factor, moves[:kept], changes, shares, gradient, step)
+        fresh = not 0 <= promise < (np.inf if kept < _PATIENCE else _QUICK_ENOUGH * last)
+        if fresh:
             factor, kept = curvature(model, columns, ridge, work), np.int64(0)
             for row in range(count):
                 factor[row, row] *= 1 + _DAMPING
             for row in range(count):
                 reduce_row(factor, row)
-            promise = _descend(factor, moves[:kept], changes[:kept], gradient, step)
+            promise = _descend(factor, moves[:kept], changes, shares, gradient, step)
         # An old Hessian can be too steep along a direction of separation, and promise too little.
-        if promise < CONVERGED * (1e-3 if kept else 1.0):
-            return loss
+        if promise < enough * (1.0 if fresh else 0.1):
+            return loss - promise
         for at in range(count):
             before[at], moves[kept, at] = gradient[at], point[at]
         length, reached = 1.0, np.inf
-        for _ in range(_MOST_HALVINGS):
+        for _ in range(_MOST_RETREATS):
             for at in range(count):
                 point[at] = moves[kept, at] - length * step[at]
             reached = evaluate(model, columns, ridge, point, gradient, work)
             if reached <= loss * (1 + 1e-13) + 1e-13:
                 break
-            length /= 2
+            # To the lowest point of a parabola, within bounds.
+            share = promise * length / (reached - loss + 2 * promise * length)
+            length *= min(share, 0.5) if share > 0.05 else 0.05
         else:
             return np.nan
-        if not kept and loss - reached < CONVERGED / 100 and promise < 1e3 * CONVERGED:
+        if fresh and loss - reached < CONVERGED / 1000 and promise < 100 * CONVERGED:
             return reached  # What is still promised is rounding noise.
         for at in range(count):
             moves[kept, at], changes[kept, at] = -length * step[at], gradient[at] - before[at]
-        usable = length == 1 and dot(moves[kept], changes[kept]) > 0
+        bend = dot(moves[kept], changes[kept])
+        usable, scale = length > 0.01 and bend > 0, 1 / np.sqrt(bend)
+        for at in range(count):  # Now each pair's product is 1.
+            moves[kept, at] *= scale
+            changes[kept, at] *= scale
         loss, kept = reached, kept + 1 if usable else _MOST_CORRECTIONS
     return np.nan
 
 
 @kernel
 def _descend(
-    factor: Floats, moves: Floats, changes: Floats, gradient: Floats, step: Floats
+    factor: Floats, moves: Floats, changes: Floats, shares: Floats, gradient: Floats, step: Floats
 ) -> float:
     """Fill in the step, to be subtracted, by BFGS's two loops. Returns the gain it promises."""
-    shares = np.empty(len(moves))
     for at in range(len(step)):
         step[at] = gradient[at]
     for k in range(len(moves) - 1, -1, -1):
-        shares[k] = dot(moves[k], step) / dot(moves[k], changes[k])
+        shares[k] = dot(moves[k], step)
         subtract(step, changes[k], shares[k])
     solve_reduced(factor, step)
     for k in range(len(moves)):
-        subtract(step, moves[k], dot(changes[k], step) / dot(moves[k], changes[k]) - shares[k])
+        subtract(step, moves[k], dot(changes[k], step) - shares[k])
     return dot(gradient, step) / 2
 
 

@@ -42,20 +42,20 @@ add_combination = compiled(_add_combination, fastmath={"contract"})
 
 
 @kernel
-def correlate(X: Floats, columns: Ints, vector: Floats, out: Floats) -> None:
-    """Each column's inner product with `vector`."""
-    last = len(columns) - 1
+def add_products(X: Floats, columns: Ints, vector: Floats, first: int, out: Floats) -> None:
+    """Add each column's inner product with `vector`, from row `first` on, to `out`."""
+    last, start = len(columns) - 1, np.uint64(first)
     # Backwards, because `add_combination` has just left the last columns in the cache.
     for at in range(last & -4, -1, -4):
         a, b, c, d = _four(columns, at)
         p = q = r = s = 0.0
         for i in range(np.uint64(len(vector))):
-            p += vector[i] * X[a, i]
-            q += vector[i] * X[b, i]
-            r += vector[i] * X[c, i]
-            s += vector[i] * X[d, i]
-        out[min(at + 3, last)], out[min(at + 2, last)], out[min(at + 1, last)] = s, r, q
-        out[at] = p
+            p += vector[i] * X[a, start + i]
+            q += vector[i] * X[b, start + i]
+            r += vector[i] * X[c, start + i]
+            s += vector[i] * X[d, start + i]
+        for k in range(min(4, last + 1 - at)):
+            out[at + k] += (p, q, r, s)[k]
 
 
 @kernel

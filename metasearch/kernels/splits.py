@@ -111,9 +111,20 @@ def best_of_any(
 ) -> tuple[float, int]:  # fmt: skip
     """As above. `sums` has the node's own and two spare rows. `entropies[n]` is `n * log2(n)`."""
     n_sums, place, on_left = sums.shape[1], 0, 0
+    # If most rows have the least value, as in a 0/1 column, their sums follow from the others'.
+    skipped, least = 0, values[column, work[line, start] >> _ONE]
+    if values[column, work[line, start + size // 2] >> _ONE] == least:
+        skipped, on_left = size, weight
     for k in range(n_sums):
-        sums[1, k] = 0
-    for left in range(1, size - rules.fewest_in_leaf + 1):
+        sums[1, k] = sums[0, k] if skipped else 0
+    while skipped:
+        skipped -= 1
+        row = work[line, np.uint64(start + skipped)] >> _ONE
+        sums[1, np.uint64(rows[row, 0])] -= rows[row, 1]
+        on_left -= rows[row, 2]
+        if values[column, row] == least:
+            break
+    for left in range(skipped + 1, size - rules.fewest_in_leaf + 1):
         at = np.uint64(start + left)
         entry = work[line, at - _ONE]
         row = entry >> _ONE

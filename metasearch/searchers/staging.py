@@ -22,8 +22,10 @@ def run_searcher(
 ) -> History:
     """`start` is a mask, or a searcher to run first."""
     first, mask = (start, None) if isinstance(start, Searcher) else (None, start)
+    # The searchers without chance in them are textbook procedures, which compare exact scores.
+    race = searcher.stochastic
     return loop.run(
-        problem, lambda run: _proposals(searcher, run, first), limits, seed, mask, on_call
+        problem, lambda run: _proposals(searcher, run, first), limits, seed, mask, on_call, race
     )
 
 

@@ -16,7 +16,8 @@ def traced(
 
     def propose(run: Context) -> Proposals:
         for search in searches:
-            run.seen.update(search.context.seen)
+            seen, stopped = search.context.seen, search.context.stopped
+            run.seen.update({mask: loss for mask, loss in seen.items() if mask not in stopped})
             for size, (loss, score, mask) in search.context.archive.by_size.items():
                 run.archive.offer(mask, size, score, loss)
         return front.trace(run, largest, problem.penalty)

@@ -60,11 +60,18 @@ class Logistic(Objective):
         self._weights /= self._weights.mean()
         self._model = glm.model_of(glm.BINOMIAL, matrix, self._signs > 0, self._weights)
         self._n_bytes = (self.n_features + 7) // 8
-        self._gram = self._guide = np.empty((0, 0))
+        gram = guide = np.empty((0, 0))
+        full_rank = False
         if matrix.shape[1] <= _MOST_GUIDED:
-            self._gram, self._guide = matrix.T @ matrix, self._fit_of_all()
+            gram, guide = matrix.T @ matrix, self._fit_of_all()
+            full_rank = bool((np.linalg.eigvalsh(gram) > likelihood.SMALL_PIVOT).all())
+        self._arguments = design.starts, self._model, gram, guide, full_rank
         self._by_rank = penalties.size_penalties(criterion, *matrix.shape)
         self._size_limits = 0, penalties.size_cap(*matrix.shape)
+
+    def _warm_up(self) -> None:
+        self._fit(0)
+        self._fit_on_basis(0)
 
     def _score(self, subset: int) -> float:
         deviance, rank = self._fit(subset)
@@ -75,15 +82,14 @@ class Logistic(Objective):
         columns = np.arange(len(self._model[1]))
         ridge = np.where(columns < columns[-1], _GUIDE_RIDGE / len(self._signs), 0.0)
         point, work = np.zeros(len(columns)), glm.workspace(self._model, 1)
-        newton.minimise(self._model, columns, ridge, point)
+        newton.minimise(self._model, columns, ridge, point, newton.COLD, newton.CONVERGED)
         glm.evaluate(self._model, columns, ridge, point, np.empty(len(columns)), work)
         upper = np.triu(glm.curvature(self._model, columns, ridge, work)[np.ix_(columns, columns)])
         hessian = upper + np.triu(upper, 1).T
         return np.vstack([hessian, hessian @ point])
 
     def _fit(self, subset: int) -> tuple[float, int]:
-        packed, starts = subset.to_bytes(self._n_bytes, "little"), self._design.starts
-        deviance, rank = likelihood.fit(packed, starts, self._model, self._gram, self._guide)
+        deviance, rank = likelihood.fit(subset.to_bytes(self._n_bytes, "little"), *self._arguments)
         return self._fit_on_basis(subset) if math.isnan(deviance) else (deviance, rank)
 
     def _fit_on_basis(self, subset: int) -> tuple[float, int]:
@@ -94,7 +100,7 @@ class Logistic(Objective):
         basis = basis[:, lengths > likelihood.DEPENDENT]
         model = glm.model_of(glm.BINOMIAL, basis, self._signs > 0, self._weights)
         count = basis.shape[1] + 1
-        loss = newton.minimise(model, np.arange(count), np.zeros(count), np.zeros(count))
+        loss = newton.minimise(model, np.arange(count), np.zeros(count), np.zeros(count), newton.COLD, newton.CONVERGED)
         return 2 * loss, count - 1
 
     def _fingerprint(self) -> str:

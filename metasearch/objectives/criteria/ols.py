@@ -33,6 +33,7 @@ class OLS(Objective):
     """
 
     _cheap = True
+    route = "compiled least squares on the Gram matrix"
 
     def __init__(self, X: Any, y: Any, criterion: str = "bic", *, sample_weight: Any = None):
         # Imported here, so that workers which only unpickle an objective never load pandas.
@@ -113,6 +114,12 @@ class OLS(Objective):
         known = np.flatnonzero(~np.isnan(scores))
         larger = [common | 1 << position for position in known.tolist()]
         return dict(zip(larger, scores[known].tolist(), strict=True))
+
+    def _warm_up(self) -> None:
+        self._columns(0)
+        self._score(0)
+        self._ranking(0)
+        ols_kernel.score_additions(bytes(self._n_bytes), self._model, self._starts)
 
     def _parts_of_model(self) -> tuple[Floats, Floats, Floats, Floats]:
         return ols_kernel.parts_of.py_func(self._model)

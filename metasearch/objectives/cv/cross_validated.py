@@ -19,7 +19,7 @@ from metasearch.engine.scorer import mean
 from metasearch.objectives.cv import fold_data, folds, inspection, shortcuts
 from metasearch.objectives.cv.fold_data import Prepared
 from metasearch.objectives.cv.shortcuts.base import Shortcut, Unsupported
-from metasearch.objectives.cv.shortcuts.verifying import verify
+from metasearch.objectives.cv.shortcuts.verifying import first_subset, verify
 from metasearch.support.errors import MetasearchError
 
 
@@ -100,6 +100,12 @@ class CrossValidated(Objective):
             self._shortcut, self.route = shortcut, shortcut.route
             self._cheap = shortcut.cheap and not self._data.design.has_many_levels
         self._races = race and (self._shortcut is None or self._shortcut.costly)
+
+    def _warm_up(self) -> None:
+        if self._shortcut is not None and isinstance(self._data, Prepared):
+            subset = first_subset(self._data.design.starts)
+            self._shortcut.part(subset, 0)
+            self._shortcut.ranked(subset, 0)
 
     def _score(self, subset: int) -> float:
         return mean(self._parts(subset))

@@ -11,12 +11,12 @@ from metasearch.kernels.products import add_combination
 from metasearch.kernels.systems import DOUBT
 from metasearch.objectives.cv.shortcuts.base import MOST_STORED_NUMBERS, FoldByFold, Job
 
-#: Rounding errors grow with each step of L-BFGS. After more than these, their size is measured,
-_SAFE_STEPS = 30
-#: by a second fit from a start that is off by a rounding error,
+#: Rounding errors grow tenfold in so many steps of L-BFGS, at worst; past the second, erratically.
+_STEPS_PER_DIGIT, _STEADY_STEPS = 8, 64
+#: If that leaves a score in doubt, they are measured: by a fit from a start that is off by this,
 _NUDGE = 1e-15
-#: and the doubt is so many times the difference.
-_CAUTION = 30
+#: and the doubt is then so many times the difference, if that is small.
+_CAUTION, _MOST_DOUBT = 300, 1e-3
 #: At this tolerance, the estimator's Newton solvers reach the optimum.
 _TIGHT = 1e-8
 
@@ -57,7 +57,7 @@ class LogisticFits(FoldByFold):
         rows = sum(len(train) + len(test) for train, test in job.splits)
         if rows * len(self._everything) <= MOST_STORED_NUMBERS:
             self._folds = [self._fold(k, self._everything) for k in range(len(job.splits))]
-        if not self._fit(0, self._everything[:30])[1] < 1e-5:
+        if not self._fit(0, self._everything[:30])[1] <= _MOST_DOUBT:
             self.route += (
                 "; but the estimator is fitted wherever rounding decides where its solver stops, "
                 "as it does on these columns (scale them, or lower C)"
@@ -96,20 +96,23 @@ class LogisticFits(FoldByFold):
         used[:count], used[count:] = columns if self._folds else np.arange(count), len(tests) - 1
         ridge = np.zeros((1 if self._n_classes == 2 else self._n_classes, len(used)))
         ridge[:, :count] = self._strength / (1 if self._to_optimum else self._weights[index].sum())
-        point, steps = np.zeros(ridge.shape), 0
+        point, penalty = np.zeros(ridge.shape), ridge.ravel()
         if self._to_optimum:
-            steps = -math.isnan(newton.minimise(model, used, ridge.ravel(), point.ravel()))
+            loss = newton.minimise(model, used, penalty, point.ravel(), newton.COLD, 1e-18)
+            steps, doubt = 0, 100 * _TIGHT if math.isfinite(loss) else math.nan
         else:
-            steps = lbfgs.minimise(model, used, ridge.ravel(), point.ravel(), *self._limits)
-        decisions, doubt = self._decisions(tests, used, point), DOUBT
-        if steps > _SAFE_STEPS:
-            scale = _NUDGE * np.abs(point)
-            other = scale * np.cos(np.arange(point.size)).reshape(point.shape)
-            steps = lbfgs.minimise(model, used, ridge.ravel(), other.ravel(), *self._limits)
-            apart = np.abs(self._decisions(tests, used, other) - decisions) / (1 + np.abs(decisions))
-            doubt = max(DOUBT, _CAUTION * float(apart.max()))
-        doubt = doubt if steps >= 0 else math.nan
+            steps = lbfgs.minimise(model, used, penalty, point.ravel(), *self._limits)
+            steady = 0 <= steps <= _STEADY_STEPS
+            doubt = max(DOUBT, 10 ** (steps / _STEPS_PER_DIGIT - 14)) if steady else math.nan
+        decisions = self._decisions(tests, used, point)
         [score] = self._scores[index](decisions, np.array([doubt]), tests, used)
+        if math.isnan(score) and steps > 0 and doubt != DOUBT:
+            other = _NUDGE * np.abs(point) * np.cos(np.arange(point.size)).reshape(point.shape)
+            if lbfgs.minimise(model, used, penalty, other.ravel(), *self._limits) == steps:
+                apart = np.abs(self._decisions(tests, used, other) - decisions)
+                doubt = max(DOUBT, _CAUTION * float((apart / (1 + np.abs(decisions))).max()))
+                if doubt <= _MOST_DOUBT:
+                    [score] = self._scores[index](decisions, np.array([doubt]), tests, used)
         return score, doubt, point[:, :count], variances[used[:count]]
 
     def _decisions(self, tests: Floats, columns: Ints, point: Floats) -> Floats:

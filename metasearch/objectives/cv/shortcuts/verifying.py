@@ -15,17 +15,18 @@ from metasearch.objectives.cv.shortcuts.base import Shortcut, Unsupported
 _FEATURES, _MOST_COLUMNS = 6, 40
 
 
-def verify(
-    shortcut: Shortcut, starts: Ints, fit: Callable[[int, int], tuple[float, Floats | None]]
-) -> None:
-    """Raises `Unsupported` unless `fit` gives the shortcut's score and importances in one fold.
-
-    This also compiles the kernels, which thereby counts against no call's time limit.
-    """
+def first_subset(starts: Ints) -> int:
     widths = np.diff(starts)
     narrow = np.flatnonzero(widths <= max(widths.min(), _MOST_COLUMNS // _FEATURES))
     chosen = narrow[:: math.ceil(len(narrow) / _FEATURES)]
-    subset = from_indices(chosen[: max(1, _MOST_COLUMNS // widths[chosen].max())].tolist())
+    return from_indices(chosen[: max(1, _MOST_COLUMNS // widths[chosen].max())].tolist())
+
+
+def verify(
+    shortcut: Shortcut, starts: Ints, fit: Callable[[int, int], tuple[float, Floats | None]]
+) -> None:
+    """Raises `Unsupported` unless `fit` gives the shortcut's score and importances in one fold."""
+    subset = first_subset(starts)
     try:
         with warnings.catch_warnings(action="ignore"):
             expected, importances = fit(subset, 0)
