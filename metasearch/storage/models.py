@@ -22,7 +22,16 @@ from metasearch.support.files import write_text
 
 FORMAT, FORMAT_VERSION = "metasearch model", 1
 #: What the named models hold beyond the types that skops trusts.
-_TRUSTED = []
+_TRUSTED = (
+    "collections.OrderedDict",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
+    "lightgbm.sklearn.LGBMRegressor",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.tree._tree.Tree",
+)
 
 
 class _Linear(Plain):
