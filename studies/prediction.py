@@ -58,17 +58,25 @@ def report(names, methods, given):
 
     def ratios(method, key, among):
         rows = [found[name] for name in among if found[name][method]]
-        return np.array([one[method][key] / one["lasso"][key] for one in rows])
+        least = 1 if key == "size" else 0  # The lasso may choose no feature.
+        return np.array([one[method][key] / max(one["lasso"][key], least) for one in rows])
 
     for among in names, wide:
-        header("Method", "Tables", "Loss", "Worse on", "Refitted", "Features", "CPU seconds")
+        header("Method", "Tables", "Loss", "Median", "Worse on", "Refitted", "Features", "Seconds")
         for method in methods:
             losses, refitted, sizes = (
                 ratios(method, k, among) for k in ("loss", "refitted", "size")
             )
             seconds = np.mean([found[n][method]["seconds"] for n in among if found[n][method]])
-            figures = f"{losses.mean():.3f}", (losses > 1).sum(), f"{refitted.mean():.3f}"
-            row(method, len(losses), *figures, f"{sizes.mean():.2f}", f"{seconds:.1f}")
+            figures = f"{losses.mean():.3f}", f"{np.median(losses):.3f}", (losses > 1).sum()
+            row(
+                method,
+                len(losses),
+                *figures,
+                f"{refitted.mean():.3f}",
+                f"{sizes.mean():.2f}",
+                f"{seconds:.1f}",
+            )
     header("Table", "Rows", "Columns", *methods)
     for name, one in found.items():
         cells = [
@@ -98,7 +106,7 @@ def speed():
 
 if __name__ == "__main__":
     given = arguments(
-        __doc__, [*GROUPS, "speed"], cache=Path("prediction"), splits=12, methods=",".join(METHODS)
+        __doc__, [*GROUPS, "speed"], cache=Path("prediction"), splits=6, methods=",".join(METHODS)
     )
     given.cache.mkdir(exist_ok=True)
     for part in given.parts:

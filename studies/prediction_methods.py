@@ -43,14 +43,14 @@ def lasso(X, y, X_test, classes):
     if not classes:
         return _answer(linear_model.LassoCV(cv=_folds(False)).fit(X, y), X_test, False)
     solver = "liblinear" if y.max() == 1 else "saga"
-    return _answer(_logistic(X, y, [1], solver, np.logspace(-2.5, 1, 15), 1e-3), X_test, True)
+    return _answer(_logistic(X, y, [1], solver, np.logspace(-2.5, 2, 19), 1e-3), X_test, True)
 
 
 def elastic_net(X, y, X_test, classes):
     if not classes:
         model = linear_model.ElasticNetCV(l1_ratio=[0.1, 0.5, 0.9, 1], alphas=50, cv=_folds(False))
         return _answer(model.fit(X, y), X_test, False)
-    model = _logistic(X, y, [0.2, 0.7], "saga", np.logspace(-2.5, 1, 10), 3e-3)
+    model = _logistic(X, y, [0.2, 0.7], "saga", np.logspace(-2.5, 2, 13), 3e-3)
     return _answer(model, X_test, True)
 
 

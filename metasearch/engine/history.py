@@ -43,8 +43,8 @@ class History:
         if traced.archive.best_loss < archive.best_loss - objective._resolution:
             better = by_size[traced.archive.best_size()]
             notes.append(
-                f"Tracing the front met a better subset than the search did: of size "
-                f"{len(better.features)}, scoring {spell_score(better.score)}. Raise the budget."
+                "Tracing the front met a better subset than the search did within its budget, "
+                f"scoring {spell_score(better.score)}: {', '.join(better.features)}."
             )
         good_enough = archive.by_size[len(best.features)][0] + objective._resolution + margin
         smallest = min(n for n, entry in traced.archive.by_size.items() if entry[0] <= good_enough)

@@ -16,7 +16,8 @@ _SELECTED_BY = "This score chose the subset, so it flatters it: expect less on n
 def search_result(selection: Selection) -> None:
     result, frequencies = selection.result, selection.frequencies
     screen, size = Screen(), len(result.features)
-    marks = {size: "best"}
+    beaten = result.by_size[size].features != result.features
+    marks = {size: f"the chosen one has {spell_score(result.score)}" if beaten else "best"}
     if result.parsimonious and len(result.parsimonious.features) < size:
         marks[len(result.parsimonious.features)] = f"smallest within {result._margin_name}"
     smaller = [other for other in result.by_size if other <= size + 2]

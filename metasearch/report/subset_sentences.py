@@ -39,9 +39,7 @@ def verdict(estimate: Estimate) -> str:
     elif best:
         said.append(f"The subset does as well as {best[1]} on all features, or better.")
     if own.constant is not None and own.selected <= own.constant + (estimate.standard_error or 0):
-        said.append(
-            f"It does not clearly beat a guess without features ({spell_score(own.constant)})."
-        )
+        said.append("It does not clearly beat a guess without features.")
     return " ".join(said)
 
 
@@ -77,6 +75,8 @@ def two_scores(result: Result) -> str:
 def front_origin(result: Result) -> str:
     if result.front_calls is None:
         return "The best that this search passed. A search of each (--front) may do better."
+    if not result.front_calls:
+        return "The best that this search passed."
     return f"The best of the search and of {result.front_calls:,} further calls along the front."
 
 

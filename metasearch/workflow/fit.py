@@ -39,6 +39,8 @@ _BY_DISTANCE = 0.8
 #: The least share of the loss that a column must earn. One level brings a whole category into the
 #: lasso, so on a table of categories its count alone would make features nearly free.
 _WORTH_OF_A_COLUMN = 0.001
+#: As a share of the smallest model's loss. What an exact fit leaves is not worth a feature.
+_NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -182,6 +184,6 @@ def _chosen(
     def charged(one: _Candidate) -> float:
         columns = len(design.columns(space.flags(one.mask)))
         charge = max(price * space.cost(one.mask), _WORTH_OF_A_COLUMN * columns)
-        return one.loss * math.exp(min(charge, 100))
+        return (one.loss + _NEGLIGIBLE * front[0].loss) * math.exp(min(charge, 100))
 
     return min(front, key=charged)

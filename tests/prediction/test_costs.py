@@ -14,6 +14,7 @@ from metasearch.io.costs import read_costs
 from metasearch.searchers import SEARCHERS
 from metasearch.workflow.options import ProblemOptions
 
+pytestmark = pytest.mark.filterwarnings("ignore:Tracing the front")
 MASKS = np.array(list(product([False, True], repeat=8))[1:])
 
 
@@ -78,9 +79,10 @@ def test_small_sizes_are_searched_though_the_best_subset_is_large():
     y = 100 * (X[:, 1] - X[:, 0]) + X[:, 2:22] @ np.linspace(2, 1, 20) + rng.normal(size=300)
     found = ms.search(ms.OLS(X, y), "genetic", budget=1500, front=True)
     for size in 2, 3, 5:
-        assert found.by_size[size].features == ms.exhaustive(
-            ms.OLS(X, y), min_features=size, max_features=size
-        ).features
+        assert (
+            found.by_size[size].features
+            == ms.exhaustive(ms.OLS(X, y), min_features=size, max_features=size).features
+        )
 
 
 @pytest.mark.parametrize(

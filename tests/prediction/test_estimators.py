@@ -48,6 +48,11 @@ def test_probabilities_of_a_rare_class_are_nearly_those_of_the_true_features():
     assert log_loss(y[600:], ours.predict_proba(X[600:])) < 1.1 * best
 
 
+def test_a_target_that_two_columns_add_up_to_takes_no_third():
+    X = np.random.default_rng(0).normal(size=(150, 8))
+    assert ms.SubsetRegressor().fit(X, 2 * X[:, 0] + X[:, 1]).get_support().sum() == 2
+
+
 def test_pure_noise_is_reported_as_chance():
     rng = np.random.default_rng(0)
     model = ms.SubsetRegressor(cv=5).fit(rng.normal(size=(60, 80)), rng.normal(size=60))

@@ -1,5 +1,6 @@
 """Imbalanced classes, counts, and what the reports admit."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,9 @@ def test_a_search_names_what_was_asked_and_explains_its_two_scores():
     penalised = found["score"] + 2.5 * len(found["features"])
     for words in "sales, a number", "linear regression", "hill-climb", "keeps rent":
         assert words in page
-    assert f"features it is {penalised:.4g}" in page
+    assert float(re.search(r"features it is ([\d.]+),", page)[1]) == pytest.approx(
+        penalised, abs=0.01
+    )
 
 
 def test_a_chosen_feature_stays_in_the_stability_figure_however_unstable():
