@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from metasearch.data.limits import MANY_LEVELS, MAX_CELLS, MAX_COLUMNS, MAX_LEVELS
+from metasearch.data.limits import MANY_LEVELS, MAX_CELLS, MAX_COLUMNS, MAX_LEVEL_CELLS, MAX_LEVELS
 from metasearch.support.errors import MetasearchError
 
 Floats = NDArray[np.float64]
@@ -35,6 +35,17 @@ def _check_size(rows: int, columns: int) -> None:
         raise MetasearchError(
             f"With one column per level, the table has {columns:,} columns and {rows * columns:,} "
             f"cells; the limits are {MAX_COLUMNS:,} and {MAX_CELLS:,}. Drop columns or sample rows."
+        )
+
+
+def _check_levels(rows: int, widths: dict[str, int]) -> None:
+    """A small file must not swell to more than the memory holds."""
+    cells = rows * sum(width for width in widths.values() if width >= MANY_LEVELS)
+    if cells > MAX_LEVEL_CELLS:
+        raise MetasearchError(
+            f"With one column per level, categoricals such as {max(widths, key=widths.__getitem__)!r} "
+            f"take {cells:,} cells; the limit is {MAX_LEVEL_CELLS:,}. Drop them, merge their rare "
+            "levels, or sample rows."
         )
 
 
@@ -95,11 +106,6 @@ class Design:
     starts: NDArray[np.int64]
     labels: list[str]
 
-    @property
-    def has_many_levels(self) -> bool:
-        """Then even a subset of few features is a large model, which takes long to fit."""
-        return int(np.diff(self.starts).max()) > MANY_LEVELS
-
     def columns(self, flags: NDArray[np.bool_]) -> NDArray[np.intp]:
         return np.repeat(flags, np.diff(self.starts)).nonzero()[0]
 
@@ -147,6 +153,7 @@ def _encode_frame(frame: pd.DataFrame, names: tuple[str, ...], drop_first: bool)
     ]
     starts = np.cumsum([0, *map(len, labels)])
     _check_size(len(frame), int(starts[-1]))
+    _check_levels(len(frame), dict(zip(names, map(len, labels), strict=True)))
     matrix = np.empty((len(frame), starts[-1]), order="F")
     for column, start, end in zip(columns, starts, starts[1:], strict=False):
         if column.dtype == "category":

@@ -3,5 +3,8 @@
 MAX_COLUMNS = 20_000
 MAX_LEVELS = 1_000
 MAX_CELLS = 1_000_000_000
-#: Not a limit: past it, a categorical makes calls slow enough to be worth keeping and sharing out.
-MANY_LEVELS = 200
+#: The next two limits are on all categoricals that take so many columns each.
+MANY_LEVELS = 100
+MAX_LEVEL_CELLS = 100_000_000
+#: In a linear model.
+MAX_ABSORBED_LEVELS = 3_000

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from metasearch.kernels.cholesky import chosen_columns
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.products import add_combination
-from metasearch.kernels.systems import DOUBT, solve
+from metasearch.kernels.systems import DOUBT
 
 #: The estimator drops a direction between the classes at a tenth of this share of the largest.
 _LEAST_SEPARATION = 1e-7
@@ -13,19 +12,17 @@ _LEAST_SEPARATION = 1e-7
 
 @kernel
 def decide(
-    packed: bytes, starts: Ints, priors: Floats, tests: Floats, ends: Ints, systems: tuple
+    columns: Ints, solved: Floats, ranks: Ints, grams: Floats, priors: Floats, tests: Floats, ends: Ints
 ) -> tuple[Floats, Floats]:
     """The outputs and doubts that `metrics` takes: each class's log odds against the first."""
-    n_classes = priors.shape[1]
-    columns = chosen_columns(packed, starts, n_classes - 1)
-    count = len(columns) - n_classes + 1
+    n_classes, count = priors.shape[1], solved.shape[2]
     decisions, doubts = np.zeros((n_classes, ends[-1])), np.full(len(priors), np.nan)
     for fold in range(len(priors)):
-        solutions, rank = solve(fold, columns, *systems)
-        if not len(solutions):
+        solutions, rank = solved[fold], ranks[fold]
+        if rank < 0:
             continue
         # The sides are the classes' distances from the first; these, their Mahalanobis products.
-        gram, products = systems[0][fold], np.zeros((n_classes - 1, n_classes - 1))
+        gram, products = grams[fold], np.zeros((n_classes - 1, n_classes - 1))
         for row in range(n_classes - 1):
             for side, corner in enumerate(columns[count:]):
                 for position in range(count):

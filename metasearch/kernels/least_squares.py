@@ -1,25 +1,22 @@
-"""Fold scores and predictions of linear and ridge regression."""
+"""Fold scores and predictions of linear and ridge regression, from what `solve_folds` gives."""
 
 import numpy as np
 
-from metasearch.kernels.cholesky import chosen_columns
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.metrics import R2, ROOT_SQUARED
 from metasearch.kernels.products import add_combination
-from metasearch.kernels.systems import DOUBT, solve
+from metasearch.kernels.systems import DOUBT
 
 
 @kernel
-def fold_scores(packed: bytes, starts: Ints, test: Floats, metric: int, systems: tuple) -> Floats:
+def fold_scores(columns: Ints, solutions: Floats, ranks: Ints, test: Floats, metric: int) -> Floats:
     """Metrics of squared errors, which need only the test rows' Gram matrix."""
-    columns = chosen_columns(packed, starts, 1)
     count, target = len(columns) - 1, columns[-1]
     scores = np.full(len(test), np.nan)
     for fold in range(len(test)):
-        solutions, _ = solve(fold, columns, *systems)
-        if not len(solutions):
+        if ranks[fold] < 0:
             continue
-        weights = solutions[0]
+        weights = solutions[fold, 0]
         error = magnitude = test[fold, target, target]
         for row in range(count):
             products = test[fold, columns[row]]
@@ -36,18 +33,15 @@ def fold_scores(packed: bytes, starts: Ints, test: Floats, metric: int, systems:
 
 @kernel
 def predict(
-    packed: bytes, starts: Ints, means: Floats, tests: Floats, ends: Ints, systems: tuple
+    columns: Ints, solutions: Floats, ranks: Ints, means: Floats, tests: Floats, ends: Ints
 ) -> tuple[Floats, Floats]:
     """The outputs and doubts that `metrics` takes. Outputs that have no system come first, as 0."""
-    n_folds, n_outputs = means.shape
-    n_sides = systems[0].shape[1] - starts[-1]
-    columns = chosen_columns(packed, starts, n_sides)
+    n_outputs, (n_folds, n_sides, count) = means.shape[1], solutions.shape
     outputs, doubts = np.zeros((n_outputs, ends[-1])), np.full(n_folds, np.nan)
     for fold in range(n_folds):
-        solutions, _ = solve(fold, columns, *systems)
-        for side in range(len(solutions)):
+        for side in range(n_sides * (ranks[fold] >= 0)):
             output = outputs[n_outputs - n_sides + side, ends[fold] : ends[fold + 1]]
             output[:] = means[fold, n_outputs - n_sides + side]
-            add_combination(tests, columns[:-n_sides], solutions[side], ends[fold], output)
+            add_combination(tests, columns[:count], solutions[fold, side], ends[fold], output)
             doubts[fold] = DOUBT
     return outputs, doubts

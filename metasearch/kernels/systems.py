@@ -7,7 +7,7 @@ from metasearch.kernels.cholesky import coefficients, dot, gather, reduce_row, s
 from metasearch.kernels.compiling import Floats, Ints, kernel
 
 #: Below this eigenvalue of the correlations, a Gram matrix loses the eighth digit.
-_LEAST_EIGENVALUE = 1e-7
+LEAST_EIGENVALUE = 1e-7
 #: How far the predictions of a solution may be from the estimator's.
 DOUBT = 1e-9
 #: A combination of unit columns that is shorter than this is zero but for rounding.
@@ -15,36 +15,42 @@ _EXACT = 1e-11
 
 
 @kernel
-def solve(
-    fold: int,
+def solve_folds(
     columns: Ints,
     grams: Floats,
     roots: Floats,
     lengths: Floats,
     always_safe: NDArray[np.bool_],
     cutoff: float,
-) -> tuple[Floats, int]:
-    """Each side's shortest solution (none if the estimator's could be another), and the rank."""
+) -> tuple[Floats, Ints]:
+    """Each fold's shortest solution for each side, and its rank.
+
+    The rank is -1 where the estimator's solution could be another.
+    """
     n_sides = grams.shape[1] - lengths.shape[1]
     count = len(columns) - n_sides
-    chosen, solutions = columns[:count], np.empty((n_sides, count))
-    block, independent, rank = gather(grams[fold], columns), np.empty(count, np.int64), 0
-    for pivot in range(count):
-        reduce_row(block, pivot)
-        if block[pivot, pivot] > _LEAST_EIGENVALUE:
-            independent[rank] = chosen[pivot]
-            rank += 1
-        else:
-            block[pivot, pivot] = 0
-    if not always_safe[fold]:
-        if not is_safe(grams[fold], independent[:rank], lengths[fold], cutoff, chosen):
-            return solutions[:0], 0
-        if rank < count:
-            return _shortest(block, columns, grams[fold], roots[fold], lengths[fold], cutoff), rank
-    for side in range(n_sides):
-        for position, weight in enumerate(coefficients(block, count, count + side)):
-            solutions[side, position] = weight
-    return solutions, count
+    solutions, ranks = np.zeros((len(grams), n_sides, count)), np.full(len(grams), -1)
+    chosen, independent = columns[:count], np.empty(count, np.int64)
+    for fold in range(len(grams)):
+        gram, units = grams[fold], lengths[fold]
+        block, rank = gather(gram, columns), 0
+        for pivot in range(count):
+            reduce_row(block, pivot)
+            if block[pivot, pivot] > LEAST_EIGENVALUE:
+                independent[rank] = chosen[pivot]
+                rank += 1
+            else:
+                block[pivot, pivot] = 0
+        if not (always_safe[fold] or is_safe(gram, independent[:rank], units, cutoff, chosen)):
+            continue
+        if rank == count:
+            for side in range(n_sides):
+                for position, weight in enumerate(coefficients(block, count, count + side)):
+                    solutions[fold, side, position] = weight
+        elif not _shortest(block, columns, gram, roots[fold], units, cutoff, solutions[fold]):
+            continue
+        ranks[fold] = rank
+    return solutions, ranks
 
 
 @kernel
@@ -62,7 +68,7 @@ def is_safe(gram: Floats, columns: Ints, lengths: Floats, cutoff: float, among: 
     block = gather(gram, columns)
     for pivot, column in enumerate(columns):
         reduce_row(block, pivot)
-        block[pivot, pivot] -= _LEAST_EIGENVALUE + trace * (2 * cutoff / lengths[column]) ** 2
+        block[pivot, pivot] -= LEAST_EIGENVALUE + trace * (2 * cutoff / lengths[column]) ** 2
         if not block[pivot, pivot] > 0:
             return False
     return trace > 0
@@ -70,16 +76,19 @@ def is_safe(gram: Floats, columns: Ints, lengths: Floats, cutoff: float, among: 
 
 @kernel
 def _shortest(
-    block: Floats, columns: Ints, gram: Floats, root: Floats, lengths: Floats, cutoff: float
-) -> Floats:
-    """The pseudo-inverse's solutions, where some columns depend on others, as all levels do."""
+    block: Floats, columns: Ints, gram: Floats, root: Floats, lengths: Floats, cutoff: float, solutions: Floats
+) -> bool:
+    """Fill in the pseudo-inverse's solutions, if some columns depend exactly on others."""
     n_sides = len(gram) - len(lengths)
     count = len(columns) - n_sides
-    units, solutions = np.empty(count), np.empty((n_sides, count))
+    units = np.empty(count)
     for position in range(count):
         units[position] = lengths[columns[position]]
     truncated = (cutoff**2 / (4 * count) - 1e-28) * _trace(gram, columns[:count], lengths)
-    null, found = np.zeros((count, count)), 0  # Orthonormal in the estimator's units.
+    dependent = 0
+    for pivot in range(count):
+        dependent += not block[pivot, pivot] > 0
+    null, found = np.zeros((dependent, count)), 0  # Orthonormal in the estimator's units.
     for pivot in range(count):
         if block[pivot, pivot] > 0:
             continue
@@ -96,7 +105,7 @@ def _shortest(
             scaled += weight**2
             subtract(combination, root[columns[position]], weight)
         if not dot(combination, combination) < min(truncated, _EXACT**2 * scaled):
-            return solutions[:0]
+            return False
     for side in range(n_sides):
         values = solutions[side]
         for position in range(count):
@@ -113,7 +122,7 @@ def _shortest(
         _project(values, null[:found])
         for position in range(count):
             values[position] *= units[position]
-    return solutions
+    return True
 
 
 @kernel

@@ -13,6 +13,7 @@ from metasearch.engine.objective import Objective
 from metasearch.kernels import ols as ols_kernel
 from metasearch.kernels.cholesky import chosen_columns
 from metasearch.kernels.compiling import Floats, Ints
+from metasearch.objectives.absorbing import FEW_CATEGORICALS, Basis, Kept, Widths
 from metasearch.objectives.criteria import penalties
 from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.threads import one_blas_thread
@@ -33,6 +34,8 @@ class OLS(Objective):
     """
 
     _cheap = True
+    #: The categoricals of many levels, as a subset.
+    _wide = 0
     route = "compiled least squares on the Gram matrix"
 
     def __init__(self, X: Any, y: Any, criterion: str = "bic", *, sample_weight: Any = None):
@@ -62,7 +65,10 @@ class OLS(Objective):
         self._resolution = max(1e-7, 1e-13 * len(y)) if self._logarithmic else 1e-11
         self._n_rows, n_columns = design.matrix.shape
         self._n_bytes = (self.n_features + 7) // 8
-        self._starts = design.starts
+        self._starts, self._widths = design.starts, Widths(design.starts)
+        self._wide = self._widths.features
+        self._cheap = self._wide.bit_count() <= FEW_CATEGORICALS
+        self._absorbed: Kept[Floats] = Kept(2 * (len(self._widths.narrow) + 2) ** 2)
         self._too_many_for_t_values = min(self._n_rows / 2, _MOST_RANKED_BY_COST)
         self._size_limits = 0, penalties.size_cap(self._n_rows, n_columns)
         self._digest = encoding.digest(
@@ -101,10 +107,29 @@ class OLS(Objective):
 
     def _score(self, subset: int, costs: Floats | None = None) -> float:
         packed = subset.to_bytes(self._n_bytes, "little")
+        if wide := subset & self._wide:
+            model = self._absorbed.get(wide, lambda: self._absorb(wide))
+            return ols_kernel.score(packed, model, self._widths.narrow_starts, costs)
         return ols_kernel.score(packed, self._model, self._starts, costs)
 
+    def _absorb(self, wide: int) -> Floats:
+        """The kernel's model of what these categoricals leave of the other columns."""
+        gram, root, noise, by_rank = self._parts_of_model()
+        columns, others = self._columns(wide)[:-1], np.append(self._widths.narrow, len(gram) - 1)
+        basis = Basis.of(gram[np.ix_(columns, columns)])
+        levels, left = root[columns[basis.inside]], root[others]
+        for _ in range(2):  # The second round takes out the rounding errors of the first.
+            left -= basis.solve(levels @ left.T).T @ levels
+        factor = np.transpose(np.linalg.qr(left.T, mode="r"))
+        model = ols_kernel.empty_model(self._n_rows, self._logarithmic, *factor.shape)
+        charges = by_rank[len(levels) :][: len(others)]
+        contents = factor @ factor.T, factor, noise[others], charges
+        for part, values in zip(ols_kernel.parts_of.py_func(model), contents, strict=True):
+            part[:] = values
+        return model
+
     def _scores_together(self, subsets: Sequence[int]) -> dict[int, float]:
-        if 4 * len(subsets) < self.n_features:
+        if 4 * len(subsets) < self.n_features or self._wide:
             return {}
         common = reduce(and_, subsets)
         if (subsets[0] ^ common).bit_count() != 1:
@@ -116,7 +141,7 @@ class OLS(Objective):
         return dict(zip(larger, scores[known].tolist(), strict=True))
 
     def _warm_up(self) -> None:
-        self._columns(0)
+        self._fit(0)
         self._score(0)
         self._ranking(0)
         ols_kernel.score_additions(bytes(self._n_bytes), self._model, self._starts)
@@ -131,6 +156,15 @@ class OLS(Objective):
         """The subset's columns, then the target's."""
         return chosen_columns(subset.to_bytes(self._n_bytes, "little"), self._starts, 1)
 
+    def _residual(self, subset: int) -> float:
+        """As a share of the total. Unlike `_fit`, it is quick with categoricals of many levels."""
+        if not (wide := subset & self._wide):
+            return self._fit(subset)[0]
+        model = self._absorbed.get(wide, lambda: self._absorb(wide))
+        packed = subset.to_bytes(self._n_bytes, "little")
+        columns = chosen_columns(packed, self._widths.narrow_starts, 1)
+        return ols_kernel.fit(*ols_kernel.parts_of.py_func(model)[:3], columns, self._n_rows)[0]
+
     def _fit(self, subset: int) -> tuple[float, int]:
         gram, root, noise, _ = self._parts_of_model()
         return ols_kernel.fit(gram, root, noise, self._columns(subset), self._n_rows)
@@ -138,7 +172,11 @@ class OLS(Objective):
     def _ranking(self, subset: int) -> tuple[list[float], Floats]:
         if subset.bit_count() < self._too_many_for_t_values:
             costs = np.zeros(len(self.feature_names))
-            return [self._score(subset, costs)], costs
+            score = self._score(subset, costs)
+            for feature in to_indices(subset & self._wide) if self._wide else ():
+                lost = self._residual(subset ^ 1 << feature) - self._residual(subset)
+                costs[feature] = lost / (self._starts[feature + 1] - self._starts[feature])
+            return [score], costs
         return [self._score(subset)], self._importances(subset)
 
     def _importances(self, subset: int) -> Floats:
@@ -166,7 +204,7 @@ class OLS(Objective):
         rss, rank = self._fit(subset)
         if rss <= ols_kernel.EXACT_FIT:
             for position in to_indices(subset):
-                if self._fit(subset ^ 1 << position)[0] <= ols_kernel.EXACT_FIT:
+                if self._residual(subset ^ 1 << position) <= ols_kernel.EXACT_FIT:
                     subset ^= 1 << position
             names = np.array(self.feature_names)[to_flags(subset, self.n_features)]
             return [

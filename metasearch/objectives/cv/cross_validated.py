@@ -98,7 +98,7 @@ class CrossValidated(Objective):
             self.route = f"the estimator is fitted on each fold, because {reason}"
         else:
             self._shortcut, self.route = shortcut, shortcut.route
-            self._cheap = shortcut.cheap and not self._data.design.has_many_levels
+            self._cheap = shortcut.cheap
         self._races = race and (self._shortcut is None or self._shortcut.costly)
 
     def _warm_up(self) -> None:
@@ -169,11 +169,13 @@ class CrossValidated(Objective):
     def _rank_by_fits(self, subset: int) -> tuple[list[float], Floats]:
         columns = self._data.columns(to_flags(subset, self.n_features))
         parts, importances = [], np.zeros(len(columns))
-        for index in range(self._n_parts):
-            quick = self._shortcut.ranked(subset, index) if self._shortcut and subset else None
-            score, own = quick or self._fit_and_rank(subset, index)
+        unknown = [(None, None)] * self._n_parts
+        quick = self._shortcut.ranking(subset) if self._shortcut and subset else unknown
+        for index, (score, own) in enumerate(quick):
+            if own is None or (score is not None and math.isnan(score)):
+                score, own = self._fit_and_rank(subset, index)
             if score is not None:
-                parts.append(self._fit(subset, index)[0] if quick and math.isnan(score) else score)
+                parts.append(score)
             if own is not None:
                 importances += own
         by_feature = np.zeros(self.n_features)

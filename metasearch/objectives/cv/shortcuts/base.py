@@ -17,6 +17,9 @@ MOST_STORED_NUMBERS = 50_000_000
 #: The doubt of one fold whose outputs are the estimator's to the bit.
 EXACT = np.zeros(1)
 
+#: One fold's score, if that came for free, and the estimator's importance of each column, if known.
+Ranked = tuple[float | None, Floats | None]
+
 
 class Unsupported(Exception):
     """Says why a shortcut does not apply."""
@@ -81,14 +84,11 @@ class Shortcut:
     def columns(self, subset: int, spare: int = 0) -> Ints:
         return chosen_columns(subset.to_bytes(self._n_bytes, "little"), self._starts, spare)
 
-    def _score_outputs(
-        self, scores: Scores, outputs: tuple[Floats, Floats], tests: Floats, subset: int
-    ) -> list[float]:
-        return scores(*outputs, tests, self.columns(subset)) if scores.ranks else scores(*outputs)
+    def ranking(self, subset: int) -> list[Ranked]:
+        raise NotImplementedError
 
-    def ranked(self, subset: int, index: int) -> tuple[float | None, Floats] | None:
-        """One fold's score, if it comes for free, and the estimator's importance of each column."""
-        return None
+    def ranked(self, subset: int, index: int) -> Ranked:
+        return self.ranking(subset)[index]
 
     def parts(self, subset: int) -> list[float]:
         raise NotImplementedError
@@ -105,6 +105,12 @@ class FoldByFold(Shortcut):
     def __init__(self, job: Job, decisions: bool) -> None:
         super().__init__(job)
         self._scores = [job.scores([split], decisions) for split in job.splits]
+
+    def ranked(self, subset: int, index: int) -> Ranked:
+        return None, None
+
+    def ranking(self, subset: int) -> list[Ranked]:
+        return [self.ranked(subset, index) for index in range(len(self._scores))]
 
     def parts(self, subset: int) -> list[float]:
         return [self.part(subset, index) for index in range(len(self._scores))]

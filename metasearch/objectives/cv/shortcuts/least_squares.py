@@ -7,8 +7,8 @@ from sklearn.linear_model import LinearRegression
 
 from metasearch.kernels.compiling import Floats
 from metasearch.kernels.least_squares import fold_scores, predict
-from metasearch.kernels.systems import solve
-from metasearch.objectives.cv.shortcuts.base import Job, Shortcut
+from metasearch.objectives.absorbing import Widths
+from metasearch.objectives.cv.shortcuts.base import Job, Ranked, Shortcut
 from metasearch.objectives.cv.shortcuts.scores import OF_SQUARES
 from metasearch.objectives.cv.shortcuts.systems import Systems
 
@@ -25,6 +25,7 @@ def least_squares(job: Job) -> Shortcut:
         if model.solver not in ("auto", "cholesky", "svd"):
             raise job.refusal("solver")
         alpha, cutoff = float(model.alpha), 0.0
+    Widths(job.data.design.starts)  # Refuses what the estimator could not fit in any time either.
     job.need_room(len(job.splits) * int(job.data.design.starts[-1]) ** 2)
     job.need_every_class()
     return (_FromSquares if job.metric in OF_SQUARES else _FromPredictions)(job, alpha, cutoff)
@@ -39,7 +40,9 @@ class _LeastSquares(Shortcut):
         if job.classes is not None:  # Each class is 1 against -1; of two, only the second.
             targets = 2.0 * (targets == np.arange(len(job.classes) == 2, len(job.classes))) - 1
         self._n_sides = targets.shape[1]
-        systems = Systems(len(job.splits), count, self._n_sides, cutoff)
+        widths = Widths(self._starts)
+        self.cheap = not widths.features
+        self._systems = systems = Systems(len(job.splits), widths, self._n_sides, cutoff)
         self._variances = np.empty((len(job.splits), count))
         for index, (train, test) in enumerate(job.splits):
             learn, check = job.data.fold(index, self._everything)
@@ -52,16 +55,15 @@ class _LeastSquares(Shortcut):
             self._variances[index] = variances / lengths**2
             check /= lengths
             self._keep_tests(index, check, asked, means)
-        self._systems = systems.arguments()
 
     def _keep_tests(self, index: int, X: Floats, targets: Floats, means: Floats) -> None:
         raise NotImplementedError
 
-    def ranked(self, subset: int, index: int) -> tuple[None, Floats] | None:
+    def ranking(self, subset: int) -> list[Ranked]:
         columns = self.columns(subset, self._n_sides)
-        solutions, _ = solve(index, columns, *self._systems)
-        variances = self._variances[index, columns[: -self._n_sides]]
-        return (None, (solutions**2).sum(axis=0) * variances) if len(solutions) else None
+        solutions, ranks = self._systems.solve(subset, columns)
+        importances = (solutions**2).sum(axis=1) * self._variances[:, columns[: -self._n_sides]]
+        return [(None, own if rank >= 0 else None) for own, rank in zip(importances, ranks, strict=True)]
 
 
 def _centre(learn: Floats, check: Floats, weights: Floats) -> Floats:
@@ -94,8 +96,9 @@ class _FromSquares(_LeastSquares):
         self._test[index] = check.T @ check / total
 
     def parts(self, subset: int) -> list[float]:
-        packed = subset.to_bytes(self._n_bytes, "little")
-        return fold_scores(packed, self._starts, self._test, self._metric, self._systems).tolist()
+        columns = self.columns(subset, 1)
+        solved = self._systems.solve(subset, columns)
+        return fold_scores(columns, *solved, self._test, self._metric).tolist()
 
 
 class _FromPredictions(_LeastSquares):
@@ -112,6 +115,7 @@ class _FromPredictions(_LeastSquares):
         self._means[index, -len(means) :] = means
 
     def parts(self, subset: int) -> list[float]:
-        packed, scores = subset.to_bytes(self._n_bytes, "little"), self._scores
-        outputs = predict(packed, self._starts, self._means, self._tests, scores.ends, self._systems)
-        return self._score_outputs(scores, outputs, self._tests, subset)
+        columns = self.columns(subset, self._n_sides)
+        solved = self._systems.solve(subset, columns)
+        outputs = predict(columns, *solved, self._means, self._tests, self._scores.ends)
+        return self._scores(*outputs, self._tests, columns[: -self._n_sides])

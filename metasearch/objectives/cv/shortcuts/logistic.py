@@ -9,7 +9,7 @@ from metasearch.kernels import glm, lbfgs, newton
 from metasearch.kernels.compiling import Floats, Ints
 from metasearch.kernels.products import add_combination
 from metasearch.kernels.systems import DOUBT
-from metasearch.objectives.cv.shortcuts.base import MOST_STORED_NUMBERS, FoldByFold, Job
+from metasearch.objectives.cv.shortcuts.base import MOST_STORED_NUMBERS, FoldByFold, Job, Ranked
 
 #: Rounding errors grow tenfold in so many steps of L-BFGS, at worst; past the second, erratically.
 _STEPS_PER_DIGIT, _STEADY_STEPS = 8, 64
@@ -124,6 +124,6 @@ class LogisticFits(FoldByFold):
     def part(self, subset: int, index: int) -> float:
         return self._fit(index, self.columns(subset))[0]
 
-    def ranked(self, subset: int, index: int) -> tuple[float, Floats] | None:
+    def ranked(self, subset: int, index: int) -> Ranked:
         score, _, point, variances = self._fit(index, self.columns(subset))
-        return None if math.isnan(score) else (score, (point**2).sum(axis=0) * variances)
+        return (None, None) if math.isnan(score) else (score, (point**2).sum(axis=0) * variances)

@@ -76,7 +76,6 @@ class Scores:
         self._kind, self._mean = (OF_LABELS | OF_RANKING).get(metric, (0, 0))
         if classes is not None and self._mean == _LABEL_ONE:
             self._mean = classes.tolist().index(1)
-        self.ranks = metric in OF_RANKING
         # Where the scorer warns, fails or has a convention, the answer is left to it.
         counted = (np.unique(y[test][weights[test] > 0]) for test in tests)
         fewest = 1 + (metric == "r2")
@@ -87,7 +86,7 @@ class Scores:
     def __call__(
         self, outputs: Floats, doubts: Floats, X: Floats = _NO_ROWS, columns: Ints = _NO_COLUMNS
     ) -> list[float]:
-        """A metric that `ranks` needs the test rows, as columns of `X`, to know true ties."""
+        """A metric of rankings needs the test rows, as columns of `X`, to know true ties."""
         metric, rest = self._metric, (doubts + self._undefined, self.ends, self._truth, self._weights)
         if metric in OF_LABELS:
             return metrics.of_labels(outputs, *rest, self._kind, self._mean).tolist()

@@ -32,12 +32,12 @@ def verify(
             expected, importances = fit(subset, 0)
     except Exception as error:
         raise Unsupported(f"it raised {type(error).__name__} on a first subset") from error
-    score, ranked = shortcut.part(subset, 0), shortcut.ranked(subset, 0)
+    score, ours = shortcut.part(subset, 0), shortcut.ranked(subset, 0)[1]
     if math.isnan(score):
         return
     same = math.isclose(score, expected, rel_tol=shortcut.tolerance, abs_tol=shortcut.tolerance)
-    if same and shortcut.exact and ranked and importances is not None:
-        same = np.allclose(ranked[1], importances, rtol=0, atol=shortcut.tolerance)
+    if same and shortcut.exact and ours is not None and importances is not None:
+        same = np.allclose(ours, importances, rtol=0, atol=shortcut.tolerance)
     if not same:
         raise Unsupported(
             f"the kernel and scikit-learn {sklearn.__version__} disagreed on a first subset"

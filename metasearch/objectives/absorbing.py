@@ -1,0 +1,82 @@
+"""Taking categoricals of many levels out of a linear problem, once for all subsets that have them.
+
+What is left is as small as if they were not there (Frisch, Waugh and Lovell), so a call no longer
+costs the cube of the levels.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from scipy.linalg import cho_solve
+from scipy.linalg.lapack import dpstrf
+
+from metasearch.data.limits import MANY_LEVELS, MAX_ABSORBED_LEVELS
+from metasearch.engine.bits import from_flags
+from metasearch.kernels.compiling import Floats, Ints
+from metasearch.support.errors import MetasearchError
+
+T = TypeVar("T")
+#: With more such categoricals, a search meets too many of their combinations to keep them all.
+FEW_CATEGORICALS = 5
+_MOST_KEPT_NUMBERS = 30_000_000
+_SMALL_PIVOT = 1e-9
+
+
+class Widths:
+    """Which features, as a subset, and which columns are `wide`: a categorical of many levels."""
+
+    def __init__(self, starts: Ints) -> None:
+        widths = np.diff(starts)
+        flags = widths >= MANY_LEVELS
+        self.features, self.is_wide = from_flags(flags), np.repeat(flags, widths)
+        self.narrow = np.flatnonzero(~self.is_wide)
+        #: As `starts`, if the wide features had no columns.
+        self.narrow_starts = np.cumsum([0, *widths * ~flags])
+        if (levels := int(self.is_wide.sum())) > MAX_ABSORBED_LEVELS:
+            raise MetasearchError(
+                f"The categoricals of {MANY_LEVELS} or more levels need {levels:,} columns; a linear "
+                f"model takes {MAX_ABSORBED_LEVELS:,}. Drop some, or merge their rare levels."
+            )
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Places among some columns: those that span them all, with their factor, and the rest."""
+
+    inside: Ints
+    outside: Ints
+    lower: Floats
+
+    @classmethod
+    def of(cls, gram: Floats) -> Self:
+        """The columns must be of about unit length, or shorter."""
+        if not len(gram) or gram.diagonal().max() <= _SMALL_PIVOT:
+            return cls(np.arange(0), np.arange(len(gram)), np.empty((0, 0)))
+        factor, order, rank, _ = dpstrf(gram, _SMALL_PIVOT, lower=True)
+        return cls(order[:rank] - 1, order[rank:] - 1, np.tril(factor[:rank, :rank]))
+
+    def solve(self, sides: Floats) -> Floats:
+        if not sides.size:
+            return sides
+        return cho_solve((self.lower, True), sides, check_finite=False)
+
+
+class Kept(Generic[T]):
+    """Results of some `size` each, until they take too much room. Each process makes its own."""
+
+    def __init__(self, size: int) -> None:
+        self._most = max(1, _MOST_KEPT_NUMBERS // max(size, 1))
+        self._results: dict[Any, T] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_results": {}}
+
+    def get(self, key: Any, make: Callable[[], T]) -> T:
+        result = self._results.get(key)
+        if result is None:
+            if len(self._results) >= self._most:
+                self._results = {}
+            result = self._results[key] = make()
+        return result
