@@ -118,7 +118,11 @@ def _charger(history: History, limits: Limits, on_call: Callable[[], None] | Non
             history.failed_calls += size <= most
         if least <= size <= most:
             seen[mask] = loss
-            if loss < to_beat[size] and mask not in stopped and archive.offer(mask, size, score, loss):
+            if (
+                loss < to_beat[size]
+                and mask not in stopped
+                and archive.offer(mask, size, score, loss)
+            ):
                 trace.append((calls, loss))
                 if loss <= limits.good_enough:
                     raise Stop("optimum")

@@ -12,7 +12,13 @@ _LEAST_SEPARATION = 1e-7
 
 @kernel
 def decide(
-    columns: Ints, solved: Floats, ranks: Ints, grams: Floats, priors: Floats, tests: Floats, ends: Ints
+    columns: Ints,
+    solved: Floats,
+    ranks: Ints,
+    grams: Floats,
+    priors: Floats,
+    tests: Floats,
+    ends: Ints,
 ) -> tuple[Floats, Floats]:
     """The outputs and doubts that `metrics` takes: each class's log odds against the first."""
     n_classes, count = priors.shape[1], solved.shape[2]

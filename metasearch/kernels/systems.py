@@ -76,7 +76,13 @@ def is_safe(gram: Floats, columns: Ints, lengths: Floats, cutoff: float, among: 
 
 @kernel
 def _shortest(
-    block: Floats, columns: Ints, gram: Floats, root: Floats, lengths: Floats, cutoff: float, solutions: Floats
+    block: Floats,
+    columns: Ints,
+    gram: Floats,
+    root: Floats,
+    lengths: Floats,
+    cutoff: float,
+    solutions: Floats,
 ) -> bool:
     """Fill in the pseudo-inverse's solutions, if some columns depend exactly on others."""
     n_sides = len(gram) - len(lengths)

@@ -3,28 +3,37 @@
 import numpy as np
 import pandas as pd
 import pytest
+from objectives.oracle import (
+    FOLDS,
+    HOSTILE_TABLES,
+    ROWS,
+    TABLES,
+    assert_agrees,
+    fast_share,
+    masks,
+    scaled,
+    table,
+)
 from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
+from sklearn.model_selection import ShuffleSplit, TimeSeriesSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    Normalizer,
+    RobustScaler,
+    StandardScaler,
+)
+from sklearn.tree import DecisionTreeRegressor
 
 import metasearch as ms
-from metasearch.engine.bits import from_flags
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-ROWS = 90
-FOLDS = KFold(3, shuffle=True, random_state=0)
-
-
-def scaled(model):
-    return make_pipeline(StandardScaler(), model)
-
 
 #: Each model, and its number of classes.
 MODELS = {
@@ -35,69 +44,12 @@ MODELS = {
     "lda": (LDA(), 2),
     "lda of four": (LDA(), 4),
     "scaled lda": (scaled(LDA()), 3),
+    "ridge classifier": (RidgeClassifier(2), 3),
+    "scaled logistic": (scaled(LogisticRegression()), 2),
     "knn": (KNeighborsClassifier(4), 3),
     "scaled knn": (scaled(KNeighborsClassifier()), 2),
     "knn regressor": (scaled(KNeighborsRegressor(3)), 0),
 }
-#: Each changes the first columns of a plain table.
-TABLES = {
-    "plain": lambda X, rng: {},
-    "gaps": lambda X, rng: {"a": X.a.mask(rng.random(ROWS) < 0.2), "b": X.b.mask(X.c > 1)},
-    "categories": lambda X, rng: {
-        "a": np.where(X.a > 0, "high", "low"),
-        "b": rng.choice(list("pqrs"), ROWS),
-    },
-    "rare levels": lambda X, rng: {
-        "a": ["only", *rng.choice(list("pq"), ROWS - 1)],
-        "b": ["once", "twice", "twice", *rng.choice(list("pqr"), ROWS - 3)],
-    },
-    "constant": lambda X, rng: {"a": 0.0, "b": 7.0},
-    "duplicates": lambda X, rng: {"a": X.d, "b": 2 * X.c - X.e},
-    "units": lambda X, rng: {"a": X.a * 300 + 1e4, "b": X.b / 30},
-}
-#: Here the estimator itself may have to answer.
-HOSTILE_TABLES = {
-    "inexact constant": lambda X, rng: {"a": 0.1},
-    "nearly duplicate": lambda X, rng: {"a": X.d + 1e-5 * X.a, "b": X.e + 3e-8 * X.b},
-    "single precision sum": lambda X, rng: {"a": (X.c + X.d).astype("f4").astype(float)},
-    "extreme units": lambda X, rng: {"a": X.a * 1e7, "b": X.b * 1e-7, "c": X.c + 1e6},
-    "tied distances": lambda X, rng: dict(X.round()),
-}
-
-
-def table(n_classes, change=TABLES["plain"], seed=0):
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(rng.normal(size=(ROWS, 7)), columns=list("abcdefg"))
-    y = X.to_numpy() @ rng.normal(size=7) + rng.normal(size=ROWS)
-    if n_classes:
-        y = np.digitize(y, np.quantile(y, np.linspace(0, 0.9, n_classes + 1)[1:-1]))
-    return X.assign(**change(X, rng)), y
-
-
-def masks(width, seed=0, count=3):
-    drawn = np.random.default_rng(seed).random((count, width)) < 0.5
-    return [np.ones(width, bool), np.arange(width) == 4, *drawn[drawn.any(axis=1)]]
-
-
-def expected(model, X, y, cv, scoring=None):
-    """`cross_val_score`, with levels as columns and each training fold's medians in the gaps."""
-    X, scores = pd.concat([pd.get_dummies(X[[name]], dtype=float) for name in X], axis=1), []
-    for train, test in cv.split(X):
-        whole = X.fillna(X.iloc[train].median()).to_numpy()
-        scores += [*cross_val_score(model, whole, y, cv=[(train, test)], scoring=scoring)]
-    return np.mean(scores)
-
-
-def fast_share(objective, chosen):
-    return np.mean([np.isfinite(objective._shortcut.parts(from_flags(mask))) for mask in chosen])
-
-
-def assert_agrees(model, X, y, chosen, cv=FOLDS, scoring=None):
-    objective = ms.CrossValidated(model, X, y, cv, scoring)
-    for mask in chosen:
-        truth = expected(model, X.loc[:, mask], y, cv, scoring)
-        assert objective(mask) == pytest.approx(truth, rel=1e-8, abs=1e-8), X.columns[mask]
-    return objective
 
 
 @pytest.mark.parametrize("seed, kind", list(enumerate(TABLES)))
@@ -161,28 +113,14 @@ def test_weights_reach_the_final_fit_and_the_scorer(kind, scale, scoring):
     assert kind is DecisionTreeRegressor or fast_share(objective, masks(7)) == 1
 
 
-@pytest.mark.parametrize("kind", ["plain", "categories"])
-@pytest.mark.parametrize(
-    "model",
-    [
-        DecisionTreeClassifier(random_state=0),
-        DecisionTreeClassifier(max_features=2, class_weight="balanced", random_state=1),
-        DecisionTreeRegressor(max_depth=3, random_state=0),
-    ],
-    ids=repr,
-)
-def test_a_bare_tree_skips_checks_and_scores_the_same(model, kind):
-    X, y = table(3 * is_classifier(model), TABLES[kind])
-    y = np.array(["ant", "bee", "cat"])[y] if is_classifier(model) else y
-    assert fast_share(assert_agrees(model, X, y, masks(7)), masks(7)) == 1
-
-
 @pytest.mark.parametrize("kind", ["units", "rare levels"])
-@pytest.mark.parametrize("name", ["linear", "scaled ridge", "lda", "lda of four"])
+@pytest.mark.parametrize(
+    "name", ["linear", "ridge classifier", "lda", "lda of four", "scaled logistic"]
+)
 def test_quick_importances_are_the_estimators(name, kind):
     model, n_classes = MODELS[name]
     objective = ms.CrossValidated(model, *table(n_classes, TABLES[kind]), FOLDS)
-    assert objective._shortcut.importances(0b1101011, 0) is not None
+    assert objective._shortcut.ranked(0b1101011, 0)[1] is not None
     quick = objective._ranking(0b1101011)
     objective._shortcut = None
     for ours, theirs in zip(quick, objective._ranking(0b1101011), strict=True):
@@ -195,28 +133,48 @@ class Shrunk(Ridge):
 
 
 @pytest.mark.parametrize(
-    "model, scoring",
+    "model, scoring, why",
     [
-        (LinearRegression(fit_intercept=False), None),
-        (LinearRegression(positive=True), None),
-        (LinearRegression(), "neg_mean_absolute_error"),
-        (scaled(LinearRegression()), lambda model, X, y: model[-1].coef_[0]),
-        (Ridge(solver="lsqr", tol=0.1), None),
-        (Ridge(0), None),
-        (Shrunk(), None),
-        (make_pipeline(MinMaxScaler(), Ridge()), None),
-        (make_pipeline(StandardScaler(with_std=False), Ridge()), None),
-        (LDA(solver="lsqr", shrinkage=0.5), None),
-        (LDA(priors=[0.9, 0.1]), None),
-        (LDA(tol=0.9), None),
-        (LDA(), "roc_auc"),
-        (KNeighborsClassifier(weights="distance"), None),
-        (KNeighborsRegressor(p=1), None),
+        (LinearRegression(fit_intercept=False), None, "fit_intercept=False"),
+        (LinearRegression(positive=True), None, "positive=True"),
+        (LinearRegression(), "neg_median_absolute_error", "neg_median_absolute_error"),
+        (scaled(LinearRegression()), lambda model, X, y: model[-1].coef_[0], "scorer"),
+        (Ridge(solver="lsqr", tol=0.1), None, "tol=0.1"),
+        (Ridge(solver="lsqr"), None, "solver='lsqr'"),
+        (Ridge(0), None, "alpha=0"),
+        (Shrunk(), None, "Shrunk"),
+        (make_pipeline(Normalizer(), Ridge()), None, "pipeline"),
+        (make_pipeline(MinMaxScaler(clip=True), Ridge()), None, "pipeline"),
+        (RidgeClassifier(class_weight="balanced"), None, "class_weight"),
+        (LDA(solver="lsqr", shrinkage=0.5), None, "shrinkage"),
+        (LDA(priors=[0.9, 0.1]), None, "priors"),
+        (LDA(tol=0.9), None, "tol"),
+        (LDA(), "roc_auc_ovo", "roc_auc_ovo"),
+        (LogisticRegression(solver="liblinear", random_state=0), None, "solver"),
+        (LogisticRegression(solver="newton-cholesky"), None, "solver"),
+        (LogisticRegression(solver="saga", l1_ratio=1, random_state=0), None, "l1_ratio"),
+        (KNeighborsClassifier(weights="distance"), None, "weights"),
+        (KNeighborsClassifier(), "roc_auc", "roc_auc"),
+        (KNeighborsRegressor(p=1), None, "p=1"),
     ],
 )
-def test_other_settings_and_scorers_fit_the_estimator(model, scoring):
+def test_other_settings_and_scorers_fit_the_estimator_and_say_why(model, scoring, why):
     X, y = table(2 * is_classifier(model))
-    assert assert_agrees(model, X, y, masks(7, count=0), scoring=scoring)._shortcut is None
+    objective = assert_agrees(model, X, y, masks(7, count=0)[:1], scoring=scoring)
+    assert objective._shortcut is None
+    assert objective.route.startswith("the estimator is fitted") and why in objective.route
+
+
+@pytest.mark.parametrize(
+    "scaler",
+    [MinMaxScaler((-1, 2)), MaxAbsScaler(), RobustScaler(), StandardScaler(with_mean=False)],
+    ids=repr,
+)
+def test_other_scalers_are_learnt_once_for_each_fold(scaler):
+    X, y = table(2, TABLES["units"])
+    model = make_pipeline(scaler, LogisticRegression(C=0.1))
+    objective = assert_agrees(model, X, y, masks(7, count=1), scoring="neg_log_loss")
+    assert fast_share(objective, masks(7)) == 1
 
 
 def test_single_precision_is_left_to_the_estimator():

@@ -102,7 +102,9 @@ class Logistic(Objective):
         basis = basis[:, lengths > likelihood.DEPENDENT]
         model = glm.model_of(glm.BINOMIAL, basis, self._signs > 0, self._weights)
         count = basis.shape[1] + 1
-        loss = newton.minimise(model, np.arange(count), np.zeros(count), np.zeros(count), newton.COLD, newton.CONVERGED)
+        loss = newton.minimise(
+            model, np.arange(count), np.zeros(count), np.zeros(count), newton.COLD, newton.CONVERGED
+        )
         return 2 * loss, count - 1
 
     def _fingerprint(self) -> str:

@@ -85,7 +85,9 @@ def _operations(scaler: Any) -> list[tuple[np.ufunc, Floats]]:
     """What a fitted scaler does to each column, in its own order, so that the rounding is too."""
     if type(scaler) is MinMaxScaler:
         return [(np.multiply, scaler.scale_), (np.add, scaler.min_)]
-    centre = scaler.mean_ if getattr(scaler, "with_mean", False) else getattr(scaler, "center_", None)
+    centre = (
+        scaler.mean_ if getattr(scaler, "with_mean", False) else getattr(scaler, "center_", None)
+    )
     steps: list[tuple[np.ufunc, Any]] = [(np.subtract, centre), (np.divide, scaler.scale_)]
     return [(operation, values) for operation, values in steps if values is not None]
 

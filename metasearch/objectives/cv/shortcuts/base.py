@@ -77,6 +77,7 @@ class Shortcut:
 
     def __init__(self, job: Job) -> None:
         self._job = job
+        self._last: tuple[int, list[float]] = 0, []
         self._starts = job.data.design.starts
         self._n_bytes = (len(self._starts) + 6) // 8
         self._everything = np.arange(self._starts[-1])
@@ -94,7 +95,11 @@ class Shortcut:
         raise NotImplementedError
 
     def part(self, subset: int, index: int) -> float:
-        return self.parts(subset)[index]
+        """All folds come at once, and a worker is asked for them one after another."""
+        last = self._last
+        if last[0] != subset:
+            last = self._last = subset, self.parts(subset)
+        return last[1][index]
 
 
 class FoldByFold(Shortcut):

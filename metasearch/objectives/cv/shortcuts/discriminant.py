@@ -54,7 +54,9 @@ class Discriminant(Shortcut):
             centre = self._priors[:, None, 1:] @ weights
             weights = np.concatenate([0 * centre, weights], axis=1) - centre
         importances = (weights**2).sum(axis=1) * self._variances[:, columns[: weights.shape[2]]]
-        return [(None, own if rank >= 0 else None) for own, rank in zip(importances, ranks, strict=True)]
+        return [
+            (None, own if rank >= 0 else None) for own, rank in zip(importances, ranks, strict=True)
+        ]
 
     def parts(self, subset: int) -> list[float]:
         columns, systems = self.columns(subset, self._priors.shape[1] - 1), self._systems

@@ -51,7 +51,9 @@ class _LeastSquares(Shortcut):
             wanted, asked = targets[train], targets[test]
             means = _centre(wanted, asked, weights)
             learn *= np.sqrt(weights[:, None])
-            lengths = systems.set(index, learn, learn.T @ (wanted * np.sqrt(weights[:, None])), alpha)
+            lengths = systems.set(
+                index, learn, learn.T @ (wanted * np.sqrt(weights[:, None])), alpha
+            )
             self._variances[index] = variances / lengths**2
             check /= lengths
             self._keep_tests(index, check, asked, means)
@@ -63,7 +65,9 @@ class _LeastSquares(Shortcut):
         columns = self.columns(subset, self._n_sides)
         solutions, ranks = self._systems.solve(subset, columns)
         importances = (solutions**2).sum(axis=1) * self._variances[:, columns[: -self._n_sides]]
-        return [(None, own if rank >= 0 else None) for own, rank in zip(importances, ranks, strict=True)]
+        return [
+            (None, own if rank >= 0 else None) for own, rank in zip(importances, ranks, strict=True)
+        ]
 
 
 def _centre(learn: Floats, check: Floats, weights: Floats) -> Floats:

@@ -21,8 +21,12 @@ OF_LABELS = {
     "accuracy": (metrics.ACCURACY, metrics.MACRO),
     "balanced_accuracy": (metrics.BALANCED_ACCURACY, metrics.MACRO),
     "matthews_corrcoef": (metrics.MATTHEWS, metrics.MACRO),
-    **{f"{name}_micro": (metrics.ACCURACY, metrics.MACRO) for name in ("f1", "precision", "recall")},
-    **{name + end: (kind, mean) for name, kind in _BY_CLASS.items() for end, mean in _MEANS.items()},
+    **{
+        f"{name}_micro": (metrics.ACCURACY, metrics.MACRO) for name in ("f1", "precision", "recall")
+    },
+    **{
+        name + end: (kind, mean) for name, kind in _BY_CLASS.items() for end, mean in _MEANS.items()
+    },
 }
 OF_SHARES = {"neg_log_loss": metrics.LOG_LOSS, "neg_brier_score": metrics.BRIER}
 OF_RANKING = {
@@ -87,7 +91,10 @@ class Scores:
         self, outputs: Floats, doubts: Floats, X: Floats = _NO_ROWS, columns: Ints = _NO_COLUMNS
     ) -> list[float]:
         """A metric of rankings needs the test rows, as columns of `X`, to know true ties."""
-        metric, rest = self._metric, (doubts + self._undefined, self.ends, self._truth, self._weights)
+        metric, rest = (
+            self._metric,
+            (doubts + self._undefined, self.ends, self._truth, self._weights),
+        )
         if metric in OF_LABELS:
             return metrics.of_labels(outputs, *rest, self._kind, self._mean).tolist()
         if metric in OF_NUMBERS:

@@ -85,7 +85,9 @@ class Presorted(FoldByFold):
         model, weights = self._job.model, self._rows[train, 2]
 
         def rows(setting: Any) -> int:
-            return int(setting) if isinstance(setting, Integral) else math.ceil(setting * len(train))
+            return (
+                int(setting) if isinstance(setting, Integral) else math.ceil(setting * len(train))
+            )
 
         criterion, lightest = _CRITERIA[model.criterion], model.min_weight_fraction_leaf
         plain = criterion == splits.GINI and self._n_outputs == 2 and weights.max() == 1
