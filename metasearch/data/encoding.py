@@ -42,10 +42,10 @@ def _check_levels(rows: int, widths: dict[str, int]) -> None:
     """A small file must not swell to more than the memory holds."""
     cells = rows * sum(width for width in widths.values() if width >= MANY_LEVELS)
     if cells > MAX_LEVEL_CELLS:
+        widest = max(widths, key=widths.__getitem__)
         raise MetasearchError(
-            f"With one column per level, categoricals such as {max(widths, key=widths.__getitem__)!r} "
-            f"take {cells:,} cells; the limit is {MAX_LEVEL_CELLS:,}. Drop them, merge their rare "
-            "levels, or sample rows."
+            f"With one column per level, categoricals such as {widest!r} take {cells:,} cells; the "
+            f"limit is {MAX_LEVEL_CELLS:,}. Drop them, merge their rare levels, or sample rows."
         )
 
 

@@ -36,8 +36,8 @@ class Widths:
         self.narrow_starts = np.cumsum([0, *widths * ~flags])
         if (levels := int(self.is_wide.sum())) > MAX_ABSORBED_LEVELS:
             raise MetasearchError(
-                f"The categoricals of {MANY_LEVELS} or more levels need {levels:,} columns; a linear "
-                f"model takes {MAX_ABSORBED_LEVELS:,}. Drop some, or merge their rare levels."
+                f"The categoricals of {MANY_LEVELS} or more levels need {levels:,} columns; a "
+                f"linear model takes {MAX_ABSORBED_LEVELS:,}. Drop some, or merge rare levels."
             )
 
 

@@ -6,6 +6,7 @@ from sklearn.datasets import make_regression
 from sklearn.linear_model import Ridge
 
 import metasearch as ms
+from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Problem
 from metasearch.engine.stopping import Limits
 from metasearch.searchers.staging import run_searcher
@@ -13,7 +14,7 @@ from metasearch.searchers.staging import run_searcher
 WIDTH, FOLDS = 20, 6
 
 
-class Noisy(ms.Objective):
+class Noisy(Objective):
     """Folds differ much, and subsets a little. It counts the folds that it scores."""
 
     name, feature_names = "noisy", tuple(f"x{k}" for k in range(WIDTH))

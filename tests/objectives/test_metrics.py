@@ -54,7 +54,7 @@ def test_a_metric_of_numbers_with_weights(scoring):
 def test_the_positive_class_is_the_scorers(labels, scoring):
     X, y = table(2)
     y = np.array(labels)[y]
-    if labels[0] == "no" and scoring in ("f1", "average_precision"):
+    if labels[0] == "no" and scoring != "roc_auc":
         with pytest.raises(ms.MetasearchError, match="pos_label"):
             ms.search(ms.CrossValidated(LDA(), X, y, FOLDS, scoring), budget=5)
     else:
