@@ -70,7 +70,7 @@ def tune(
     from metasearch.storage.location import Location
     from metasearch.tuning.api import cache_beside
     from metasearch.tuning.tables import tune_tables
-    from metasearch.workflow.dataset import DEMO
+    from metasearch.workflow.demo import DEMO
 
     if not data and problem.target:
         raise MetasearchError("Name the table to tune on: metasearch tune TABLE --target COLUMN.")

@@ -72,8 +72,9 @@ class Model:
         if isinstance(X, pd.DataFrame):
             names = list(map(str, X.columns))
             if absent := [name for name in self.features if name not in names]:
+                needed = listed(self.features, 50)
                 raise MetasearchError(
-                    f"The table lacks {listed(absent)}. The model needs {listed(self.features, 50)}."
+                    f"The table lacks {listed(absent)}. The model needs {needed}."
                 )
             for name in self.features:
                 if names.count(name) > 1:

@@ -14,7 +14,8 @@ from metasearch.support.progress import Progress
 from metasearch.tuning.api import cache_beside, distinctly_named
 from metasearch.tuning.request import Request
 from metasearch.tuning.study import run_study
-from metasearch.workflow.dataset import DEMO, Dataset, load
+from metasearch.workflow.dataset import Dataset, load
+from metasearch.workflow.demo import DEMO
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 from metasearch.workflow.search import solve
 

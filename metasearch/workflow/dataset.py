@@ -1,12 +1,9 @@
 """From a file and its options to a task, saying what was assumed."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -21,12 +18,11 @@ from metasearch.records.selection import Estimate
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
 from metasearch.workflow import validation
+from metasearch.workflow.demo import DEMO_TARGET, as_file, is_demo
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 from metasearch.workflow.posing import pose
 from metasearch.workflow.scoring import task_of_table
 from metasearch.workflow.task import Rows, Task
-
-DEMO = "demo"
 
 
 @dataclass(frozen=True)
@@ -157,11 +153,10 @@ def _read(data: str, options: ProblemOptions) -> Table:
     keep, drop = split(options.keep), split(options.drop)
     if {name.casefold() for name in keep} & {name.casefold() for name in drop}:
         raise MetasearchError("A column cannot be in both --keep and --drop.")
-    demo = data == DEMO and not Path(data).is_file()
-    with _demo_file() if demo else nullcontext(data) as source:
+    with as_file(data) as source:
         return read_table(
             source,
-            target=options.target[0] if options.target else "progression" if demo else None,
+            target=options.target[0] if options.target else DEMO_TARGET if is_demo(data) else None,
             options=ReadOptions(**typed),
             roles=[
                 column for column in (options.group_by, options.time_by, options.weight) if column
@@ -169,16 +164,3 @@ def _read(data: str, options: ProblemOptions) -> Table:
             keep=[name.split("=")[0] for name in keep] if options.levels else keep,
             drop=drop,
         )
-
-
-@contextmanager
-def _demo_file() -> Iterator[str]:
-    """scikit-learn's diabetes table (Efron et al. 2004) with the 45 products of its columns."""
-    from sklearn.datasets import load_diabetes
-
-    X, y = load_diabetes(return_X_y=True, as_frame=True)
-    products = {f"{a}:{b}": X[a] * X[b] for a, b in combinations(X, 2)}
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "diabetes.csv"
-        X.assign(**products, progression=y).to_csv(path, index=False)
-        yield str(path)

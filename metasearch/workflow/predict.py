@@ -9,13 +9,15 @@ from metasearch.io.options import ReadOptions
 from metasearch.models.model import Model
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
+from metasearch.workflow.demo import as_file
 
 
 def predict_table(
     model: Model, path: str, options: ReadOptions, copy: Sequence[str], progress: Progress
 ) -> tuple[pa.Table, list[str]]:
     """A row for each of the file's, and warnings about them."""
-    rows = read_new_rows(path, model._columns, options, copy)
+    with as_file(path) as source:
+        rows = read_new_rows(source, model._columns, options, copy)
     for note in rows.notes:
         progress.note(note)
     predictions, warnings = model._apply(rows.frame)
