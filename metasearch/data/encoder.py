@@ -1,5 +1,6 @@
 """What was learnt about some columns, so that new rows become the same numbers."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -112,10 +113,11 @@ def _holds_dates(cells: pd.Series) -> bool:
 
 def _respelled(word: str) -> Any:
     """Saving a table again changes 7 to 7.0, 007 to 7 and true to TRUE or 1."""
+    word = unicodedata.normalize("NFKC", word)
     if any(letter.isdigit() for letter in word):
         with suppress(ValueError):
             return int(word) if word.isdecimal() else float(word)
-    folded = word.strip().casefold()
+    folded = word.strip().removesuffix(".").casefold()
     return {"true": 1, "false": 0}.get(folded, folded)
 
 

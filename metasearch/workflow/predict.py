@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from metasearch.data.names import listed
 from metasearch.io.new_rows import read_new_rows
 from metasearch.io.options import ReadOptions
 from metasearch.models.model import Model
@@ -21,6 +22,8 @@ def predict_table(
     for note in rows.notes:
         progress.note(note)
     predictions, warnings = model._apply(rows.frame)
+    if empty := [name for name, cells in rows.frame.items() if cells.isna().all()]:
+        warnings.append(f"No row has a value for {listed(empty, 20)}.")
     answers = {"prediction": pa.array(model._decided(predictions))}
     for place, label in enumerate([] if model.classes is None else model.classes):
         answers[f"probability_{label}"] = pa.array(predictions[:, place])

@@ -19,6 +19,8 @@ COMMANDS = {
     "exhaustive": ["demo", "--max-features", "2"],
     "tune": ["--max-features", "2", "--budget", "20", "--trials", "3", "--jobs", "1"],
     "studies": [],
+    "fit": ["demo", "--max-features", "2", "--cv", "2", "--out", "model.json"],
+    "predict": ["model.json", "demo", "--out", "predictions.csv"],
 }
 
 

@@ -18,7 +18,7 @@ PREDICT = "predict model.json new.csv --out out.csv"
 
 
 def predicted(text, flags=""):
-    Path("new.csv").write_text(text)
+    Path("new.csv").write_text(text, "utf-8")
     run(f"{PREDICT} {flags}")
     return pd.read_csv("out.csv")
 
@@ -69,10 +69,19 @@ def test_a_few_new_rows_are_read_as_the_training_file_was():
     assert predicted("area;region;opened\n1,250;2;04/03/2020\n").prediction[0] == clean
 
 
+def test_a_level_is_known_however_it_was_saved_again():
+    shops().replace("east", "Östra").to_csv("shops.csv", index=False)
+    run(FIT)
+    spellings = "Östra", "O\u0308stra", "ÖSTRA ", "Östra."
+    found = predicted("area,region,opened\n" + "".join(f"0,{s},2020-01-01\n" for s in spellings))
+    assert found.prediction.tolist() == pytest.approx([4] * 4, abs=0.4)
+
+
 def test_gaps_and_unseen_levels_get_predictions_and_a_warning():
     run(FIT)
     Path("new.csv").write_text("area,region,opened\n,moon,\nNA,,2020-02-02\n")
-    assert "has not seen" in run(PREDICT).output
+    output = run(PREDICT).output
+    assert "has not seen" in output and "No row has a value for area" in output
     assert np.isfinite(pd.read_csv("out.csv").prediction).tolist() == [True, True]
 
 
