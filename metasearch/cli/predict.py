@@ -31,7 +31,7 @@ def predict(
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", category=UserWarning, module=__name__)
         loaded = load_model(model)
-    lists = {"missing": split(reading.missing), "numeric": split(reading.numeric)}
+    lists: dict = {"missing": split(reading.missing), "numeric": split(reading.numeric)}
     options = ReadOptions(**dataclasses.asdict(reading) | lists)
     with showing_progress() as progress:
         table, notes = predict_table(loaded, data, options, split(keep), progress)

@@ -32,7 +32,7 @@ def costs_by_position(
     found = np.where(to_flags(dropped, len(names)), 0.0, np.nan)
     for feature, cost in costs.items():
         found[locate([feature]).bit_length() - 1] = checked(f"The cost of {feature!r}", cost)
-    if lacking := [names[position] for position in np.flatnonzero(np.isnan(found))]:
+    if lacking := [name for name, cost in zip(names, found, strict=True) if np.isnan(cost)]:
         more = f" and {len(lacking) - 6:,} more" * (len(lacking) > 6)
         raise MetasearchError(
             f"There is no cost for {', '.join(lacking[:6])}{more}. Give every feature a cost "

@@ -58,7 +58,7 @@ def fit_references(whole: Fold, folds: Sequence[Fold]) -> tuple[Reference, list[
     """The model of all rows, and each fold's."""
     everywhere = [fold.regression for fold in [whole, *folds]]
     lassos, losses = _walk(folds, _lasso_paths(everywhere, [1.0] * len(everywhere)))
-    used = [line.coef.any(axis=1) for line in lassos[np.argmin(losses)]]
+    used = [np.abs(line.coef).sum(axis=1) > 0 for line in lassos[np.argmin(losses)]]
     lasso = _mixed(lassos, _trust(folds, losses))
     ridges, losses = _walk(folds, [_ridge_path(rows) for rows in everywhere])
     ridge = _mixed(ridges, _trust(folds, losses))

@@ -124,7 +124,8 @@ class Recipes:
             kind = ExtraTreesClassifier if sample.n_classes else ExtraTreesRegressor
             trees = kind(50, min_samples_leaf=3, max_features=0.5, random_state=self.seed)
             trainer = Trainer(trainer.fold, trainer.reference, trees, "sample_weight")
-        alive, gone = list(range(space.n_bits)), []
+        alive = list(range(space.n_bits))
+        gone: list[int] = []
         while len(alive) > 1:
             flags = space.flags(from_indices(alive))
             by_column = np.zeros(sample.design.starts[-1])

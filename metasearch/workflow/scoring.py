@@ -53,11 +53,11 @@ def task_of_table(
             "`select`, or leave out --objective."
         )
     objective = "projection" if fitting else objective
-    kind = options.task and options.task.lower()
-    if options.positive is not None and kind == "regression":
+    asked = options.task and options.task.lower()
+    if options.positive is not None and asked == "regression":
         raise MetasearchError("--positive names a class, and a regression has none.")
-    kind = kind if options.positive is None else "classification"
-    classes = _has_classes(y, table.target, kind, model, objective)
+    asked = asked if options.positive is None else "classification"
+    classes = _has_classes(y, table.target, asked, model, objective)
     if options.cv is not None:
         require_whole("--cv", options.cv, 2)
     if classes and y.dtype.kind == "f" and (y % 1).any():
