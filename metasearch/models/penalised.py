@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+from scipy.linalg.lapack import dposv, dpotrf, dtrtri
 from scipy.special import expit
 
 from metasearch.data.encoding import Floats
@@ -14,6 +14,8 @@ from metasearch.kernels.descent import descend
 _MOST_STEPS, _MOST_SWEEPS, _MOST_HALVINGS = 50, 500, 20
 _LEAST_CURVATURE = 1e-4
 _MOST_GRAM_COLUMNS = 1000
+#: On so few rows Newton's method is cheap, and unlike L-BFGS it does not magnify rounding.
+_FEW_ROWS = 50
 #: The fewest columns that may enter the lasso at one step.
 _ENTRANTS = 30
 
@@ -80,12 +82,15 @@ class Regression:
 
     def fit(self, start: Line, lasso: float = 0.0, ridge: float = 0.0, gain: float = 1e-5) -> Line:
         """Newton's method, on one linear predictor at a time, until a round gains too little."""
+        if len(start.intercept) > 2 and not lasso and len(self.X) > _FEW_ROWS:
+            return self._fit_together(start, ridge, gain)
         coef, intercept = start.coef.copy(), start.intercept.copy()
-        linear = start.at(self.X)
+        # Sums across a few columns are several times faster in this order.
+        linear, Y = np.asfortranarray(start.at(self.X)), np.asfortranarray(self.Y)
 
         def total() -> float:
             penalty = lasso * np.abs(coef).sum() + ridge * np.square(coef).sum() / 2
-            return float(self.shares @ row_losses(linear, self.Y, self.classes) + penalty)
+            return float(self.shares @ row_losses(linear, Y, self.classes) + penalty)
 
         loss = total()
         for _ in range(_MOST_STEPS):
@@ -106,6 +111,45 @@ class Regression:
             if before - loss <= enough or not (self.classes or lasso):
                 break
         return Line(coef, intercept)
+
+    def _fit_together(self, start: Line, ridge: float, gain: float) -> Line:
+        """Classes taken in turn undo each other's steps, so L-BFGS moves them all at once.
+
+        It works in coordinates that give each class unit curvature at the start.
+        """
+        from scipy.optimize import minimize
+
+        rows = np.vstack([self.X.T, np.ones(len(self.X))])
+        first = np.vstack([start.coef, start.intercept]).T
+        ridges, Y = np.append(np.full(len(start.coef), ridge), 0), np.ascontiguousarray(self.Y.T)
+        chances = expected((first @ rows).T, True).T
+        roots = np.empty((len(first), len(rows), len(rows)))
+        for k, curvature in enumerate(np.maximum(chances * (1 - chances), _LEAST_CURVATURE)):
+            block = rows * np.sqrt(self.shares * curvature)
+            gram = block @ block.T + np.diag(ridges + 1e-10)
+            roots[k] = dtrtri(dpotrf(gram, lower=True)[0], lower=True)[0]
+
+        def moved(place: Floats) -> Floats:
+            return first + (place.reshape(len(first), 1, -1) @ roots)[:, 0]
+
+        def loss_and_slope(place: Floats) -> tuple[float, Floats]:
+            coef = moved(place)
+            linear = coef @ rows
+            linear -= linear.max(axis=0)
+            odds = np.exp(linear)
+            sums = odds.sum(axis=0)
+            loss = self.shares @ (np.log(sums) - np.einsum("ij,ij->j", Y, linear))
+            slope = ((odds / sums - Y) * self.shares) @ rows.T + ridges * coef
+            return loss + (ridges * coef**2).sum() / 2, (roots @ slope[:, :, None]).ravel()
+
+        origin = np.zeros(first.size)
+        loss, slope = loss_and_slope(origin)
+        roots *= np.linalg.norm(slope) / 2  # The first step has length 1: make that half Newton's.
+        options = {"ftol": gain * min(loss, 1), "gtol": 0, "maxiter": 300}
+        coef = moved(
+            minimize(loss_and_slope, origin, jac=True, method="L-BFGS-B", options=options).x
+        )
+        return Line(coef[:, :-1].T, coef[:, -1])
 
     def _step(
         self, linear: Floats, k: int, coef: Floats, lasso: float, ridge: float, tolerance: float

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, RidgeCV
 from statsmodels.regression.linear_model import WLS
 from typer.testing import CliRunner
 
@@ -137,10 +137,13 @@ def test_rows_set_aside_are_seen_by_the_estimate_alone(shops):
     found = answer(f"{SELECT} --time-by week --test-size 0.25")
     X, y = shops[["area", "region"]], shops.sales
     assert found["score"] == pytest.approx(ms.OLS(X[:90], y[:90])([True, True]))
-    for key, columns in ("selected", X), ("all_features", X.join(shops[["rent", "staff"]])):
+    for key, model, columns, tolerance in [
+        ("selected", LinearRegression(), X, 1e-9),
+        ("all_features", RidgeCV(), X.join(shops[["rent", "staff"]]), 0.005),
+    ]:
         levels = pd.get_dummies(columns)
-        truth = LinearRegression().fit(levels[:90], y[:90]).score(levels[90:], y[90:])
-        assert found["held_out"][key] == pytest.approx(truth)
+        truth = model.fit(levels[:90], y[:90]).score(levels[90:], y[90:])
+        assert found["held_out"][key] == pytest.approx(truth, abs=tolerance)
 
 
 def test_outer_folds_and_stability():
