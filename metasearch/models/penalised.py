@@ -14,8 +14,8 @@ from metasearch.kernels.descent import descend
 _MOST_STEPS, _MOST_SWEEPS, _MOST_HALVINGS = 50, 500, 20
 _LEAST_CURVATURE = 1e-4
 _MOST_GRAM_COLUMNS = 1000
-#: On so few rows Newton's method is cheap, and unlike L-BFGS it does not magnify rounding.
-_FEW_ROWS = 50
+#: So few settle quickly under Newton's method, which unlike L-BFGS does not magnify rounding.
+_FEW_CLASSES = 3
 #: The fewest columns that may enter the lasso at one step.
 _ENTRANTS = 30
 
@@ -82,7 +82,7 @@ class Regression:
 
     def fit(self, start: Line, lasso: float = 0.0, ridge: float = 0.0, gain: float = 1e-5) -> Line:
         """Newton's method, on one linear predictor at a time, until a round gains too little."""
-        if len(start.intercept) > 2 and not lasso and len(self.X) > _FEW_ROWS:
+        if len(start.intercept) > _FEW_CLASSES and not lasso:
             return self._fit_together(start, ridge, gain)
         coef, intercept = start.coef.copy(), start.intercept.copy()
         # Sums across a few columns are several times faster in this order.

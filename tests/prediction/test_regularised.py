@@ -24,7 +24,7 @@ def rows(seed, n_classes, width):
 
 @pytest.mark.parametrize("width", [6, 80])
 @pytest.mark.parametrize("lasso, ridge", [(0.04, 0), (0, 0.2)])
-@pytest.mark.parametrize("n_classes", [0, 2, 4])
+@pytest.mark.parametrize("n_classes", [0, 2, 3, 5])
 def test_a_weighted_fit_is_scikit_learns(n_classes, lasso, ridge, width):
     problem, y = rows(width + n_classes, n_classes, width)
     line = problem.fit(problem.constant(), lasso, ridge, gain=1e-12)
