@@ -42,7 +42,8 @@ class Surrogate:
 
     def _placed(self, settings: Sequence[Mapping[str, Any]]) -> np.ndarray:
         spans = self._space.spans.items()
-        return np.array([[span.position(one[name]) for name, span in spans] for one in settings])
+        points = map(self._space.nearest, settings)  # A trial of format 1 lacks the newer ones.
+        return np.array([[span.position(one[name]) for name, span in spans] for one in points])
 
     def _covariance(self, points: np.ndarray) -> np.ndarray:
         own = np.zeros((len(points), len(self._points)))

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 from functools import partial
+from pathlib import Path
 
 import pytest
 from faults.processes import wait_for
@@ -148,7 +149,7 @@ def _on_an_adaptive_cluster():
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
     with distributed.LocalCluster(n_workers=0, **local) as cluster, cluster.get_client() as client:
         cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=50)
-        tune_puzzle(os.getcwd(), scheduler=client)
+        tune_puzzle(Path.cwd(), scheduler=client)
 
 
 def test_an_adaptive_cluster_starts_a_worker_for_the_study(site, undisturbed):

@@ -1,129 +1,227 @@
+"""optuna-dashboard in a real browser, on SQLite and on PostgreSQL."""
+
 import json
+import os
 import re
-import shlex
+import shutil
+import signal
 import socket
 import subprocess
 import sys
-import time
-from contextlib import contextmanager
+from functools import partial
+from socketserver import ThreadingMixIn
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
+from wsgiref.simple_server import WSGIServer, make_server
 
 import optuna
 import optuna_dashboard
 import pytest
+from cluster.postgres import postgres, url
+from faults.studies import PAUSED_AFTER, TRIALS, command, site
+from package.test_formats import FIXTURES, regression
+from tuning.problems import rugged
 
 import metasearch as ms
-from metasearch.report import dashboard, sentences
-from metasearch.report.server import serve
-from metasearch.storage.database import opened
+from metasearch.report import sentences, verdict
 from metasearch.storage.location import Location
-from metasearch.storage.studies import StoredStudy
 
-_ENDLESS_STUDY = """
-import sys, metasearch as ms
-from metasearch.tuning import recording
-recording._SECONDS_BETWEEN_PUBLISHING = 1
-objective = ms.Function(lambda mask: sum(mask[::2]) - sum(mask[::3]), 60)
-ms.tune(objective, budget=200, trials=100_000, storage=sys.argv[1], study="running")
-"""
+__all__ = ["postgres", "site", "url"]
+TUNE = f"tune t.csv --target y --budget 12 --trials {TRIALS} --jobs 1 --study s --storage"
 
 
-@contextmanager
-def python(*arguments):
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+@pytest.fixture(params=["sqlite", "postgresql"])
+def place(request, site):
+    return str(site / "s.db") if request.param == "sqlite" else request.getfixturevalue("url")
 
 
-@pytest.fixture(scope="module")
-def address(storage, odd_study):
-    with python("-m", "metasearch", "dashboard", "--storage", storage, "--port", 0) as server:
-        yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
+def plain_dashboard(storage):
+    class Threaded(ThreadingMixIn, WSGIServer):
+        pass
+
+    server = make_server("127.0.0.1", 0, optuna_dashboard.wsgi(optuna_url(storage)), Threaded)
+    print(f"http://127.0.0.1:{server.server_port}/", flush=True)
+    server.serve_forever()
+
+
+def serve(site, storage, plain=False):
+    ours = command("dashboard --port 0 --storage", storage)
+    server = site.start(partial(plain_dashboard, storage) if plain else ours)
+    return re.search(r"http://\S+/", server.until(lambda: "http" in server.out).out)[0]
+
+
+def optuna_url(storage):
+    return Location.parse(storage).optuna_url()
 
 
 def stored(storage, name):
-    return optuna.load_study(study_name=name, storage=f"sqlite:///{storage}")
+    return optuna.load_study(study_name=name, storage=optuna_url(storage))
 
 
-def test_the_first_page_has_the_figure_and_the_note_keeps_names(visit, address, storage, odd_study):
-    url = f"{address}dashboard/studies/{stored(storage, odd_study.name)._study_id}"
-    page = visit(url, origin=address)
-    page.locator(".legendtext", has_text="tuned").wait_for()
+def fetch(url):
+    with build_opener(ProxyHandler({})).open(url, timeout=60) as answer:
+        return json.load(answer)
+
+
+def id_of(address, name):
+    studies = fetch(f"{address}api/studies")["study_summaries"]
+    return next(one["study_id"] for one in studies if one["study_name"] == name)
+
+
+def study_url(address, name):
+    return f"{address}dashboard/studies/{id_of(address, name)}"
+
+
+def rename(page, name):
+    page.get_by_label("rename study").first.click()
+    page.get_by_role("dialog").get_by_role("textbox").fill(name)
+    page.get_by_role("button", name="Rename", exact=True).click()
+    page.get_by_role("link", name=name).wait_for()
+
+
+def small_study(storage, name="s", searcher="hill-climb"):
+    settings = {"budget": 100, "trials": 12, "storage": storage, "study": name}
+    return ms.tune(rugged(width=40), searchers=[searcher], **settings)
+
+
+def test_the_first_page_has_the_figure_and_the_note_keeps_names(visit, site, storage, odd_study):
+    address = serve(site, storage)
+    page = visit(study_url(address, odd_study.name), origin=address)
+    page.locator(".legendtext", has_text="tuned genetic").first.wait_for()
     assert page.locator(".legendtext", has_text="textbook GA").count() == 1
+    page.get_by_text("The winners are chosen on fresh seeds").wait_for()
+    page.get_by_text("(exported)").wait_for()
 
-    page = visit(f"{url}/note", origin=address)
-    page.get_by_text(sentences.verdict(odd_study)).wait_for()
+    page = visit(f"{study_url(address, odd_study.name)}/note", origin=address)
+    page.get_by_text(verdict.verdict(odd_study)).wait_for()
     assert sentences.caption(odd_study, 0) in page.locator("p").all_inner_texts()
-    assert page.locator("table").count() == 5
-    export = shlex.split(page.locator("pre").first.inner_text().splitlines()[0])
-    assert export[:5] == ["metasearch", "export", odd_study.name, "--storage", str(storage)]
+    assert "population_size" in "".join(page.locator("table").all_inner_texts())
+    pasted = {"objective": rugged()}
+    exec(page.locator("pre").first.inner_text(), pasted)
+    assert pasted["config"] == odd_study.config
 
 
-def test_trials_have_a_duration_for_the_timeline(storage, odd_study):
-    seconds = [trial.duration.total_seconds() for trial in stored(storage, odd_study.name).trials]
+def test_each_winning_trial_is_marked_and_has_a_duration(storage, odd_study):
+    trials = stored(storage, odd_study.name).trials
+    marked = {trial.user_attrs["On fresh seeds"]: trial.number for trial in trials}
+    assert all(marked[f"best {one.searcher}"] == one.trial for one in odd_study.outcome.winners)
+    seconds = [trial.duration.total_seconds() for trial in trials]
     assert 0 < min(seconds) <= max(seconds) <= odd_study.outcome.cost.seconds
 
 
-def test_a_running_study_is_shown(visit, address, storage):
-    database = optuna.storages.RDBStorage(f"sqlite:///{storage}")
+@pytest.mark.parametrize("plain", [False, True], ids=["ours", "optuna-dashboard"])
+def test_a_renamed_study_opens_whole_and_is_extended(visit, site, place, plain):
+    before = small_study(place)
+    optuna_dashboard.save_note(stored(place, "s"), "Mine.")
+    address = serve(site, place, plain)
+    rename(visit(address, origin=address), "renamed")
 
-    def published():
-        studies = database.get_all_studies()
-        running = (study.system_attrs for study in studies if study.study_name == "running")
-        return any("plot_data" in key for attributes in running for key in attributes)
-
-    with python("-c", _ENDLESS_STUDY, storage) as tuning:
-        give_up = time.monotonic() + 120
-        while not published():
-            assert tuning.poll() is None and time.monotonic() < give_up
-            time.sleep(1)
-        study = stored(storage, "running")
-        page = visit(f"{address}dashboard/studies/{study._study_id}", origin=address)
-        page.locator(".legendtext", has_text="best trial").wait_for()
-        assert "No verdict yet" in optuna_dashboard.get_note(study)
-        assert tuning.poll() is None
-
-
-def test_an_idle_connection_does_not_hang_the_server(address, odd_study):
-    with (
-        socket.create_connection(("127.0.0.1", urlsplit(address).port)),
-        build_opener(ProxyHandler({})).open(f"{address}api/studies", timeout=20) as answer,
-    ):
-        names = [study["study_name"] for study in json.load(answer)["study_summaries"]]
-    assert odd_study.name in names
+    assert ms.load_study("renamed", place) == before.model_copy(update={"name": "renamed"})
+    listed = json.loads(site.run("studies --json --storage", place).ends().out)["studies"]
+    assert [(one["study"], one["state"]) for one in listed] == [("renamed", "finished")]
+    site.run("export s --out c.json --storage", place).refuses("renamed to 'renamed'")
+    longer = ms.tune(
+        rugged(width=40), searchers=["hill-climb"], trials=14, storage=place, study="renamed"
+    )
+    assert longer.trials[:12] == before.trials and len(longer.trials) == 14
+    assert optuna_dashboard.get_note(stored(place, "renamed")).endswith("Mine.")
+    page = visit(study_url(address, "renamed"), origin=address)
+    page.locator(".legendtext", has_text="tuned hill-climb").first.wait_for()
 
 
-def test_publishing_again_keeps_the_users_own_notes(wide_study, tmp_path):
-    def publish(study):
-        with opened(Location.parse(tmp_path / "a.db"), create=True) as database:
-            dashboard.publish(StoredStudy(database, "s"), study)
+def test_a_study_of_format_1_survives_a_rename(visit, site):
+    storage = shutil.copy(FIXTURES / "studies-1.db", site / "old.db")
+    before = {name: ms.load_study(name, storage) for name in ("function", "regression")}
+    address = serve(site, storage)
+    page = visit(address, origin=address)
+    name = next(
+        one for one in before if one in page.get_by_role("link", name=". ").first.inner_text()
+    )
+    rename(page, "renamed")
+    assert ms.load_study("renamed", storage) == before[name].model_copy(update={"name": "renamed"})
 
-    target = optuna.create_study(study_name="s", storage=f"sqlite:///{tmp_path}/a.db")
-    publish(wide_study.model_copy(update={"outcome": None}))
-    own = "\n\nMy own words. " * 500
-    optuna_dashboard.save_note(target, optuna_dashboard.get_note(target) + own)
-    for _ in range(2):
-        publish(wide_study)
-    text = optuna_dashboard.get_note(target)
-    assert text.startswith(f"**{sentences.verdict(wide_study)}**")
-    assert text.endswith(own) and text.count("My own words") == 500
+
+def test_importances_are_the_ablations_also_after_a_deletion(visit, site, place):
+    def shown():
+        [found] = fetch(f"{address}api/studies/{id_of(address, 's')}/param_importances").values()
+        return {one["name"]: one["importance"] for one in found[0]}
+
+    first = small_study(place, searcher="genetic")
+    address = serve(site, place)
+    assert shown() == first.outcome.importances != {}
+    page = visit(study_url(address, "s"), origin=address)
+    page.locator(".ytick", has_text=next(iter(shown()))).first.wait_for()
+    page.goto(address)
+    page.get_by_label("delete study").click()
+    page.get_by_role("button", name="Yes").click()
+    page.get_by_label("delete study").wait_for(state="detached")
+
+    second = small_study(place)
+    assert shown() == second.outcome.importances != first.outcome.importances
+    trials = fetch(f"{address}api/studies/{id_of(address, 's')}")["trials"]
+    assert [trial["values"] for trial in trials] == [[trial.value] for trial in second.trials]
+
+
+def test_a_note_that_is_written_during_a_run_is_saved_and_kept(visit, site, place):
+    tuning = site.paused(command(TUNE, place))
+    address = serve(site, place)
+    page = visit(study_url(address, "s"), origin=address)
+    page.locator(".legendtext", has_text="best trial").wait_for()
+    page.goto(f"{page.url}/note")
+    page.get_by_text("No verdict yet").wait_for()
+    page.get_by_test_id("EditIcon").click()
+    editor = page.locator("textarea").first
+    editor.fill(f"Above.\n\n{editor.input_value()}\n\nBelow.")
+    site.go_on()
+    tuning.ends()
+    with page.expect_response("**/note") as saved:
+        page.get_by_role("button", name="Save").click()
+    assert saved.value.ok
+
+    site.run(TUNE, place, "--trials", TRIALS + 1).ends()
+    text = optuna_dashboard.get_note(stored(place, "s"))
+    assert text.startswith(f"**{verdict.verdict(ms.load_study('s', place))}**")
+    assert text.count("Above.") == text.count("Below.") == text.count("Whatever you add") == 1
     assert "No verdict yet" not in text
+
+
+def test_a_study_that_is_stopped_early_has_its_figure_and_note(site):
+    tuning = site.paused(command(TUNE, site.database))
+    os.kill(tuning.pid, signal.SIGINT)
+    tuning.ends(130)
+    study = stored(site.database, "s")
+    assert f"No verdict yet: {PAUSED_AFTER} trials done" in optuna_dashboard.get_note(study)
+    address = serve(site, site.database)
+    assert fetch(f"{address}api/studies/{id_of(address, 's')}")["plotly_graph_objects"]
+
+
+def test_the_note_of_format_1_is_replaced_and_the_users_words_kept(tmp_path):
+    storage = shutil.copy(FIXTURES / "studies-1.db", tmp_path / "old.db")
+    target = stored(storage, "regression")
+    own = "My own words. " * 500
+    optuna_dashboard.save_note(target, f"{optuna_dashboard.get_note(target)}\n\n{own}")
+    study = ms.tune(regression(), trials=6, study="regression", storage=storage)
+    text = optuna_dashboard.get_note(target)
+    assert text.startswith(f"**{verdict.verdict(study)}**") and text.endswith(own)
+    assert "rewrites the text above" not in text
+
+
+def test_an_idle_connection_does_not_hang_the_server(site, storage, odd_study):
+    address = serve(site, storage)
+    with socket.create_connection(("127.0.0.1", urlsplit(address).port)):
+        assert id_of(address, odd_study.name) > 0
 
 
 def test_publishing_imports_no_heavy_library():
     code = "import sys, metasearch.report.dashboard; print(*sys.modules)"
-    with python("-c", code) as process:
-        loaded = set(process.stdout.read().split())
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "metasearch.report.dashboard" in loaded
     assert not loaded & {"plotly", "optuna_dashboard", "jinja2", "sklearn"}
 
 
-def test_a_busy_or_impossible_port_is_explained():
+def test_a_busy_or_impossible_port_is_explained(site, storage, odd_study):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for port in taken.getsockname()[1], -1, 70000:
-            with pytest.raises(ms.MetasearchError, match=f"port {port}.*--port"):
-                serve(optuna.storages.InMemoryStorage(), port)
+            site.run(f"dashboard --port={port} --storage", storage).refuses(
+                f"port {port}", "--port"
+            )

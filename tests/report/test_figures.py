@@ -4,6 +4,7 @@ import pytest
 
 import metasearch as ms
 from metasearch.report.drawing import ScoreScale
+from metasearch.report.sentences import shown
 
 
 def lines(figure):
@@ -18,7 +19,7 @@ def test_every_measured_row_has_a_line_that_ends_at_its_median(wide_study):
     drawn = lines(ms.figures(wide_study)["convergence"])
     ends = {row: line.customdata[-1] for name, line in drawn.items() for row in name.split(" = ")}
     assert ends == pytest.approx(
-        {row.name: row.median for row in wide_study.comparison if row.runs}
+        {row.name: row.median for row in shown(wide_study, wide_study.comparison) if row.runs}
     )
 
 
@@ -26,11 +27,11 @@ def test_rows_with_equal_curves_share_a_line(wide_study):
     found = wide_study.outcome.findings[0]
     tuned = found.comparison[0]
     twins = found.model_copy(
-        update={"comparison": [tuned, tuned.model_copy(update={"name": "default"})]}
+        update={"comparison": [tuned.model_copy(update={"name": n}) for n in ("rfe", "default")]}
     )
     outcome = wide_study.outcome.model_copy(update={"findings": [twins]})
     figure = ms.figures(wide_study.model_copy(update={"outcome": outcome}))["convergence"]
-    assert list(lines(figure)) == ["tuned = default"]
+    assert list(lines(figure)) == ["rfe = default"]
 
 
 def test_curves_approach_the_baseline_from_their_own_side(wide_study, odd_study):
@@ -84,8 +85,8 @@ def test_other_things_have_no_figures():
 
 def test_a_raced_out_trial_is_never_drawn_as_the_best(wide_study):
     full = wide_study.trials[0].model_copy(update={"label": None})
-    textbook = next(trial for trial in wide_study.trials if trial.label == "textbook GA")
-    lucky = textbook.model_copy(update={"label": None, "raced_out": True, "value": -1})
+    other = max(wide_study.trials[1:], key=lambda trial: trial.value)
+    lucky = other.model_copy(update={"label": None, "raced_out": True, "value": -1})
     running = wide_study.model_copy(update={"outcome": None, "trials": [full, lucky]})
     best = lines(ms.figures(running)["convergence"])["best trial"]
     assert list(best.customdata) == full.curve.median != lucky.curve.median
@@ -94,7 +95,7 @@ def test_a_raced_out_trial_is_never_drawn_as_the_best(wide_study):
 def test_notebooks_show_names_as_text(odd_study, bumpy):
     objective = bumpy(12)
     unfinished = odd_study.model_copy(update={"outcome": None})
-    for shown in odd_study, unfinished, ms.search(objective), ms.exhaustive(objective):
-        assert escape("</script><b>x</b>") in shown._repr_html_()
-        assert "<script" not in shown._repr_html_()
+    for thing in odd_study, unfinished, ms.search(objective), ms.exhaustive(objective):
+        assert escape("</script><b>x</b>") in thing._repr_html_()
+        assert "<script" not in thing._repr_html_()
     assert "textbook GA" in odd_study._repr_html_()

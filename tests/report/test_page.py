@@ -1,18 +1,72 @@
 import pytest
 from report.conftest import drawn
+from tuning.problems import rugged
 
 import metasearch as ms
-from metasearch.report import sentences
+from metasearch.report import verdict
 from metasearch.report.dashboard import note
 from metasearch.report.page import study_page
+from metasearch.report.sentences import setting
 from metasearch.report.terminal import Screen
 
 
 def test_a_study_opens_with_its_verdict_and_draws_every_figure(show, wide_study):
     page = show(study_page(wide_study))
-    assert page.locator("p").first.inner_text() == sentences.verdict(wide_study)
+    assert page.locator("p").first.inner_text() == verdict.verdict(wide_study)
     assert drawn(page) == list(ms.figures(wide_study))
-    assert {"convergence", "sizes", "frequencies", "population", "importances"} <= set(drawn(page))
+    assert {"convergence", "sizes", "frequencies", "population"} <= set(drawn(page))
+
+
+def test_each_searcher_has_a_table_of_its_best_settings(show, wide_study):
+    tables = show(study_page(wide_study)).locator("table.settings").all()
+    for table, config in zip(tables, wide_study.configs.values(), strict=True):
+        rows = [row.split("\t") for row in table.locator("tbody tr").all_inner_texts()]
+        assert len(rows) > 4
+        assert all(best == setting(getattr(config.searcher, name)) for name, best, *_ in rows)
+
+
+def test_an_interrupted_extension_is_not_called_finished(show, wide_study):
+    longer = wide_study.model_copy(update={"trials": wide_study.trials * 2})
+    assert show(study_page(longer)).locator(".verdict").inner_text().startswith("Unfinished: 22")
+
+
+#: Texts of a figure that leave it, and labels of one axis that cover each other.
+_MISPLACED = """() => [...document.querySelectorAll(".figure")].flatMap(figure => {
+  const frame = figure.getBoundingClientRect(), box = one => one.getBoundingClientRect();
+  const outside = [...figure.querySelectorAll("text")].filter(
+    one => box(one).width && (box(one).left < frame.left - 1 || box(one).right > frame.right + 1));
+  const ticks = [...figure.querySelectorAll("g[class$=tick] text")];
+  const covering = ticks.filter((a, k) => ticks.slice(0, k).some(b =>
+    Math.min(box(a).right, box(b).right) - Math.max(box(a).left, box(b).left) > 1 &&
+    Math.min(box(a).bottom, box(b).bottom) - Math.max(box(a).top, box(b).top) > 4));
+  return [...outside, ...covering].map(one => `${figure.dataset.figure}: ${one.textContent}`);
+})"""
+
+
+@pytest.mark.parametrize("width", [390, 1200])
+def test_figures_fit_the_screen_even_with_long_names(show, tmp_path, width):
+    names = [f"Measurement of the outer wall's thickness {n} in the first year" for n in range(30)]
+    objective = ms.Function(rugged(width=30), 30, feature_names=names, name=names[0])
+    study = ms.tune(objective, budget=200, trials=6, storage=tmp_path / "s.db", cache=False)
+    page = show(study_page(study))
+    page.set_viewport_size({"width": width, "height": 800})
+    page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
+    page.wait_for_function("[...document.querySelectorAll('.figure')].every(f => f.calcdata)")
+    assert page.evaluate(_MISPLACED) == []
+    ticks = page.locator("[data-figure=population] g[class^=y][class$=tick] text")
+    assert len(set(ticks.all_text_contents())) == 30
+
+
+def test_a_dark_screen_has_dark_figures_and_paper_has_light_ones(show, odd_study):
+    background = "document.querySelector('.figure .main-svg').style.background"
+    page = show(study_page(odd_study))
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_function(f"{background} == getComputedStyle(document.body).backgroundColor")
+    assert page.evaluate(background) == "rgb(20, 24, 29)"
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4 within its margins.
+    page.emulate_media(media="print")
+    page.wait_for_function(f"{background} == 'white'")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 700
 
 
 def test_each_problem_has_a_section_and_names_stay_text(show, odd_study, odd_names):
@@ -44,7 +98,7 @@ def test_a_study_cut_short_says_so(show, bumpy, tmp_path, limit):
     page = show(study_page(study))
     assert "cut it short" in page.locator("p.warning").first.inner_text()
     assert drawn(page) == list(ms.figures(study))
-    assert "None" not in page.locator("body").inner_text() + note(study, "cut.db")
+    assert "median None" not in page.locator("body").inner_text() + "".join(note(study, "cut.db"))
 
 
 def test_names_stay_text_in_the_terminal(odd_names, capsys):

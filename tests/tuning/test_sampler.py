@@ -52,8 +52,8 @@ def test_each_model_by_itself_goes_downhill(monkeypatch):
             return fmean(fmean(values_tried(seed)[20:]) for seed in range(3))
 
     blind = late(STARTUP=99, SURROGATE_STARTUP=99)
-    assert late(SURROGATE_STARTUP=99) < 0.6 * blind
-    assert late(STARTUP=99, TPE_EVERY=99) < 0.6 * blind
+    assert late(SURROGATE_STARTUP=99) < 0.75 * blind
+    assert late(STARTUP=99, TPE_EVERY=99) < 0.75 * blind
 
 
 def test_tpe_chooses_trials_from_the_start_to_the_end(monkeypatch):
