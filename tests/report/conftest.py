@@ -80,7 +80,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens pages. A console error, or a request that leaves `origin`, fails the test."""
+    """Opens a page at a time. A console error or a request outside `origin` fails the test."""
     context, faults = browser.new_context(viewport={"width": 1200, "height": 900}), []
 
     def open_page(url, origin):
@@ -90,6 +90,8 @@ def visit(browser):
             faults.append(route.request.url)
             return route.abort()
 
+        for earlier in context.pages:  # The dashboard keeps redrawing.
+            earlier.close()
         page = context.new_page()
         page.route("**/*", admit)
         page.on("console", lambda said: faults.append(said.text) if said.type == "error" else None)

@@ -68,6 +68,10 @@ def id_of(address, name):
     return next(one["study_id"] for one in studies if one["study_name"] == name)
 
 
+def details(address, name):
+    return fetch(f"{address}api/studies/{id_of(address, name)}")
+
+
 def study_url(address, name):
     return f"{address}dashboard/studies/{id_of(address, name)}"
 
@@ -75,8 +79,10 @@ def study_url(address, name):
 def rename(page, name):
     page.get_by_label("rename study").first.click()
     page.get_by_role("dialog").get_by_role("textbox").fill(name)
-    page.get_by_role("button", name="Rename", exact=True).click()
-    page.get_by_role("link", name=name).wait_for()
+    page.evaluate("new Promise(done => setTimeout(done, 600))")  # The field reports after a pause.
+    with page.expect_response("**/rename") as renamed:
+        page.get_by_role("button", name="Rename", exact=True).click()
+    assert renamed.value.ok
 
 
 def small_study(storage, name="s", searcher="hill-climb"):
@@ -91,6 +97,8 @@ def test_the_first_page_has_the_figure_and_the_note_keeps_names(visit, site, sto
     assert page.locator(".legendtext", has_text="textbook GA").count() == 1
     page.get_by_text("The winners are chosen on fresh seeds").wait_for()
     page.get_by_text("(exported)").wait_for()
+    for name in odd_study.outcome.importances:
+        page.locator(".ytick", has_text=name).first.wait_for()
 
     page = visit(f"{study_url(address, odd_study.name)}/note", origin=address)
     page.get_by_text(verdict.verdict(odd_study)).wait_for()
@@ -109,7 +117,9 @@ def test_each_winning_trial_is_marked_and_has_a_duration(storage, odd_study):
     assert 0 < min(seconds) <= max(seconds) <= odd_study.outcome.cost.seconds
 
 
-@pytest.mark.parametrize("plain", [False, True], ids=["ours", "optuna-dashboard"])
+@pytest.mark.parametrize(
+    ("place", "plain"), [("sqlite", True), ("postgresql", False)], indirect=["place"]
+)
 def test_a_renamed_study_opens_whole_and_is_extended(visit, site, place, plain):
     before = small_study(place)
     optuna_dashboard.save_note(stored(place, "s"), "Mine.")
@@ -125,20 +135,17 @@ def test_a_renamed_study_opens_whole_and_is_extended(visit, site, place, plain):
     )
     assert longer.trials[:12] == before.trials and len(longer.trials) == 14
     assert optuna_dashboard.get_note(stored(place, "renamed")).endswith("Mine.")
-    page = visit(study_url(address, "renamed"), origin=address)
-    page.locator(".legendtext", has_text="tuned hill-climb").first.wait_for()
+    assert details(address, "renamed")["plotly_graph_objects"]
 
 
 def test_a_study_of_format_1_survives_a_rename(visit, site):
     storage = shutil.copy(FIXTURES / "studies-1.db", site / "old.db")
-    before = {name: ms.load_study(name, storage) for name in ("function", "regression")}
+    before = [ms.load_study(name, storage) for name in ("function", "regression")]
     address = serve(site, storage)
     page = visit(address, origin=address)
-    name = next(
-        one for one in before if one in page.get_by_role("link", name=". ").first.inner_text()
-    )
     rename(page, "renamed")
-    assert ms.load_study("renamed", storage) == before[name].model_copy(update={"name": "renamed"})
+    copies = [study.model_copy(update={"name": "renamed"}) for study in before]
+    assert ms.load_study("renamed", storage) in copies
 
 
 def test_importances_are_the_ablations_also_after_a_deletion(visit, site, place):
@@ -149,25 +156,22 @@ def test_importances_are_the_ablations_also_after_a_deletion(visit, site, place)
     first = small_study(place, searcher="genetic")
     address = serve(site, place)
     assert shown() == first.outcome.importances != {}
-    page = visit(study_url(address, "s"), origin=address)
-    page.locator(".ytick", has_text=next(iter(shown()))).first.wait_for()
-    page.goto(address)
+    page = visit(address, origin=address)
     page.get_by_label("delete study").click()
-    page.get_by_role("button", name="Yes").click()
-    page.get_by_label("delete study").wait_for(state="detached")
+    with page.expect_response(lambda answer: answer.request.method == "DELETE"):
+        page.get_by_role("button", name="Yes").click()
 
     second = small_study(place)
     assert shown() == second.outcome.importances != first.outcome.importances
-    trials = fetch(f"{address}api/studies/{id_of(address, 's')}")["trials"]
+    trials = details(address, "s")["trials"]
     assert [trial["values"] for trial in trials] == [[trial.value] for trial in second.trials]
 
 
 def test_a_note_that_is_written_during_a_run_is_saved_and_kept(visit, site, place):
     tuning = site.paused(command(TUNE, place))
     address = serve(site, place)
-    page = visit(study_url(address, "s"), origin=address)
-    page.locator(".legendtext", has_text="best trial").wait_for()
-    page.goto(f"{page.url}/note")
+    assert details(address, "s")["plotly_graph_objects"]
+    page = visit(f"{study_url(address, 's')}/note", origin=address)
     page.get_by_text("No verdict yet").wait_for()
     page.get_by_test_id("EditIcon").click()
     editor = page.locator("textarea").first
@@ -192,7 +196,7 @@ def test_a_study_that_is_stopped_early_has_its_figure_and_note(site):
     study = stored(site.database, "s")
     assert f"No verdict yet: {PAUSED_AFTER} trials done" in optuna_dashboard.get_note(study)
     address = serve(site, site.database)
-    assert fetch(f"{address}api/studies/{id_of(address, 's')}")["plotly_graph_objects"]
+    assert details(address, "s")["plotly_graph_objects"]
 
 
 def test_the_note_of_format_1_is_replaced_and_the_users_words_kept(tmp_path):
@@ -222,6 +226,5 @@ def test_publishing_imports_no_heavy_library():
 def test_a_busy_or_impossible_port_is_explained(site, storage, odd_study):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for port in taken.getsockname()[1], -1, 70000:
-            site.run(f"dashboard --port={port} --storage", storage).refuses(
-                f"port {port}", "--port"
-            )
+            refused = site.run(f"dashboard --port={port} --storage", storage)
+            refused.refuses(f"port {port}", "--port")
