@@ -35,6 +35,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
     # Selectors that were pickled before these arguments existed lack them.
     costs: Any = None
     max_cost: float | None = None
+    race: bool = True
 
     def __init__(
         self,
@@ -56,6 +57,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         random_state: Any = 0,
         n_jobs: int | None = None,
         cache: Any = None,
+        race: bool = True,
     ) -> None:
         self.estimator = estimator
         self.criterion = criterion
@@ -74,6 +76,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.cache = cache
+        self.race = race
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
         """`params` may hold `sample_weight`, which reaches both the fits and the scorer."""
@@ -147,6 +150,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             groups=groups,
             weights=weights,
             seed=seed,
+            race=self.race,
         )
 
     def _get_support_mask(self) -> np.ndarray:

@@ -26,7 +26,7 @@ def exhaustive(
 
     with showing_progress() as progress:
         dataset = load(data, problem, HonestyOptions(), cost, seed, progress)
-        posed = dataset.problem()
+        posed = dataset.announced(progress)
         best = settle(posed, jobs, effort, max_hours, progress)
     search_text.baseline(best, posed.objective.name)
     return {
@@ -37,6 +37,7 @@ def exhaustive(
         "nodes": best.nodes,
         "seconds": best.seconds,
         "notes": best.notes,
+        "route": posed.objective.route,
         "cost": best._price,
         "target": dataset.table.target,
         "seed": seed,

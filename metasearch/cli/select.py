@@ -112,4 +112,5 @@ def _as_json(result: "Result", dataset: "Dataset") -> dict[str, Any]:
         "front_calls": result.front_calls,
         "parsimonious": result.parsimonious and subset(result.parsimonious),
         "notes": result.notes,
+        "route": result.route,
     }

@@ -19,6 +19,9 @@ class Folded(Protocol):
 
     def _parts(self, subset: int) -> list[float]: ...
 
+    def _detours(self, subset: int) -> list[str]:
+        """Where the chosen subset's parts were not computed as `route` says."""
+
 
 @runtime_checkable
 class Ranking(Protocol):

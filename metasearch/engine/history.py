@@ -70,9 +70,19 @@ class History:
             _margin_name=margin_name,
             front=[(wider or self)._described(mask) for mask in front],
             front_calls=traced.calls if wider else None,
+            route=self._route(subset),
             _penalty=problem.penalty,
             _sign=problem.sign,
         )
+
+    def _route(self, subset: int) -> str:
+        objective, stopped = self.problem.objective, len(self.context.stopped)
+        remarks = objective._detours(subset) if isinstance(objective, Folded) else []
+        if stopped:
+            remarks.append(
+                f"racing stopped {stopped:,} of {self.context.calls:,} calls before their last fold"
+            )
+        return "; ".join([objective.route, *remarks])
 
     def _hall_of_fame(self) -> list[Subset]:
         seen, best = self.context.seen, self.context.archive.best_mask()

@@ -73,6 +73,8 @@ class Result(Subset):
     front: Sequence[Subset] = field(default=(), repr=False)
     #: Further calls that traced the front. If None, it is only what the search passed.
     front_calls: int | None = field(default=None, repr=False)
+    #: How the scores were computed and, if that was the slow way, why.
+    route: str = field(default="", repr=False)
     _penalty: float = field(default=0.0, repr=False)
     #: A score times this is a loss.
     _sign: float = field(default=1.0, repr=False)

@@ -49,6 +49,7 @@ class Projection(Objective):
 
     name = "projection"
     direction = "minimize"
+    route = "compiled least squares on the Gram matrix"
     _cheap = True
     _resolution = 1e-6
 

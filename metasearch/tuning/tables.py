@@ -44,8 +44,10 @@ def tune_tables(
         for path, options in zip(every, options_per_table(problem, len(every)), strict=True)
     ]
     first, tuned = datasets[0], datasets[: len(paths)]
-    entries: list[tuple[str, Role, Problem]] = [(d.name, "tuning", d.problem()) for d in tuned]
-    entries += [(d.name, "held-out", d.problem()) for d in datasets[len(paths) :]]
+    entries: list[tuple[str, Role, Problem]] = [
+        (d.name, "tuning", d.announced(progress)) for d in tuned
+    ]
+    entries += [(d.name, "held-out", d.announced(progress)) for d in datasets[len(paths) :]]
     if stand_in:
         entries += [(f"{d.name} stand-in", "stand-in", _stand_in(d, stand_in)) for d in tuned]
 

@@ -51,6 +51,12 @@ class Dataset:
         objective = (task or self.task).objective()
         return pose(objective, self.cache, self.call_timeout, **self.constraints)
 
+    def announced(self, progress: Progress) -> Problem:
+        """The problem, after a line that says how its scores are computed."""
+        problem = self.problem()
+        progress.note(f"Path: {problem.objective.route}.")
+        return problem
+
     def own_columns(self, features: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(self.columns[feature] for feature in features))
 

@@ -72,6 +72,9 @@ class ProblemOptions(FileOptions):
         int | None, Help("Number of folds; by default 5, or up to 8 in `fit`.", panel=_PROBLEM)
     ] = None
     shuffle: Annotated[bool, Help("Shuffle the rows before folding.", panel=_PROBLEM)] = False
+    no_race: Annotated[
+        bool, Help("For cv: score every fold, even of a subset that cannot win.", panel=_PROBLEM)
+    ] = False
     task: Annotated[
         str | None, Help("regression or classification, if the guess is wrong.", panel=_PROBLEM)
     ] = None

@@ -78,6 +78,7 @@ def task_of_table(
         cv=options.cv,
         scoring=options.scoring or None,
         shuffle=options.shuffle,
+        race=not options.no_race,
         groups=role(options.group_by, "--group-by"),
         times=role(options.time_by, "--time-by"),
         weights=role(options.weight, "--weight", numeric=True),

@@ -24,10 +24,12 @@ def select(
     def search(task: Task) -> Result:
         return solve(dataset.problem(task), method, budget, task.seed, jobs=jobs, progress=progress)
 
-    problem, seed = dataset.problem(), dataset.task.seed
+    problem, seed = dataset.announced(progress), dataset.task.seed
     if front is None:  # Whoever sets a budget for slow calls means to pay for no more.
         front = problem.objective._cheap or (budget is None and not isinstance(method, Config))
     result = solve(problem, method, budget, seed, jobs=jobs, progress=progress, front=front)
+    if remarks := result.route.removeprefix(problem.objective.route).removeprefix("; "):
+        progress.note(f"{remarks[0].upper()}{remarks[1:]}.")
     config = Config(*resolve(problem, method, budget)[:2])
     estimate = dataset.estimate(result.features, lambda part: search(part).mask)
     frequencies = None

@@ -35,6 +35,7 @@ class Task:
     times: NDArray | None = None
     weights: NDArray | None = None
     seed: int = 0
+    race: bool = True
     #: If the estimator is one of the named models.
     model_name: str | None = None
     #: The classes' names, if `y` holds their numbers.
@@ -79,6 +80,7 @@ class Task:
             groups=self.groups,
             sample_weight=self.weights,
             random_state=self.seed,
+            race=self.race,
         )
 
     def on(self, rows: Rows) -> Self:
@@ -177,6 +179,11 @@ def choose_task(
     if objective is None:
         described = any(given is not None for given in (model, scoring, cv))
         objective = "cv" if classes or described else "bic"
+    if objective != "cv" and not task.race:
+        raise MetasearchError(
+            f"Only a search by cross-validation races over folds, and this one is by {objective}. "
+            "Leave out --no-race (race=False)."
+        )
     if objective == "projection":  # The model is then the one that `fit` ends with.
         task = dataclasses.replace(task, criterion=objective, cv=cv)
         if model in (None, "ridge", "logistic" if classes else "linear"):  # Its own is all these.

@@ -34,6 +34,9 @@ class Noisy(Objective):
     def _parts(self, subset):
         return [self._part(subset, index) for index in range(FOLDS)]
 
+    def _detours(self, subset):
+        return []
+
     def _score(self, subset):
         return np.mean(self._parts(subset))
 
@@ -46,6 +49,7 @@ class Noisy(Objective):
 def test_it_saves_fits_and_finds_as_good_a_subset(searcher, direction):
     raced, plain = Noisy(True, direction), Noisy(False, direction)
     results = [ms.search(objective, searcher, budget=400) for objective in (raced, plain)]
+    assert ["racing stopped" in result.route for result in results] == [True, False]
     assert plain.fits == FOLDS * results[1].calls
     assert raced.fits < 0.8 * FOLDS * results[0].calls
     assert results[0].score == pytest.approx(results[1].score, abs=0.3)

@@ -125,6 +125,16 @@ class CrossValidated(Objective):
                 return score
         return self._fit(subset, index)[0]
 
+    def _detours(self, subset: int) -> list[str]:
+        if self._shortcut is None or self._shortcut.costly or not subset:
+            return []
+        count = sum(map(math.isnan, self._shortcut.parts(subset)))
+        remark = (
+            f"on the chosen subset, the estimator was fitted for {count} of {self._n_parts} folds, "
+            "whose scores hang on rounding"
+        )
+        return [remark] if count else []
+
     def _fit(self, subset: int, index: int) -> tuple[float, Any, Any]:
         """One fold's score, the fitted model, and its training data."""
         if not subset:
