@@ -27,7 +27,7 @@ _CACHED_NUMBERS = 32_768
 Model = tuple[int, Floats, Floats, Floats]
 
 
-def model_of(family: int, X: Floats, y: Floats, weights: Floats) -> Model:
+def model_of(family: int, X: Floats, y: np.ndarray, weights: Floats) -> Model:
     """From a table with rows as rows. The intercept becomes its last column."""
     n_rows, n_columns = X.shape
     width = n_rows + -n_rows % _WHOLE_ROWS

@@ -36,9 +36,9 @@ def of_labels(
         sure = doubt == doubt
         for row in range(np.uint64(ends[fold]), np.uint64(ends[fold + sure])):
             best, second, label = outputs[0, row], -np.inf, np.uint64(0)
-            for k in range(np.uint64(1), np.uint64(len(outputs))):
+            for k in range(1, len(outputs)):
                 value = outputs[k, row]
-                second, label = max(second, min(best, value)), k if value > best else label
+                second, label = max(second, min(best, value)), np.uint64(k) if value > best else label
                 best = max(best, value)
             sure &= best - second > close * (1 + abs(best))
             own = np.uint64(truth[row])

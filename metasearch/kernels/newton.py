@@ -74,7 +74,7 @@ def minimise(
         for at in range(count):  # Now each pair's product is 1.
             moves[kept, at] *= scale
             changes[kept, at] *= scale
-        loss, kept = reached, kept + 1 if usable else _MOST_CORRECTIONS
+        loss, kept = reached, np.int64(kept + 1 if usable else _MOST_CORRECTIONS)
     return np.nan
 
 
@@ -103,8 +103,8 @@ def solve_reduced(block: Floats, side: Floats) -> None:
         for later in range(row + np.uint64(1), count):
             side[later] -= weight * block[row, later]
     for back in range(len(side) - 1, -1, -1):
-        row = np.uint64(back)
-        rest = side[row]
-        for later in range(row + np.uint64(1), count):
-            rest -= block[row, later] * side[later]
-        side[row] = rest / block[row, row] if block[row, row] > 0 else 0.0
+        at = np.uint64(back)
+        rest = side[at]
+        for later in range(at + np.uint64(1), count):
+            rest -= block[at, later] * side[later]
+        side[at] = rest / block[at, at] if block[at, at] > 0 else 0.0

@@ -76,11 +76,12 @@ def best_of_two_classes(
     """
     unsplit = 2.0 * all_ones * (size - all_ones) / size
     bar = (best + unsplit - _SLACK * size) * size / 2
-    place = ones = 0
+    place = 0
+    ones: Any = 0
     for first in range(0, size - 1, _CHUNK):
         at, last = np.uint64(start + first), min(first + _CHUNK, size - 1)
         if last - first == _CHUNK:
-            more = 0
+            more: Any = 0
             for offset in range(_CHUNK):
                 more += np.int64(work[line, at + np.uint64(offset)] & 1)
             lead = ones * size - first * all_ones

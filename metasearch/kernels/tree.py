@@ -123,7 +123,7 @@ def _tally(entries: Entries, rows: Ints, criterion: int, sums: Ints) -> tuple[fl
 
 
 @strict
-def _partition(work: Entries, line: int, start: int, end: int, sides: NDArray[np.uint8]) -> int:
+def _partition(work: Entries, line: int, start: int, end: int, sides: NDArray[np.uint8]) -> Any:
     """Left rows first, each side still in order. No branch: its way could not be predicted."""
     own, scratch = np.uint64(line), np.uint64(len(work) - 1)
     left, right = np.uint64(start), np.uint64(0)

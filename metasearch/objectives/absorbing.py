@@ -34,11 +34,16 @@ class Widths:
         self.narrow = np.flatnonzero(~self.is_wide)
         #: As `starts`, if the wide features had no columns.
         self.narrow_starts = np.cumsum([0, *widths * ~flags])
-        if (levels := int(self.is_wide.sum())) > MAX_ABSORBED_LEVELS:
-            raise MetasearchError(
-                f"The categoricals of {MANY_LEVELS} or more levels need {levels:,} columns; a "
-                f"linear model takes {MAX_ABSORBED_LEVELS:,}. Drop some, or merge rare levels."
-            )
+
+
+def check_levels(starts: Ints) -> None:
+    """Time grows with the cube of the levels, and memory with their square."""
+    widths = np.diff(starts)
+    if (levels := int(widths[widths >= MANY_LEVELS].sum())) > MAX_ABSORBED_LEVELS:
+        raise MetasearchError(
+            f"The categoricals of {MANY_LEVELS} or more levels need {levels:,} columns; a linear "
+            f"model takes {MAX_ABSORBED_LEVELS:,}. Drop some, or merge their rare levels."
+        )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from metasearch.data.encoding import Floats
 from metasearch.engine.bits import to_flags
 from metasearch.engine.objective import Objective
 from metasearch.kernels import glm, likelihood, newton
-from metasearch.objectives.absorbing import Widths
+from metasearch.objectives.absorbing import check_levels
 from metasearch.objectives.criteria import penalties
 from metasearch.support.errors import MetasearchError, unknown
 
@@ -50,7 +50,7 @@ class Logistic(Objective):
         self.name = f"logistic {penalties.NAMES[criterion]}"
         self.feature_names = encoding.names_of(X)
         self._design = design = encoding.encode(X, drop_first=True)
-        Widths(design.starts)  # Refuses too many levels.
+        check_levels(design.starts)
         self._signs = 2.0 * codes - 1
         self._weights = np.ones(len(codes)) if weights is None else weights
         self._rows = self._weights > 0

@@ -13,7 +13,7 @@ from metasearch.engine.objective import Objective
 from metasearch.kernels import ols as ols_kernel
 from metasearch.kernels.cholesky import chosen_columns
 from metasearch.kernels.compiling import Floats, Ints
-from metasearch.objectives.absorbing import FEW_CATEGORICALS, Basis, Kept, Widths
+from metasearch.objectives.absorbing import FEW_CATEGORICALS, Basis, Kept, Widths, check_levels
 from metasearch.objectives.criteria import penalties
 from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.threads import one_blas_thread
@@ -57,6 +57,7 @@ class OLS(Objective):
         if y.min() == y.max():
             raise MetasearchError("The target has the same value in every row: nothing to explain.")
         design = encoding.encode(X, drop_first=True)
+        check_levels(design.starts)
 
         self.name = _NAMES[criterion]
         self.feature_names = encoding.names_of(X)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from metasearch.kernels.discriminant import decide
-from metasearch.objectives.absorbing import Widths
+from metasearch.objectives.absorbing import Widths, check_levels
 from metasearch.objectives.cv.shortcuts.base import Job, Ranked, Shortcut
 from metasearch.objectives.cv.shortcuts.systems import Systems
 
@@ -16,6 +16,7 @@ class Discriminant(Shortcut):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
+        check_levels(self._starts)
         job.allow_only("store_covariance")
         job.need_every_class()
         widths = Widths(self._starts)
@@ -61,5 +62,5 @@ class Discriminant(Shortcut):
     def parts(self, subset: int) -> list[float]:
         columns, systems = self.columns(subset, self._priors.shape[1] - 1), self._systems
         solved, ends = systems.solve(subset, columns), self._scores.ends
-        outputs = decide(columns, *solved, systems.grams, self._priors, self._tests, ends)
-        return self._scores(*outputs, self._tests, columns[: solved[0].shape[2]])
+        outputs, doubts = decide(columns, *solved, systems.grams, self._priors, self._tests, ends)
+        return self._scores(outputs, doubts, self._tests, columns[: solved[0].shape[2]])

@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression
 
 from metasearch.kernels.compiling import Floats
 from metasearch.kernels.least_squares import fold_scores, predict
-from metasearch.objectives.absorbing import Widths
+from metasearch.objectives.absorbing import Widths, check_levels
 from metasearch.objectives.cv.shortcuts.base import Job, Ranked, Shortcut
 from metasearch.objectives.cv.shortcuts.scores import OF_SQUARES
 from metasearch.objectives.cv.shortcuts.systems import Systems
@@ -25,7 +25,7 @@ def least_squares(job: Job) -> Shortcut:
         if model.solver not in ("auto", "cholesky", "svd"):
             raise job.refusal("solver")
         alpha, cutoff = float(model.alpha), 0.0
-    Widths(job.data.design.starts)  # Refuses what the estimator could not fit in any time either.
+    check_levels(job.data.design.starts)
     job.need_room(len(job.splits) * int(job.data.design.starts[-1]) ** 2)
     job.need_every_class()
     return (_FromSquares if job.metric in OF_SQUARES else _FromPredictions)(job, alpha, cutoff)
@@ -121,5 +121,5 @@ class _FromPredictions(_LeastSquares):
     def parts(self, subset: int) -> list[float]:
         columns = self.columns(subset, self._n_sides)
         solved = self._systems.solve(subset, columns)
-        outputs = predict(columns, *solved, self._means, self._tests, self._scores.ends)
-        return self._scores(*outputs, self._tests, columns[: -self._n_sides])
+        outputs, doubts = predict(columns, *solved, self._means, self._tests, self._scores.ends)
+        return self._scores(outputs, doubts, self._tests, columns[: -self._n_sides])

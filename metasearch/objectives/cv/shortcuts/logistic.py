@@ -9,6 +9,7 @@ from metasearch.kernels import glm, lbfgs, newton
 from metasearch.kernels.compiling import Floats, Ints
 from metasearch.kernels.products import add_combination
 from metasearch.kernels.systems import DOUBT
+from metasearch.objectives.absorbing import check_levels
 from metasearch.objectives.cv.shortcuts.base import MOST_STORED_NUMBERS, FoldByFold, Job, Ranked
 
 #: Rounding errors grow tenfold in so many steps of L-BFGS, at worst; past the second, erratically.
@@ -31,6 +32,7 @@ class LogisticFits(FoldByFold):
     def __init__(self, job: Job) -> None:
         model = job.model
         assert job.classes is not None
+        check_levels(job.data.design.starts)
         job.allow_only(
             *("C", "class_weight", "fit_intercept", "max_iter", "n_jobs", "penalty"),
             *("random_state", "solver", "tol", "warm_start"),

@@ -103,8 +103,9 @@ class Scores:
             outputs = metrics.softmax(outputs)
         if metric in OF_SHARES:
             return metrics.of_shares(outputs, *rest, OF_SHARES[metric]).tolist()
+        ends = self.ends.tolist()
         return [
-            self._ranking(outputs, doubt, *self.ends[fold : fold + 2].tolist(), X, columns)
+            self._ranking(outputs, doubt, ends[fold], ends[fold + 1], X, columns)
             for fold, doubt in enumerate(rest[0].tolist())
         ]
 
