@@ -21,7 +21,9 @@ def runs(X, y, searcher, race, budget, seeds):
 
 
 def gain(scores, plain):
-    return f"{np.mean(scores - plain):+.4f} ± {np.std(scores - plain, ddof=1) / len(plain) ** 0.5:.4f}"
+    return (
+        f"{np.mean(scores - plain):+.4f} ± {np.std(scores - plain, ddof=1) / len(plain) ** 0.5:.4f}"
+    )
 
 
 if __name__ == "__main__":
@@ -32,6 +34,15 @@ if __name__ == "__main__":
         for searcher in "anneal", "genetic", "hill-climb":
             plain, all_folds = runs(X, y, searcher, False, given.budget, given.seeds)
             raced, folds = runs(X, y, searcher, True, given.budget, given.seeds)
-            longer, _ = runs(X, y, searcher, True, int(given.budget * all_folds / folds), given.seeds)
+            longer, _ = runs(
+                X, y, searcher, True, int(given.budget * all_folds / folds), given.seeds
+            )
             saved = f"{1 - folds / all_folds:.0%}"
-            row(name, searcher, f"{plain.mean():.4f}", saved, gain(raced, plain), gain(longer, plain))
+            row(
+                name,
+                searcher,
+                f"{plain.mean():.4f}",
+                saved,
+                gain(raced, plain),
+                gain(longer, plain),
+            )

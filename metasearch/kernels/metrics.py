@@ -38,7 +38,10 @@ def of_labels(
             best, second, label = outputs[0, row], -np.inf, np.uint64(0)
             for k in range(1, len(outputs)):
                 value = outputs[k, row]
-                second, label = max(second, min(best, value)), np.uint64(k) if value > best else label
+                second, label = (
+                    max(second, min(best, value)),
+                    np.uint64(k) if value > best else label,
+                )
                 best = max(best, value)
             sure &= best - second > close * (1 + abs(best))
             own = np.uint64(truth[row])

@@ -20,7 +20,7 @@ from metasearch.support.errors import MetasearchError
 T = TypeVar("T")
 #: With more such categoricals, a search meets too many of their combinations to keep them all.
 FEW_CATEGORICALS = 5
-_MOST_KEPT_NUMBERS = 30_000_000
+_MOST_KEPT_NUMBERS = 60_000_000
 _SMALL_PIVOT = 1e-9
 
 

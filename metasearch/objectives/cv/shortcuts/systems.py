@@ -22,7 +22,7 @@ class Systems:
         self._roots = np.zeros((n_folds, n_columns, 0))
         self._lengths = np.ones((n_folds, n_columns))
         self._always_safe = np.zeros(n_folds, bool)
-        self._wide: Kept[WideSystem] = Kept(n_columns * (len(widths.narrow) + n_columns // 10))
+        self._wide: Kept[WideSystem] = Kept(n_columns * (len(widths.narrow) + n_columns // 20))
 
     def set(self, fold: int, X: Floats, sides: Floats, ridge: float = 0.0) -> Floats:
         """Pose `(X'X + ridge) w = sides`. Solutions will be `w` times the lengths returned."""

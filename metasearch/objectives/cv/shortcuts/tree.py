@@ -169,6 +169,7 @@ class Unchecked(FoldByFold):
         self._labels = job.y if job.classes is None else job.classes[job.y]
         self._weighted = bool((job.weights != 1).any())
         self._checked = False
+        self._generators: list[np.random.RandomState] = []
 
     def part(self, subset: int, index: int) -> float:
         return self._fit(subset, index)[0]
@@ -182,6 +183,10 @@ class Unchecked(FoldByFold):
         X_train, X_test = (X.astype(np.float32) for X in job.data.fold(index, self.columns(subset)))
         train = job.splits[index][0]
         weights = job.weights[train] if self._weighted else None
+        # Seeding a generator is much quicker than making one. A thread takes one for itself.
+        generator = self._generators.pop() if self._generators else np.random.RandomState(0)
+        generator.seed(model.random_state)
+        model.random_state = generator
         with sklearn.config_context(skip_parameter_validation=self._checked, assume_finite=True):
             model.fit(X_train, self._labels[train], weights, check_input=not self._checked)
             if job.classes is None:
@@ -191,4 +196,5 @@ class Unchecked(FoldByFold):
                 learnt = np.searchsorted(job.classes, model.classes_)
                 outputs[learnt] = model.predict_proba(X_test, check_input=False).T
         self._checked = True
+        self._generators.append(generator)
         return self._scores[index](outputs, EXACT)[0], model
