@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import prediction_tables as tables
-from common import arguments, header, row
+from common import FRESH, arguments, header, row
 from prediction_methods import METHODS, ridge
 
 GROUPS = {"unseen": tables.UNSEEN, "development": tables.DEVELOPMENT}
@@ -96,6 +96,9 @@ def speed():
         "two classes": (*make_classification(**shape, n_redundant=30), True),
         "three classes": (*make_classification(**shape, n_redundant=30, n_classes=3), True),
     }
+    X, y, _ = problems["a number"]
+    dense = X @ np.random.default_rng(0).normal(size=200) + y / 70
+    problems["a number that every column moves"] = X, dense, False
     header("Target", "CPU seconds")
     for name, (X, y, classes) in problems.items():
         METHODS["metasearch"](X[:100, :10], y[:100], X[:1, :10], classes)
@@ -104,13 +107,35 @@ def speed():
         row(name, f"{time.process_time() - began:.1f}")
 
 
+def deployment(given):
+    """The raw House Prices table, with its text and gaps, and nothing clipped."""
+    import pandas as pd
+
+    import metasearch as ms
+
+    houses = pd.read_csv(given.data / "house_prices_raw.csv").drop(columns="Id")
+    header("Split", "Features", "Median error")
+    for number in range(given.splits):
+        train = houses.sample(frac=0.7, random_state=FRESH + number)
+        test = houses.drop(train.index)
+        model = ms.SubsetRegressor().fit(train.drop(columns="SalePrice"), train.SalePrice)
+        error = np.median(abs(model.predict(test) / test.SalePrice - 1))
+        row(number, model.get_support().sum(), f"{error:.1%}")
+
+
 if __name__ == "__main__":
     given = arguments(
-        __doc__, [*GROUPS, "speed"], cache=Path("prediction"), splits=6, methods=",".join(METHODS)
+        __doc__,
+        [*GROUPS, "deployment", "speed"],
+        cache=Path("prediction"),
+        splits=6,
+        methods=",".join(METHODS),
     )
     given.cache.mkdir(exist_ok=True)
     for part in given.parts:
         if part == "speed":
             speed()
+        elif part == "deployment":
+            deployment(given)
         else:
             report(list(GROUPS[part]), given.methods.split(","), given)

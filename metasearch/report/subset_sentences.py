@@ -75,8 +75,8 @@ def two_scores(result: Result) -> str:
 def front_origin(result: Result) -> str:
     if result.front_calls is None:
         return "The best that this search passed. A search of each (--front) may do better."
-    if not result.front_calls:
-        return "The best that this search passed."
+    if result.stop_reason == "exhausted":
+        return "Every subset was scored."
     return f"The best of the search and of {result.front_calls:,} further calls along the front."
 
 

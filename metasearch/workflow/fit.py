@@ -36,9 +36,9 @@ from metasearch.workflow.task import Task
 _STEPS, _STEPS_OF_AN_ESTIMATOR = 40, 14
 #: How far a loss is judged by the distance from the reference, which is far less noisy.
 _BY_DISTANCE = 0.8
-#: The least share of the loss that a column must earn. One level brings a whole category into the
-#: lasso, so on a table of categories its count alone would make features nearly free.
-_WORTH_OF_A_COLUMN = 0.001
+#: The least share of the loss that a feature must earn, and each further level of a category. One
+#: level brings a whole category into the lasso, whose count alone would make them nearly free.
+_WORTH_OF_A_FEATURE, _WORTH_OF_A_LEVEL = 0.001, 0.0005
 #: As a share of the smallest model's loss. What an exact fit leaves is not worth a feature.
 _NEGLIGIBLE = 1e-4
 
@@ -179,11 +179,11 @@ def _chosen(
     costs = np.ones(len(space.names)) if space.costs is None else space.costs
     usual = costs @ in_lasso(whole) if whole.estimator is None else space.cost(front[-1].mask)
     price = WORTH_OF_SPARSITY / (usual or costs.mean() or 1)
-    design = whole.fold.sample.design
+    widths = np.diff(whole.fold.sample.design.starts)
+    least = _WORTH_OF_A_FEATURE + _WORTH_OF_A_LEVEL * (widths - 1)
 
     def charged(one: _Candidate) -> float:
-        columns = len(design.columns(space.flags(one.mask)))
-        charge = max(price * space.cost(one.mask), _WORTH_OF_A_COLUMN * columns)
+        charge = max(price * space.cost(one.mask), least @ space.flags(one.mask))
         return (one.loss + _NEGLIGIBLE * front[0].loss) * math.exp(min(charge, 100))
 
     return min(front, key=charged)
