@@ -38,7 +38,7 @@ _STEPS, _STEPS_OF_AN_ESTIMATOR = 40, 14
 _BY_DISTANCE = 0.8
 #: The least share of the loss that a feature must earn, and each further level of a category. One
 #: level brings a whole category into the lasso, whose count alone would make them nearly free.
-_WORTH_OF_A_FEATURE, _WORTH_OF_A_LEVEL = 0.001, 0.0005
+_WORTH_OF_A_FEATURE, _WORTH_OF_A_LEVEL = 0.001, 0.00075
 #: As a share of the smallest model's loss. What an exact fit leaves is not worth a feature.
 _NEGLIGIBLE = 1e-4
 
