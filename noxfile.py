@@ -1,17 +1,37 @@
-"""`nox` runs every check. `nox -- ARGUMENTS` passes the arguments to pytest."""
+"""`nox` runs every check, and `nox -s lowest` the tests on the oldest libraries that are allowed.
+
+Arguments after `--` go to pytest.
+"""
 
 import nox
 
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_existing_virtualenvs = True
 
+PROJECT = nox.project.load_toml("pyproject.toml")
+TOOLS = nox.project.dependency_groups(PROJECT, "dev")
+#: The tests start many processes, which should neither compile modules nor compete in threads.
+QUICK = {"UV_COMPILE_BYTECODE": "1", "PYTHONDONTWRITEBYTECODE": None, "OPENBLAS_NUM_THREADS": "1"}
+
+
+def run_tests(session):
+    session.run("pytest", "-q", "-n", "auto", "--dist", "loadfile", *session.posargs, env=QUICK)
+
 
 @nox.session
 def check(session):
-    project = nox.project.load_toml("pyproject.toml")
-    session.install("-e", ".[cluster]", *nox.project.dependency_groups(project, "dev"))
+    session.install("-e", ".[cluster]", *TOOLS, env=QUICK)
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
     session.run("lint-imports", silent=True)
-    session.run("pytest", "-q", "-n", "auto", "--dist", "loadfile", *session.posargs)
+    run_tests(session)
+
+
+@nox.session(default=False, venv_backend="uv", reuse_venv=False)
+def lowest(session):
+    declared = PROJECT["project"]
+    wanted = declared["dependencies"] + declared["optional-dependencies"]["cluster"]
+    floors = [one.split(",")[0].replace(">=", "==") for one in wanted]
+    session.install("-e", ".[cluster]", *floors, *TOOLS, env=QUICK)
+    run_tests(session)
