@@ -1,12 +1,9 @@
 """From a file and its options to a task, saying what was assumed."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,18 +11,18 @@ import numpy as np
 from metasearch.data import encoding
 from metasearch.data.names import own_spelling
 from metasearch.engine.problem import Constraints, Problem
+from metasearch.io.costs import read_costs
 from metasearch.io.options import ReadOptions
 from metasearch.io.reading import Table, read_table
 from metasearch.records.selection import Estimate
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
 from metasearch.workflow import validation
+from metasearch.workflow.demo import DEMO_TARGET, as_file, is_demo
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 from metasearch.workflow.posing import pose
 from metasearch.workflow.scoring import task_of_table
 from metasearch.workflow.task import Rows, Task
-
-DEMO = "demo"
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,7 @@ class Dataset:
     columns: dict[str, str]
     cache: Any
     call_timeout: float | None
+    dropped: tuple[str, ...]
 
     @property
     def task(self) -> Task:
@@ -77,6 +75,7 @@ def load(
     seed: int,
     progress: Progress,
     default_cache: Any = "studies/scores.db",
+    fitting: bool = False,
 ) -> Dataset:
     if honesty.test_size is not None and honesty.outer_folds is not None:
         raise MetasearchError("Pass --test-size or --outer-folds, not both.")
@@ -103,8 +102,10 @@ def load(
         min_features=options.min_features,
         max_features=options.max_features,
         penalty=options.penalty,
+        costs=_costs(options.costs, columns, table) if options.costs else None,
+        max_cost=options.max_cost,
     )
-    task = task_of_table(X, table, options, seed, progress)
+    task = task_of_table(X, table, options, seed, progress, fitting)
     aside = None if honesty.test_size is None else task.split(honesty.test_size, seed)
     if honesty.outer_folds is not None:
         task.folds(honesty.outer_folds, shuffle=True)  # Refused now, not after the search.
@@ -122,6 +123,7 @@ def load(
         columns,
         cache,
         cost.call_timeout,
+        tuple(map(table.column, split(options.drop))),
     )
 
 
@@ -137,6 +139,12 @@ def _features_named(typed: str, columns: dict[str, str], table: Table) -> list[s
     return found
 
 
+def _costs(path: str, columns: dict[str, str], table: Table) -> dict[str, float]:
+    """The file may also price columns that are not features."""
+    costs = read_costs(path, dict.fromkeys([*table.names, *columns]))
+    return {feature: costs[feature] for feature in columns if feature in costs}
+
+
 def _read(data: str, options: ProblemOptions) -> Table:
     if len(options.target or []) > 1:
         raise MetasearchError("Pass one --target, or one for each table.")
@@ -145,11 +153,10 @@ def _read(data: str, options: ProblemOptions) -> Table:
     keep, drop = split(options.keep), split(options.drop)
     if {name.casefold() for name in keep} & {name.casefold() for name in drop}:
         raise MetasearchError("A column cannot be in both --keep and --drop.")
-    demo = data == DEMO and not Path(data).is_file()
-    with _demo_file() if demo else nullcontext(data) as source:
+    with as_file(data) as source:
         return read_table(
             source,
-            target=options.target[0] if options.target else "progression" if demo else None,
+            target=options.target[0] if options.target else DEMO_TARGET if is_demo(data) else None,
             options=ReadOptions(**typed),
             roles=[
                 column for column in (options.group_by, options.time_by, options.weight) if column
@@ -157,16 +164,3 @@ def _read(data: str, options: ProblemOptions) -> Table:
             keep=[name.split("=")[0] for name in keep] if options.levels else keep,
             drop=drop,
         )
-
-
-@contextmanager
-def _demo_file() -> Iterator[str]:
-    """scikit-learn's diabetes table (Efron et al. 2004) with the 45 products of its columns."""
-    from sklearn.datasets import load_diabetes
-
-    X, y = load_diabetes(return_X_y=True, as_frame=True)
-    products = {f"{a}:{b}": X[a] * X[b] for a, b in combinations(X, 2)}
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "diabetes.csv"
-        X.assign(**products, progression=y).to_csv(path, index=False)
-        yield str(path)

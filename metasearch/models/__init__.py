@@ -1,0 +1,1 @@
+"""Models that predict: regularised linear ones, and a fitted one with its encoding."""
