@@ -139,6 +139,8 @@ def tuned(given):
             return style.format(median(run.score for run in runs))
 
         settings = {"searchers": searchers, "budget": budget, "trials": trials}
+        if given.only not in name:
+            continue
         done = [
             ms.tune(objective, seed=seed, storage=given.storage, **settings)
             for seed in range(given.studies)
@@ -158,6 +160,7 @@ if __name__ == "__main__":
         seeds=50,
         tree_seeds=2,
         studies=4,
+        only="",
         cache="studies/scores.db",
         storage="studies/quality.db",
     )

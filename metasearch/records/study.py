@@ -46,6 +46,8 @@ class Reference(Record):
     spread: float
     #: Scores this close are equal.
     tie: float
+    #: How far the default's runs end from a baseline that is not proven, at the study's budget.
+    usual_gap: float = 0.0
 
     @property
     def sign(self) -> float:

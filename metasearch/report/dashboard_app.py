@@ -21,7 +21,7 @@ _ROUTE = re.compile(r"/api/studies/(\d+)(?:/(param_importances|rename|note))?/?"
 class DashboardApp:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._app = wsgi(database.storage)
+        self._app = _application(database)
 
     def __call__(self, request: dict[str, Any], respond: Callable) -> Iterable[bytes]:
         route = _ROUTE.fullmatch(request["PATH_INFO"])
@@ -39,7 +39,7 @@ class DashboardApp:
         if action == "note":
             self._bring_up_to_date(stored)
         else:
-            self._app = wsgi(self._database.storage)  # It caches by id, and an id may come again.
+            self._app = _application(self._database)  # It caches by id, which may come again.
             for name in set(names(self._database)) - before:
                 _republish(StoredStudy(self._database, name))
         return answer
@@ -55,6 +55,21 @@ class DashboardApp:
         """A note that was opened during a run and saved after it has overwritten the verdict."""
         if RUNNING in read_note(stored) and (study := stored.load()) and study._settled:
             publish(stored, study)
+
+
+def _application(database: Database) -> Callable[..., Iterable[bytes]]:
+    """Its pages read JSON from every answer, so they take "No Content" for a failure."""
+    app = wsgi(database.storage)
+
+    def answer(request: dict[str, Any], respond: Callable) -> Iterable[bytes]:
+        head: list[Any] = []
+        body = app(request, lambda *given: head.extend(given))
+        if head[0].startswith("204"):
+            head, body = ["200 OK", [("Content-Type", "application/json")]], [b"{}"]
+        respond(*head)
+        return body
+
+    return answer
 
 
 def _importances(stored: StoredStudy) -> list[dict[str, Any]]:

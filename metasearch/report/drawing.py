@@ -17,6 +17,7 @@ DARK = {
     INK: "#e4e8ed",
     _GRID: "#2b323b",
     BLUE: "#4aa8e8",
+    "#56b4e9": "#c9ecff",
     PALE: "#1c232b",
     "#7db8dc": "#2f77a8",
     DEEP: "#bfe3fb",

@@ -68,7 +68,7 @@ def narrow(spec: Spec) -> Spec:
         plot = _stack(layout, panels, plot)
     top, bottom = 24 + _LINE_HEIGHT * len(title + subtitle), margin["b"]
     if layout["showlegend"]:
-        below = {"x": 0, "xref": "container", "y": -_AXIS_HEIGHT / plot, "yanchor": "top"}
+        below = {"x": 1, "xanchor": "right", "y": -_AXIS_HEIGHT / plot, "yanchor": "top"}
         layout["legend"] = layout.get("legend", {}) | below
         bottom += 20 + _LEGEND_ROW * sum(one.get("showlegend", True) for one in spec["data"])
     height = top + plot + bottom

@@ -90,6 +90,7 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
     space, objective = problem.space, problem.objective
     share = _SHARE * (index + 1) / len(runner.problems)
     archive, proven = Archive(problem), False
+    at_budget: list[float] = []
     if can_bound(objective) and space.n_bits <= _MOST_BITS_TO_PROVE:
         archive, bound, _ = bounded(
             problem, _EFFORT, runner.jobs, runner.progress, spending.deadline(share)
@@ -113,6 +114,7 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
             if ran.trace:
                 mask = space.mask(ran.subset)
                 archive.consider(mask, problem.score_of(ran.loss, mask))
+                at_budget += filter(math.isfinite, [ran.loss_after(plan.budget)])
     for mask, score in (problem.table or probed.scores).items():
         archive.consider(mask, score)
     everything = math.inf
@@ -140,6 +142,7 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
         all_features=problem.sign * everything if math.isfinite(everything) else None,
         spread=statistics.median(gaps) if gaps else abs(loss) or 1.0,
         tie=tie,
+        usual_gap=statistics.median(at_budget or [loss]) - loss,
     )
 
 

@@ -93,7 +93,9 @@ def target_loss(reference: Reference) -> float:
 def value_of(ran: CaseResult, reference: Reference, budget: int) -> float:
     """Lower is better, on one scale for all problems. Among runs that hit, the earlier wins."""
     gap = ran.loss - reference.sign * reference.baseline.score
-    gap = 0.0 if abs(gap) <= reference.tie else gap / (GAP_UNIT * reference.spread)
+    # On a finer scale, the odd run that passes a best known score would outweigh all the others.
+    unit = max(GAP_UNIT * reference.spread, reference.usual_gap)
+    gap = 0.0 if abs(gap) <= reference.tie else gap / unit
     calls = ran.calls_to(target_loss(reference)) or budget
     return math.asinh(min(gap, _WORST_GAP)) + SPEED_WEIGHT * calls / budget
 

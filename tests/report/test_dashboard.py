@@ -90,7 +90,7 @@ def small_study(storage, name="s", searcher="hill-climb"):
     return ms.tune(rugged(width=40), searchers=[searcher], **settings)
 
 
-def test_the_first_page_has_the_figure_and_the_note_keeps_names(visit, site, storage, odd_study):
+def test_the_first_page_and_the_note_keep_names(visit, site, storage, odd_study, bumpy):
     address = serve(site, storage)
     page = visit(study_url(address, odd_study.name), origin=address)
     page.locator(".legendtext", has_text="tuned genetic").first.wait_for()
@@ -104,7 +104,7 @@ def test_the_first_page_has_the_figure_and_the_note_keeps_names(visit, site, sto
     page.get_by_text(verdict.verdict(odd_study)).wait_for()
     assert sentences.caption(odd_study, 0) in page.locator("p").all_inner_texts()
     assert "population_size" in "".join(page.locator("table").all_inner_texts())
-    pasted = {"objective": rugged()}
+    pasted = {"objective": bumpy(30, "maximize")}
     exec(page.locator("pre").first.inner_text(), pasted)
     assert pasted["config"] == odd_study.config
 
@@ -178,9 +178,8 @@ def test_a_note_that_is_written_during_a_run_is_saved_and_kept(visit, site, plac
     editor.fill(f"Above.\n\n{editor.input_value()}\n\nBelow.")
     site.go_on()
     tuning.ends()
-    with page.expect_response("**/note") as saved:
-        page.get_by_role("button", name="Save").click()
-    assert saved.value.ok
+    page.get_by_role("button", name="Save").click()
+    page.get_by_text("Success to save the note").wait_for()
 
     site.run(TUNE, place, "--trials", TRIALS + 1).ends()
     text = optuna_dashboard.get_note(stored(place, "s"))

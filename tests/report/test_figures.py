@@ -85,10 +85,10 @@ def test_other_things_have_no_figures():
 
 def test_a_raced_out_trial_is_never_drawn_as_the_best(wide_study):
     full = wide_study.trials[0].model_copy(update={"label": None})
-    other = max(wide_study.trials[1:], key=lambda trial: trial.value)
+    other = next(trial for trial in wide_study.trials[1:] if trial.searcher == full.searcher)
     lucky = other.model_copy(update={"label": None, "raced_out": True, "value": -1})
     running = wide_study.model_copy(update={"outcome": None, "trials": [full, lucky]})
-    best = lines(ms.figures(running)["convergence"])["best trial"]
+    best = lines(ms.figures(running)["convergence"])[f"best {full.searcher} trial"]
     assert list(best.customdata) == full.curve.median != lucky.curve.median
 
 

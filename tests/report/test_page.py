@@ -53,7 +53,7 @@ def test_figures_fit_the_screen_even_with_long_names(show, tmp_path, width):
     page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
     page.wait_for_function("[...document.querySelectorAll('.figure')].every(f => f.calcdata)")
     assert page.evaluate(_MISPLACED) == []
-    ticks = page.locator("[data-figure=population] g[class^=y][class$=tick] text")
+    ticks = page.locator("[data-figure=population] text", has_text="year")
     assert len(set(ticks.all_text_contents())) == 30
 
 

@@ -110,6 +110,17 @@ def test_among_runs_that_hit_the_earlier_is_better_and_any_miss_is_worse():
     assert values == sorted(set(values)) and math.isfinite(values[-1])
 
 
+def test_one_run_that_passes_a_best_known_score_does_not_outweigh_five_poor_ones(storage):
+    [reference] = ms.tune(rugged(width=80), budget=100, trials=1, storage=storage).references
+    best, gap = reference.baseline.score, reference.usual_gap
+
+    def value(*gaps):
+        runs = (CaseResult([(100, best + share * gap)], 100, 0, False, {}, {}) for share in gaps)
+        return sum(value_of(run, reference, 100) for run in runs)
+
+    assert gap > 0 and value(*[1] * 6) < value(-0.2, *[1.5] * 5)
+
+
 def test_intervals_are_students():
     sample = np.random.default_rng(0).normal(size=9)
     found = interval(sample.tolist())
