@@ -10,6 +10,7 @@ import pytest
 from sklearn.base import clone
 
 import metasearch as ms
+from metasearch.cli.stored import export
 from metasearch.report.page import study_page
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -55,6 +56,25 @@ def test_study_version_1_is_read_reported_and_resumed(copies, name, objective):
     assert study.comparison[0].name == "tuned" and name in study_page(study)
     resumed = ms.tune(objective, trials=6, study=name, storage=storage)
     assert resumed.trials[:5] == study.trials and len(resumed.trials) == 6
+    assert sorted(resumed.configs) == study.plan.searchers
+    assert ms.load_study(name, storage) == resumed
+
+
+def test_study_version_1_exports_the_config_that_it_did(copies, tmp_path):
+    exported = json.loads((copies / "config-1.json").read_text())
+    export(exported["tuned_on"]["study"], str(tmp_path / "c.json"), str(copies / "studies-1.db"))
+    assert json.loads((tmp_path / "c.json").read_text()) == exported
+
+
+def test_study_version_2_is_read_reported_and_resumed(copies):
+    storage = copies / "studies-2.db"
+    study = ms.load_study("steered", storage)
+    assert len(study.trials) == 6 and study.baseline.proven
+    assert study.configs["genetic"].searcher.crossover == "two-point"
+    assert "population_size" in study_page(study) and "hill-climb" in study.configs
+    resumed = ms.tune(regression(), trials=9, study="steered", storage=storage)
+    assert resumed.trials[:6] == study.trials and len(resumed.trials) == 9
+    assert all(t.parameters.get("population_size", 8) in range(8, 13) for t in resumed.trials)
 
 
 def test_score_cache_version_1(copies):
