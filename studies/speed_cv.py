@@ -7,7 +7,7 @@ single precision, which is its quickest input.
 
 import time
 from functools import partial
-from statistics import median
+from statistics import fmean
 
 import numpy as np
 import statsmodels.api as sm
@@ -28,7 +28,7 @@ from metasearch.support.spelling import spell_seconds
 
 ROUNDS, SUBSETS = 3, 4
 #: A quick side goes on to further subsets, so that neither is timed on a cold processor.
-OUR_SECONDS = 0.03
+OUR_SECONDS = 0.1
 MADE = {
     "diabetes": partial(datasets.load_diabetes, return_X_y=True),
     "breast cancer": partial(datasets.load_breast_cancer, return_X_y=True),
@@ -53,21 +53,21 @@ def compare(work, name, X, make, peer, target, rounds=ROUNDS, subsets=SUBSETS):
     make()(np.ones(X.shape[1], bool))  # Compiles or loads the kernels.
     objective, set_up = timed(make)
     rng, half = np.random.default_rng(0), np.arange(X.shape[1]) < (X.shape[1] + 1) // 2
-    theirs, ours, apart = [], [], 0.0
+    theirs, apart, spent, calls = [], 0.0, 0.0, 0
     for _ in range(rounds):
         masks = [rng.permutation(half) for _ in range(subsets)]
         expected, seconds = timed(lambda masks=masks: np.array(list(map(peer, masks))))
         theirs.append(seconds / subsets)
-        spent = calls = 0
-        while spent < OUR_SECONDS:
+        before, until = calls, spent + OUR_SECONDS
+        while spent < until:
             scores, seconds = timed(lambda masks=masks: list(map(objective, masks)))
-            if not calls:
+            if calls == before:
                 apart = max(apart, *np.abs(scores - expected) / np.maximum(1, np.abs(expected)))
             spent, calls = spent + seconds, calls + subsets
             masks = [rng.permutation(half) for _ in range(subsets)]
-        ours.append(spent / calls)
-    ratio = median(theirs) / median(ours)
-    times = map(spell_seconds, (median(theirs), median(ours)))
+    # Means, so that the rare fold which is handed back to the estimator is paid for.
+    ratio = fmean(theirs) / (spent / calls)
+    times = map(spell_seconds, (fmean(theirs), spent / calls))
     shape = f"{name}, {len(X):,} x {X.shape[1]}"
     shown = f"{ratio:,.{int(ratio < 10)}f}"
     row(work, shape, *times, shown, target, f"{apart:.0e}" if apart else 0, spell_seconds(set_up))
@@ -88,6 +88,7 @@ def validated(work, model, name, target, scoring=None, cv=5, **repeats):
 def linear():
     for name in "diabetes", "generated", "house_prices_213":
         validated("linear", LinearRegression(), name, 200)
+    validated("scaler, linear", make_pipeline(StandardScaler(), LinearRegression()), name, 200)
     validated("ridge", Ridge(), "generated", 200)
     for name in "diabetes", "generated":
         validated("linear", LinearRegression(), name, 100, "neg_mean_absolute_error")
