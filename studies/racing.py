@@ -27,7 +27,7 @@ def gain(scores, plain):
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, budget=300, seeds=16)
+    given = arguments(__doc__, budget=300, seeds=12)
     header("table", "searcher", "unraced", "folds saved", "gain at equal calls", "at equal folds")
     for name in "sonar", "ionosphere":
         X, y = table(given.data, name)
