@@ -128,7 +128,7 @@ if __name__ == "__main__":
         __doc__,
         [*GROUPS, "deployment", "speed"],
         cache=Path("prediction"),
-        splits=6,
+        splits=4,
         methods=",".join(METHODS),
     )
     given.cache.mkdir(exist_ok=True)
