@@ -147,7 +147,8 @@ def test_a_closed_client_is_named(site, cluster):
 
 def _on_an_adaptive_cluster():
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
-    with distributed.LocalCluster(n_workers=0, **local) as cluster, cluster.get_client() as client:
+    cluster = distributed.LocalCluster(n_workers=0, protocol="tcp", **local)
+    with cluster, cluster.get_client() as client:
         cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=50)
         tune_puzzle(Path.cwd(), scheduler=client)
 

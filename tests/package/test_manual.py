@@ -1,38 +1,44 @@
 """The examples in the README, the docs and the docstrings run as they stand."""
 
 import doctest
-import os
 import re
-import subprocess
+import shlex
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
+from faults.processes import Child
+from faults.studies import command
 
 import metasearch as ms
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-#: Two Python blocks of one page share their names, so each page is one program.
-SHELL = "__import__('subprocess').run(['bash', '-ec', {!r}], check=True)"
 
 
-def program_of(page):
-    blocks = re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-    return "\n".join(code if kind == "python" else SHELL.format(code) for kind, code in blocks)
+def examples(page):
+    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", filter(program_of, PAGES), ids=lambda page: page.name)
+def follow(page):
+    """A page's Python blocks share their names, and its `sh` blocks hold our commands."""
+    names = {"__name__": "__main__"}
+    for kind, code in examples(page):
+        if kind == "python":
+            exec(code, names)
+            continue
+        for line in code.replace("\\\n", "").splitlines():
+            program, *words = shlex.split(line, comments=True)
+            with pytest.raises(SystemExit) as ended:
+                command("", *words)()
+            assert (program, ended.value.code) == ("metasearch", 0), line
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_a_pages_examples_run_in_an_empty_folder(page, tmp_path):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        [sys.executable, "-c", program_of(page)],
-        cwd=tmp_path,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+    (tmp_path / "empty").mkdir()
+    Child(tmp_path / "empty", partial(follow, page)).ends()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -56,6 +62,6 @@ def test_the_readmes_test_command_is_the_one_that_ci_runs():
 def test_docstring_examples(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     member = getattr(ms, name)
-    names = vars(sys.modules[member.__module__]).copy()
+    names = vars(sys.modules[member.__module__]) | {"__name__": "__main__"}
     example = doctest.DocTestParser().get_doctest(member.__doc__, names, name, None, None)
     assert doctest.DocTestRunner().run(example).failed == 0

@@ -3,12 +3,12 @@
 import dataclasses
 import inspect
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pydantic
 import typer
+from faults.processes import Child
+from faults.studies import command
 
 import metasearch as ms
 from metasearch.cli import app
@@ -50,15 +50,12 @@ def keys(value, prefix=""):
 def surface(folder):
     found = {name: members(getattr(ms, name)) for name in ms.__all__}
     found["constraints"] = Constraints.__optional_keys__
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, known in typer.main.get_command(app).commands.items():
         found[f"metasearch {name}"] = [
-            flag for one in command.params for flag in one.opts + one.secondary_opts
+            flag for one in known.params for flag in one.opts + one.secondary_opts
         ]
     for name, words in COMMANDS.items():
-        command = [sys.executable, "-m", "metasearch", name, *words, "--json"]
-        answer = json.loads(
-            subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
-        )
+        answer = json.loads(Child(folder, command(name, *words, "--json")).ends().out)
         found[f"JSON of {name}"] = keys(answer | {"ablation": []} if name == "tune" else answer)
     return [
         f"{owner}: {' '.join(sorted({name for name in names if not name.startswith('_')}))}".strip()
