@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.samplers import TPESampler
 from pydantic import ValidationError
 
 from metasearch.records.settings import SettingSpace
@@ -92,10 +93,10 @@ class Sampler:
             yield self.space.nearest({n: s.at(rng.random()) for n, s in self.space.spans.items()})
 
     def _from_tpe(self, seed: int) -> Iterator[_Settings]:
-        tpe = optuna.samplers.TPESampler(seed=seed, n_startup_trials=0, constant_liar=False)
-        blank = optuna.trial.create_trial(value=0)
+        self._memory.sampler = TPESampler(seed=seed, n_startup_trials=0, constant_liar=False)
         for _ in range(_TPE_DRAWS):
-            drawn = tpe.sample_relative(self._memory, blank, self._distributions)
+            # It is never told the result, as only `learn` knows whether the draw became a trial.
+            drawn = self._memory.ask(self._distributions).params
             yield self.space.defaults | {
                 name: s.choices[drawn[name]] if s.choices else s.at(s.position(drawn[name]))
                 for name, s in self.space.spans.items()

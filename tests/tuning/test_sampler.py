@@ -65,6 +65,20 @@ def test_tpe_chooses_trials_from_the_start_to_the_end(monkeypatch):
     assert turns == 2 * [4, 5, 6, 7, 9, 12, 15, 18]
 
 
+def test_a_proposal_is_the_same_after_an_interruption():
+    """So every model has seen every trial, and not only those before its first turn."""
+    space = space_of(ms.HillClimb, {}, {}, 50)
+    steady = sampler.Sampler(space, 0)
+    for _ in range(16):
+        resumed = sampler.Sampler(space, 0)
+        resumed.tried += steady.tried
+        for earlier in steady.learnt:
+            resumed.learn(earlier)
+        searcher, _ = steady.propose()
+        assert resumed.propose()[0] == searcher
+        steady.learn(trial(searcher, [bowl(searcher)] * 2))
+
+
 def test_a_small_space_is_tried_once_through():
     space = space_of(ms.HillClimb, FIXED | {"balance": 0}, {}, 50)
     drawing = sampler.Sampler(space, 0)
