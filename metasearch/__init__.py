@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from metasearch.config import Config
+    from metasearch.data.interactions import with_interactions
     from metasearch.engine.result import Result
     from metasearch.estimators import SubsetClassifier, SubsetRegressor
+    from metasearch.objectives.criteria.glm import GLM
     from metasearch.objectives.criteria.logistic import Logistic
     from metasearch.objectives.criteria.ols import OLS
     from metasearch.objectives.cv.cross_validated import CrossValidated
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CMAES",
+    "GLM",
     "OLS",
     "RFE",
     "Anneal",
@@ -66,12 +69,14 @@ __all__ = [
     "load_study",
     "search",
     "tune",
+    "with_interactions",
 ]
 
 _HOMES = {
     "Config": "config",
     "CrossValidated": "objectives.cv.cross_validated",
     "Function": "objectives.function",
+    "GLM": "objectives.criteria.glm",
     "Logistic": "objectives.criteria.logistic",
     "MetasearchError": "support.errors",
     "OLS": "objectives.criteria.ols",
@@ -87,6 +92,7 @@ _HOMES = {
     "load_study": "storage.studies",
     "search": "workflow.search",
     "tune": "tuning.api",
+    "with_interactions": "data.interactions",
 }
 
 

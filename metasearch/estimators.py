@@ -81,7 +81,8 @@ class _SubsetModel(BaseEstimator):
             seed=seed_of(self.random_state),
         )
         constraints: Any = {
-            name: getattr(self, name) for name in Constraints.__optional_keys__ - {"drop"}
+            name: getattr(self, name)
+            for name in Constraints.__optional_keys__ - {"drop", "requires"}
         }
         found = fit(
             task, constraints, self.config, Progress(), budget=self.budget, jobs=self.n_jobs or 1

@@ -148,7 +148,7 @@ def _encode_frame(frame: pd.DataFrame, names: tuple[str, ...], drop_first: bool)
     labels = [
         [f"{name}={level}" for level in column.cat.categories[drop_first:]]
         if column.dtype == "category"
-        else [name]
+        else fields_of(column) or [name]
         for name, column in zip(names, columns, strict=True)
     ]
     starts = np.cumsum([0, *map(len, labels)])
@@ -159,13 +159,24 @@ def _encode_frame(frame: pd.DataFrame, names: tuple[str, ...], drop_first: bool)
         if column.dtype == "category":
             levels = np.arange(end - start) + drop_first
             matrix[:, start:end] = column.cat.codes.to_numpy()[:, None] == levels
+        elif fields_of(column):
+            matrix[:, start:end] = column.struct.explode().to_numpy(np.float64, na_value=np.nan)
         else:
             matrix[:, start] = column.to_numpy(np.float64, na_value=np.nan)
     return Design(matrix, starts, [label for group in labels for label in group])
 
 
+def fields_of(column: pd.Series) -> list[str]:
+    """A feature of several numbers, such as a category's interaction, is an Arrow struct."""
+    kind = getattr(column.dtype, "pyarrow_dtype", None)
+    fields = list(kind) if str(kind).startswith("struct<") else []
+    return [one.name for one in fields] if all(one.type == "double" for one in fields) else []
+
+
 def typed(column: pd.Series, name: str) -> pd.Series:
     """The column as numbers, or as a categorical with a level of its own for gaps."""
+    if fields_of(column):
+        return column
     column = column.infer_objects()
     if column.dtype.kind == "c":
         raise MetasearchError(f"Complex data not supported: column {name!r}.")
@@ -208,6 +219,9 @@ def digest(*items: Any) -> str:
     for item in items:
         if sparse.issparse(item):
             sha.update(digest(str(item.shape), item.data, item.indices, item.indptr).encode())
+        elif isinstance(item, pd.DataFrame) and any(fields_of(own) for _, own in item.items()):
+            design = encode(item)
+            sha.update(digest(design.labels, design.starts, design.matrix).encode())
         elif isinstance(item, pd.DataFrame):
             sha.update(str([(name, str(kind)) for name, kind in item.dtypes.items()]).encode())
             sha.update(pd.util.hash_pandas_object(item, index=False).to_numpy().tobytes())

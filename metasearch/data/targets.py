@@ -5,6 +5,8 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from metasearch.support.errors import MetasearchError
+
 _MOST_NUMBERED_CLASSES = 10
 _LEAST_ROWS_PER_CLASS = 5
 _CLASS_WORDS = {"class", "label", "category", "type", "species", "group", "cluster", "digit"}
@@ -40,3 +42,22 @@ def class_shares(y: NDArray, weights: NDArray | None = None) -> tuple[NDArray, N
     classes, codes = np.unique(y, return_inverse=True)
     totals = np.bincount(codes, weights)
     return classes, totals / totals.sum()
+
+
+def as_events(values: NDArray) -> NDArray[np.bool_]:
+    if values.dtype.kind not in "biuf" or not np.isin(values, (0, 1)).all():
+        raise MetasearchError(
+            "The event must be 1 where the time ended in it and 0 where it was censored. On the "
+            "command line, --positive names any other value that means an event."
+        )
+    return values.astype(bool)
+
+
+def check_counts(y: NDArray) -> None:
+    if y.dtype.kind not in "iuf" or (y < 0).any() or (y % 1).any():
+        raise MetasearchError(
+            "The poisson family needs counts: whole numbers of 0 or more. Check the target, or "
+            "use another family."
+        )
+    if y.min() == y.max():
+        raise MetasearchError("The target has the same value in every row: nothing to explain.")

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.engine.bits import to_indices
 from metasearch.engine.capabilities import Batched
 from metasearch.engine.context import Context, Proposals, Rank
 from metasearch.engine.history import History
@@ -139,6 +138,4 @@ def _rank(problem: Problem, mask: int, charge: _Charge) -> NDArray[np.float64]:
     space, subset = problem.space, problem.space.subset(mask)
     score, importances = problem.scorer.ranking(subset, subset.bit_count() <= space.max_features)
     charge(mask, score)
-    if space.plain:
-        return importances
-    return np.array([importances[to_indices(unit)].sum() for unit in space.units])
+    return importances if space.plain else space.importances(importances)

@@ -26,6 +26,8 @@ class Objective(ABC):
     _resolution = 0.0
     #: A call costs less than remembering it would.
     _cheap = False
+    #: Half the difference of two scores is the log of the odds between their models.
+    _weighs_evidence = False
 
     @property
     def n_features(self) -> int:

@@ -22,6 +22,7 @@ class Constraints(TypedDict, total=False):
     penalty: float | None
     costs: Mapping[Any, float] | None
     max_cost: float | None
+    requires: Mapping[Any, Features] | None
 
 
 class Problem:
@@ -79,4 +80,5 @@ class Problem:
         units = [] if space.plain else [f"{unit:x}" for unit in (space.kept, *space.units)]
         limits = [space.min_features, space.max_features, self.penalty]
         costs = [] if space.costs is None else [space.max_cost, *space.costs.tolist()]
-        return [self.objective._fingerprint(), *limits, *units, *costs]
+        needs = [f"needs {bits:x}" for bits in space.heredity.needs] if space.heredity else []
+        return [self.objective._fingerprint(), *limits, *units, *costs, *needs]

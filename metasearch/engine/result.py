@@ -43,7 +43,25 @@ class Subset:
 
 
 @dataclass(frozen=True, eq=False)
-class Result(Subset):
+class Weighted(Subset):
+    #: Its share of the support for the subsets that it is listed with.
+    weight: float
+
+
+@dataclass(frozen=True, eq=False)
+class Leading(Subset):
+    """The best subset, with the next best if `top` was asked for."""
+
+    #: Best first.
+    top: Sequence[Weighted] = field(default=(), kw_only=True, repr=False)
+    #: For each feature, the weight of those in `top` that have it.
+    inclusion: dict[str, float] | None = field(default=None, kw_only=True, repr=False)
+    #: The weights come from a criterion, and are not simply equal.
+    _by_evidence: bool = field(default=False, kw_only=True, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Leading):
     """The best subset of one search. Its score chose it, so it flatters it."""
 
     #: Distinct subsets scored, and importance rankings.
@@ -90,11 +108,11 @@ class Result(Subset):
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline(Subset):
+class Baseline(Leading):
     """The optimum if `proven`; otherwise the best known subset."""
 
     proven: bool
-    #: No subset scores better than this, counting the penalty per feature.
+    #: No subset scores better than this, counting the penalty per feature. Infinite if unknown.
     bound: float
     #: Subsets scored by enumeration, or nodes visited by branch and bound.
     nodes: int

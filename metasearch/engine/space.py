@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from metasearch.engine.bits import from_flags, from_indices, to_flags, to_indices
 from metasearch.engine.costs import CostLimit, checked, costs_by_position
+from metasearch.engine.heredity import Heredity, closed_downwards, closed_upwards
 from metasearch.support.errors import MetasearchError, require_whole, unknown
 
 Features = Iterable[str | int]
@@ -33,6 +34,7 @@ class Space:
         max_features: int | None = None,
         costs: Mapping[Any, float] | None = None,
         max_cost: float | None = None,
+        requires: Mapping[Any, Features] | None = None,
     ) -> None:
         self.names = tuple(names)
         self._positions = {name: position for position, name in enumerate(names)}
@@ -45,6 +47,13 @@ class Space:
             kept |= group if group & kept else 0
             dropped |= group if group & dropped else 0
         self._refuse(kept & dropped, "cannot be both kept and dropped (a group moves as one)")
+        needs = self._needs(requires)
+        if needs:
+            tied = needs | {group: group | needs.get(group, 0) for group in groups}
+            self._refuse(
+                closed_upwards(kept, tied) & dropped, "is dropped, but a kept one needs it"
+            )
+            kept, dropped = closed_upwards(kept, tied), closed_downwards(dropped, tied)
         everything = (1 << len(names)) - 1
         singles = [1 << position for position in to_indices(everything & ~grouped)]
         free = [unit for unit in groups + singles if not unit & (kept | dropped)]
@@ -65,13 +74,27 @@ class Space:
         )
         self.cost_limit = self._cost_limit()
         self._bit_per_feature = self.n_bits == len(names)
+        self.heredity = self._heredity(needs)
         #: Masks are subsets, and their number of bits is all that limits them.
-        self.plain = self._bit_per_feature and self.cost_limit is None
+        self.plain = self._bit_per_feature and not (self.cost_limit or self.heredity)
         self._bits_by_weight = {
             weight: from_flags(np.equal(self.weights, weight)) for weight in set(self.weights)
         }
         self._ungrouped = set(self.weights) <= {1}
         self.limit_size(min_features, max_features)
+
+    def _needs(self, requires: Any) -> dict[int, int]:
+        if requires is not None and not hasattr(requires, "items"):
+            raise MetasearchError("requires must map a feature to those it needs: {'ab': ['a']}.")
+        return {self.locate([own]): self.locate(needed) for own, needed in (requires or {}).items()}
+
+    def _heredity(self, needs: dict[int, int]) -> Heredity | None:
+        direct = [0] * (self.n_bits + 1)
+        for own, needed in needs.items():
+            bits = self._bit_of_feature
+            bit = int(bits[own.bit_length() - 1])
+            direct[bit] |= from_indices(bits[to_indices(needed)]) & self.full & ~(1 << bit)
+        return Heredity(direct[:-1]) if any(direct[:-1]) else None
 
     def _cost_limit(self) -> CostLimit | None:
         if self.max_cost is None:
@@ -105,6 +128,11 @@ class Space:
                     f"{self.max_cost:g} or less. Raise --max-cost, or loosen the constraints."
                 )
             self._reachable, self.max_features = from_indices(sizes), sizes[-1]
+        if self.heredity and next(self.masks(), None) is None:
+            raise MetasearchError(
+                "No subset within the limits on size and cost has all that its features need. "
+                "Loosen the constraints."
+            )
 
     def _reachable_sizes(self, bits: Iterable[int]) -> list[int]:
         """For each prefix of `bits`, the feature counts that it can make, as a bit set."""
@@ -161,10 +189,11 @@ class Space:
     def size(self, mask: int) -> int:
         """The number of features, kept ones included.
 
-        A mask that costs too much counts as too large, so whatever obeys the limits on the size
-        obeys the one on the cost.
+        A mask that costs too much or breaks heredity counts as too large, so whatever obeys the
+        limits on the size obeys every constraint.
         """
-        if self.cost_limit and not self.cost_limit.allows(mask):
+        limit, heredity = self.cost_limit, self.heredity
+        if (limit and not limit.allows(mask)) or (heredity and not heredity.obeyed(mask)):
             return max(self._count(mask), self.max_features + 1)
         return self._count(mask)
 
@@ -186,7 +215,10 @@ class Space:
     def steps(self, mask: int, adding: bool) -> list[int]:
         """The valid masks with one bit more, or one fewer."""
         flipped = [mask ^ 1 << bit for bit in to_indices(self.full ^ mask if adding else mask)]
-        alike = self._ungrouped and not self.cost_limit
+        if self.heredity and adding:  # Most are ruled out this way, which is far quicker.
+            needs = self.heredity.needs
+            flipped = [one for one in flipped if not needs[(one ^ mask).bit_length() - 1] & ~one]
+        alike = self._ungrouped and not (self.cost_limit or self.heredity)
         if alike and flipped and self.allows(flipped[0]):
             return flipped
         return list(filter(self.allows, flipped))
@@ -197,12 +229,35 @@ class Space:
 
     def repair(self, mask: int, rng: Random) -> int:
         """`mask` if it is valid, else a random valid mask near it."""
+        if self.heredity:
+            return self._regrown(self.heredity.mended(mask, rng), self.heredity, rng)
         mask, limit = self._resized(mask, rng), self.cost_limit
         if limit is None or limit.allows(mask):
             return mask
         if self.allows(trimmed := limit.trimmed(mask, rng)):
             return trimmed
         return limit.nearest(mask, self.valid_sizes()[0] - self.n_kept, rng)
+
+    def _regrown(self, wanted: int, heredity: Heredity, rng: Random) -> int:
+        """As many of the wanted bits as fit, each with what it needs; then others, if too few."""
+        if self.allows(wanted):
+            return wanted
+        mask = 0
+        for pool in map(to_indices, (wanted, self.full ^ wanted)):
+            for bit in rng.sample(pool, len(pool)):
+                if not wanted >> bit & 1 and self._count(mask) >= self.min_features:
+                    break
+                if self._fits(mask | heredity.needs[bit]):
+                    mask |= heredity.needs[bit]
+        return mask if self.allows(mask) else next(self.masks())
+
+    def _fits(self, mask: int) -> bool:
+        limit = self.cost_limit
+        return self._count(mask) <= self.max_features and (not limit or limit.allows(mask))
+
+    def importances(self, by_feature: NDArray[np.float64]) -> NDArray[np.float64]:
+        by_bit = np.array([by_feature[to_indices(unit)].sum() for unit in self.units])
+        return self.heredity.inherited(by_bit) if self.heredity else by_bit
 
     def _resized(self, mask: int, rng: Random) -> int:
         size = self._count(mask)
@@ -234,9 +289,13 @@ class Space:
 
     @cached_property
     def n_subsets(self) -> int:
-        """Under a limit on the cost, a large number may be slightly too high."""
-        if self.cost_limit:
-            most = self.cost_limit.count_at_most(*self._free_sizes())
+        """Under heredity or a limit on the cost, a large number may be too high."""
+        if self.cost_limit or self.heredity:
+            (least, largest), most = self._free_sizes(), math.inf
+            if self.cost_limit:
+                most = self.cost_limit.count_at_most(least, largest)
+            if self.heredity:
+                most = min(most, self.heredity.count_at_most(least * self._ungrouped, largest))
             if most <= _MOST_COUNTED_ONE_BY_ONE:
                 return sum(1 for _ in self.masks())
             return math.ceil(most) if most < self.full else self.full
@@ -253,6 +312,10 @@ class Space:
 
     def masks(self) -> Iterator[int]:
         """Every valid mask once, without visiting invalid ones."""
+        if self.heredity:
+            sizes = self.min_features, self.max_features
+            yield from self.heredity.masks(self._fits, self._count, *sizes)
+            return
         if self.cost_limit:
             yield from self.cost_limit.masks(*self._free_sizes())
             return

@@ -1,7 +1,7 @@
 """Scoring every valid subset."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import islice, tee
 from random import Random
 
@@ -12,6 +12,7 @@ from metasearch.support.spelling import spell_count, spell_seconds
 
 #: Sends the scoring of each list of masks somewhere, and yields the scores in order.
 ScoreChunks = Callable[[Iterator[tuple[list[int]]]], Iterator[list[float]]]
+_SECONDS_PER_CHUNK = 0.1
 
 
 def score_chunk(problem: Problem, masks: list[int]) -> list[float]:
@@ -19,11 +20,18 @@ def score_chunk(problem: Problem, masks: list[int]) -> list[float]:
 
 
 def every_score(
-    problem: Problem, score_chunks: ScoreChunks, progress: Progress
-) -> Iterator[tuple[int, float]]:
-    """Each mask and its score, streamed: only a few chunks are in memory at a time."""
+    problem: Problem, score_chunks: ScoreChunks, progress: Progress, seconds: float = 0
+) -> Generator[tuple[int, float], None, None]:
+    """Each mask and its score, streamed: only a few chunks are in memory at a time.
+
+    Given the `seconds` that all will take, chunks are so short that the reader can stop on time.
+    """
     masks = problem.space.masks()
     size = 4096 if problem.objective._cheap else min(256, 1 + problem.space.n_subsets // 256)
+    if 0 < seconds < math.inf:
+        size = min(size, 1 + int(problem.space.n_subsets / seconds * _SECONDS_PER_CHUNK))
+    elif seconds and not problem.objective._cheap:
+        size = 1
     sent, kept = tee(iter(lambda: list(islice(masks, size)), []))
     for scores, chunk in zip(score_chunks(zip(sent)), kept, strict=True):
         progress.advance(len(chunk))

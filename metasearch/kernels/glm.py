@@ -4,8 +4,8 @@ A model is `(family, X, y, weights)`. `X` has one column of the table in each ro
 is a column of ones. Weights count as frequencies, so a row of weight 0 is padding. Coefficients
 are flat: those of `columns` for the first linear predictor, then for the next.
 
-A new family needs a branch in `evaluate`, and one in `curvature` unless it has one predictor and
-independent rows. If its rows are not independent, `evaluate` must take them as one block.
+A family has a branch in `evaluate`, and one in `curvature` unless it has one predictor and
+independent rows. No loss is ever negative.
 """
 
 import numpy as np
@@ -14,11 +14,18 @@ from metasearch.kernels.cholesky import empty_block
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.elementary import exp, log
 from metasearch.kernels.products import add_combination, add_gram, add_products
+from metasearch.kernels.survival import add_risk_gram, partial_loss
 
 #: `y` is 0 or 1, and there is one predictor.
 BINOMIAL = 0
 #: `y` is the class's number, and each class has a predictor.
 MULTINOMIAL = 1
+#: The same model without its redundancy: the last class has no predictor.
+CONTRASTS = 2
+#: `y` is a count. The loss is half the deviance plus `y`, whose size sets that of its rounding.
+POISSON = 3
+#: Rows and `y` are as `survival` describes them. The intercept has no effect, and no curvature.
+COX = 4
 #: Vector loops take rows by so many, and are slow on what is left over.
 _WHOLE_ROWS = 32
 #: A block of rows with so many is still in the processor's cache for its second pass.
@@ -42,7 +49,8 @@ def model_of(family: int, X: Floats, y: np.ndarray, weights: Floats) -> Model:
 @kernel
 def workspace(model: Model, n_predictors: int) -> Floats:
     """For `evaluate`: each predictor's slope in each row, and two rows for the family's own use."""
-    return empty_block(n_predictors + 2, len(model[2]))[: n_predictors + 2]
+    height = n_predictors + 2 + (model[0] == CONTRASTS)
+    return empty_block(height, len(model[2]))[:height]
 
 
 @kernel
@@ -53,13 +61,13 @@ def evaluate(
     family, X, y, weights = model
     count, n_predictors = len(columns), len(work) - 2
     # Only differences between classes matter, so the last class needs no pass over the table.
-    n_free = n_predictors - (family == MULTINOMIAL)
+    n_free = n_predictors - (family in (MULTINOMIAL, CONTRASTS))
     free, loss = point.copy(), 0.0
     for at in range(len(point)):
         gradient[at] = 0.0
         if family == MULTINOMIAL:
             free[at] -= point[n_free * count + at % count]
-    step = max(256, _CACHED_NUMBERS // count & -_WHOLE_ROWS)
+    step = len(y) if family == COX else max(256, _CACHED_NUMBERS // count & -_WHOLE_ROWS)
     for first in range(0, len(y), step):
         rows = slice(first, first + step)
         for k in range(n_predictors):
@@ -68,6 +76,10 @@ def evaluate(
             add_combination(X, columns, free[k * count :], first, work[k, rows])
         if family == BINOMIAL:
             loss += _binomial(y[rows], weights[rows], work[0, rows], work[1, rows])
+        elif family == POISSON:
+            loss += _poisson(y[rows], weights[rows], work[0, rows], work[1, rows])
+        elif family == COX:
+            loss += partial_loss(y, weights, work)
         else:
             loss += _multinomial(y[rows], weights[rows], work, first)
         for k in range(n_free):
@@ -83,11 +95,46 @@ def evaluate(
 @kernel
 def curvature(model: Model, columns: Ints, ridge: Floats, work: Floats) -> Floats:
     """The Hessian where `evaluate` last left `work`, as a block for `reduce_row`."""
-    block = empty_block(len(columns), len(columns))
-    add_gram(model[1], columns, work[1], block)
-    for at in range(len(columns)):
+    block = empty_block(len(ridge), len(ridge))
+    if model[0] == COX:
+        add_risk_gram(model[1], columns, work, block)
+    elif model[0] == CONTRASTS:
+        _add_class_grams(model, columns, work, block)
+    else:
+        add_gram(model[1], columns, work[1], block)
+    for at in range(len(ridge)):
         block[at, at] += ridge[at]
     return block
+
+
+@kernel
+def _add_class_grams(model: Model, columns: Ints, work: Floats, block: Floats) -> None:
+    _, X, y, weights = model
+    count, bends = len(columns), np.empty(len(y))
+    for k in range(len(work) - 3):
+        for other in range(k, len(work) - 3):
+            for row in range(len(y)):
+                weight = weights[row]
+                own = work[k, row] + weight * (y[row] == k)
+                rest = weight * ((k == other) - (y[row] == other)) - work[other, row]
+                bends[row] = own * rest / weight if weight > 0 else 0.0
+            part = empty_block(count, count)
+            add_gram(X, columns, bends, part)
+            for a in range(count):
+                for b in range(count):
+                    block[k * count + a, other * count + b] = part[min(a, b), max(a, b)]
+
+
+@kernel
+def _poisson(y: Floats, weights: Floats, slopes: Floats, bends: Floats) -> float:
+    """`slopes` comes holding the predictor."""
+    loss = 0.0
+    for row in range(len(y)):
+        linear = slopes[row] if slopes[row] < 300.0 else 300.0
+        mean = exp(linear)
+        loss += weights[row] * (mean + y[row] * (log(y[row] + 1e-300) - linear))
+        slopes[row], bends[row] = weights[row] * (mean - y[row]), weights[row] * mean
+    return loss
 
 
 @kernel

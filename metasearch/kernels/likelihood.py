@@ -14,18 +14,29 @@ from metasearch.kernels.cholesky import (
     reduce_row,
 )
 from metasearch.kernels.compiling import Floats, Ints, kernel
-from metasearch.kernels.glm import Model
-from metasearch.kernels.newton import CONVERGED, minimise, solve_reduced
+from metasearch.kernels.glm import Model, evaluate, workspace
+from metasearch.kernels.newton import iterate, solve_reduced
 from metasearch.kernels.products import add_combination, add_gram
 
 SMALL_PIVOT = 1e-7
 #: A combination of unit columns that is shorter than this is zero but for rounding.
 DEPENDENT = 1e-10
+#: A warm start with this much loss for each unit of weight is worse than none.
+_HOPELESS = 20.0
+#: A converged fit's squared slopes are below this share of their columns' largest curvature.
+_FLAT = 1e-6
 
 
 @kernel
 def fit(
-    packed: bytes, starts: Ints, model: Model, gram: Floats, guide: Floats, full_rank: bool
+    packed: bytes,
+    starts: Ints,
+    model: Model,
+    n_predictors: int,
+    gram: Floats,
+    guide: Floats,
+    full_rank: bool,
+    enough: float,
 ) -> tuple[float, int]:
     """The deviance is NaN if columns are nearly, but not exactly, dependent.
 
@@ -37,15 +48,62 @@ def fit(
         columns = _independent(model[1], gram, columns)
     if not len(columns):
         return np.nan, 0
-    point, block = np.zeros(len(columns)), guide
-    if len(guide):  # The start depends on the subset alone, so no call changes a later one.
-        block = gather(guide, columns)
-        for row in range(len(columns)):
-            reduce_row(block, row)
-            point[row] = guide[-1, columns[row]]
-        solve_reduced(block, point)
-    loss = minimise(model, columns, np.zeros(len(columns)), point, block, CONVERGED)
+    # The start depends on the subset alone, so no call changes a later one.
+    work = workspace(model, n_predictors)
+    loss = guided_fit(model, columns, n_predictors, guide, enough, -np.inf, work)[0]
     return 2 * loss, len(columns) - 1
+
+
+@kernel
+def places_in_guide(columns: Ints, n_predictors: int, width: int) -> Ints:
+    places = np.empty(n_predictors * len(columns), np.int64)
+    for at in range(len(places)):
+        places[at] = at // len(columns) * width + columns[at % len(columns)]
+    return places
+
+
+@kernel
+def guided_fit(
+    model: Model,
+    columns: Ints,
+    n_predictors: int,
+    guide: Floats,
+    enough: float,
+    goal: float,
+    work: Floats,
+) -> tuple[float, Floats, int]:
+    """The least loss, or NaN; its coefficients, where `work` is left; and the evaluations made."""
+    places = places_in_guide(columns, n_predictors, len(model[1]))
+    count = len(places)
+    point, gradient, ridge = np.zeros(count), np.empty(count), np.zeros(count)
+    loss, block = np.nan, guide
+    if len(guide):
+        block = gather(guide, places)
+        for row in range(count):
+            reduce_row(block, row)
+            point[row] = guide[-1, places[row]]
+        solve_reduced(block, point)
+    _, X, y, weights = model
+    total, largest, effort = 0.0, 0.0, 0
+    for row in range(len(y)):
+        total += weights[row]
+        largest += (weights[row] * (1 + y[row])) ** 2
+    for _ in range(1 + (len(guide) > 0)):
+        loss, effort = evaluate(model, columns, ridge, point, gradient, work), effort + 1
+        if len(block) == 0 or loss < _HOPELESS * total:
+            loss, more = iterate(
+                model, columns, ridge, point, block, enough, goal, loss, gradient, work
+            )
+            # A start far out can leave rows without curvature, and so promise nothing.
+            flat, effort = not np.isnan(loss), effort + more
+            for at in range(count):
+                intercept = columns[at % len(columns)] == len(X) - 1
+                flat &= gradient[at] ** 2 < _FLAT * (total if intercept else np.sqrt(largest))
+            if flat or loss < goal:
+                return loss, point, effort
+        point, block = np.zeros(count), guide[:0]
+    evaluate(model, columns, ridge, point, gradient, work)
+    return np.nan, point, effort
 
 
 @kernel

@@ -18,6 +18,9 @@ _MOST_CORRECTIONS = 24
 #: Under separation the Hessian tends to a singular one.
 _DAMPING = 1e-14
 
+#: A Hessian costs about one evaluation for so many of its columns.
+COLUMNS_PER_EVALUATION = 8
+
 COLD = np.empty((0, 0))
 
 
@@ -31,18 +34,43 @@ def minimise(
     optimum, the loss is the limit that it tends to. `factor` is the reduced Hessian of a warm
     start, or `COLD`. The fit ends when a step promises to gain less than `enough`.
     """
-    count, work = len(point), workspace(model, len(point) // len(columns))
-    gradient, before, step = np.empty(count), np.empty(count), np.empty(count)
+    gradient, work = np.empty(len(point)), workspace(model, len(point) // len(columns))
+    loss = evaluate(model, columns, ridge, point, gradient, work)
+    return iterate(model, columns, ridge, point, factor, enough, -np.inf, loss, gradient, work)[0]
+
+
+@kernel
+def iterate(
+    model: Model,
+    columns: Ints,
+    ridge: Floats,
+    point: Floats,
+    factor: Floats,
+    enough: float,
+    goal: float,
+    loss: float,
+    gradient: Floats,
+    work: Floats,
+) -> tuple[float, int]:
+    """`minimise` from a point that is evaluated already. `gradient` and `work` follow the point.
+
+    It also ends once the loss is below `goal`. Returns that and its effort, in evaluations.
+    """
+    count, shares = len(point), np.empty(_MOST_CORRECTIONS)
+    before, step = np.empty(count), np.empty(count)
     moves, changes = np.empty((_MOST_CORRECTIONS, count)), np.empty((_MOST_CORRECTIONS, count))
-    shares, loss = np.empty(len(moves)), evaluate(model, columns, ridge, point, gradient, work)
     promise, kept = np.inf, np.int64(0 if len(factor) else _MOST_CORRECTIONS)
+    effort = 0
     for _ in range(_MOST_STEPS):
+        if loss < goal:
+            return loss, effort
         last, promise = promise, np.inf
         if kept < _MOST_CORRECTIONS:
             promise = _descend(factor, moves[:kept], changes, shares, gradient, step)
         fresh = not 0 <= promise < (np.inf if kept < _PATIENCE else _QUICK_ENOUGH * last)
         if fresh:
             factor, kept = curvature(model, columns, ridge, work), np.int64(0)
+            effort += 1 + count // COLUMNS_PER_EVALUATION
             for row in range(count):
                 factor[row, row] *= 1 + _DAMPING
             for row in range(count):
@@ -50,7 +78,7 @@ def minimise(
             promise = _descend(factor, moves[:kept], changes, shares, gradient, step)
         # An old Hessian can be too steep along a direction of separation, and promise too little.
         if promise < enough * (1.0 if fresh else 0.1):
-            return loss - promise
+            return loss - promise, effort
         for at in range(count):
             before[at], moves[kept, at] = gradient[at], point[at]
         length, reached = 1.0, np.inf
@@ -58,15 +86,16 @@ def minimise(
             for at in range(count):
                 point[at] = moves[kept, at] - length * step[at]
             reached = evaluate(model, columns, ridge, point, gradient, work)
+            effort += 1
             if reached <= loss * (1 + 1e-13) + 1e-13:
                 break
             # To the lowest point of a parabola, within bounds.
             share = promise * length / (reached - loss + 2 * promise * length)
             length *= min(share, 0.5) if share > 0.05 else 0.05
         else:
-            return np.nan
+            return np.nan, effort
         if fresh and loss - reached < CONVERGED / 1000 and promise < 100 * CONVERGED:
-            return reached  # What is still promised is rounding noise.
+            return reached, effort  # What is still promised is rounding noise.
         for at in range(count):
             moves[kept, at], changes[kept, at] = -length * step[at], gradient[at] - before[at]
         bend = dot(moves[kept], changes[kept])
@@ -75,7 +104,7 @@ def minimise(
             moves[kept, at] *= scale
             changes[kept, at] *= scale
         loss, kept = reached, np.int64(kept + 1 if usable else _MOST_CORRECTIONS)
-    return np.nan
+    return np.nan, effort
 
 
 @kernel

@@ -30,7 +30,7 @@ _LIKELIHOOD_ERROR = 1e-8
 _RIDGE = 1e-3
 
 
-def empty_model(n_rows: int, logarithmic: bool, width: int, depth: int) -> Floats:
+def empty_model(n_rows: float, logarithmic: bool, width: int, depth: int) -> Floats:
     """One array for all that scoring needs: passing several takes nearly as long as a small fit."""
     model = np.empty(4 + width * (width + depth + 2))
     model[:4] = n_rows, logarithmic, width, depth
@@ -56,7 +56,9 @@ def _criterion(model: Floats, rss: float, of_rank: float) -> float:
 
 
 @kernel
-def fit(gram: Floats, root: Floats, noise: Floats, columns: Ints, n_rows: int) -> tuple[float, int]:
+def fit(
+    gram: Floats, root: Floats, noise: Floats, columns: Ints, n_rows: float
+) -> tuple[float, int]:
     """The residual sum of squares, as a share of the total, and the rank of the columns.
 
     A column is dependent when its residual is within the largest `noise` among the columns.

@@ -43,6 +43,26 @@ def _subtract_lanes(_typing: Any, values: Any, to: Any, left: Any, right: Any, f
     return types.void(values, types.intp, types.intp, types.intp, types.float64), generate
 
 
+def _finish_lanes(_typing: Any, values: Any, row: Any, to: Any, scale: Any, factor: Any) -> Any:
+    """Scale `values[row]`. Take `factor` times it from `values[to]`, and its square from below."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        below = builder.add(arguments[2], builder.extract_value(array.shape, values.ndim - 1))
+        own, first, second = (
+            _vector_at(builder, array.data, at) for at in (*arguments[1:3], below)
+        )
+        scaled = _multiple(builder, arguments[3], builder.load(own, align=8))
+        builder.store(scaled, own, align=8)
+        less = _less_multiple(builder, builder.load(first, align=8), arguments[4], scaled)
+        builder.store(less, first, align=8)
+        less = builder.fsub(builder.load(second, align=8), builder.fmul(scaled, scaled))
+        builder.store(less, second, align=8)
+        return context.get_dummy_value()
+
+    return types.void(values, types.intp, types.intp, types.float64, types.float64), generate
+
+
 def _eliminator(height: int) -> Any:
     def eliminate(_typing: Any, block: Any, row: Any, lane: Any, first: Any, inverses: Any) -> Any:
         """Take rows `first` to `row - 1` out of `height` rows from `row`, in one vector's columns.
@@ -102,5 +122,6 @@ bits_of_float = _reinterpreter(types.int64)
 float_of_bits = _reinterpreter(types.float64)
 trailing_zeros: Any = intrinsic(_trailing_zeros)
 subtract_lanes: Any = intrinsic(_subtract_lanes)
+finish_lanes: Any = intrinsic(_finish_lanes)
 eliminate_from_row = _eliminator(1)
 eliminate_from_panel = _eliminator(LANES)

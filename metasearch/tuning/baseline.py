@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from random import Random
 
 from metasearch.config import default_searcher
-from metasearch.engine.archive import Archive
 from metasearch.engine.capabilities import BlackBox
+from metasearch.engine.leaders import Leaders
 from metasearch.engine.problem import Problem
 from metasearch.exact import enumeration
-from metasearch.exact.branch_and_bound import can_bound
 from metasearch.exact.exhaustive import bounded
+from metasearch.exact.misfits import can_bound
 from metasearch.records.study import Best, Plan, Reference
 from metasearch.tuning.cases import Case, seed_for
 from metasearch.tuning.request import Entry, Request
@@ -89,14 +89,15 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
     sizes = TIERS[plan.economy]
     space, objective = problem.space, problem.objective
     share = _SHARE * (index + 1) / len(runner.problems)
-    archive, proven = Archive(problem), False
+    archive, proven = Leaders(problem), False
     at_budget: list[float] = []
-    if can_bound(objective) and space.n_bits <= _MOST_BITS_TO_PROVE:
-        archive, bound, _ = bounded(
-            problem, _EFFORT, runner.jobs, runner.progress, spending.deadline(share)
-        )
-        proven = bound is None
-    elif _worth_enumerating(runner, problem, probed, plan):
+    enumerable = _worth_enumerating(runner, problem, probed, plan)
+    # A likelihood's table of scores also spares the trials their fits.
+    if _worth_bounding(problem) and (objective._cheap or not enumerable):
+        deadline = spending.deadline(share)
+        found = bounded(problem, archive, _EFFORT, runner.jobs, runner.progress, deadline)
+        proven = found.bound is None
+    elif enumerable:
         runner.progress.begin(f"Scoring every subset of {name}", space.n_subsets)
         scores = enumeration.every_score(
             problem,
@@ -144,6 +145,13 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
         tie=tie,
         usual_gap=statistics.median(at_budget or [loss]) - loss,
     )
+
+
+def _worth_bounding(problem: Problem) -> bool:
+    """Dropping a feature drops all that need it, so those count for less."""
+    space = problem.space
+    most = _MOST_BITS_TO_PROVE * (2 if space.heredity else 1)
+    return can_bound(problem.objective) and space.n_bits <= most
 
 
 def _worth_enumerating(runner: Runner, problem: Problem, probed: Probe, plan: Plan) -> bool:

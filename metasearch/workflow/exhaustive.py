@@ -15,18 +15,21 @@ from metasearch.workflow.search import warn
 def exhaustive(
     objective: Objective,
     *,
+    top: int | None = None,
     jobs: int = 1,
-    effort: float = 1.0,
+    effort: float | None = None,
+    timeout: float | None = None,
     max_hours: float = 1.0,
     cache: str | os.PathLike[str] | None = None,
     call_timeout: float | None = None,
     **constraints: Unpack[Constraints],
 ) -> Baseline:
-    """Prove the best subset: by branch and bound for `OLS`, otherwise by scoring them all.
+    """Prove the best subset, or the `top` best: by branch and bound, or by scoring them all.
 
-    Branch and bound gives up after `effort` (1 is some 20 seconds of one core, counted in work
-    rather than time) and returns the best known with a bound. An enumeration that would outlast
-    `max_hours` is refused.
+    Branch and bound is for the criteria and `Projection`. It gives up after `timeout` seconds or
+    after `effort` (1 is some 20 seconds of one core, counted in work rather than time; that is
+    the limit if neither is given), and returns the best known with a bound. An enumeration that
+    would outlast `max_hours` is refused.
 
     >>> from sklearn.datasets import load_diabetes
     >>> from metasearch import OLS
@@ -35,6 +38,6 @@ def exhaustive(
     (['sex', 'bmi', 'bp', 's3', 's5'], True)
     """
     problem = pose(objective, cache, call_timeout, **constraints)
-    baseline = settle(problem, jobs, effort, max_hours, Progress())
+    baseline = settle(problem, jobs, effort, max_hours, Progress(), timeout, top)
     warn(baseline.notes)
     return baseline

@@ -26,6 +26,7 @@ class OLS(Objective):
     """BIC, AIC, EBIC or adjusted R² of a least-squares fit, as statsmodels defines them.
 
     A text or categorical column is one feature. A gap in a numeric column gets its median.
+    `sample_weight` is relative, and `freq_weights` say how often each row occurred.
 
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True)
@@ -38,7 +39,15 @@ class OLS(Objective):
     _wide = 0
     route = "compiled least squares on the Gram matrix"
 
-    def __init__(self, X: Any, y: Any, criterion: str = "bic", *, sample_weight: Any = None):
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        criterion: str = "bic",
+        *,
+        sample_weight: Any = None,
+        freq_weights: Any = None,
+    ) -> None:
         # Imported here, so that workers which only unpickle an objective never load pandas.
         from metasearch.data import encoding
         from metasearch.objectives.criteria.factorising import factorise
@@ -47,7 +56,9 @@ class OLS(Objective):
             raise unknown("criterion", criterion, _NAMES)
         X = encoding.as_table(X)
         y = encoding.as_vector(y, X.shape[0], "The target", numeric=True)
-        weights = encoding.as_weights(sample_weight, len(y))
+        if (counted := freq_weights is not None) and sample_weight is not None:
+            raise MetasearchError("Pass sample_weight or freq_weights, not both.")
+        weights = encoding.as_weights(freq_weights if counted else sample_weight, len(y))
         if weights is not None and not weights.all():
             X, y, weights = encoding.take_rows(X, weights > 0), y[weights > 0], weights[weights > 0]
         if len(y) < 3:
@@ -63,20 +74,25 @@ class OLS(Objective):
         self.feature_names = encoding.names_of(X)
         self._logarithmic = criterion != "adj-r2"
         self.direction = "minimize" if self._logarithmic else "maximize"
-        self._resolution = max(1e-7, 1e-13 * len(y)) if self._logarithmic else 1e-11
-        self._n_rows, n_columns = design.matrix.shape
+        self._weighs_evidence = self._logarithmic
+        self._n_rows: float = float(len(y))
+        if counted and weights is not None:
+            self._n_rows = penalties.count_rows(weights)
+        self._resolution = max(1e-7, 1e-13 * self._n_rows) if self._logarithmic else 1e-11
+        n_columns = design.matrix.shape[1]
         self._n_bytes = (self.n_features + 7) // 8
         self._starts, self._widths = design.starts, Widths(design.starts)
         self._wide = self._widths.features
         self._cheap = self._wide.bit_count() <= FEW_CATEGORICALS
         self._absorbed: Kept[Floats] = Kept(2 * (len(self._widths.narrow) + 2) ** 2)
-        self._too_many_for_t_values = min(self._n_rows / 2, _MOST_RANKED_BY_COST)
+        self._too_many_for_t_values = min(len(y) / 2, _MOST_RANKED_BY_COST)
         self._size_limits = 0, penalties.size_cap(self._n_rows, n_columns)
+        kind = "ols by frequency" if counted else "ols"
         self._digest = encoding.digest(
-            "ols", criterion, self.feature_names, design.starts, design.matrix, y, weights
+            kind, criterion, self.feature_names, design.starts, design.matrix, y, weights
         )
         width = n_columns + 1
-        depth = min(self._n_rows, width)
+        depth = min(len(y), width)
         self._model = ols_kernel.empty_model(self._n_rows, self._logarithmic, width, depth)
         gram, root, noise, by_rank = self._parts_of_model()
         with one_blas_thread():
@@ -85,7 +101,7 @@ class OLS(Objective):
         if self._logarithmic:
             by_rank[:] = penalties.size_penalties(criterion, self._n_rows, n_columns)
             by_rank += self._n_rows * (math.log(2 * math.pi * total / self._n_rows) + 1)
-            by_rank -= 0 if weights is None else np.log(weights).sum()
+            by_rank -= 0 if weights is None or counted else np.log(weights).sum()
         else:
             freedom = self._n_rows - 1.0 - np.arange(n_columns + 1)
             by_rank[:] = (self._n_rows - 1) / np.where(freedom > 0, freedom, np.nan)
@@ -97,7 +113,7 @@ class OLS(Objective):
         """Scores `factor` times the log of the residual, plus `by_rank`. The target is last."""
         ols = cls.__new__(cls)
         ols.feature_names, ols._resolution = like.feature_names, like._resolution
-        ols._logarithmic, ols._n_rows, ols._starts = True, factor, starts
+        ols._logarithmic, ols._n_rows, ols._starts = True, float(factor), starts
         ols._n_bytes = (like.n_features + 7) // 8
         ols._model = ols_kernel.empty_model(factor, True, len(gram), len(gram))
         scaled, root, noise, charges = ols._parts_of_model()
@@ -214,7 +230,7 @@ class OLS(Objective):
             ]
         if rank > self._n_rows / 2 and self._n_rows > 10:
             return [
-                f"The model has {rank} coefficients for {self._n_rows} rows and probably fits "
+                f"The model has {rank} coefficients for {self._n_rows:.0f} rows and probably fits "
                 "noise. Try the ebic criterion, or a limit on the number of features."
             ]
         return []

@@ -5,15 +5,27 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from metasearch.support.errors import MetasearchError
+
 NAMES = {"bic": "BIC", "aic": "AIC", "ebic": "EBIC"}
 #: Models this close under a criterion are commonly held to be equally well supported.
 MARGIN = 2.0, "2 points"
 
 
-def size_penalties(criterion: str, n_rows: int, n_columns: int) -> NDArray[np.float64]:
-    """The charge for each rank of the chosen columns, the intercept being one more parameter."""
+def size_penalties(
+    criterion: str,
+    n_rows: float,
+    n_columns: int,
+    n_predictors: int = 1,
+    events: float | None = None,
+) -> NDArray[np.float64]:
+    """The charge for each rank of the chosen columns, the intercept being one more parameter.
+
+    A survival model has no intercept, and its `events` are its sample size.
+    """
     ranks = np.arange(n_columns + 1)
-    penalties = (ranks + 1) * (2.0 if criterion == "aic" else math.log(n_rows))
+    parameters = n_predictors * (ranks + (events is None))
+    penalties = parameters * (2.0 if criterion == "aic" else math.log(events or n_rows))
     if criterion == "ebic":
         log_choices = np.cumsum(np.log((n_columns + 1 - ranks[1:]) / ranks[1:]))
         penalties[1:] += 2 * log_choices
@@ -21,6 +33,15 @@ def size_penalties(criterion: str, n_rows: int, n_columns: int) -> NDArray[np.fl
     return np.where(ranks + 1 < n_rows, penalties, np.nan)
 
 
-def size_cap(n_rows: int, n_columns: int) -> int | None:
+def count_rows(frequencies: NDArray[np.float64]) -> float:
+    if (total := float(frequencies.sum())) < 3:
+        raise MetasearchError(
+            f"A regression needs at least 3 rows, and there are {total:g}. Frequency weights count "
+            "rows, so do not scale them to add up to 1."
+        )
+    return total
+
+
+def size_cap(n_rows: float, n_columns: int) -> int | None:
     """Near saturation the likelihood grows without bound, so wide tables get n / ln(n)."""
     return int(n_rows / math.log(n_rows)) if n_columns >= n_rows - 1 else None

@@ -1,0 +1,68 @@
+"""The few best subsets of any size, and the weight that each deserves."""
+
+import math
+
+import numpy as np
+
+from metasearch.engine.archive import Archive
+from metasearch.engine.problem import Problem
+from metasearch.engine.result import Weighted
+
+
+class Leaders(Archive):
+    """An archive that also keeps the `count` best. Of two that tie, the smaller is ahead."""
+
+    def __init__(self, problem: Problem, count: int = 1) -> None:
+        super().__init__(problem)
+        self.count = count
+        #: Each mask's loss, size and score. It is sorted and cut only when that is needed.
+        self._entries: dict[int, tuple[float, int, float]] = {}
+        self._sorted, self._worst = True, math.inf
+
+    def offer(self, mask: int, size: int, score: float, loss: float) -> bool:
+        if loss < self._worst + self._resolution and mask not in self._entries:
+            self._entries[mask], self._sorted = (loss, size, score), False
+            if len(self._entries) > 2 * self.count + 100:
+                self.ranked()
+        return super().offer(mask, size, score, loss)
+
+    def ranked(self) -> list[int]:
+        """Best first. The first is the archive's best."""
+        if not self._sorted:
+            entries, best, tie = self._entries, self.best_mask(), -math.inf
+            loss, score, _ = self.by_size[self.best_size()]
+            entries[best], places = (loss, self.best_size(), score), {}
+            for mask in sorted(entries, key=entries.__getitem__):
+                loss, size, _ = entries[mask]
+                tie = loss if loss > tie + self._resolution else tie
+                places[mask] = mask != best, tie, size
+            order = sorted(entries, key=places.__getitem__)[: self.count]
+            self._entries, self._sorted = {mask: entries[mask] for mask in order}, True
+            self._worst = entries[order[-1]][0] if len(order) == self.count else math.inf
+        return list(self._entries)
+
+    def bar(self) -> tuple[float, int]:
+        """The loss and size that a subset has to beat to be among them."""
+        ranked = self.ranked()
+        return self._entries[ranked[-1]][:2] if len(ranked) == self.count else (math.inf, 0)
+
+    def weighted(self) -> list[Weighted]:
+        """By the odds that a criterion stands for. Other scores give none, so all weigh alike."""
+        ranked = self.ranked()
+        losses = np.array([self._entries[mask][0] for mask in ranked])
+        odds = np.exp((losses.min() - losses) / 2 * self._problem.objective._weighs_evidence)
+        subsets = (self.describe(mask, self._entries[mask][2]) for mask in ranked)
+        return [
+            Weighted(one.mask, one.features, one.score, weight, cost=one.cost)
+            for one, weight in zip(subsets, (odds / odds.sum()).tolist(), strict=True)
+        ]
+
+    def top(self) -> dict:
+        """The fields `top` and `inclusion` of a result."""
+        top = self.weighted()
+        shares = np.minimum(sum(one.weight * one.mask for one in top), 1.0).tolist()
+        return {
+            "top": top,
+            "inclusion": dict(zip(self._problem.space.names, shares, strict=True)),
+            "_by_evidence": self._problem.objective._weighs_evidence,
+        }

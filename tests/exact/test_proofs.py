@@ -1,0 +1,67 @@
+"""Branch and bound against enumeration. METASEARCH_SEEDS=20 takes twenty times the problems."""
+
+import math
+import os
+
+import pytest
+from exact.oracle import awkward_problem, statsmodels_case
+
+import metasearch as ms
+from metasearch.engine.leaders import Leaders
+from metasearch.engine.problem import Problem
+from metasearch.exact import branch_and_bound
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+TIMES = int(os.environ.get("METASEARCH_SEEDS", 1))
+
+
+@pytest.mark.parametrize("seed", range(15 * TIMES))
+def test_the_top_subsets_are_those_of_statsmodels(seed):
+    case = statsmodels_case(seed)
+    penalty = case.constraints.get("penalty", 0)
+    losses = sorted(score + penalty * len(subset) for subset, score in case.scores.items())
+    best, five = (ms.exhaustive(case.objective, top=top, **case.constraints) for top in (None, 5))
+    assert best.proven and five.proven and best.bound == pytest.approx(losses[0], abs=1e-4)
+    assert len({tuple(one.features) for one in five.top}) == min(5, len(losses))
+    for one, loss in zip(five.top, losses, strict=False):
+        assert one.score == pytest.approx(case.scores[tuple(one.features)], abs=1e-4)
+        assert one.score + penalty * len(one.features) == pytest.approx(loss, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(200 * TIMES))
+def test_branch_and_bound_equals_enumeration_from_the_worst_start(seed, monkeypatch):
+    if seed % 2:  # Small tasks hand many open nodes back from the kernels.
+        monkeypatch.setattr(branch_and_bound, "_LEAST_WORK", 500)
+        monkeypatch.setattr(branch_and_bound, "_LEAST_FITS", 0)
+    # Looking around at the start would find most of the leaders without the tree.
+    look_around = branch_and_bound.Proof._look_around
+    monkeypatch.setattr(
+        branch_and_bound.Proof,
+        "_look_around",
+        lambda proof, go_on: proof.nodes and look_around(proof, go_on),
+    )
+    objective, constraints = awkward_problem(seed)
+    try:
+        problem = Problem(objective, **constraints)
+    except ms.MetasearchError as error:
+        assert "No subset" in str(error) or "needs it" in str(error)
+        return
+    space, count = problem.space, (1, 1, 7)[seed % 3]
+    scores = {mask: problem.score(mask) for mask in space.masks()}
+    losses = {mask: problem.loss(score, space.size(mask)) for mask, score in scores.items()}
+    ranked = sorted((mask for mask in losses if losses[mask] < math.inf), key=losses.get)
+    least, close = losses[ranked[0]], 10 * objective._resolution
+
+    leaders = Leaders(problem, count)
+    leaders.consider(ranked[-1], scores[ranked[-1]])
+    proof = branch_and_bound.Proof(problem, leaders)
+    for work in 1e6, 1e7:  # Wherever it is stopped, its bound is true.
+        proof.advance(work, 1, lambda: True)
+        if (bound := proof.bound()) is not None:
+            assert min(bound, leaders.best_loss) <= least + close
+    proof.advance(math.inf, 1, lambda: True)
+    assert proof.bound() is None
+    found = [losses[mask] for mask in leaders.ranked()]
+    assert found == pytest.approx([losses[mask] for mask in ranked[:count]], abs=close)
+    tied = [mask for mask in ranked if losses[mask] <= least + objective._resolution]
+    assert leaders.best_size() == min(map(space.size, tied))
