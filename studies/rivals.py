@@ -1,7 +1,7 @@
 """The shipped default beside other selectors, at equal calls, on the public tables.
 
 Regressions are scored by BIC, and classifications by the 5-fold accuracy of LDA on three quarters
-of the rows, drawn anew for each seed. Needs the abess and sklearn-genetic-opt packages.
+of the rows, drawn anew for each seed. Needs abess, and sklearn-genetic-opt 0.14 (Python 3.12).
 """
 
 from collections import Counter, defaultdict
