@@ -10,7 +10,9 @@ def flag(help: str, *names: str, panel: str | None = None, metavar: str | None =
     return typer.Option(*names, help=help, rich_help_panel=panel, metavar=metavar)
 
 
-Data = Annotated[str, typer.Argument(help="CSV, TSV, Parquet or Excel file; - for standard input.")]
+Data = Annotated[
+    str, typer.Argument(help="A CSV, Excel, Parquet, Feather or Stata table; - for standard input.")
+]
 StudyName = Annotated[str, typer.Argument(help="The study's name; `studies` lists them.")]
 Storage = Annotated[str, flag("SQLite file, or a postgresql+psycopg:// URL.", metavar="PATH|URL")]
 Seed = Annotated[int, flag("Seed of the searches, folds and models.")]

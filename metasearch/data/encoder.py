@@ -29,7 +29,7 @@ class Spelling(Plain):
     #: Of a text file. The decimal mark is only assumed for files with the same one.
     separator: str | None = None
     decimal: str | None = None
-    #: A currency or percent sign, or "" for none. None if the cells were not text.
+    #: A currency or percent sign, "h:mm" for times, or "" for none. None for stored numbers.
     unit: str | None = None
     date_order: str | None = None
     missing: tuple[str, ...] = ()

@@ -12,7 +12,8 @@ import pandas as pd
 from metasearch.data.encoder import Spelling
 from metasearch.data.limits import MAX_LEVELS
 from metasearch.data.names import listed
-from metasearch.io import dates, numbers
+from metasearch.data.targets import holds_classes
+from metasearch.io import clock, dates, numbers
 from metasearch.io.options import ReadOptions
 from metasearch.io.source import Source
 from metasearch.io.text_column import TextColumn, named_like_identifier
@@ -33,6 +34,8 @@ class ColumnJudge:
     needed: set[str]  # never set aside
     unnamed: set[str]
     table_marks: set[str]  # the decimal marks that some column proves
+    #: The column that keeps rows together. Its months or times are only names.
+    groups: str | None = None
     marks: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     #: Those found so far, and any that are known from an earlier file.
@@ -56,7 +59,7 @@ class ColumnJudge:
     def _remark(self, text: str, name: str) -> None:
         self._remarks[text].append(name)
 
-    def _sets_aside(self, name: str, reason: str) -> bool:
+    def sets_aside(self, name: str, reason: str) -> bool:
         if name not in self.needed:
             self._remark(f"Set aside as {reason}: {{}} (--keep).", name)
         return name not in self.needed
@@ -72,12 +75,12 @@ class ColumnJudge:
     def from_numbers(self, name: str, values: np.ndarray) -> Values | None:
         values[np.isin(values, numbers.sentinels(self.options.missing))] = np.nan
         gaps = np.isnan(values)
-        if gaps.all() and self._sets_aside(name, "empty"):
+        if gaps.all() and self.sets_aside(name, "empty"):
             return None
         present = values[~gaps] if gaps.any() else values
         whole = bool((present == np.rint(present)).all())
         if whole and self._identifier_name(name):
-            if len(np.unique(present)) == len(present) and self._sets_aside(name, "identifiers"):
+            if len(np.unique(present)) == len(present) and self.sets_aside(name, "identifiers"):
                 return None
             if name not in self.needed | self.unnamed:
                 self._remark("Used as numbers, though named like identifiers: {} (--drop).", name)
@@ -94,14 +97,14 @@ class ColumnJudge:
         if name in self.options.numeric:
             return self.as_numbers(name, words)
         if words.gap.all():
-            return None if self._sets_aside(name, "empty") else np.full(len(words.codes), np.nan)
-        if words.stored_as_category and name != self.target:
+            return None if self.sets_aside(name, "empty") else np.full(len(words.codes), np.nan)
+        if words.stored_as_category and not self._wants_its_numbers(name, words):
             return self._categories(name, words)
         self.check_no_total(name, words)
         measured = words.proven_marks and words.numeric[~words.gap].all()
         identifies = self._identifier_name(name) and words.all_different and not measured
         dated = dates.look_like_dates(words.distinct).to_numpy(bool) & ~words.gap
-        if identifies and not dated.any() and self._sets_aside(name, "identifiers"):
+        if identifies and not dated.any() and self.sets_aside(name, "identifiers"):
             return None
         if name != self.target:
             compact = words.distinct.str.fullmatch(dates.COMPACT).to_numpy(bool)
@@ -109,17 +112,32 @@ class ColumnJudge:
                 dated = compact
             if words.mostly(dated):
                 return self.as_dates(name, words, dated)
+        if name not in (self.target, self.groups):
+            if words.mostly(words.monthly) and not dates.are_seasons(words.distinct):
+                return self.as_months(name, words)
+            if words.mostly(clock.look_like_times(words.distinct) & ~words.gap):
+                return self.as_hours(name, words)
         padded = words.distinct.str.fullmatch(numbers.ZERO_PADDED).any() and not words.proven_marks
         if words.mostly(words.numeric) and (name == self.target or not padded):
             return self.as_numbers(name, words)
-        if words.free_text and self._sets_aside(name, "free text or labels"):
+        if words.free_text and self.sets_aside(name, "free text or labels"):
             return None
         if padded:
             self._remark("Read as codes for their leading zeros: {} (--numeric).", name)
         return self._categories(name, words)
 
+    def _wants_its_numbers(self, name: str, words: TextColumn) -> bool:
+        """Of a stored category. Numbers order rows in time, and serve for classes such as 0, 1."""
+        if name != self.target:
+            return name in self.roles and words.stored_as_numbers
+        if not words.numeric[~words.gap].all():
+            return True  # It is judged by its words, like any target.
+        return holds_classes(numbers.parse(words.bare, ".")[words.codes], name=name)
+
     def check_no_total(self, name: str, words: TextColumn) -> None:
-        total = words.distinct.str.fullmatch(r"(?i)(?:grand )?totals?:?").to_numpy(bool)
+        total = words.distinct.str.fullmatch(
+            r"(?i)(?:grand |sub)?(?:total|sum)s?(?: \d{4})?:?"
+        ).to_numpy(bool)
         if total[words.codes[-1]] and words.counts[total].sum() == 1:
             raise self.refusal(
                 name,
@@ -233,21 +251,44 @@ class ColumnJudge:
         if order:
             self.date_orders[name] = order
         times = dates.parse(spelled, order or "dmy").reindex(words.distinct.index).to_numpy()
-        if (stray := np.isnat(times) & ~words.gap).any():
-            raise self.refusal(
-                name,
-                words,
-                stray,
-                "which is not a date like the others. Correct the cell, name it in --missing, "
-                f"check --date-order, or pass --categorical {name}.",
-            )
+        self._check_all_are("date", name, words, ~np.isnat(times), "check --date-order, ")
         self._remark(
             f"Dates, read as {order}: {{}} (--date-order)." if order else "Dates: {}.", name
         )
         return times[words.codes]
 
+    def as_months(self, name: str, words: TextColumn) -> Values:
+        self._check_all_are("month", name, words, words.monthly)
+        self._remark("Months or quarters, as their first days: {} (--categorical).", name)
+        days = dates.parse(dates.first_days(words.distinct[words.monthly]), "dmy")
+        return days.reindex(words.distinct.index).to_numpy()[words.codes]
+
+    def as_hours(self, name: str, words: TextColumn) -> Values:
+        hours = np.where(words.gap, np.nan, clock.hours(words.distinct))
+        self._check_all_are("time", name, words, ~np.isnan(hours))
+        if (doubtful := clock.in_doubt(words.distinct, hours)).any():
+            rest = "which could be hours or minutes. Write every time as h:mm:ss."
+            raise self.refusal(name, words, doubtful, rest)
+        self._remark("Times, counted in hours: {} (--categorical).", name)
+        self.units[name] = clock.UNIT
+        return hours[words.codes]
+
+    def _check_all_are(
+        self, kind: str, name: str, words: TextColumn, fit: np.ndarray, cure: str = ""
+    ) -> None:
+        if (stray := ~fit & ~words.gap).any():
+            # A model's columns are settled, so `predict` has no --categorical.
+            last = f"pass --categorical {name}" if self.target else "empty it"
+            raise self.refusal(
+                name,
+                words,
+                stray,
+                f"which is not a {kind} like the others. Correct the cell, name it in --missing, "
+                f"{cure}or {last}.",
+            )
+
     def from_times(self, name: str, times: pd.Series) -> Values | None:
-        if times.isna().all() and self._sets_aside(name, "empty"):
+        if times.isna().all() and self.sets_aside(name, "empty"):
             return None
         self._remark("Dates: {}.", name)
         return pd.to_datetime(times, utc=True).dt.tz_localize(None).to_numpy()

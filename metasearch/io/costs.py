@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from metasearch.data.names import folded, own_spelling
+from metasearch.io.charset import UnknownEncodingError
 from metasearch.io.columns import ColumnJudge
+from metasearch.io.formats import opened
 from metasearch.io.options import ReadOptions
-from metasearch.io.reading import opened
 from metasearch.io.source import Source
 from metasearch.io.text_column import TextColumn, as_text
 from metasearch.support.errors import MetasearchError
@@ -18,12 +19,19 @@ from metasearch.support.errors import MetasearchError
 _LAYOUT = "It needs a row for each feature, with its name and its cost, as in: age,1.5"
 
 
-def read_costs(path: str, known: Collection[str]) -> dict[str, float]:
-    """From a table of names and costs, or a JSON object. Names get the spelling of `known`."""
+def read_costs(path: str, known: Collection[str], encoding: str | None = None) -> dict[str, float]:
+    """From a table of names and costs, or a JSON object. Names get the spelling of `known`.
+
+    `encoding` is that of the main table. It is for costs whose own is in doubt.
+    """
     try:
         is_json = Path(path).suffix.lower() == ".json"
+        try:
+            pairs = _json_pairs(path) if is_json else _table_pairs(path, known, None)
+        except UnknownEncodingError:
+            pairs = _table_pairs(path, known, encoding)
         costs: dict[str, float] = {}
-        for typed, cost in _json_pairs(path) if is_json else _table_pairs(path, known):
+        for typed, cost in pairs:
             name = own_spelling(typed, known)
             if costs.setdefault(name, cost) != cost:
                 raise MetasearchError(f"{name!r} has two costs. Remove one.")
@@ -32,7 +40,7 @@ def read_costs(path: str, known: Collection[str]) -> dict[str, float]:
     return costs
 
 
-def _json_pairs(path: str) -> tuple[tuple[str, float], ...]:
+def _json_pairs(path: str) -> list[tuple[str, float]]:
     try:
         pairs = json.loads(Path(path).expanduser().read_bytes(), object_pairs_hook=tuple)
     except OSError as error:
@@ -41,11 +49,13 @@ def _json_pairs(path: str) -> tuple[tuple[str, float], ...]:
         raise MetasearchError(f"it is not JSON ({error}).") from error
     if not isinstance(pairs, tuple):
         raise MetasearchError('it must be one object, as in {"age": 1.5}.')
-    return pairs
+    return list(pairs)
 
 
-def _table_pairs(path: str, known: Collection[str]) -> list[tuple[str, float]]:
-    with opened(path, None, ReadOptions()) as source:
+def _table_pairs(
+    path: str, known: Collection[str], encoding: str | None
+) -> list[tuple[str, float]]:
+    with opened(path, None, ReadOptions(encoding=encoding)) as source:
         batches = list(source.batches(range(len(source.names))))
     lines = [line for batch in batches for line in batch.lines.tolist()]
     columns = [

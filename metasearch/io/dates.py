@@ -3,7 +3,13 @@
 import pandas as pd
 
 _TIME = r"(?:[T ,]+\d{1,2}:\d\d.*)?"
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MONTH = rf"(?i:{_MONTHS})[a-zA-Z]*\.?"
+# Without a day beside it, only a month's own name will do: "Marketing 2020" is none.
+_MONTH_ALONE = (
+    rf"(?i:{_MONTHS}|january|february|march|april|june|july|august|sept|september|october"
+    r"|november|december)\.?"
+)
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?:\d{4}|\d\d)"
 _YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
@@ -13,9 +19,42 @@ _NAMED = rf"(?:[A-Za-z]{{3,9}},? )?(?:{_DAY}[- /]?{_MONTH}[- /,]*|{_MONTH} {_DAY
 _PARTS = r"^(?P<first>\d{1,2})[-/.](?P<second>\d{1,2})[-/.](?P<year>\d{4}|\d\d)(?P<time>.*)"
 COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
 
+_FULL_YEAR = r"(?P<year>(?:1[7-9]|2[01])\d\d)"
+_MONTH_NUMBER = r"(?P<month>0?[1-9]|1[0-2])"
+_PERIODS = (
+    rf"{_FULL_YEAR}[-/Mm]{_MONTH_NUMBER}",
+    rf"{_MONTH_NUMBER}[-/]{_FULL_YEAR}",
+    rf"(?P<name>{_MONTH_ALONE})[- /,]*{_FULL_YEAR}",
+    rf"{_FULL_YEAR}[- /](?P<name>{_MONTH_ALONE})",
+    rf"{_FULL_YEAR}[- ]?[Qq](?P<quarter>[1-4])",
+    rf"[Qq](?P<quarter>[1-4])[- /]{_FULL_YEAR}",
+)
+
 
 def look_like_dates(words: pd.Series) -> pd.Series:
     return words.str.fullmatch(f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME}")
+
+
+def first_days(words: pd.Series) -> pd.Series:
+    """Of months and quarters, such as 2020-01 and 2020Q1, as dates; other words are left out."""
+    words = words[words.str.contains(r"\d{4}")]
+    days = [words[:0]]
+    for period in _PERIODS if len(words) else ():
+        if not (spelled_so := words.str.fullmatch(period)).any():
+            continue
+        parts = words[spelled_so].str.extract(f"^{period}$")
+        if "name" in parts:
+            parts["month"] = [_MONTHS.index(name[:3].lower()) // 4 + 1 for name in parts["name"]]
+        if "quarter" in parts:
+            parts["month"] = 3 * parts["quarter"].astype(int) - 2
+        days.append(parts["year"] + "-" + parts["month"].astype(int).astype("str") + "-1")
+    return pd.concat(days)
+
+
+def are_seasons(words: pd.Series) -> bool:
+    """2010-11 and 2011-12 run from one year into the next."""
+    parts = words.str.extract(r"^(\d{4})[-/](\d\d)$").dropna().astype(int)
+    return len(parts) > 1 and bool(((parts[0] + 1) % 100 == parts[1]).all())
 
 
 def order_matters(words: pd.Series) -> pd.Series:

@@ -7,67 +7,74 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TextIO
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from metasearch.io.charset import decoding, encoding_of
+from metasearch.io.content import SMALL_FILE_BYTES, Content
 from metasearch.io.header import SAMPLE_ROWS, Row, filled, mentions, take_header, usual_width
 from metasearch.io.options import ReadOptions
-from metasearch.io.source import SMALL_FILE_BYTES, Batch, Content, Source, check_size
+from metasearch.io.row_names import has_row_names
+from metasearch.io.source import Batch, Source, check_size
 from metasearch.support.errors import MetasearchError
 
 BLOCK_CHARACTERS = 4 << 20
 # The comma is last, to lose ties: it also occurs inside numbers and names.
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_NAMES = SEPARATORS | {" ": "space"}
 
 
 class Delimited(Source):
+    flags = ("separator", "encoding", "header_row")
     unit = "line"
     separator: str
 
     def __init__(self, content: Content, target: str | None, options: ReadOptions) -> None:
         self._content = content
-        self._encoding = options.encoding or _encoding(content)
         self.notes = []
+        head = content.head(SMALL_FILE_BYTES)
+        self._encoding = options.encoding or encoding_of(head, content.name, self.notes)
         csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
         with self._text() as text:
             lines = list(islice(text, max(options.header_row or 0, 0)))
             lines += text.readlines(BLOCK_CHARACTERS)[:SAMPLE_ROWS]
+        lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]  # A codec may keep it.
         self.separator = _separator(options.separator, lines, target)
         rows = _sample(lines, self.separator)
         header_line = take_header(self, rows, target, options.header_row)
         reader = _reader(lines[header_line - 1 :], self.separator)
         next(reader)
         self._lines_to_skip = header_line - 1 + reader.line_num
-        self._width = max(len(self.names), usual_width([r for r in rows if r[0] > header_line]))
-        check_size(self._estimated_rows(), len(self.names))
+        body = [row for row in rows if row[0] > header_line]
+        if has_row_names((header_line, dict(rows)[header_line]), body, lines, self.separator):
+            self.names.insert(0, "")
+            self.row_labels = frozenset([0])
+            self.notes.append("The header is one name short, so each row begins with its own name.")
+        self._width = max(len(self.names), usual_width(body))
+        line_ends = max(head.count(b"\n"), head.count(b"\r"))
+        check_size(line_ends * content.size // len(head), len(self.names))
         self.description = (
-            f"{SEPARATORS.get(self.separator, repr(self.separator))}-separated "
+            f"{_NAMES.get(self.separator, repr(self.separator))}-separated "
             f"{self._encoding.lower()} text; --separator, --encoding"
         )
 
-    def _estimated_rows(self) -> int:
-        head = self._content.head(SMALL_FILE_BYTES)
-        return max(head.count(b"\n"), head.count(b"\r")) * self._content.size // len(head)
-
     @contextmanager
     def _text(self) -> Iterator[TextIO]:
-        try:
-            with self._content.open() as raw, io.TextIOWrapper(raw, self._encoding) as text:
-                yield text
-        except (UnicodeError, LookupError) as error:
-            raise MetasearchError(
-                f"Cannot read {self._content.name} as {self._encoding} text. "
-                "Name its encoding, as in --encoding cp1252."
-            ) from error
+        with (
+            decoding(self._content.name, self._encoding),
+            self._content.open() as raw,
+            io.TextIOWrapper(raw, self._encoding) as text,
+        ):
+            yield text
 
-    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+    def _batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         with self._text() as text:
             line = 1 + len(list(islice(text, self._lines_to_skip)))
             while block := text.readlines(BLOCK_CHARACTERS):
+                if self.row_labels:  # R writes a quote inside a cell as \".
+                    block = [row.replace('\\"', '""') for row in block]
                 if columns := self._regular(block):
                     lines = np.arange(line, line + len(block))
                 else:
@@ -144,19 +151,12 @@ class Delimited(Source):
         if trailing or (len(cells) == width and cells[-1].strip()):
             return cells[:width]
         start = self.separator.join(cells)[:60]
+        unnamed = " If a column lacks its name, add it." * (len(cells) == self._width > width)
         raise MetasearchError(
             f"Line {line} has {len(cells)} cells, but the header has {width}: {start!r}. Mend or "
             "remove the line, quote cells that hold the separator, or check --separator and "
-            "--header-row."
+            "--header-row." + unnamed
         )
-
-
-def _encoding(content: Content) -> str:
-    head = content.head(SMALL_FILE_BYTES)
-    found = chardet.detect(head, max_bytes=SMALL_FILE_BYTES, include_encodings=ENCODINGS)
-    if found["encoding"] is None:
-        raise MetasearchError(f"{content.name} is not a CSV, TSV, Parquet or .xlsx table.")
-    return found["encoding"].replace("ascii", "utf-8")
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
@@ -190,4 +190,11 @@ def _separator(given: str | None, lines: list[str], target: str | None) -> str:
         even_rows = sum(len(cells) == width for _, cells in rows)
         return names_target, even_rows, not rows and separator == ","
 
-    return max(SEPARATORS, key=merit)
+    best = max(SEPARATORS, key=merit)
+    # Spaces are also inside names and words, so they count only where nothing else will do.
+    rows = _sample(lines, best)
+    if any(mentions(cells, target) for _, cells in rows):
+        return best
+    names_target, even_rows, _ = merit(" ")
+    spaced = even_rows >= len(rows) / 2 > 0 and (names_target or usual_width(rows) == 1)
+    return " " if spaced else best

@@ -3,51 +3,67 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
 import numpy as np
-import openpyxl
 import pyarrow as pa
+from openpyxl.reader.excel import ExcelReader
 
 from metasearch.data.names import listed, own_spelling
+from metasearch.io.content import Content
 from metasearch.io.header import SAMPLE_ROWS, mentions, take_header
+from metasearch.io.merged_cells import Grid, Merge, fill_across, fill_down, lowest_joined, merges_of
 from metasearch.io.options import ReadOptions
-from metasearch.io.source import Batch, Content, Source, check_size
+from metasearch.io.source import Batch, Source, check_size
 from metasearch.support.errors import MetasearchError
 
-SheetRow = tuple[int, Sequence[Any]]
 TOP_ROWS = 20  # where a sheet's header is looked for when choosing among sheets
 
 
 class Excel(Source):
+    flags = ("sheet", "header_row")
+
     def __init__(self, content: Content, target: str | None, options: ReadOptions) -> None:
         self.notes = []
         try:
             with content.open() as stream, warnings.catch_warnings(action="ignore"):
-                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-                rows = self._read_sheet(book, options.sheet, target)
+                reader = ExcelReader(stream, read_only=True, data_only=True)
+                reader.read()
+                title = self._title(reader.wb, options.sheet, target)
+                grid, merges = dict(_filled_rows(reader.wb[title])), merges_of(reader, title)
         except MetasearchError:
             raise
         except Exception as error:  # openpyxl lets the errors of zip and XML parsers through
             raise MetasearchError(
                 f"{content.name} is not a readable .xlsx workbook. Save it as .xlsx or CSV."
             ) from error
-        first_rows = rows[: SAMPLE_ROWS + (options.header_row or 0)]
-        widest = max((len(cells) for _, cells in first_rows), default=0)
-        sample = [(row, _padded(list(map(_text, cells)), widest, "")) for row, cells in first_rows]
-        header_row = take_header(self, sample, target, options.header_row)
-        self.header_hint += " If the table is on another sheet, pass --sheet."
-        body = [(row, cells) for row, cells in rows if row > header_row]
-        width = max([len(self.names), *(len(cells) for _, cells in body)])
+        self.description = f"sheet {title!r}; --sheet"
+        fill_down(grid, merges)
+        header_row = self._take_header(grid, merges, target, options.header_row)
+        body = {row: cells for row, cells in grid.items() if row > header_row}
+        fill_across(body, merges, {number for number, name in enumerate(self.names, 1) if name})
+        width = max([len(self.names), *map(len, body.values())])
         self.names = _padded(self.names, width, "")
-        self._rows = np.array([row for row, _ in body])
-        self.empty = frozenset(range(header_row + 1, rows[-1][0])) - set(self._rows.tolist())
-        columns = zip(*(_padded(cells, width, None) for _, cells in body), strict=True)
+        self._rows = np.array(list(body))
+        self.empty = frozenset(range(header_row + 1, max(grid))) - body.keys()
+        columns = zip(*(_padded(cells, width, None) for cells in body.values()), strict=True)
         self._columns = [_array(cells) for cells in columns]
 
-    def _read_sheet(self, book: Any, typed: str | None, target: str | None) -> list[SheetRow]:
+    def _take_header(
+        self, grid: Grid, merges: list[Merge], target: str | None, given: int | None
+    ) -> int:
+        first_rows = list(islice(grid.items(), SAMPLE_ROWS + max(given or 0, 0)))
+        widest = max((len(cells) for _, cells in first_rows), default=0)
+        sample = [(row, _padded(list(map(_text, cells)), widest, "")) for row, cells in first_rows]
+        row = take_header(self, sample, target, given)
+        if (lowest := lowest_joined(row, grid, merges)) != row:
+            row = take_header(self, sample, target, lowest)
+        self.header_hint += " If the table is on another sheet, pass --sheet."
+        return row
+
+    def _title(self, book: Any, typed: str | None, target: str | None) -> str:
         def merit(title: str) -> tuple[bool, bool]:
             top = [cells for _, cells in islice(_filled_rows(book[title]), TOP_ROWS)]
             tabular = [list(map(_text, cells)) for cells in top if len(cells) > 1]
@@ -60,15 +76,14 @@ class Excel(Source):
             title = max(titles, key=merit)
             if others := [other for other in titles if other != title]:
                 self.notes.append(f"Other sheets, not read: {listed(others)} (--sheet).")
-        self.description = f"sheet {title!r}; --sheet"
-        return list(_filled_rows(book[title]))
+        return title
 
-    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+    def _batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         if len(self._rows):
             yield Batch([self._columns[position] for position in positions], self._rows)
 
 
-def _filled_rows(sheet: Any) -> Iterator[SheetRow]:
+def _filled_rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
     sheet.reset_dimensions()  # the stored size is often wrong
     for row, values in enumerate(sheet.iter_rows(values_only=True), start=1):
         cells = list(values)
@@ -84,6 +99,9 @@ def _padded(cells: Sequence[Any], width: int, filler: str | None) -> list[Any]:
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, timedelta) and cell.days > 0:  # As the sheet shows it: 26:30:00.
+        hours, _, rest = str(cell - timedelta(cell.days)).partition(":")
+        return f"{24 * cell.days + int(hours)}:{rest}"
     return "" if cell is None else str(cell)
 
 

@@ -12,13 +12,17 @@ import pyarrow as pa
 
 from metasearch.data.encoder import Column
 from metasearch.data.names import folded, listed, own_spelling
-from metasearch.io import dates
+from metasearch.io import clock, dates
 from metasearch.io.columns import ColumnJudge, Values
+from metasearch.io.formats import opened, refuse_unused
 from metasearch.io.options import ReadOptions
-from metasearch.io.reading import holds_times, opened
+from metasearch.io.reading import holds_times
 from metasearch.io.source import Source
 from metasearch.io.text_column import TextColumn
+from metasearch.io.totals import leave_out_totals
 from metasearch.support.errors import MetasearchError
+
+_FIRST_COLUMNS = 3
 
 
 @dataclass
@@ -34,6 +38,7 @@ def read_new_rows(
     path: str, columns: Sequence[Column], options: ReadOptions, copy: Sequence[str] = ()
 ) -> NewRows:
     with opened(path, columns[0].name, options) as source:
+        refuse_unused(options, [source])
         names = source.all_named()
         present = set(map(folded, names))
         if absent := [column.name for column in columns if folded(column.name) not in present]:
@@ -47,16 +52,23 @@ def read_new_rows(
             raise MetasearchError(f"The table lacks {listed(lacking)}, which the model needs.")
         copy = [own_spelling(name, names) for name in copy]
         numeric = tuple(own_spelling(name, names) for name in options.numeric)
-        cells, lines, notes = _cells(source, list(dict.fromkeys([*own.values(), *copy])))
+        # A total's label and its other sums are likely to be in the first columns.
+        first = [name for name in names[:_FIRST_COLUMNS] if names.count(name) == 1]
+        wanted = list(dict.fromkeys([*own.values(), *copy, *first]))
+        cells, lines, notes = _cells(source, wanted)
+        known = columns[0].spelling
+        missing = (*known.missing, *(word.strip() for word in options.missing))
+        words = {name: TextColumn(cells[name], missing) for name in (*own.values(), *first)}
+        if leave_out_totals(source, [], words.values(), lines, options.decimal):
+            cells, lines, notes = _cells(source, wanted)
+            words = {name: TextColumn(cells[name], missing) for name in own.values()}
 
     spellings = {own[column.name]: column.spelling for column in columns}
-    known = columns[0].spelling
     options = replace(
         options,
-        missing=(*known.missing, *(word.strip() for word in options.missing)),
+        missing=missing,
         numeric=(*numeric, *(name for name in spellings if spellings[name].words_are_gaps)),
     )
-    words = {name: TextColumn(cells[name], options.missing) for name in spellings}
     numbers = [words[own[column.name]] for column in columns if column.kind == "number"]
     marks = set().union(*(column.proven_marks for column in numbers))
     if not marks and known.decimal and known.separator == source.separator:
@@ -113,7 +125,11 @@ def _values(
         if holds_times(cells):
             return judge.from_times(name, cells.to_pandas())
         dated = dates.look_like_dates(words.distinct) | words.distinct.str.fullmatch(dates.COMPACT)
+        if words.monthly.any() and not dated.any():
+            return judge.as_months(name, words)
         return judge.as_dates(name, words, dated.to_numpy(bool) & ~words.gap)
+    if column.spelling.unit == clock.UNIT:
+        return judge.as_hours(name, words)
     if pa.types.is_boolean(cells.type):
         return cells.cast(pa.float64()).to_numpy()
     stray = ~words.numeric & ~words.gap

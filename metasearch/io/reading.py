@@ -1,8 +1,7 @@
 """Reading a table into typed columns."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,10 +11,12 @@ import pyarrow as pa
 from metasearch.data.encoder import Spelling
 from metasearch.data.names import listed, own_spelling
 from metasearch.io.columns import ColumnJudge, doubts_points, may_hold_compact_dates
+from metasearch.io.formats import opened
 from metasearch.io.numbers import PlainNumbers
 from metasearch.io.options import ReadOptions
-from metasearch.io.source import Content, Source, check_size
+from metasearch.io.source import Source, check_size
 from metasearch.io.text_column import TextColumn
+from metasearch.io.totals import leave_out_totals
 from metasearch.support.errors import MetasearchError
 
 
@@ -41,52 +42,17 @@ def read_table(
     target: str | None,
     options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
     roles: Sequence[str] = (),
+    groups: str | None = None,
     keep: Sequence[str] = (),
     drop: Sequence[str] = (),
 ) -> Table:
     """Read a file, or standard input for "-".
 
-    `roles` (fold groups, time order, weights) are in the frame but are not features. `keep`
-    columns are never set aside. `drop` columns are not even checked.
+    `roles` (time order, weights) and the folds' `groups` are in the frame but are not features.
+    `keep` columns are never set aside. `drop` columns are not even checked.
     """
     with opened(source, target, options) as cells:
-        return _read(cells, target, options, roles, keep, drop)
-
-
-@contextmanager
-def opened(source: str, a_column: str | None, options: ReadOptions) -> Iterator[Source]:
-    """The name of `a_column` helps to find the sheet, the separator and the header."""
-    if options.decimal not in (None, ".", ","):
-        raise MetasearchError(f"--decimal takes a point or a comma, not {options.decimal!r}.")
-    if options.date_order not in (None, "dmy", "mdy"):
-        raise MetasearchError(f"--date-order takes dmy or mdy, not {options.date_order!r}.")
-    try:
-        yield _open(Content(source), a_column, options)
-    except (OSError, pa.ArrowException) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise MetasearchError(f"Cannot read {source}: {cause}.") from error
-
-
-def _open(content: Content, target: str | None, options: ReadOptions) -> Source:
-    signature = content.head(4)
-    if not signature:
-        raise MetasearchError(f"The table is empty: there is nothing in {content.name}.")
-    if signature == b"\xd0\xcf\x11\xe0":
-        raise MetasearchError(
-            f"{content.name} is an old or password-protected workbook. Save it as .xlsx or CSV."
-        )
-    # Each format imports its own library, which the others need not wait for.
-    if signature == b"PK\x03\x04":
-        from metasearch.io.excel import Excel
-
-        return Excel(content, target, options)
-    if signature == b"PAR1":
-        from metasearch.io.parquet import Parquet
-
-        return Parquet(content)
-    from metasearch.io.delimited import Delimited
-
-    return Delimited(content, target, options)
+        return _read(cells, target, options, roles, groups, keep, drop)
 
 
 def _read(
@@ -94,11 +60,14 @@ def _read(
     target: str | None,
     options: ReadOptions,
     roles: Sequence[str],
+    groups: str | None,
     keep: Sequence[str],
     drop: Sequence[str],
 ) -> Table:
     names = source.all_named()
     target = _target(source, names, target)
+    groups = groups and own_spelling(groups, names)
+    roles = [*roles, groups] if groups else roles
     roles, keep, drop, categorical, numeric = (
         tuple(own_spelling(name, names) for name in typed)
         for typed in (roles, keep, drop, options.categorical, options.numeric)
@@ -109,17 +78,19 @@ def _read(
     options = replace(options, categorical=categorical, numeric=numeric, missing=missing)
     wanted = _positions(names, set(drop) - {target, *roles})
     plain, cells, lines = _gather(source, wanted, target, options)
+    words = _words(cells, target, options)
+    if leave_out_totals(source, plain.values(), words.values(), lines, options.decimal):
+        # Once more, so that their labels and digits decide nothing.
+        plain, cells, lines = _gather(source, wanted, target, options)
+        words = _words(cells, target, options)
 
     notes = list(source.notes)
-    rows = _rows_with_target(target, cells[target], lines, source.unit, options)
+    rows = _rows_with_target(target, words[target], lines, source.unit, options)
     if not rows.all():
         notes.append(f"Dropped {(~rows).sum():,} of {len(rows):,} rows for their missing target.")
         cells = {name: column.filter(rows) for name, column in cells.items()}
-    words = {
-        name: TextColumn(cells.pop(name), missing)
-        for name, column in list(cells.items())
-        if name in (target, *categorical, *numeric) or not holds_times(column)
-    }
+        words = _words(cells, target, options)
+    cells = {name: column for name, column in cells.items() if name not in words}
     if not plain:
         _check_header_is_not_repeated(words, lines[rows], source.unit)
     marks = {"."} if any(column.proves_point for column in plain.values()) else set()
@@ -136,9 +107,13 @@ def _read(
 
     unnamed = {name for name, position in wanted.items() if not source.names[position]}
     needed = {target, *roles, *keep, *categorical, *numeric}
-    judge = ColumnJudge(source, options, lines[rows], target, set(roles), needed, unnamed, marks)
+    judge = ColumnJudge(
+        source, options, lines[rows], target, set(roles), needed, unnamed, marks, groups
+    )
     columns = {}
-    for name in wanted:
+    for name, position in wanted.items():
+        if position in source.row_labels and judge.sets_aside(name, "row labels"):
+            continue
         if name in plain:
             numbers = plain.pop(name).values()
             values = judge.from_numbers(name, numbers if rows.all() else numbers[rows])
@@ -216,6 +191,16 @@ def _gather(
     return plain, cells, np.concatenate(lines)
 
 
+def _words(
+    cells: dict[str, pa.ChunkedArray], target: str, options: ReadOptions
+) -> dict[str, TextColumn]:
+    return {
+        name: TextColumn(column, options.missing)
+        for name, column in cells.items()
+        if name in (target, *options.categorical, *options.numeric) or not holds_times(column)
+    }
+
+
 def _check_header_is_not_repeated(
     words: dict[str, TextColumn], lines: np.ndarray, unit: str
 ) -> None:
@@ -234,9 +219,8 @@ def holds_times(cells: pa.ChunkedArray) -> bool:
 
 
 def _rows_with_target(
-    target: str, cells: pa.ChunkedArray, lines: np.ndarray, unit: str, options: ReadOptions
+    target: str, words: TextColumn, lines: np.ndarray, unit: str, options: ReadOptions
 ) -> np.ndarray:
-    words = TextColumn(cells, options.missing)
     if target in options.categorical:
         gaps = words.blank
     elif target in options.numeric:

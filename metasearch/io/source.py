@@ -1,52 +1,14 @@
 """What every file format offers: column names, and rows that can be read again in batches."""
 
-import io
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from metasearch.data.limits import MAX_CELLS, MAX_COLUMNS
 from metasearch.support.errors import MetasearchError
-
-SMALL_FILE_BYTES = 32 << 20
-
-
-class Content:
-    """The input's bytes. A large file stays on disk, and must not change between readings."""
-
-    def __init__(self, source: str) -> None:
-        self.name = "standard input" if source == "-" else source
-        self._path = Path(source).expanduser().absolute()
-        self._held: bytes | None = None
-        if source == "-":
-            self._held = sys.stdin.buffer.read()
-        elif self._path.is_dir():
-            raise MetasearchError(f"{source} is a folder. Give the path of a table.")
-        else:
-            self._first_stamp = self._stamp()
-            if self._first_stamp[0] <= SMALL_FILE_BYTES:
-                self._held = self._path.read_bytes()
-        self.size = self._first_stamp[0] if self._held is None else len(self._held)
-
-    def _stamp(self) -> tuple[int, int]:
-        status = self._path.stat()
-        return status.st_size, status.st_mtime_ns
-
-    def open(self) -> BinaryIO:
-        if self._held is not None:
-            return io.BytesIO(self._held)
-        if not self._path.exists() or self._stamp() != self._first_stamp:
-            raise MetasearchError(f"{self.name} changed while it was in use. Run again.")
-        return self._path.open("rb")
-
-    def head(self, size: int) -> bytes:
-        with self.open() as stream:
-            return stream.read(size)
 
 
 class Batch(NamedTuple):
@@ -60,13 +22,27 @@ class Source(ABC):
     description: str
     #: Where rows without any cell were passed over, once the batches have been read.
     empty: frozenset[int] = frozenset()
+    #: Where rows stand that are not data, and are in no batch.
+    left_out: Sequence[int] = ()
+    #: The positions of columns that name the rows, and describe nothing.
+    row_labels: frozenset[int] = frozenset()
+    #: Which of the options that depend on the format apply to this one.
+    flags: tuple[str, ...] = ()
     unit = "row"
     separator: str | None = None
     header_hint = ""  # what to try when the target is not among the names
 
     @abstractmethod
+    def _batches(self, positions: Sequence[int]) -> Iterator[Batch]: ...
+
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
-        """All rows of the columns at `positions`, as the file has them."""
+        """The rows of the columns at `positions`, as the file has them."""
+        for batch in self._batches(positions):
+            kept = ~np.isin(batch.lines, self.left_out)
+            if kept.all():
+                yield batch
+            elif kept.any():
+                yield Batch([cells.filter(kept) for cells in batch.columns], batch.lines[kept])
 
     def all_named(self) -> list[str]:
         return [name or f"column {number}" for number, name in enumerate(self.names, start=1)]
@@ -74,6 +50,10 @@ class Source(ABC):
     def whole(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
         batches = [batch.columns for batch in self.batches(positions)] if positions else []
         return [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
 
 
 def check_size(rows: int, columns: int) -> None:

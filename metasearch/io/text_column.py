@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from metasearch.io import numbers
+from metasearch.io import dates, numbers
+from metasearch.io.source import is_number
 
 _IDENTIFIER_NAME = re.compile(
     r"(.* )?(id|uuid|guid)|id .*|(row|record|case|serial) ?(no|nr|num|number|names?)"
@@ -37,6 +38,7 @@ class TextColumn:
     def __init__(self, cells: pa.ChunkedArray, missing: tuple[str, ...]) -> None:
         self.stored_as_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
         self.stored_as_category = pa.types.is_dictionary(cells.type)
+        self.stored_as_numbers = is_number(getattr(cells.type, "value_type", cells.type))
         text = pc.utf8_trim_whitespace(as_text(cells))
         distinct = pc.unique(text)
         self.codes = pc.index_in(text, distinct).to_numpy()
@@ -68,6 +70,11 @@ class TextColumn:
         if not (self.stored_as_text and self.mostly(self.numeric)):
             return set()
         return {mark for mark, other in (".,", ",.") if (self.fits[mark] & ~self.fits[other]).any()}
+
+    @cached_property
+    def monthly(self) -> np.ndarray:
+        """Which words are months or quarters."""
+        return self.distinct.index.isin(dates.first_days(self.distinct).index) & ~self.gap
 
     @property
     def all_different(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, time
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,9 @@ def _write_text(
 ) -> None:
     separator = "," if Path(path).suffix.lower() == ".csv" else "\t"
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
+        # The writer quotes a cell's \r only if lines end in one, so it is cut off afterwards.
+        lines = SimpleNamespace(write=lambda line: stream.write(line.removesuffix("\r\n") + "\n"))
+        writer = csv.writer(lines, delimiter=separator, lineterminator="\r\n")
         writer.writerow(names)
         for columns in batches:
             writer.writerows(zip(*(as_text(cells).to_pylist() for cells in columns), strict=True))

@@ -82,5 +82,7 @@ def check_destination(
             # Standard input may be redirected from the very file.
             read = os.fstat(0) if source == "-" else Path(source).stat()
             same = os.path.samestat(read, output.stat())
+        if Path(source).is_dir() and Path(source).resolve() in output.resolve().parents:
+            raise MetasearchError(f"Cannot write {path}: it is inside the input {source}.")
         if same:
             raise MetasearchError(f"Cannot write {path}: it is the input. Choose another name.")

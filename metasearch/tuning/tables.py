@@ -7,6 +7,7 @@ from typing import Any
 
 from metasearch.config import Config
 from metasearch.engine.problem import Problem
+from metasearch.io.formats import foreign_options, refuse_unused
 from metasearch.records.selection import Estimate
 from metasearch.records.study import Best, Role, Study, Usage
 from metasearch.support.errors import MetasearchError
@@ -14,7 +15,7 @@ from metasearch.support.progress import Progress
 from metasearch.tuning.api import cache_beside, distinctly_named
 from metasearch.tuning.request import Request
 from metasearch.tuning.study import run_study
-from metasearch.workflow.dataset import Dataset, load
+from metasearch.workflow.dataset import Dataset, load, read_options
 from metasearch.workflow.demo import DEMO
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 from metasearch.workflow.search import solve
@@ -40,9 +41,10 @@ def tune_tables(
             "--test-size and --outer-folds take one table. For several, use --held-out."
         )
     datasets = [
-        load(path, options, honesty, cost, seed, progress, cache_beside(storage))
+        load(path, options, honesty, cost, seed, progress, cache_beside(storage), alone=False)
         for path, options in zip(every, options_per_table(problem, len(every)), strict=True)
     ]
+    refuse_unused(read_options(problem), [d.table.source for d in datasets])
     first, tuned = datasets[0], datasets[: len(paths)]
     entries: list[tuple[str, Role, Problem]] = [
         (d.name, "tuning", d.announced(progress)) for d in tuned
@@ -58,7 +60,9 @@ def tune_tables(
         )
 
     named = distinctly_named(entries)
-    usage = Usage(words=_words(paths[0], options_per_table(problem, len(every))[0], honesty, seed))
+    foreign: dict[str, Any] = dict.fromkeys(foreign_options(first.table.source))
+    own = dataclasses.replace(options_per_table(problem, len(every))[0], **foreign)
+    usage = Usage(words=_words(paths[0], own, honesty, seed))
     return run_study(
         Request(
             named, storage, seed=seed, progress=progress, assess=assess, usage=usage, **settings

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from metasearch.data import encoding
 from metasearch.data.names import own_spelling
 from metasearch.engine.problem import Constraints, Problem
 from metasearch.io.costs import read_costs
+from metasearch.io.formats import refuse_unused, table_name
 from metasearch.io.options import ReadOptions
 from metasearch.io.reading import Table, read_table
 from metasearch.records.selection import Estimate
@@ -82,7 +82,9 @@ def load(
     progress: Progress,
     default_cache: Any = "studies/scores.db",
     fitting: bool = False,
+    alone: bool = True,
 ) -> Dataset:
+    """A table that is not `alone` shares its options with tables of other formats."""
     if honesty.test_size is not None and honesty.outer_folds is not None:
         raise MetasearchError("Pass --test-size or --outer-folds, not both.")
     if options.group_by and options.time_by:
@@ -90,6 +92,8 @@ def load(
     if not 0 <= seed < 2**32:
         raise MetasearchError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
     table = _read(data, options)
+    if alone:
+        refuse_unused(read_options(options), [table.source])
     if table.target in map(table.column, split(options.drop)):
         raise MetasearchError(f"{table.target!r} is the target, so it cannot be in --drop.")
     for note in table.notes:
@@ -108,7 +112,7 @@ def load(
         min_features=options.min_features,
         max_features=options.max_features,
         penalty=options.penalty,
-        costs=_costs(options.costs, columns, table) if options.costs else None,
+        costs=_costs(options.costs, options.encoding, columns, table) if options.costs else None,
         max_cost=options.max_cost,
     )
     task = task_of_table(X, table, options, seed, progress, fitting)
@@ -118,9 +122,8 @@ def load(
     if aside:
         progress.note(f"Set aside {len(aside[1]):,} rows that no search or trial will see.")
     cache = None if cost.no_cache else cost.cache or default_cache
-    name = "stdin" if data == "-" else Path(data).stem
     return Dataset(
-        name,
+        table_name(data),
         table,
         task,
         aside,
@@ -145,17 +148,23 @@ def _features_named(typed: str, columns: dict[str, str], table: Table) -> list[s
     return found
 
 
-def _costs(path: str, columns: dict[str, str], table: Table) -> dict[str, float]:
+def _costs(
+    path: str, encoding: str | None, columns: dict[str, str], table: Table
+) -> dict[str, float]:
     """The file may also price columns that are not features."""
-    costs = read_costs(path, dict.fromkeys([*table.names, *columns]))
+    costs = read_costs(path, dict.fromkeys([*table.names, *columns]), encoding)
     return {feature: costs[feature] for feature in columns if feature in costs}
+
+
+def read_options(options: ProblemOptions) -> ReadOptions:
+    typed = {field.name: getattr(options, field.name) for field in dataclasses.fields(ReadOptions)}
+    typed |= {name: split(typed[name]) for name in ("missing", "categorical", "numeric")}
+    return ReadOptions(**typed)
 
 
 def _read(data: str, options: ProblemOptions) -> Table:
     if len(options.target or []) > 1:
         raise MetasearchError("Pass one --target, or one for each table.")
-    typed = {field.name: getattr(options, field.name) for field in dataclasses.fields(ReadOptions)}
-    typed |= {name: split(typed[name]) for name in ("missing", "categorical", "numeric")}
     keep, drop = split(options.keep), split(options.drop)
     if {name.casefold() for name in keep} & {name.casefold() for name in drop}:
         raise MetasearchError("A column cannot be in both --keep and --drop.")
@@ -163,10 +172,9 @@ def _read(data: str, options: ProblemOptions) -> Table:
         return read_table(
             source,
             target=options.target[0] if options.target else DEMO_TARGET if is_demo(data) else None,
-            options=ReadOptions(**typed),
-            roles=[
-                column for column in (options.group_by, options.time_by, options.weight) if column
-            ],
+            options=read_options(options),
+            roles=[column for column in (options.time_by, options.weight) if column],
+            groups=options.group_by,
             keep=[name.split("=")[0] for name in keep] if options.levels else keep,
             drop=drop,
         )

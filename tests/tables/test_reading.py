@@ -1,45 +1,20 @@
-import io
 import os
 import subprocess
 import sys
 from datetime import datetime
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
+from tables.conftest import workbook
 
 from metasearch.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_LEVELS
-from metasearch.io.options import ReadOptions
 from metasearch.io.reading import read_table
 from metasearch.support.errors import MetasearchError
 
 CLEAN = "size,town,sold,y\n1200.5,Köln,2024-01-31,1\n,NA,2024-02-01,2\n0.25,Köln,2023-12-05,3\n"
 GERMAN = "size;town;sold;y\n1.200,5;Köln;31.01.2024;1\nNA;NA;01.02.2024;2\n0,25;Köln;5.12.2023;3\n"
 SOLD = [datetime(2024, 1, 31), datetime(2024, 2, 1), datetime(2023, 12, 5)]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, target="y", roles=(), keep=(), drop=(), **options):
-        path = tmp_path / "table"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        given = ReadOptions(**options)
-        return read_table(
-            str(path), target=target, options=given, roles=roles, keep=keep, drop=drop
-        )
-
-    return read
-
-
-def workbook(**sheets):
-    book, stream = openpyxl.Workbook(), io.BytesIO()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(stream)
-    return stream.getvalue()
 
 
 def clean_frame():

@@ -1,10 +1,11 @@
 import openpyxl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from metasearch.io.options import ReadOptions
 from metasearch.io.reading import read_table
-from metasearch.io.writing import check_output, write_columns
+from metasearch.io.writing import check_output, write_columns, write_table
 from metasearch.support.errors import MetasearchError
 
 COLUMNS = ["code", "=size", "text", "y"]
@@ -62,3 +63,8 @@ def test_outputs_that_are_refused(source, tmp_path):
         with pytest.raises(MetasearchError, match=message):
             check_output(tmp_path / name, [str(source)])
     check_output(tmp_path / "new.CSV", [str(source), "-"])
+
+
+def test_a_carriage_return_does_not_split_its_row(tmp_path):
+    write_table(pa.table({"text": ["a\rb", "c"], "y": [1, 2]}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == b'text,y\n"a\rb",1\nc,2\n'

@@ -1,0 +1,78 @@
+"""Which encoding a text has, if --encoding does not say. chardet decides."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import filterfalse, islice
+
+import chardet
+
+from metasearch.support.errors import MetasearchError
+
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_WESTERN = "cp1252"
+#: On a table's few words chardet confuses these with each other, so they are only suggested.
+_OTHERS = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
+_OTHERS += ["gb18030", "big5hkscs", "cp932", "cp949"]
+_SAMPLE_LINES, _SAMPLE_BYTES = 1000, 1 << 20
+
+
+class UnknownEncodingError(MetasearchError):
+    """Naming the encoding would mend it."""
+
+
+@contextmanager
+def decoding(name: str, encoding: str) -> Iterator[None]:
+    """Gives a failure to decode its message."""
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise MetasearchError(
+            f"There is no encoding {encoding!r}. Give --encoding one such as utf-8, cp1251 or gbk."
+        ) from None
+    try:
+        yield
+    except UnicodeError as error:
+        raise UnknownEncodingError(
+            f"Cannot read {name} as {encoding} text. Name the encoding that it was saved in, as in "
+            "--encoding cp1252, cp1251 or gbk."
+        ) from error
+
+
+def encoding_of(head: bytes, name: str, notes: list[str]) -> str:
+    words = _words_beyond_ascii(head)
+    found = chardet.detect(
+        b" ".join(words) or head,
+        include_encodings=[*_UNICODE, _WESTERN, *_OTHERS],
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    if found is None:
+        raise UnknownEncodingError(
+            f"{name} is not a CSV, Excel (.xlsx), Parquet, Feather or Stata table. Save it as one "
+            "of these or, if it is text, name its --encoding."
+        )
+    if found in _UNICODE:
+        return found
+    for word in words:
+        theirs, western = (word.decode(one, "replace")[:40] for one in (found, _WESTERN))
+        if theirs != western:
+            raise UnknownEncodingError(
+                f"{name} is not UTF-8, and its encoding is in doubt. Pass --encoding {found} if it "
+                f"says {theirs!r}, --encoding {_WESTERN} if it says {western!r}, or else the "
+                "encoding that it was saved in."
+            )
+    for word in words[:1]:
+        shown = word.decode(_WESTERN, "replace")[:40]
+        notes.append(f"Not UTF-8, so read as {_WESTERN}, in which it says {shown!r} (--encoding).")
+    return _WESTERN
+
+
+def _words_beyond_ascii(head: bytes) -> list[bytes]:
+    """Only these tell encodings apart, and a table's numbers would drown them."""
+    if b"\0" in head:  # UTF-16 cannot be cut between any two bytes.
+        return []
+    lines = islice(filterfalse(bytes.isascii, io.BytesIO(head)), _SAMPLE_LINES)
+    words = re.split(rb'[,;"\t\r\n0-9]+', b"".join(lines)[:_SAMPLE_BYTES])
+    return list(dict.fromkeys(filterfalse(bytes.isascii, words)))
