@@ -1,12 +1,13 @@
 """Matching and listing column names."""
 
+import unicodedata
 from collections.abc import Collection, Iterable
 
 from metasearch.support.errors import MetasearchError, unknown
 
 
 def folded(name: str) -> str:
-    return "".join(name.casefold().split())
+    return "".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def own_spelling(typed: str, names: Collection[str], kind: str = "column") -> str:

@@ -43,7 +43,8 @@ def decoding(name: str, encoding: str) -> Iterator[None]:
 def encoding_of(head: bytes, name: str, notes: list[str]) -> str:
     words = _words_beyond_ascii(head)
     found = chardet.detect(
-        b" ".join(words) or head,
+        # UTF-16 has zero bytes, and cannot be cut into words before it is decoded.
+        b" ".join(words) if words and b"\0" not in head else head,
         include_encodings=[*_UNICODE, _WESTERN, *_OTHERS],
         no_match_encoding=None,
         compat_names=False,
@@ -71,8 +72,6 @@ def encoding_of(head: bytes, name: str, notes: list[str]) -> str:
 
 def _words_beyond_ascii(head: bytes) -> list[bytes]:
     """Only these tell encodings apart, and a table's numbers would drown them."""
-    if b"\0" in head:  # UTF-16 cannot be cut between any two bytes.
-        return []
     lines = islice(filterfalse(bytes.isascii, io.BytesIO(head)), _SAMPLE_LINES)
     words = re.split(rb'[,;"\t\r\n0-9]+', b"".join(lines)[:_SAMPLE_BYTES])
     return list(dict.fromkeys(filterfalse(bytes.isascii, words)))

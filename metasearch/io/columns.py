@@ -168,16 +168,18 @@ class ColumnJudge:
             rest = f"but the decimal mark is {mark!r}. Correct the cell, or check --decimal."
             raise self.refusal(name, words, misfit, rest)
         if (stray := ~words.numeric & ~words.gap).any():
-            word = words.first(stray)[1]
+            row, word = words.first(stray)
+            count = int(words.counts[stray].sum())
             if name not in self.options.numeric:
                 raise self.refusal(
                     name,
                     words,
                     stray,
                     f"among numbers. Correct the cell, or pass --missing {word!r} if it marks a "
-                    f"gap, --numeric {name} to make every word a gap, or --categorical {name}.",
+                    f"gap, --numeric {name} to make every word a gap, or --categorical {name}."
+                    + " If the row holds units or more names, remove it."
+                    * (row == 0 and count == 1),
                 )
-            count = words.counts[stray].sum()
             self._remark("Words read as gaps: {} (--numeric).", f"{count:,} in {name}")
         values = np.where(words.numeric, numbers.parse(words.bare, mark), np.nan)
         if np.isinf(values).any():

@@ -1,8 +1,12 @@
 """Reading what each feature costs."""
 
 import json
+import math
+import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +18,7 @@ from metasearch.io.formats import opened
 from metasearch.io.options import ReadOptions
 from metasearch.io.source import Source
 from metasearch.io.text_column import TextColumn, as_text
+from metasearch.io.totals import TOTAL_LABEL
 from metasearch.support.errors import MetasearchError
 
 _LAYOUT = "It needs a row for each feature, with its name and its cost, as in: age,1.5"
@@ -49,7 +54,14 @@ def _json_pairs(path: str) -> list[tuple[str, float]]:
         raise MetasearchError(f"it is not JSON ({error}).") from error
     if not isinstance(pairs, tuple):
         raise MetasearchError('it must be one object, as in {"age": 1.5}.')
-    return list(pairs)
+    return [(name, _json_cost(name, cost)) for name, cost in pairs]
+
+
+def _json_cost(name: str, cost: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(cost, bool) and math.isfinite(float(cost)):
+            return float(cost)
+    raise MetasearchError(f"{name!r} has {json.dumps(cost)}, where a number belongs.")
 
 
 def _table_pairs(
@@ -80,7 +92,11 @@ def _table_pairs(
         lines = [lines[0] - 1 if lines else 1, *lines]
     if not lines:
         raise MetasearchError(_LAYOUT)
-    return _pairs(source, columns[names], columns[cost], lines)
+    *pairs, (label, last) = every = _pairs(source, columns[names], columns[cost], lines)
+    is_total = pairs and math.isclose(last, sum(cost for _, cost in pairs), rel_tol=1e-3)
+    # The label must say so too, or a misspelt feature would lose its cost.
+    labelled = not label or re.search(TOTAL_LABEL, label)
+    return pairs if is_total and labelled and folded(label) not in features else every
 
 
 def _pairs(

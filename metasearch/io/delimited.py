@@ -153,9 +153,9 @@ class Delimited(Source):
         start = self.separator.join(cells)[:60]
         unnamed = " If a column lacks its name, add it." * (len(cells) == self._width > width)
         raise MetasearchError(
-            f"Line {line} has {len(cells)} cells, but the header has {width}: {start!r}. Mend or "
-            "remove the line, quote cells that hold the separator, or check --separator and "
-            "--header-row." + unnamed
+            f"Line {line} has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has "
+            f"{width}: {start!r}. Mend or remove the line, quote cells that hold the separator, or "
+            f"check --separator and --header-row.{unnamed}"
         )
 
 

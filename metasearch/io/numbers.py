@@ -15,6 +15,8 @@ ZERO_PADDED = r"0\d+"
 MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}\.\d{3}"
 CURRENCY = "[$€£¥₹]"
 _SPACING = " '\u2019\u00a0\u202f\u2009"
+#: East Asian keyboards type a wide twin of each ASCII character.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 def _pattern(decimal: str) -> str:
@@ -26,6 +28,8 @@ def _pattern(decimal: str) -> str:
 
 def bare(words: pd.Series) -> pd.Series:
     """Without currency and percent signs, and with every kind of minus in front."""
+    if words.str.contains("[\uff10-\uff19]").any():
+        words = words.str.translate(_FULL_WIDTH)
     words = words.str.replace(rf"^([-(]?){CURRENCY}[{_SPACING}]?", r"\1", regex=True)
     words = words.str.replace(rf"[{_SPACING}]?(?:{CURRENCY}|%)$", "", regex=True)
     words = words.str.replace(r"^\((.+)\)$", r"-\1", regex=True)

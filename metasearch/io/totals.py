@@ -14,8 +14,8 @@ from metasearch.io.source import Source
 from metasearch.io.text_column import TextColumn
 
 #: Such a label alone proves nothing: it may be a film, or a rating.
-_TOTAL = r"(?i)\b(?:(?:sub)?totals?|sums?)\b"
-_AVERAGE = r"(?i)\b(?:averages?|avg|means?)\b"
+TOTAL_LABEL = r"(?i)\b(?:(?:sub)?totals?|sums?)\b"
+_AVERAGE_LABEL = r"(?i)\b(?:averages?|avg|means?)\b"
 _COLUMNS_TO_CHECK = 20
 _FEWEST_ROWS = 3
 #: With so many rows, one column is proof enough.
@@ -67,7 +67,7 @@ class _Totals:
 
     def rows(self, count: int) -> list[int]:
         """Of `count` rows: subtotals, totals at the top or the foot, and averages at the foot."""
-        total, average = self._labelled(_TOTAL, count), self._labelled(_AVERAGE, count)
+        total, average = self._labelled(TOTAL_LABEL, count), self._labelled(_AVERAGE_LABEL, count)
         data = np.ones(count, bool)
         data[self._subtotals(total)] = False
         for first in range(max(count - _MOST_FOOTERS, _FEWEST_ROWS), count):
