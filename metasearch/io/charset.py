@@ -4,17 +4,18 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import filterfalse, islice
+from itertools import islice
 
 import chardet
 
 from metasearch.support.errors import MetasearchError
 
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _WESTERN = "cp1252"
 #: On a table's few words chardet confuses these with each other, so they are only suggested.
 _OTHERS = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
 _OTHERS += ["gb18030", "big5hkscs", "cp932", "cp949"]
+_ASCII_AND_SIGNS = bytes(range(128)) + "€£¥°µ²³±…\u00a0\u2018\u2019“”\u2013—".encode(_WESTERN)
 _SAMPLE_LINES, _SAMPLE_BYTES = 1000, 1 << 20
 
 
@@ -41,12 +42,12 @@ def decoding(name: str, encoding: str) -> Iterator[None]:
 
 
 def encoding_of(head: bytes, name: str, notes: list[str]) -> str:
-    words = _words_beyond_ascii(head)
+    words = _telling_words(head)
     found = chardet.detect(
         # UTF-16 has zero bytes, and cannot be cut into words before it is decoded.
         b" ".join(words) if words and b"\0" not in head else head,
-        include_encodings=[*_UNICODE, _WESTERN, *_OTHERS],
-        no_match_encoding=None,
+        max_bytes=len(head) + 1,
+        include_encodings=[*_UNICODE, _WESTERN, *(_OTHERS if words else [])],
         compat_names=False,
     )["encoding"]
     if found is None:
@@ -55,7 +56,7 @@ def encoding_of(head: bytes, name: str, notes: list[str]) -> str:
             "of these or, if it is text, name its --encoding."
         )
     if found in _UNICODE:
-        return found
+        return found.replace("ascii", "utf-8")
     for word in words:
         theirs, western = (word.decode(one, "replace")[:40] for one in (found, _WESTERN))
         if theirs != western:
@@ -70,8 +71,12 @@ def encoding_of(head: bytes, name: str, notes: list[str]) -> str:
     return _WESTERN
 
 
-def _words_beyond_ascii(head: bytes) -> list[bytes]:
-    """Only these tell encodings apart, and a table's numbers would drown them."""
-    lines = islice(filterfalse(bytes.isascii, io.BytesIO(head)), _SAMPLE_LINES)
+def _telling_words(head: bytes) -> list[bytes]:
+    """Only letters beyond ASCII tell encodings apart, and a table's numbers would drown them."""
+
+    def tells(text: bytes) -> bool:
+        return bool(text.translate(None, _ASCII_AND_SIGNS))
+
+    lines = islice(filter(tells, io.BytesIO(head)), _SAMPLE_LINES)
     words = re.split(rb'[,;"\t\r\n0-9]+', b"".join(lines)[:_SAMPLE_BYTES])
-    return list(dict.fromkeys(filterfalse(bytes.isascii, words)))
+    return list(filter(tells, dict.fromkeys(words)))

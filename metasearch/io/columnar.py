@@ -17,7 +17,10 @@ class Columnar(Source):
     def __init__(self, schema: pa.Schema, rows: int, categories: Collection[str] = ()) -> None:
         """`categories` are columns that were such when written, whatever `schema` now says."""
         check_size(rows, len(schema))
-        recorded = schema.pandas_metadata or {}
+        try:
+            recorded = schema.pandas_metadata or {}
+        except ValueError:  # The columns are whole without it.
+            recorded = {}
         columns = {one.get("field_name"): one for one in recorded.get("columns", [])}
         index = recorded.get("index_columns", [])
         self._stored = schema.names

@@ -191,10 +191,16 @@ def _separator(given: str | None, lines: list[str], target: str | None) -> str:
         return names_target, even_rows, not rows and separator == ","
 
     best = max(SEPARATORS, key=merit)
-    # Spaces are also inside names and words, so they count only where nothing else will do.
-    rows = _sample(lines, best)
-    if any(mentions(cells, target) for _, cells in rows):
-        return best
-    names_target, even_rows, _ = merit(" ")
-    spaced = even_rows >= len(rows) / 2 > 0 and (names_target or usual_width(rows) == 1)
-    return " " if spaced else best
+    return " " if _is_spaced(lines, _sample(lines, best), target) else best
+
+
+def _is_spaced(lines: list[str], otherwise: list[Row], target: str | None) -> bool:
+    """Spaces are also inside names and words, so they count only where nothing else will do."""
+    if any(mentions(cells, target) for _, cells in otherwise):
+        return False
+    unsplit = {line for line, cells in otherwise if len(cells) == 1}
+    rows = [row for row in _sample(lines, " ") if len(row[1]) > 1]
+    width = usual_width(rows)
+    even = sum(len(cells) == width for _, cells in rows) >= len(otherwise) / 2 > 0
+    headed = any(line in unsplit and mentions(cells, target) for line, cells in rows)
+    return even and (headed or len(unsplit) == len(otherwise))

@@ -24,7 +24,7 @@ def test_a_studys_command_repeats_only_the_flags_that_its_table_needs():
     assert "--encoding cp1251" in run("exhaustive a.csv.gz --target sales", code=2).output
     assert "--encoding is for" in run("select b.feather --target sales --encoding gbk", 2).output
     for name, tables in [("s", "a.csv.gz b.feather"), ("t", "b.feather a.csv.gz")]:
-        flags = "--target sales --encoding cp1251 --searchers random --trials 1 --budget 8"
+        flags = "--target sales --encoding cp1251 --searchers random --trials 1 --budget 8 --jobs 1"
         found = answer(f"tune {tables} {flags} --study {name} --storage s.db")
         assert {one["problem"] for one in found["problems"]} == {"a", "b"}
         export, select = reuse(ms.load_study(name, "s.db"), "s.db").splitlines()

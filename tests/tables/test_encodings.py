@@ -21,7 +21,6 @@ def table(name, *levels):
         ("cp1252", "Größe Köln München"),
         ("cp1252", "café crème thé"),
         ("cp1252", "área São_Paulo Brasília"),
-        ("cp1252", "m² a b"),
         ("utf-8", "城市 Łódź м"),
         ("utf-8-sig", "town a b"),
         ("utf-16", "город Köln 北京"),
@@ -56,6 +55,16 @@ def test_other_text_is_refused_until_its_encoding_is_named(read, encoding, words
     with pytest.raises(MetasearchError, match="Pass --encoding"):
         read(content)
     assert read(content, encoding=encoding).frame[name].tolist()[:2] == levels
+
+
+@pytest.mark.parametrize("cell", ["£1200", "1200\u00a0€", "1\u00a0200"])
+def test_signs_alone_are_western(read, cell):
+    found = read(f"°C;µg/m³;y\n{cell};2;3\n".encode("cp1252")).frame
+    assert found.to_dict("list") == {"°C": [1200], "µg/m³": [2], "y": [3]}
+
+
+def test_plain_text_is_taken_for_utf_8(read):
+    assert "utf-8 text" in read("a,y\n1,2\n").notes[0]
 
 
 def test_a_wrong_encoding_is_named(read):

@@ -106,6 +106,7 @@ REFUSALS = {
     "'refused' on row 2, among numbers": stata(
         pd.DataFrame({"a": [30, 99, 41], "y": [1, 2, 4]}), value_labels={"a": {99: "refused"}}
     ),
+    "no column 'y'.*y max": "y max,town\n1,New York\n2,Old Town\n",
     "lacks its name": "id\ta\ty\n1\t5\t6\t7\n2\t8\t9\t1\n",
     "Line 2 has 4 cells": "town,size,y\nBonn,1,5,3\nUlm,2,5,4\n",
 }
