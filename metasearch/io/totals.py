@@ -115,7 +115,8 @@ class _Totals:
             if not len(parts):
                 continue
             if not _rounds_to(float(summary(parts)), float(value), parts):
-                differ += 1
+                # A row of totals often has the mean of what cannot be added, such as prices.
+                differ += not _rounds_to(float(parts.mean()), float(value), parts)
             elif value not in parts:  # An ordinary value, as in a column of zeros, shows nothing.
                 agree, most_rows = agree + 1, max(most_rows, len(parts))
         return _Evidence(agree, differ, most_rows)

@@ -180,6 +180,8 @@ def test_a_folders_parts_are_read_in_order(tmp_path):
     (tmp_path / ".part.1.parquet.crc").touch()
     table = read_table(str(tmp_path), target="y")
     pd.testing.assert_frame_equal(table.frame, CLEAN)
+    write_columns(table, table.names, tmp_path / "_out.csv")
+    assert pd.read_csv(tmp_path / "_out.csv").equals(FRAME)
     with pytest.raises(MetasearchError, match="inside the input"):
         check_destination(tmp_path / "reduced.parquet", [tmp_path])
 

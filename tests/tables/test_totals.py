@@ -21,6 +21,7 @@ CLEAN = HEADER + EAST + WEST
         CLEAN + "\n,10.85,17,130\n",
         CLEAN + ",10.85,17,\n",
         CLEAN + "All,11,4.25,130\n",
+        CLEAN + "Shop totals,2.71,4.25,130\n",
         CLEAN + ",10.86,17,130\n",
         CLEAN + "Average,2.71,4.25,32.5\n",
         CLEAN + "Total,10.85,17,130\nMean,2.7,4.25,32.5\n",
