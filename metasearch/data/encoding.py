@@ -168,7 +168,7 @@ def _encode_frame(frame: pd.DataFrame, names: tuple[str, ...], drop_first: bool)
 
 def fields_of(column: pd.Series) -> list[str]:
     """A feature of several numbers, such as a category's interaction, is an Arrow struct."""
-    kind = getattr(column.dtype, "pyarrow_dtype", None)
+    kind = getattr(column.dtype, "pyarrow_dtype", ())
     fields = list(kind) if str(kind).startswith("struct<") else []
     return [one.name for one in fields] if all(one.type == "double" for one in fields) else []
 

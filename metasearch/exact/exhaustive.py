@@ -13,7 +13,7 @@ from metasearch.engine.result import Baseline
 from metasearch.engine.stopping import Limits
 from metasearch.exact import enumeration
 from metasearch.exact.branch_and_bound import WORK_PER_EFFORT, Proof
-from metasearch.exact.misfits import can_bound
+from metasearch.exact.tree import can_bound
 from metasearch.parallel.workers import count_jobs, open_workers
 from metasearch.searchers.staging import run_searcher
 from metasearch.support.errors import MetasearchError, require_whole
@@ -88,16 +88,13 @@ def _settled(
             _search(problem, leaders, 50_000, 0, deadline - patience / 2)
         return _enumerated(problem, leaders, seconds, jobs, progress, deadline)
 
-    def worth_enumerating(most_seconds: float) -> float | None:
-        seconds = enumeration.estimate_seconds(problem)
-        return seconds if seconds / jobs < min(most_seconds, deadline - time.time()) else None
-
     allowed = effort or (1.0 if deadline == math.inf else math.inf)
     found = bounded(problem, leaders, allowed, jobs, progress, deadline)
-    if found.bound is not None and effort is None:
+    if found.bound is not None and effort is None and time.time() < deadline:
         # A wide table gives no bounds, but a limit on the size may leave few subsets.
         most = _SECONDS_PER_EFFORT if problem.objective._cheap else 3600 * max_hours
-        if time.time() < deadline and (seconds := worth_enumerating(most)) is not None:
+        seconds = enumeration.estimate_seconds(problem)
+        if seconds / jobs < most:
             scored = _enumerated(problem, leaders, seconds, jobs, progress, deadline)
             return scored if scored.bound is None else found
     return found

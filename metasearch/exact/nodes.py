@@ -1,5 +1,6 @@
-"""A node of branch and bound, and its free columns as the kernels need them."""
+"""A node of branch and bound, and what the tree needs of a criterion."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -7,9 +8,14 @@ import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints
 from metasearch.kernels.ols import project_out
+from metasearch.kernels.units import Units
 
-#: Work is counted, not timed, so that a limit gives the same answer on every machine.
-WORK_PER_SPLIT = 600_000
+#: With more coefficients, no tree is searched.
+MOST_COLUMNS = 250
+_WORK_PER_SPLIT = 600_000
+
+#: From a kernel: the subsets found, the nodes still open with their least misfits, nodes and work.
+Explored = tuple[Ints, Ints, Floats, int, int]
 
 
 class Node(NamedTuple):
@@ -24,7 +30,7 @@ class Outcome:
     candidates: list[int] = field(default_factory=list)
     children: list[Node] = field(default_factory=list)
     nodes: int = 1
-    work: int = WORK_PER_SPLIT
+    work: int = _WORK_PER_SPLIT
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class Remainder:
 
     def by_unit(self, by_vector: Floats) -> Floats:
         owners = np.repeat(np.arange(len(self.widths)), self.widths)
-        return np.bincount(owners, by_vector, len(self.widths))
+        return np.asarray(np.bincount(owners, by_vector, len(self.widths)), float)
 
     def gains(self) -> Floats:
         """What each unit alone would explain."""
@@ -69,3 +75,45 @@ class Remainder:
         """Of the units in a combination of the vectors that is nearly zero, the most useful."""
         parts = self.by_unit(direction**2)
         return int(np.where(parts > 0.01 * parts.max(), self.gains(), -1).argmax())
+
+
+class Misfit(ABC):
+    """The part of a criterion that no further column can raise."""
+
+    #: Row `j` is column `j` of the QR factor, with its rounding noise. Then come the `targets`.
+    factor: Floats
+    noise: Floats
+    targets: Ints
+    by_rank: Floats
+    n_predictors = 1
+
+    def prepare(self) -> None:  # noqa: B027 (least squares has its factor already)
+        """Before the first node is expanded."""
+
+    @abstractmethod
+    def columns(self, subset: int) -> Ints: ...
+
+    @abstractmethod
+    def least(self, subset: int, wide: bool = False) -> float:
+        """No part of the subset has less misfit. If it is `wide`, a fit may cost too much."""
+
+    @abstractmethod
+    def loss(self, misfit: float, of_rank: float) -> float: ...
+
+    @abstractmethod
+    def matching(self, losses: Floats, by_rank: Floats) -> Floats:
+        """The inverse of `loss`."""
+
+    @abstractmethod
+    def work(self, n_columns: int) -> int:
+        """Of one fit."""
+
+    @abstractmethod
+    def explore(
+        self, left: Remainder, units: Units, limits: Floats, allowance: Ints, single: bool
+    ) -> Explored | int:
+        """Run a kernel, or say which unit to split on first. `single`: only the best is wanted."""
+
+
+def widened(limits: Floats, slack: float) -> Floats:
+    return np.where(limits < 0, -1.0, limits + slack)

@@ -9,14 +9,33 @@ import math
 import numpy as np
 
 from metasearch.engine.bits import from_flags, from_indices, to_indices
+from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Problem
-from metasearch.exact.misfits import MOST_COLUMNS, misfit_of
-from metasearch.exact.nodes import Node, Outcome, Remainder
+from metasearch.exact.deviance import Deviance
+from metasearch.exact.nodes import MOST_COLUMNS, Explored, Misfit, Node, Outcome, Remainder
+from metasearch.exact.residual import Residual
 from metasearch.kernels.compiling import Floats, Ints
 from metasearch.kernels.units import FREE, TAKEN, Units
+from metasearch.objectives.criteria.glm import GLM
+from metasearch.objectives.criteria.ols import OLS
+from metasearch.objectives.projection import Projection
 
+_MOST_PROJECTED_COLUMNS = 3000
 #: The loss and the size of the subset that is to be beaten.
 Bar = tuple[float, int]
+
+
+def can_bound(objective: Objective) -> bool:
+    if isinstance(objective, Projection):
+        return objective._n_regressors <= _MOST_PROJECTED_COLUMNS
+    return isinstance(objective, OLS | GLM)
+
+
+def _misfit_of(objective: Objective) -> Misfit:
+    if isinstance(objective, GLM):
+        return Deviance(objective)
+    assert isinstance(objective, OLS | Projection)
+    return Residual(objective if isinstance(objective, OLS) else objective._least_squares())
 
 
 class Tree:
@@ -25,7 +44,7 @@ class Tree:
         self._space = space = problem.space
         self._penalty, self._single = problem.penalty, single
         self._resolution = problem.objective._resolution
-        self.misfit = misfit = misfit_of(problem.objective)
+        self.misfit = misfit = _misfit_of(problem.objective)
         self._least_by_rank = np.fmin.accumulate(misfit.by_rank[::-1])[::-1]
         self.n_columns = len(misfit.columns(space.subset(space.full)))
         self.searchable = self.n_columns * misfit.n_predictors <= MOST_COLUMNS
@@ -71,7 +90,7 @@ class Tree:
             outcome.candidates += [node.taken | 1 << bit for bit in idle]
             outcome.children = [node._replace(free=node.free ^ from_indices(idle))]
             return outcome
-        found = 0
+        found: Explored | int = 0
         if len(left.vectors) and not idle:
             units, limits = self._units(node, bits, left.widths), self._limits(node, left, bar)
             found = misfit.explore(left, units, limits, allowance, self._single)

@@ -42,13 +42,13 @@ def cover(
         if misfit >= notes[0, k] or spent > room:
             return k, tried
         begin(stack, level, count)
-        for unit in range(len(widths)):
-            sets[k, unit], added[unit] = 0, 0.0
+        for place in range(len(widths)):
+            sets[k, place], added[place] = 0, 0.0
         lacking, done = notes[0, k] - misfit, 0
         width, weight, cost = len(reach), reach.shape[1], np.inf
         while not lacking <= 0:
             estimate(stack, places, spare[:n_spare], added)
-            best, most = -1, 0.0
+            best, most = np.int64(-1), 0.0
             for at in range(np.uint64(n_spare)):  # The least that is enough, or else the most.
                 unit, total, follower = np.uint64(spare[at]), 0.0, np.uint64(0)
                 while followers[unit, follower] >= 0:
@@ -63,8 +63,8 @@ def cover(
             spare[best] = spare[n_spare]
             width, weight = min(width, widths[chosen]), min(weight, weights[chosen])
             cost = min(cost, costs[chosen])
-            for follower in range(followers.shape[1]):
-                gone = followers[chosen, follower]
+            for place in range(followers.shape[1]):
+                gone = followers[chosen, place]
                 if gone >= 0 and not sets[k, gone]:
                     wide, sets[k, gone] = places[gone + 1] - places[gone], 1
                     lacking -= trust[gone] * drop(stack, level, count, places[gone], wide, done)

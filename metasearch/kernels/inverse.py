@@ -69,11 +69,11 @@ def write_level(stack: Floats, level: int, kept: Ints, count: int, done: int) ->
     last, source, to = np.uint64(levels - 1), np.uint64(level), np.uint64(level + 1)
     scratch, size = (levels - 1) * rows * stride, np.uint64(count)
     for step in range(done + 2):
-        row = np.uint64(step if step < done else rows - 2 + step - done)
+        at = np.uint64(step if step < done else rows - 2 + step - done)
         for column in range(size):  # `kept` rises, so this can be done in place.
-            stack[last, row, column] = stack[last, row, np.uint64(kept[column])]
+            stack[last, at, column] = stack[last, at, np.uint64(kept[column])]
             if step >= done:
-                stack[to, row, column] = stack[last, row, column]
+                stack[to, at, column] = stack[last, at, column]
     for row in range(size):
         old, own = np.uint64(kept[row]), ((level + 1) * rows + np.int64(row)) * stride
         for column in range(size):

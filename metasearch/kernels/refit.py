@@ -65,15 +65,15 @@ def survey(
         reduce_row(block, row)
     size = np.uint64(count - first)
     for back in range(count - first - 1, -1, -1):  # Takahashi's recurrence.
-        at, row = np.uint64(back), np.uint64(first + back)
-        pivot, later = block[row, row], at + np.uint64(1)
+        at, whole = np.uint64(back), np.uint64(first + back)
+        pivot, later = block[whole, whole], at + np.uint64(1)
         scale = 1 / pivot if pivot > 1e-100 else 0.0
         variance = scale if scale else 1e100
         for column in range(later, size):
             total = 0.0
             for k in range(later, size):
-                total += block[row, np.uint64(first) + k] * inverse[column, k]
+                total += block[whole, np.uint64(first) + k] * inverse[column, k]
             inverse[at, column] = inverse[column, at] = -scale * total
-            variance += scale * scale * total * block[row, np.uint64(first) + column]
+            variance += scale * scale * total * block[whole, np.uint64(first) + column]
         inverse[at, at] = inverse[-1, at] = variance
-        inverse[-2, at] = point[order[row]]
+        inverse[-2, at] = point[order[whole]]

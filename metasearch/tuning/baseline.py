@@ -12,7 +12,7 @@ from metasearch.engine.leaders import Leaders
 from metasearch.engine.problem import Problem
 from metasearch.exact import enumeration
 from metasearch.exact.exhaustive import bounded
-from metasearch.exact.misfits import can_bound
+from metasearch.exact.tree import can_bound
 from metasearch.records.study import Best, Plan, Reference
 from metasearch.tuning.cases import Case, seed_for
 from metasearch.tuning.request import Entry, Request
