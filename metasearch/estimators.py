@@ -16,7 +16,7 @@ from metasearch.engine.problem import Constraints
 from metasearch.storage.models import save_model
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
-from metasearch.workflow.conventions import checked, seed_of
+from metasearch.workflow.conventions import as_pandas, checked, seed_of
 from metasearch.workflow.fit import fit
 from metasearch.workflow.scoring import check_scorer
 from metasearch.workflow.search import warn
@@ -62,7 +62,7 @@ class _SubsetModel(BaseEstimator):
         if y is None:
             name = type(self).__name__
             raise MetasearchError(f"{name} requires y to be passed, but the target y is None.")
-        X = encoding.as_table(checked(self, _as_pandas(X), reset=True))
+        X = encoding.as_table(checked(self, X, reset=True))
         n_rows, classes, target = X.shape[0], is_classifier(self), getattr(y, "name", None)
         y = encoding.as_vector(column_or_1d(y, warn=True), n_rows, "The target y", not classes)
         if classes:
@@ -113,7 +113,7 @@ class _SubsetModel(BaseEstimator):
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        if not isinstance(X := _as_pandas(X), pd.DataFrame):
+        if not isinstance(X := as_pandas(X), pd.DataFrame):
             return checked(self, X, reset=False)
         return X if self._by_name else checked(self, X, reset=False).to_numpy()
 
@@ -165,7 +165,3 @@ class SubsetClassifier(ClassifierMixin, _SubsetModel):
     def predict_proba(self, X: Any) -> np.ndarray:
         rows = self._rows(X)
         return self.model_.predict_proba(rows)
-
-
-def _as_pandas(X: Any) -> Any:
-    return X.to_pandas() if hasattr(X, "to_pandas") else X

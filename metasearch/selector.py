@@ -1,5 +1,6 @@
 """The scikit-learn transformer."""
 
+import math
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -7,13 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from metasearch.data.encoding import as_vector
 from metasearch.data.targets import holds_classes
+from metasearch.learners.routing import asked_for
+from metasearch.objectives.cv.inspection import check_estimator
 from metasearch.support.errors import MetasearchError, unknown
-from metasearch.workflow.conventions import checked, seed_of
+from metasearch.workflow.conventions import as_pandas, checked, seed_of
 from metasearch.workflow.search import search
 from metasearch.workflow.task import Task, choose_task
 
@@ -36,6 +39,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
     costs: Any = None
     max_cost: float | None = None
     race: bool = True
+    error_score: float | str = math.nan
 
     def __init__(
         self,
@@ -58,6 +62,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         n_jobs: int | None = None,
         cache: Any = None,
         race: bool = True,
+        error_score: float | str = math.nan,
     ) -> None:
         self.estimator = estimator
         self.criterion = criterion
@@ -77,12 +82,14 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.cache = cache
         self.race = race
+        self.error_score = error_score
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
-        """`params` may hold `sample_weight`, which reaches both the fits and the scorer."""
-        for name in params.keys() - {"sample_weight"}:
+        """`params` are `sample_weight` and the estimator's other fit parameters."""
+        weights = params.pop("sample_weight", None)
+        for name in params if self.estimator is None else ():
             raise unknown("fit parameter", name, ["groups", "sample_weight"])
-        if y is None:
+        if y is None and self.estimator is None:
             raise MetasearchError(
                 "SearchSelector requires y to be passed, but the target y is None."
             )
@@ -90,7 +97,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         self._labels = list(X.columns) if isinstance(X, pd.DataFrame) else []
         seed = seed_of(self.random_state)
         self.result_ = search(
-            self._task(X, y, groups, params.get("sample_weight"), seed).objective(),
+            self._task(X, y, groups, weights, params, seed).objective(),
             self.config,
             budget=self.budget,
             seed=seed,
@@ -111,16 +118,17 @@ class SearchSelector(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """A DataFrame with text or dates stays a DataFrame; numbers follow `set_output`."""
         check_is_fitted(self)
-        if isinstance(X, pd.DataFrame):
-            labels = list(X.columns)
+        if isinstance(frame := as_pandas(X), pd.DataFrame):
+            labels = list(frame.columns)
             # scikit-learn compares the names only if they are text.
             if labels != self._labels and set(labels) == set(self._labels):
                 raise MetasearchError("The columns must be in the same order as they were in fit.")
-            if any(kind.kind not in "biuf" for kind in X.dtypes):
-                return checked(self, X, reset=False).iloc[:, self.support_]
+            if any(kind.kind not in "biuf" for kind in frame.dtypes):
+                chosen = checked(self, frame, reset=False).iloc[:, self.support_]
+                return chosen if frame is X else X.select(list(chosen.columns))
         return super().transform(X)
 
-    def _task(self, X: Any, y: Any, groups: Any, weights: Any, seed: int) -> Task:
+    def _task(self, X: Any, y: Any, groups: Any, weights: Any, params: dict, seed: int) -> Task:
         estimator, criterion = self.estimator, self.criterion
         if criterion is not None and not (estimator is None and self.scoring is None):
             raise MetasearchError("Pass a criterion, or an estimator and its scoring, not both.")
@@ -129,6 +137,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
                 f"estimator must be an object. Did you mean criterion={estimator!r}?"
             )
         if estimator is not None:
+            check_estimator(estimator)
             classes = is_classifier(estimator)
         else:
             name = str(getattr(y, "name", ""))
@@ -139,7 +148,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         # A number of folds cannot be told from the default, so it asks for nothing.
         asks_for_folds = classes or estimator is not None or self.scoring is not None
         asks_for_folds |= criterion == "projection"
-        return choose_task(
+        task = choose_task(
             X,
             y,
             classes,
@@ -151,7 +160,19 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             weights=weights,
             seed=seed,
             race=self.race,
+            validating={"params": params, "error_score": self.error_score},
         )
+        if task.criterion and str(self.error_score) != "nan":
+            raise MetasearchError(f"error_score is for an estimator, not for {task.criterion}.")
+        return task
+
+    def get_metadata_routing(self) -> Any:
+        """Its own requests, and whatever else its estimator and scorer have asked for."""
+        routing = super().get_metadata_routing()
+        for name in asked_for(self.estimator, self.scoring, self.cv):
+            if routing.fit.requests.get(name) is None:
+                routing.fit.add_request(param=name, alias=True)
+        return routing
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -159,7 +180,8 @@ class SearchSelector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
+        described = hasattr(self.estimator, "__sklearn_tags__")
+        tags.target_tags.required = not described or get_tags(self.estimator).target_tags.required
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

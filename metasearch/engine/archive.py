@@ -1,6 +1,7 @@
 """The best that a search has seen, from which its result is derived."""
 
 import math
+from random import Random
 
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Subset
@@ -31,13 +32,24 @@ class Archive:
         size = self._problem.space.size(mask)
         self.offer(mask, size, score, self._problem.loss(score, size))
 
+    def require_a_score(self, failed: int | None = None) -> None:
+        """`failed` is a mask to take the cause from."""
+        if self.by_size:
+            return
+        space = self._problem.space
+        if failed is None:
+            failed = space.repair((1 << space.n_bits) - 1, Random(0))
+        raise MetasearchError(
+            "No subset got a finite score."
+            + (
+                self._problem.scorer.failure(space.subset(failed))
+                or " The objective returned NaN or infinity every time. Check it and the data."
+            )
+        )
+
     def best_size(self) -> int:
         """The smallest size whose best subset ties with the best loss."""
-        if not self.by_size:
-            raise MetasearchError(
-                "No subset got a finite score: the objective returned NaN or infinity every time. "
-                "Check the objective, its scorer and the data."
-            )
+        self.require_a_score()
         limit = min(loss for loss, _, _ in self.by_size.values()) + self._resolution
         return min(size for size, (loss, _, _) in self.by_size.items() if loss <= limit)
 

@@ -24,6 +24,17 @@ class Folded(Protocol):
 
 
 @runtime_checkable
+class Fallible(Protocol):
+    """It runs a user's model, which may fail on a subset without ending the search."""
+
+    def _check(self) -> None:
+        """Refuse, with the cause, if it is plain that no subset can have a score."""
+
+    def _failure(self, subset: int) -> str | None:
+        """Why this subset has no finite score, found by scoring it again."""
+
+
+@runtime_checkable
 class Ranking(Protocol):
     def _ranking(self, subset: int) -> tuple[list[float], NDArray[np.float64]]:
         """The parts of the score and each feature's importance, from the same fits."""

@@ -30,6 +30,8 @@ class History:
         """`wider` has seen all that this run has, and went on to trace the front."""
         problem, archive, calls = self.problem, self.context.archive, self.context.calls
         objective = problem.objective
+        failed = self._first_failed()
+        archive.require_a_score(failed)
         best = archive.subset(archive.best_size())
         traced = (wider or self).context
         by_size = {size: traced.archive.subset(size) for size in sorted(traced.archive.by_size)}
@@ -39,7 +41,8 @@ class History:
         margin, margin_name = rule or (0.0, None)
         notes = problem.cautions(subset)
         if self.failed_calls:
-            notes.append(f"{self.failed_calls} of {calls} calls gave no finite score.")
+            cause = "" if failed is None else problem.scorer.failure(problem.space.subset(failed))
+            notes.append(f"{self.failed_calls} of {calls} calls gave no finite score.{cause}")
         if traced.archive.best_loss < archive.best_loss - objective._resolution:
             better = by_size[traced.archive.best_size()]
             notes.append(
@@ -74,6 +77,10 @@ class History:
             _penalty=problem.penalty,
             _sign=problem.sign,
         )
+
+    def _first_failed(self) -> int | None:
+        seen = self.context.seen.items() if self.failed_calls else ()
+        return next((mask for mask, loss in seen if loss == math.inf), None)
 
     def _route(self, subset: int) -> str:
         objective, stopped = self.problem.objective, len(self.context.stopped)

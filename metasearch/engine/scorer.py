@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.bits import to_indices
-from metasearch.engine.capabilities import Compiled, Folded, RankingUnscored
+from metasearch.engine.capabilities import Compiled, Fallible, Folded, RankingUnscored
 from metasearch.engine.objective import Objective
 from metasearch.parallel.workers import Workers
 from metasearch.support.errors import MetasearchError
@@ -47,6 +47,7 @@ class Scorer:
         self.workers: Workers | None = None
         self._folds = objective if isinstance(objective, Folded) else _OneFold(objective)
         self._ranks_unscored = isinstance(objective, RankingUnscored)
+        self._fallible = isinstance(objective, Fallible)
         self._call_timeout = call_timeout
         self._warm = False
         self._open_store = store
@@ -143,6 +144,12 @@ class Scorer:
             self._remember(subset, "importances", importances)
         return self.score(subset), np.array(importances)
 
+    def failure(self, subset: int) -> str:
+        """A sentence, after a space, on why this subset has no finite score. Empty if unknown."""
+        objective: Any = self.objective
+        cause = self._call(objective._failure, subset) if self._fallible and subset else None
+        return f" On {self._spell(subset)}, {cause.strip().rstrip('.')}." if cause else ""
+
     def prefetch(self, subsets: Sequence[int]) -> None:
         """Score these subsets on the workers, fold by fold, and remember them."""
         assert self.workers
@@ -168,7 +175,9 @@ class Scorer:
         if len(self._memory) >= _MEMORY_LIMIT:
             self._memory.clear()
         self._memory[subset, kind] = numbers
-        if store := self._store():
+        # A failure may be mended where no fingerprint can see, so it is not kept.
+        failed = self._fallible and math.isnan(sum(self._memory.get((subset, "parts"), numbers)))
+        if not failed and (store := self._store()):
             store.put(subset, kind, numbers)
 
     def _call(self, compute: Callable[[int], T], subset: int, spent: float = 0.0) -> T:

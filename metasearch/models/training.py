@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sklearn
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import get_tags
@@ -13,6 +12,7 @@ from sklearn.utils import get_tags
 from metasearch.data import encoding
 from metasearch.data.encoder import Column, column_of
 from metasearch.data.encoding import Floats
+from metasearch.learners.learner import Learner
 from metasearch.models.model import Model, predictions_of
 from metasearch.models.penalised import Line
 from metasearch.models.reference import Reference
@@ -29,8 +29,8 @@ class Trainer:
     fold: Fold
     reference: Reference
     estimator: Any = None
-    #: The name under which the estimator's `fit` takes weights, if there are any.
-    weight_parameter: str | None = None
+    #: The estimator with its weights and groups. Without it, the sample's weights are passed.
+    learner: Learner | None = None
 
     @property
     def keeps_gaps(self) -> bool:
@@ -45,12 +45,12 @@ class Trainer:
         columns = sample.design.columns(flags)
         if self.estimator is None:
             return fold.unscaled(self.reference.projected(fold, columns), columns)
-        name = self.weight_parameter
-        weights = {name: sample.weights[fold.train]} if name else {}
+        features = np.searchsorted(sample.design.starts, columns, side="right") - 1
         X, y = self.matrix(fold.train, columns), sample.y[fold.train]
         try:
-            with sklearn.config_context(enable_metadata_routing=False):
-                return clone(self.estimator).fit(X, y, **weights)
+            if self.learner is None:
+                return clone(self.estimator).fit(X, y, sample_weight=sample.weights[fold.train])
+            return self.learner.fit(X, y, fold.train, features)
         except Exception as error:
             raise MetasearchError(f"The model failed: {type(error).__name__}: {error}") from error
 
@@ -69,6 +69,14 @@ class Trainer:
         return found
 
     def _tested_estimator(self, flags: Flags) -> Floats:
+        """NaN if the estimator fails on these features."""
+        try:
+            return self.predicted(flags)
+        except MetasearchError:
+            count = self.fold.sample.n_classes
+            return np.full((len(self.fold.test), count) if count else len(self.fold.test), np.nan)
+
+    def predicted(self, flags: Flags) -> Floats:
         sample, estimator = self.fold.sample, self.trained(flags)
         X = self.matrix(self.fold.test, sample.design.columns(flags))
         try:

@@ -10,8 +10,14 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 
+def as_pandas(X: Any) -> Any:
+    """A polars frame or an Arrow table keeps its names and types. Anything else is left alone."""
+    return X.to_pandas() if hasattr(X, "to_pandas") and hasattr(X, "select") else X
+
+
 def checked(estimator: Any, X: Any, reset: bool) -> Any:
     """A DataFrame stays as it is, and text stays text."""
+    X = as_pandas(X)
     has_text = isinstance(X, np.ndarray) and any(isinstance(cell, str) for cell in X[:1].flat)
     return validate_data(
         estimator,

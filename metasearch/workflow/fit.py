@@ -86,12 +86,17 @@ def fit(
                 by_fold.append(predictions)
                 progress.advance()
         tests = held_out.Tests.of_folds(folds)
-        front = Front()
+        front, failed = Front(), []
         for (recipe, _, mask), *parts in zip(plan, *by_fold, strict=True):
             predictions = np.concatenate(parts)
+            if np.isnan(predictions).any():
+                failed.append(mask)
+                continue
             loss = _loss(task, scoring, tests, predictions)
             front.offer(_Candidate(recipe, mask, loss, predictions), space.cost(mask), loss)
         if not front.items:
+            for trainer in folds if failed else ():  # This raises the estimator's own error.
+                trainer.predicted(space.flags(failed[-1]))
             raise MetasearchError(f"The folds allow no {scoring}. Choose another scoring.")
         chosen = _chosen(front.items, space, whole, penalty)
         model = whole.model(task.X, space.flags(chosen.mask))
@@ -100,6 +105,10 @@ def fit(
         features = space.features(space.subset(one.mask))
         return Point(len(features), space.cost(one.mask), features, one.loss, one.recipe)
 
+    if failed:
+        notes.append(
+            f"The model failed on {len(failed)} of the {len(plan)} subsets that were tried."
+        )
     if task.classes:
         named = task.y if task.labels is None else task.labels[task.y]
         notes += fold_notes.rare_class_notes(named, [(t.fold.train, t.fold.test) for t in folds])

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from metasearch.engine.capabilities import cacheable
+from metasearch.engine.capabilities import Fallible, cacheable
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints, Problem
 from metasearch.storage.score_cache import ScoreCache
@@ -30,6 +30,8 @@ def pose(
             "Scores of a function are kept under its name: give it one with "
             "Function(..., name=...), and change the name when the function or its data change."
         )
+    if isinstance(objective, Fallible):
+        objective._check()
     store = None
     if cache is not None and not objective._cheap:
         store = partial(ScoreCache, Path(cache).resolve(), objective._fingerprint())

@@ -123,7 +123,7 @@ class Recipes:
         if not hasattr(type(trainer.estimator), "feature_importances_"):
             kind = ExtraTreesClassifier if sample.n_classes else ExtraTreesRegressor
             trees = kind(50, min_samples_leaf=3, max_features=0.5, random_state=self.seed)
-            trainer = Trainer(trainer.fold, trainer.reference, trees, "sample_weight")
+            trainer = Trainer(trainer.fold, trainer.reference, trees)
         alive = list(range(space.n_bits))
         gone: list[int] = []
         while len(alive) > 1:

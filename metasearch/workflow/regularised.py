@@ -1,12 +1,12 @@
 """A task's regularised model on all features: what `fit` follows and subsets are held against."""
 
-from sklearn.utils.validation import has_fit_parameter
+import numpy as np
 
+from metasearch.learners.learner import Learner
 from metasearch.models.reference import fit_references
 from metasearch.models.standardised import Sample
 from metasearch.models.training import Trainer
 from metasearch.objectives.cv import inspection
-from metasearch.support.errors import MetasearchError
 from metasearch.support.threads import one_blas_thread
 from metasearch.workflow.task import Task
 
@@ -14,17 +14,14 @@ from metasearch.workflow.task import Task
 def trainers(task: Task) -> tuple[Trainer, list[Trainer]]:
     """One for all of the task's rows, and one for each of its folds."""
     sample = Sample.of(task.X, task.y, task.classes, task.weights)
-    estimator, parameter = task.estimator, None
+    estimator, learner = task.estimator, None
     if estimator is not None:
         estimator = inspection.seeded(estimator, task.seed)
-        if task.weights is not None:
-            final, parameter = inspection.final_step(estimator)
-            if not has_fit_parameter(final, "sample_weight"):
-                name = type(final).__name__
-                raise MetasearchError(f"{name} takes no sample weights. Use another model.")
+        learner = Learner(estimator, task.X, {"sample_weight": task.weights, "groups": task.groups})
+        learner.check(sample.y, np.arange(len(sample.y)))
     whole, folds = sample.folds(task.tuning_folds())
     with one_blas_thread():
         reference, references = fit_references(whole, folds)
     pairs = zip([whole, *folds], [reference, *references], strict=True)
-    first, *others = (Trainer(fold, own, estimator, parameter) for fold, own in pairs)
+    first, *others = (Trainer(fold, own, estimator, learner) for fold, own in pairs)
     return first, others

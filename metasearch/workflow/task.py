@@ -1,6 +1,7 @@
 """A table with its target and way of scoring, from which objectives on any rows are made."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -35,6 +36,8 @@ class Task:
     times: NDArray | None = None
     weights: NDArray | None = None
     seed: int = 0
+    #: Further arguments of `CrossValidated`.
+    validating: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     race: bool = True
     #: If the estimator is one of the named models.
     model_name: str | None = None
@@ -81,6 +84,7 @@ class Task:
             sample_weight=self.weights,
             random_state=self.seed,
             race=self.race,
+            **self.validating,
         )
 
     def on(self, rows: Rows) -> Self:
@@ -94,12 +98,17 @@ class Task:
         """No group, and no row from the test period or after it, is ever in training."""
         from sklearn import model_selection
 
-        from metasearch.objectives.cv.folds import freeze
+        from metasearch.objectives.cv.folds import FLAGS, freeze
 
         if count < 2:
             raise MetasearchError(f"Cross-validation needs at least 2 folds, not {count}.")
         if self.times is not None:
             moments, order = np.unique(self.times, return_inverse=True)
+            if len(moments) <= count:
+                raise MetasearchError(
+                    f"Cannot split {len(moments)} different times into {count} folds: each fold "
+                    f"tests a time of its own, after an earlier one. Use fewer folds {FLAGS}."
+                )
             periods = freeze(
                 model_selection.TimeSeriesSplit(count), moments, moments, None, False, 0
             )

@@ -15,6 +15,10 @@ from sklearn.utils import get_tags
 
 from metasearch.data import encoding
 from metasearch.data.encoding import Floats
+from metasearch.learners import settings
+from metasearch.learners.learner import Learner
+from metasearch.learners.nesting import family, library_of
+from metasearch.learners.views import Table
 from metasearch.objectives.cv.folds import Split
 
 
@@ -93,14 +97,20 @@ def _operations(scaler: Any) -> list[tuple[np.ufunc, Floats]]:
 
 
 def arrange(
-    estimator: Any, X: Any, splits: list[Split], scoring: Any, always_encoded: bool
+    estimator: Any,
+    X: Any,
+    splits: list[Split],
+    own_scorer: bool,
+    told: Learner,
+    always_encoded: bool,
 ) -> tuple[Any, AsGiven | Prepared]:
     """The estimator that is left to fit, and its data."""
+    if told.has_parameters:  # They may hold further rows, which must look like the table's.
+        return estimator, AsGiven(X, splits, "it has fit parameters")
     scaler, model = None, estimator
-    # A scorer of the user's own may look inside the pipeline, so it gets all of it.
-    own_scorer = callable(scoring) and not type(scoring).__module__.startswith("sklearn.")
     two_steps = type(estimator) is Pipeline and len(estimator) == 2
-    if two_steps and not own_scorer and _can_take_over(estimator[0], X):
+    # A scorer of the user's own may look inside the pipeline, so it gets all of it.
+    if two_steps and told.plain and not own_scorer and _can_take_over(estimator[0], X):
         scaler, model = estimator
     if not always_encoded and (reason := _why_as_given(model, X, scaler is not None)):
         return estimator, AsGiven(X, splits, reason)
@@ -148,4 +158,15 @@ def _why_as_given(model: Any, X: Any, scaled: bool) -> str | None:
         and all(len(kind.categories) <= 255 for kind in categories)
     ):
         return "it handles categories itself"
-    return None
+    return "it handles categories itself" if _declares_all_text(model, X) else None
+
+
+def _declares_all_text(model: Any, X: Any) -> bool:
+    text = {at for at, kind in enumerate(_dtypes(X)) if kind.kind not in "biuf"}
+    table = Table(X, None, encoding.names_of(X))
+    return bool(text) and any(
+        text <= set(table.places(value))
+        for member in family(model)
+        for name, value in member.get_params(deep=False).items()
+        if settings.declares_categories(library_of(member), name, value)
+    )

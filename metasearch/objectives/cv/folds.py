@@ -1,7 +1,7 @@
 """Splits of the rows, drawn once so that every subset meets the same ones."""
 
 import copy
-import warnings
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -17,27 +17,33 @@ from sklearn.model_selection import (
 
 from metasearch.data.targets import class_shares
 from metasearch.support.errors import MetasearchError, require_whole
+from metasearch.support.warning_filters import silenced
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 #: The rarest class's rows, as a share of the commonest's.
 _IMBALANCED = 1 / 3
+FLAGS = "(--cv, --outer-folds)"
 
 
 def freeze(
-    cv: Any, X: Any, y: NDArray, groups: NDArray | None, classifier: bool, seed: int
+    cv: Any, X: Any, y: Any, groups: NDArray | None, classifier: bool, seed: int
 ) -> list[Split]:
+    rows = np.arange(X.shape[0])
+    count = cv if isinstance(cv, Integral) else getattr(cv, "n_splits", 0)
     try:
         if groups is not None and isinstance(cv, Integral):
             cv = (StratifiedGroupKFold if classifier else GroupKFold)(cv)
         splitter = copy.deepcopy(check_cv(cv, y, classifier=classifier))
         if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
             splitter.random_state = seed
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            rows = np.arange(len(y))
+        with silenced():
             splits = [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]
     except (ValueError, IndexError) as error:
-        raise MetasearchError(f"Cannot split {len(y)} samples into folds: {error}") from error
-    if not splits or not all(len(rows) for split in splits for rows in split):
+        cause = _too_few(int(count), len(rows), y if classifier else None, groups)
+        raise MetasearchError(
+            cause or f"Cannot split {len(rows)} samples into folds: {error}"
+        ) from error
+    if not splits or not all(len(part) for split in splits for part in split):
         raise MetasearchError("The splitter gave no folds, or an empty one. Use fewer folds.")
     if groups is not None:
         codes = np.unique(groups, return_inverse=True)[1]
@@ -47,6 +53,61 @@ def freeze(
                 "Pass a number of folds or a group splitter such as GroupKFold."
             )
     return splits
+
+
+def _too_few(n_folds: int, n_rows: int, classes: Any, groups: NDArray | None) -> str | None:
+    limits = [(n_rows, "each fold needs a row to test")]
+    if groups is not None:
+        count = len(np.unique(groups))
+        limits.append((count, f"they form {count} groups, and each fold needs one to test"))
+    if classes is not None and classes.ndim == 1:
+        count = int(np.unique(classes, return_counts=True)[1].max())
+        limits.append((count, f"the commonest class has only {count} of them"))
+    most, cause = min(limits, key=lambda limit: limit[0])
+    if n_folds <= most:
+        return None
+    cure = f"Use at most {most} folds {FLAGS}." if most > 1 else "Add rows."
+    return f"Cannot split {n_rows} rows into {n_folds} folds: {cause}. {cure}"
+
+
+def weightless(splits: list[Split], weights: NDArray | None) -> str | None:
+    """The message for the first fold with no weight on one side, if there is one."""
+    for number, split in enumerate(splits, 1):
+        for side, rows in zip(("training", "test"), split, strict=True):
+            if weights is not None and not weights[rows].any():
+                return (
+                    f"In fold {number} of {len(splits)}, the weights of all {len(rows)} {side} "
+                    "rows are zero. Remove the rows without weight, shuffle the rows (--shuffle) "
+                    "or use fewer folds (--cv)."
+                )
+    return None
+
+
+def thin_folds(
+    splits: list[Split], y: NDArray, classes: bool, weights: NDArray | None
+) -> Iterator[tuple[int, str]]:
+    """The folds on which some metrics are undefined, each with the cause and the cure."""
+    counted = np.ones(len(y), bool) if weights is None else weights > 0
+    labels, counts = np.unique(y[counted], return_counts=True)
+    for index, (_, test) in enumerate(splits):
+        tested = y[test[counted[test]]]
+        if not classes and len(tested) < 2:
+            yield (
+                index,
+                f"it tests a single row. Use at most {counts.sum() // 2} folds (--cv), or score "
+                "by neg_mean_squared_error (--scoring).",
+            )
+        elif classes and (absent := np.flatnonzero(~np.isin(labels, tested))).size:
+            rarest = absent[counts[absent].argmin()]
+            if (count := counts[rarest]) >= len(splits):
+                cure = "Use stratified or shuffled folds, or fewer (--cv)"
+            else:
+                cure = f"Use at most {count} folds (--cv)" if count > 1 else "Remove that row"
+            yield (
+                index,
+                f"it tests no row of class {str(labels[rarest])!r}, which has {count} in all. "
+                f"{cure}, or score by balanced_accuracy (--scoring).",
+            )
 
 
 def shuffled(cv: Any, y: NDArray, groups: NDArray | None, classes: bool, seed: int) -> list[Split]:

@@ -8,13 +8,13 @@ import cloudpickle
 import joblib
 import numpy as np
 from sklearn import linear_model, svm
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import get_scorer_names
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import Pipeline
 
 from metasearch.data.encoding import Floats
+from metasearch.learners.nesting import copied
 from metasearch.support.errors import MetasearchError, unknown
 
 _LINEAR_MODELS = """
@@ -33,20 +33,11 @@ _WITH_COEFFICIENTS = (
 
 
 def seeded(estimator: Any, seed: int) -> Any:
-    copy = clone(estimator)
+    copy = copied(estimator)
     for member in [copy, *copy.get_params(deep=True).values()]:
         if getattr(member, "random_state", 0) is None:
             member.random_state = seed
     return copy
-
-
-def final_step(model: Any) -> tuple[Any, str]:
-    """The last estimator of a pipeline, and the fit parameter that gets weights to it."""
-    if not isinstance(model, Pipeline):
-        return model, "sample_weight"
-    name, last = model.steps[-1]
-    final, parameter = final_step(last)
-    return final, f"{name}__{parameter}"
 
 
 def metric_name(final: Any, scoring: Any) -> str:
@@ -61,6 +52,8 @@ def metric_name(final: Any, scoring: Any) -> str:
 
 
 def offers_importances(model: Any) -> bool:
+    if (inner := getattr(model, "estimator", None)) is not None:  # AdaBoost averages its members'.
+        return all(hasattr(type(one), "feature_importances_") for one in (model, inner))
     return (
         hasattr(type(model), "feature_importances_")
         or isinstance(model, _WITH_COEFFICIENTS)
@@ -74,6 +67,16 @@ def importances(model: Any, X: Any) -> Floats:
         return model.feature_importances_
     weights, values = (m.toarray() if hasattr(m, "toarray") else m for m in (model.coef_, X))
     return (np.atleast_2d(weights) ** 2).sum(axis=0) * np.var(np.asarray(values, float), axis=0)
+
+
+def check_estimator(estimator: Any) -> None:
+    if not hasattr(estimator, "fit") or isinstance(estimator, type):
+        raise MetasearchError(f"Expected an estimator, such as Ridge(), not {estimator!r}.")
+    if not all(hasattr(estimator, name) for name in ("get_params", "__sklearn_tags__")):
+        raise MetasearchError(
+            f"scikit-learn cannot copy or describe {type(estimator).__name__}. Derive it from "
+            "sklearn.base.BaseEstimator."
+        )
 
 
 def check_scoring_name(scoring: Any) -> None:

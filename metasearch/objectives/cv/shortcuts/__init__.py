@@ -49,7 +49,7 @@ def choose(
         raise Unsupported(f"there is no kernel for {type(model).__name__}")
     if isinstance(data, AsGiven):
         raise Unsupported(data.reason)
-    if y.ndim > 1:
+    if y.ndim > 1 or y.dtype.names:
         raise Unsupported("there are several targets")
     classes = None
     if is_classifier(model):

@@ -1,7 +1,6 @@
 """A first subset is scored both ways, since another release of the estimator may differ."""
 
 import math
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -10,6 +9,7 @@ import sklearn
 from metasearch.engine.bits import from_indices
 from metasearch.kernels.compiling import Floats, Ints
 from metasearch.objectives.cv.shortcuts.base import Shortcut, Unsupported
+from metasearch.support.warning_filters import silenced
 
 #: Enough for a tree to meet ties between columns, and few enough to cost less than a usual call.
 _FEATURES, _MOST_COLUMNS = 6, 40
@@ -28,7 +28,7 @@ def verify(
     """Raises `Unsupported` unless `fit` gives the shortcut's score and importances in one fold."""
     subset = first_subset(starts)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with silenced():
             expected, importances = fit(subset, 0)
     except Exception as error:
         raise Unsupported(f"it raised {type(error).__name__} on a first subset") from error

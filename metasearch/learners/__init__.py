@@ -1,0 +1,1 @@
+"""Users' estimators on a subset: their column settings, weights, groups and fit parameters."""
