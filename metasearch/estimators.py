@@ -13,9 +13,12 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from metasearch.data import encoding
 from metasearch.engine.problem import Constraints
+from metasearch.records.fitting import Fit
 from metasearch.storage.models import save_model
 from metasearch.support.errors import MetasearchError
+from metasearch.support.interrupts import interruption, result_of
 from metasearch.support.progress import Progress
+from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.conventions import as_pandas, checked, seed_of
 from metasearch.workflow.fit import fit
 from metasearch.workflow.scoring import check_scorer
@@ -57,6 +60,7 @@ class _SubsetModel(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @filters_kept()
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`X` may hold text, dates and gaps. Rows of one of `groups` stay in one fold."""
         if y is None:
@@ -83,14 +87,26 @@ class _SubsetModel(BaseEstimator):
         constraints: Any = {
             name: getattr(self, name) for name in Constraints.__optional_keys__ - {"drop"}
         }
-        found = fit(
-            task, constraints, self.config, Progress(), budget=self.budget, jobs=self.n_jobs or 1
-        )
-        self.model_ = dataclasses.replace(found.model, target=str(target or "y"))
-        self.support_, self.front_, self.held_out_ = found.mask, found.front, found.estimate
         self._by_name = isinstance(X, pd.DataFrame)
+        try:
+            found = fit(
+                task,
+                constraints,
+                self.config,
+                Progress(),
+                budget=self.budget,
+                jobs=self.n_jobs or 1,
+            )
+        except KeyboardInterrupt as error:
+            self._keep(result_of(error), target)
+            raise interruption(self) from None
+        self._keep(found, target)
         warn(found.notes)
         return self
+
+    def _keep(self, found: Fit, target: object) -> None:
+        self.model_ = dataclasses.replace(found.model, target=str(target or "y"))
+        self.support_, self.front_, self.held_out_ = found.mask, found.front, found.estimate
 
     def _check_settings(self, y: np.ndarray) -> None:
         estimator, classes = self.estimator, is_classifier(self)
@@ -106,6 +122,7 @@ class _SubsetModel(BaseEstimator):
         if is_classifier(estimator) != classes:
             raise MetasearchError(f"{type(self).__name__} cannot use {type(estimator).__name__}.")
 
+    @filters_kept()
     def predict(self, X: Any) -> np.ndarray:
         """A DataFrame needs only the chosen columns, in any order. An array needs them all."""
         rows = self._rows(X)
@@ -162,6 +179,7 @@ class SubsetClassifier(ClassifierMixin, _SubsetModel):
     def classes_(self) -> Any:
         return self.model_.classes
 
+    @filters_kept()
     def predict_proba(self, X: Any) -> np.ndarray:
         rows = self._rows(X)
         return self.model_.predict_proba(rows)

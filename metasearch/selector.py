@@ -13,9 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from metasearch.data.encoding import as_vector
 from metasearch.data.targets import holds_classes
+from metasearch.engine.objective import Objective
+from metasearch.engine.result import Result
 from metasearch.learners.routing import asked_for
 from metasearch.objectives.cv.inspection import check_estimator
 from metasearch.support.errors import MetasearchError, unknown
+from metasearch.support.interrupts import result_of
+from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.conventions import as_pandas, checked, seed_of
 from metasearch.workflow.search import search
 from metasearch.workflow.task import Task, choose_task
@@ -40,6 +44,9 @@ class SearchSelector(SelectorMixin, BaseEstimator):
     max_cost: float | None = None
     race: bool = True
     error_score: float | str = math.nan
+    start: Any = None
+    timeout: float | None = None
+    callback: Any = None
 
     def __init__(
         self,
@@ -63,6 +70,9 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         cache: Any = None,
         race: bool = True,
         error_score: float | str = math.nan,
+        start: Any = None,
+        timeout: float | None = None,
+        callback: Any = None,
     ) -> None:
         self.estimator = estimator
         self.criterion = criterion
@@ -83,9 +93,17 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         self.cache = cache
         self.race = race
         self.error_score = error_score
+        self.start = start
+        self.timeout = timeout
+        self.callback = callback
 
+    @filters_kept()
     def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
-        """`params` are `sample_weight` and the estimator's other fit parameters."""
+        """`params` are `sample_weight` and the estimator's other fit parameters.
+
+        Ctrl-C leaves the selector fitted to the best subset so far, which the `KeyboardInterrupt`
+        also carries as its `result`.
+        """
         weights = params.pop("sample_weight", None)
         for name in params if self.estimator is None else ():
             raise unknown("fit parameter", name, ["groups", "sample_weight"])
@@ -96,11 +114,26 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         X = checked(self, X, reset=True)
         self._labels = list(X.columns) if isinstance(X, pd.DataFrame) else []
         seed = seed_of(self.random_state)
-        self.result_ = search(
-            self._task(X, y, groups, weights, params, seed).objective(),
+        objective = self._task(X, y, groups, weights, params, seed).objective()
+        try:
+            self._keep(self._search(objective, seed))
+        except KeyboardInterrupt as error:
+            self._keep(result_of(error))
+            raise
+        return self
+
+    def _keep(self, result: Result) -> None:
+        self.result_, self.support_ = result, result.mask
+
+    def _search(self, objective: Objective, seed: int) -> Result:
+        return search(
+            objective,
             self.config,
             budget=self.budget,
             seed=seed,
+            start=self.start,
+            timeout=self.timeout,
+            callback=self.callback,
             jobs=self.n_jobs or 1,
             cache=self.cache,
             keep=self.keep,
@@ -112,9 +145,8 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             costs=self.costs,
             max_cost=self.max_cost,
         )
-        self.support_ = self.result_.mask
-        return self
 
+    @filters_kept()
     def transform(self, X: Any) -> Any:
         """A DataFrame with text or dates stays a DataFrame; numbers follow `set_output`."""
         check_is_fitted(self)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from metasearch.cli.checks import check_outputs, method_of
 from metasearch.cli.flags import AsJson, ConfigFile, Data, Jobs, Report, SearcherName, Seed, flag
+from metasearch.cli.stopping import even_if_stopped
 from metasearch.support.files import write_text
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
 
@@ -34,7 +35,7 @@ def fit(
     check_outputs({"--out": out, "--report": report}, [data, config, problem.costs])
     with showing_progress() as progress:
         dataset = load(data, problem, honesty, CostOptions(), seed, progress, fitting=True)
-        found = fit_table(dataset, method, progress, budget, jobs)
+        found = even_if_stopped(lambda: fit_table(dataset, method, progress, budget, jobs))
     save_model(found.model, out)
     asked = about(dataset, found.config)
     fit_text.fitted(found, asked, out)

@@ -14,7 +14,7 @@ Data = Annotated[str, typer.Argument(help="CSV, TSV, Parquet or Excel file; - fo
 StudyName = Annotated[str, typer.Argument(help="The study's name; `studies` lists them.")]
 Storage = Annotated[str, flag("SQLite file, or a postgresql+psycopg:// URL.", metavar="PATH|URL")]
 Seed = Annotated[int, flag("Seed of the searches, folds and models.")]
-Jobs = Annotated[int, flag("Processes to use; -1 for all cores.")]
+Jobs = Annotated[int, flag("Processes to use; -1 for all cores, -2 for all but one.")]
 AsJson = Annotated[bool, flag("Print one JSON object; all else goes to standard error.", "--json")]
 ConfigFile = Annotated[str | None, flag("A config that `tune` wrote.", metavar="FILE")]
 SearcherName = Annotated[str | None, flag("A searcher or preset; `searchers` lists them.")]

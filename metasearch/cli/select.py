@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from metasearch.cli.checks import check_outputs, method_of
 from metasearch.cli.flags import AsJson, ConfigFile, Data, Jobs, Report, SearcherName, Seed, flag
+from metasearch.cli.stopping import even_if_stopped
 from metasearch.support.errors import require_whole
 from metasearch.support.files import write_text
-from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
+from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 
 if TYPE_CHECKING:
     from metasearch.engine.result import Result, Subset
@@ -25,6 +26,10 @@ def select(
     front: Annotated[
         int | None, flag("Further calls to find the best of each size and cost.", metavar="CALLS")
     ] = None,
+    timeout: Annotated[
+        float | None, flag("Stop after this long, with the best so far.", metavar="SECONDS")
+    ] = None,
+    start: Annotated[list[str] | None, flag("Features to start from.", metavar="A,B")] = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
     stability: Annotated[int | None, flag("Repeat the search on this many resamples.")] = None,
@@ -45,11 +50,13 @@ def select(
     from metasearch.workflow.coefficients import model_summary
     from metasearch.workflow.dataset import load
     from metasearch.workflow.select import select as select_features
+    from metasearch.workflow.watching import deadline_after
 
     method = method_of(config, searcher, budget)
     for name, count, least in ("--stability", stability, 1), ("--front", front, 0):
         if count is not None:
             require_whole(name, count, least)
+    deadline_after(timeout)  # Refused before the table is read.
     if out:
         check_output(out, ())
     outputs = {"--out": out or None, "--json-out": json_out or None, "--report": report or None}
@@ -57,8 +64,18 @@ def select(
 
     with showing_progress() as progress:
         dataset = load(data, problem, honesty, cost, seed, progress)
-        found = select_features(
-            dataset, method, progress, budget=budget, jobs=jobs, stability=stability, front=front
+        found = even_if_stopped(
+            lambda: select_features(
+                dataset,
+                method,
+                progress,
+                budget=budget,
+                jobs=jobs,
+                stability=stability,
+                front=front,
+                start=split(start),
+                timeout=timeout,
+            )
         )
 
     task, result = dataset.task, found.result

@@ -1,7 +1,6 @@
 """From a user's DataFrame, array or sparse matrix to the numbers that a model takes."""
 
 import hashlib
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from scipy import sparse
 
 from metasearch.data.limits import MANY_LEVELS, MAX_CELLS, MAX_COLUMNS, MAX_LEVEL_CELLS, MAX_LEVELS
 from metasearch.support.errors import MetasearchError
+from metasearch.support.warning_filters import filters_kept, silenced
 
 Floats = NDArray[np.float64]
 MISSING_LEVEL = "(missing)"
@@ -112,7 +112,7 @@ class Design:
     def fill_values(self, rows: Any = slice(None)) -> Floats:
         """What stands in for a gap: the median of these rows, or 0 where they have no value."""
         fill = np.zeros(self.matrix.shape[1])
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        with silenced():
             for column in np.flatnonzero(np.isnan(self.matrix.sum(axis=0))):
                 fill[column] = np.nanmedian(self.matrix[rows, column])
         return np.nan_to_num(fill)
@@ -122,6 +122,7 @@ def filled(block: Floats, fill: Floats) -> Floats:
     return np.where(np.isnan(block), fill, block)
 
 
+@filters_kept()
 def encode(X: Any, drop_first: bool = False) -> Design:
     """Numbers stay, dates become days, and anything else gets one 0/1 column per level."""
     names = names_of(X)

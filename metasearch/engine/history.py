@@ -10,6 +10,7 @@ from metasearch.engine.context import Context
 from metasearch.engine.front import front_of
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Result, Subset
+from metasearch.engine.stopping import INTERRUPTED
 from metasearch.support.spelling import spell_score
 
 HALL_OF_FAME = 10
@@ -30,7 +31,8 @@ class History:
         """`wider` has seen all that this run has, and went on to trace the front."""
         problem, archive, calls = self.problem, self.context.archive, self.context.calls
         objective = problem.objective
-        failed = self._first_failed()
+        # Finding the cause takes a call, for which whoever interrupts does not want to wait.
+        failed = None if self.stop_reason == INTERRUPTED else self._first_failed()
         archive.require_a_score(failed)
         best = archive.subset(archive.best_size())
         traced = (wider or self).context

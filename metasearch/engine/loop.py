@@ -15,13 +15,18 @@ from metasearch.engine.context import Context, Proposals, Rank
 from metasearch.engine.history import History
 from metasearch.engine.problem import Problem
 from metasearch.engine.racing import Race, worth_racing
-from metasearch.engine.stopping import Limits, Stop
+from metasearch.engine.stopping import INTERRUPTED, Limits, Stop
+from metasearch.support import interrupts
 from metasearch.support.threads import one_blas_thread
+from metasearch.support.warning_filters import filters_kept
 
 _LARGE_BATCH = 16
 
 #: Books one call for a mask and its score, and returns the loss.
 _Charge = Callable[[int, float], float]
+#: Looks at a run after a call, and says how many calls may pass until it looks again. It may
+#: raise `Stop`.
+Watcher = Callable[[History], int]
 
 
 def run(
@@ -30,22 +35,29 @@ def run(
     limits: Limits,
     seed: int,
     start: int | None = None,
-    on_call: Callable[[], None] | None = None,
+    watcher: Watcher | None = None,
     race: bool = False,
 ) -> History:
-    """With `race`, the searcher may be told an estimate of a loss that cannot be the best."""
+    """With `race`, the searcher may be told an estimate of a loss that cannot be the best.
+
+    Ctrl-C ends a run that has a `watcher` as a limit does, and the caller must pass it on.
+    """
     context = Context(problem, int(limits.budget), seed, start)
     history = History(problem, context)
     proposals = propose(context) if problem.space.n_bits else (batch for batch in [[0]])
     began = time.perf_counter()
     try:
         limits.check(0, problem.space.n_subsets)
-        with closing(proposals), one_blas_thread():
-            _answer(proposals, history, limits, _charger(history, limits, on_call), race)
+        with closing(proposals), one_blas_thread(), filters_kept(), interrupts.listening():
+            _answer(proposals, history, limits, _charger(history, limits, watcher), race)
     except StopIteration:
         pass
     except Stop as stop:
         history.stop_reason = str(stop)
+    except KeyboardInterrupt:
+        if watcher is None:
+            raise
+        history.stop_reason = INTERRUPTED
     history.seconds = time.perf_counter() - began
     return history
 
@@ -97,17 +109,18 @@ def _answer(
         history.proposals = proposed
 
 
-def _charger(history: History, limits: Limits, on_call: Callable[[], None] | None) -> _Charge:
+def _charger(history: History, limits: Limits, watcher: Watcher | None) -> _Charge:
     problem, context, trace = history.problem, history.context, history.trace
     space, seen, archive = problem.space, context.seen, context.archive
     size_of = int.bit_count if space.plain else space.size
     least, most, to_beat = space.min_features, space.max_features, archive.to_beat
     sign, penalty = problem.sign, problem.penalty
-    watched = on_call is not None or limits.deadline < math.inf
-    check_from = 0 if watched else min(limits.budget, space.n_subsets)
+    last = min(limits.budget, space.n_subsets)
+    check_from = 0 if watcher or limits.deadline < math.inf else last
     isfinite, stopped = math.isfinite, context.stopped
 
     def charge(mask: int, score: float) -> float:
+        nonlocal check_from
         context.calls = calls = context.calls + 1
         size = size_of(mask)
         if isfinite(score):
@@ -127,8 +140,8 @@ def _charger(history: History, limits: Limits, on_call: Callable[[], None] | Non
                 if loss <= limits.good_enough:
                     raise Stop("optimum")
         if calls >= check_from:
-            if on_call:
-                on_call()
+            if watcher:
+                check_from = min(calls + watcher(history), last)
             limits.check(calls, space.n_subsets - len(seen))
         return loss
 

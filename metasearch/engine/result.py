@@ -50,7 +50,8 @@ class Result(Subset):
     calls: int
     #: Subsets asked for, free repeats included.
     proposals: int
-    #: "budget", "exhausted", "finished", "stalled" or "proposal-cap".
+    #: "budget", "exhausted", "finished", "stalled", "proposal-cap", "timeout", "callback" or
+    #: "interrupted".
     stop_reason: str
     seconds: float
     #: Calls whose score was NaN or infinite.

@@ -4,7 +4,7 @@ import math
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -16,6 +16,7 @@ from metasearch.engine.bits import to_indices
 from metasearch.engine.capabilities import Compiled, Fallible, Folded, RankingUnscored
 from metasearch.engine.objective import Objective
 from metasearch.parallel.workers import Workers
+from metasearch.support import interrupts
 from metasearch.support.errors import MetasearchError
 
 T = TypeVar("T")
@@ -54,9 +55,10 @@ class Scorer:
         self._host = socket.gethostname()
         self._memory: dict[tuple[int, str], list[float]] = {}
         self._stores: dict[int, Store] = {}
+        self._coming: Iterable[tuple[int, list[float]]] = ()
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"workers": None, "_stores": {}, "_warm": False}
+        return self.__dict__ | {"workers": None, "_coming": (), "_stores": {}, "_warm": False}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -82,9 +84,9 @@ class Scorer:
 
     def parts(self, subset: int) -> list[float]:
         parts = self._recall(subset, "parts")
-        if parts is None and self.workers:
+        if parts is None and self.workers and (parts := self._awaited(subset)) is None:
             self.prefetch([subset])
-            parts = self._recall(subset, "parts")
+            parts = self._awaited(subset)
         if parts is None:
             parts = self._call(self._folds._parts, subset)
             self._remember(subset, "parts", parts)
@@ -151,13 +153,22 @@ class Scorer:
         return f" On {self._spell(subset)}, {cause.strip().rstrip('.')}." if cause else ""
 
     def prefetch(self, subsets: Sequence[int]) -> None:
-        """Score these subsets on the workers, fold by fold, and remember them."""
+        """Have the workers score these subsets, fold by fold, a little before they are wanted.
+
+        So a search that stops in the middle of a large batch waits for little and loses little.
+        """
         assert self.workers
         folds = range(self._folds._n_parts)
         new = [subset for subset in subsets if self._recall(subset, "parts") is None]
         parts = self.workers.map(_score_part, ((subset, k) for subset in new for k in folds))
-        for subset in new:
-            self._remember(subset, "parts", [next(parts) for _ in folds])
+        self._coming = ((subset, [next(parts) for _ in folds]) for subset in new)
+
+    def _awaited(self, wanted: int) -> list[float] | None:
+        for subset, parts in self._coming:
+            self._remember(subset, "parts", parts)
+            if subset == wanted:
+                return parts
+        return self._recall(wanted, "parts")
 
     def _store(self) -> Store | None:
         thread = threading.get_ident()
@@ -183,7 +194,9 @@ class Scorer:
     def _call(self, compute: Callable[[int], T], subset: int, spent: float = 0.0) -> T:
         try:
             if self._call_timeout is None:
-                return compute(subset)
+                answer = compute(subset)
+                interrupts.check()
+                return answer
             self._warm_up()
             future = _in_background(compute, subset)
             if wait([future], min(self._call_timeout - spent, threading.TIMEOUT_MAX)).done:

@@ -11,6 +11,7 @@ from metasearch.support.errors import require_whole
 STALL_PROPOSALS = 10_000
 STALL_PROPOSALS_PER_BIT = 20
 PROPOSALS_PER_CALL = 30
+INTERRUPTED = "interrupted"
 
 
 class Stop(Exception):

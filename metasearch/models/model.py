@@ -14,6 +14,7 @@ from metasearch.data.encoding import Floats
 from metasearch.data.names import listed
 from metasearch.models.penalised import Line, as_predictions
 from metasearch.support.errors import MetasearchError
+from metasearch.support.warning_filters import filters_kept
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,7 +91,7 @@ def predictions_of(predictor: Any, matrix: Floats, n_classes: int) -> Floats:
     if isinstance(predictor, Line):
         return as_predictions(predictor.at(matrix), n_classes > 0)
     # LightGBM makes up names for an array's columns, and then misses them.
-    with warnings.catch_warnings():
+    with filters_kept(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         if not n_classes:
             return np.ravel(predictor.predict(matrix)).astype(float)

@@ -1,13 +1,13 @@
 """Scores of predictions that are already made: numbers, or a probability for each class."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.data.encoding import Floats
+from metasearch.support.warning_filters import silenced
 
 #: A tree gives probabilities of 0, whose logarithm would outweigh all other rows.
 _LEAST_CHANCE = 1e-6
@@ -40,7 +40,7 @@ def score(scoring: Any, y: NDArray, predictions: Floats, weights: Floats | None)
     weighting = {} if weights is None or np.ptp(weights) == 0 else {"sample_weight": weights}
     model = Chances() if predictions.ndim == 2 else Numbers()
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with silenced():
             return float(get_scorer(scoring)(model, predictions, y, **weighting))
     except ValueError:
         return math.nan

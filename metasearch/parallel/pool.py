@@ -11,6 +11,7 @@ from typing import Any
 
 import cloudpickle
 
+from metasearch.support import interrupts
 from metasearch.support.errors import MetasearchError
 from metasearch.support.threads import one_blas_thread
 
@@ -66,5 +67,5 @@ class Parcel:
 
 
 def perform(shared: object, task: Task, arguments: tuple) -> Any:
-    with one_blas_thread():
+    with one_blas_thread(), interrupts.listening():
         return task(shared, *arguments)

@@ -1,13 +1,19 @@
 """Where tasks run: in this process, in local processes, or on a Dask cluster."""
 
 import heapq
+import itertools
 import queue
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from typing import Any, Self
 
 from metasearch.parallel.pool import Pool, Task, perform
-from metasearch.support.errors import MetasearchError, require_whole
+from metasearch.support.errors import MetasearchError
+
+#: So many processes are allowed on any machine, since an objective may wait rather than compute.
+_ALWAYS_ALLOWED = 4
 
 
 class Workers:
@@ -18,6 +24,8 @@ class Workers:
     def __init__(self, shared: object) -> None:
         self._shared = shared
         self._waiting: list[tuple[Any, Task, tuple]] = []
+        self._keys = itertools.count()
+        self._early: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -34,26 +42,24 @@ class Workers:
         return key, perform(self._shared, task, arguments)
 
     def map(self, task: Task, argument_lists: Iterable[tuple]) -> Iterator[Any]:
-        """Results in order, with only a few tasks in memory at a time."""
-        numbered = enumerate(argument_lists)
-        early: dict[int, Any] = {}
-        submitted = delivered = 0
+        """Results in order, with only a few tasks in memory. It may be left unfinished."""
+        lists, pending = iter(argument_lists), deque[int]()
         while True:
-            while submitted - delivered < 4 * self.slots and (item := next(numbered, None)):
-                self.submit(item[0], task, *item[1])
-                submitted += 1
-            if delivered == submitted:
+            for arguments in itertools.islice(lists, 4 * self.slots - len(pending)):
+                pending.append(next(self._keys))
+                self.submit(pending[-1], task, *arguments)
+            if not pending:
                 return
-            while delivered not in early:
-                early.update([self.next_done()])
-            yield early.pop(delivered)
-            delivered += 1
+            while pending[0] not in self._early:
+                self._early.update([self.next_done()])
+            yield self._early.pop(pending.popleft())
 
 
 class _Pooled(Workers):
     """Hands each task to a pool at once."""
 
     def __init__(self, pool: Pool) -> None:
+        super().__init__(None)
         self.slots = pool.slots
         self._pool = pool
         self._done: queue.SimpleQueue = queue.SimpleQueue()
@@ -90,13 +96,17 @@ class _Pooled(Workers):
 
 
 def count_jobs(jobs: int) -> int:
-    """-1 means one for each core."""
-    if jobs == -1:
-        from joblib import cpu_count
+    """As in joblib, -1 is every core and -2 all but one. Large numbers are cut to the cores."""
+    if isinstance(jobs, bool) or not isinstance(jobs, Integral) or jobs == 0:
+        raise MetasearchError(
+            f"jobs must be a whole number of at least 1, or -1 for all cores, not {jobs!r}."
+        )
+    if 0 < jobs <= _ALWAYS_ALLOWED:
+        return jobs
+    from joblib import cpu_count
 
-        return cpu_count()
-    require_whole("jobs (or -1 for all cores)", jobs, 1)
-    return jobs
+    cores = cpu_count()
+    return max(cores + 1 + jobs, 1) if jobs < 0 else min(jobs, max(cores, _ALWAYS_ALLOWED))
 
 
 def open_workers(shared: object, jobs: int = 1, scheduler: Any = None) -> Workers:

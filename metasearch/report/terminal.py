@@ -1,6 +1,7 @@
 """Text, tables and progress bars. Nothing is read as markup, so users' names stay text."""
 
 import re
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,7 +12,10 @@ from rich.table import Table
 from rich.text import Text
 
 from metasearch.support.progress import Progress
+from metasearch.support.spelling import spell_score, spell_seconds
 
+#: In seconds.
+_FIRST_LINE, _MOST_BETWEEN_LINES = 1.0, 60.0
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -44,6 +48,7 @@ class _Bar(Progress):
     def __init__(self, screen: Screen, bar: bars.Progress) -> None:
         self._screen, self._bar = screen, bar
         self._stage: bars.TaskID | None = None
+        self._label = ""
 
     def note(self, text: str) -> None:
         self._screen.say(text)
@@ -51,17 +56,56 @@ class _Bar(Progress):
     def begin(self, label: str, total: float, done: float = 0) -> None:
         if self._stage is not None:
             self._bar.remove_task(self._stage)
-        self._stage = self._bar.add_task(_plain(label).plain, total=total, completed=int(done))
+        self._label = _plain(label).plain
+        self._stage = self._bar.add_task(self._label, total=total, completed=int(done))
 
     def advance(self, amount: float = 1) -> None:
         if self._stage is not None:
             self._bar.advance(self._stage, amount)
 
+    def found(self, score: float) -> None:
+        if self._stage is not None:
+            self._bar.update(self._stage, description=f"{self._label}, best {spell_score(score)}")
+
+
+class _Lines(Progress):
+    """For a log: nothing from quick work, then lines ever further apart."""
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen, self._began = screen, time.monotonic()
+        self._due: float | None = None
+        self.begin("", 0)
+
+    def note(self, text: str) -> None:
+        self._screen.say(text)
+
+    def begin(self, label: str, total: float, done: float = 0) -> None:
+        self._label, self._total, self._done, self._best = label, total, done, ""
+
+    def found(self, score: float) -> None:
+        self._best = f", best {spell_score(score)}"
+
+    def advance(self, amount: float = 1) -> None:
+        self._done += amount
+        seconds = time.monotonic() - self._began
+        if self._due is None:  # Until now it was loading, which says nothing about the work.
+            self._due = seconds + _FIRST_LINE
+        if seconds >= self._due and self._total:
+            self._due = seconds + min(max(seconds / 2, _FIRST_LINE), _MOST_BETWEEN_LINES)
+            count = f" ({self._done:,.0f} of {self._total:,.0f})" * (self._total > 1)
+            share = min(self._done / self._total, 1)
+            self.note(
+                f"{self._label}: {share:.0%}{count}{self._best}, after {spell_seconds(seconds)}."
+            )
+
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
-    """A bar on standard error. In a log file only the notes appear."""
+    """On standard error: a bar in a terminal, and lines in a pipe or a file."""
     screen = Screen(stderr=True)
+    if not (screen.console.is_interactive or screen.console.is_jupyter):
+        yield _Lines(screen)
+        return
     bar = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
@@ -72,7 +116,6 @@ def showing_progress() -> Iterator[Progress]:
         transient=True,
         refresh_per_second=4,
         speed_estimate_period=600,
-        disable=not (screen.console.is_terminal or screen.console.is_jupyter),
     )
     with bar:
         yield _Bar(screen, bar)

@@ -1,6 +1,5 @@
 """Running a searcher, perhaps from another's result within one budget."""
 
-from collections.abc import Callable
 from contextlib import closing, suppress
 
 from metasearch.engine import loop
@@ -18,14 +17,14 @@ def run_searcher(
     limits: Limits,
     seed: int,
     start: Searcher | int | None = None,
-    on_call: Callable[[], None] | None = None,
+    watcher: loop.Watcher | None = None,
 ) -> History:
     """`start` is a mask, or a searcher to run first."""
     first, mask = (start, None) if isinstance(start, Searcher) else (None, start)
     # The searchers without chance in them are textbook procedures, which compare exact scores.
     race = searcher.stochastic
     return loop.run(
-        problem, lambda run: _proposals(searcher, run, first), limits, seed, mask, on_call, race
+        problem, lambda run: _proposals(searcher, run, first), limits, seed, mask, watcher, race
     )
 
 

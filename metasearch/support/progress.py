@@ -12,3 +12,6 @@ class Progress:
 
     def advance(self, amount: float = 1) -> None:
         """More of the stage is done."""
+
+    def found(self, score: float) -> None:
+        """The stage's best score so far."""

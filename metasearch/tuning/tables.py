@@ -18,6 +18,7 @@ from metasearch.workflow.dataset import Dataset, load
 from metasearch.workflow.demo import DEMO
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 from metasearch.workflow.search import solve
+from metasearch.workflow.watching import Watch
 
 
 def tune_tables(
@@ -54,7 +55,7 @@ def tune_tables(
     def assess(config: Config, best: Best) -> Estimate | None:
         return first.estimate(
             best.features,
-            lambda part: solve(first.problem(part), config, None, seed, progress=progress).mask,
+            lambda part: solve(first.problem(part), config, None, seed, watch=Watch(progress)).mask,
         )
 
     named = distinctly_named(entries)

@@ -16,6 +16,7 @@ from metasearch.io.options import ReadOptions
 from metasearch.io.reading import Table, read_table
 from metasearch.records.selection import Estimate
 from metasearch.support.errors import MetasearchError
+from metasearch.support.files import obstacle
 from metasearch.support.progress import Progress
 from metasearch.workflow import validation
 from metasearch.workflow.demo import DEMO_TARGET, as_file, is_demo
@@ -56,6 +57,9 @@ class Dataset:
         problem = self.problem()
         progress.note(f"Path: {problem.objective.route}.")
         return problem
+
+    def features_named(self, names: Sequence[str]) -> list[str]:
+        return [one for name in names for one in _features_named(name, self.columns, self.table)]
 
     def own_columns(self, features: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(self.columns[feature] for feature in features))
@@ -118,6 +122,9 @@ def load(
     if aside:
         progress.note(f"Set aside {len(aside[1]):,} rows that no search or trial will see.")
     cache = None if cost.no_cache else cost.cache or default_cache
+    if cache and not cost.cache and not fitting and (reason := obstacle(Path(cache))):
+        progress.note(f"No scores are kept on disk, because {reason} (--cache).")
+        cache = None
     name = "stdin" if data == "-" else Path(data).stem
     return Dataset(
         name,
@@ -140,7 +147,7 @@ def _features_named(typed: str, columns: dict[str, str], table: Table) -> list[s
     if not found:
         raise MetasearchError(
             f"{name!r} is not a feature: it is the target, is dropped or set aside, or has another "
-            "role. Take it out of --keep and --together."
+            "role. Take it out of --keep, --together and --start."
         )
     return found
 

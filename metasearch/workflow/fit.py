@@ -24,6 +24,7 @@ from metasearch.objectives.projection import WORTH_OF_SPARSITY
 from metasearch.parallel.workers import count_jobs, open_workers
 from metasearch.records.fitting import Fit, Point
 from metasearch.support.errors import MetasearchError
+from metasearch.support.interrupts import interruption
 from metasearch.support.progress import Progress
 from metasearch.support.threads import one_blas_thread
 from metasearch.workflow import held_out
@@ -61,6 +62,7 @@ def fit(
     budget: int | None = None,
     jobs: int = 1,
 ) -> Fit:
+    """After the first fold, Ctrl-C raises `KeyboardInterrupt` with a `Fit` as its `result`."""
     given: dict = {name: value for name, value in constraints.items() if value is not None}
     penalty = given.pop("penalty", None)
     if penalty is not None and not 0 <= penalty < math.inf:
@@ -80,11 +82,20 @@ def fit(
         proposed = recipes.on(whole)
         progress.advance()
         plan = _plan(space, proposed, _STEPS if task.estimator is None else _STEPS_OF_AN_ESTIMATOR)
-        by_fold = []
-        with open_workers((recipes, folds, plan), min(jobs, len(folds))) as workers:
-            for predictions in workers.map(_repeat, zip(range(len(folds)))):
-                by_fold.append(predictions)
-                progress.advance()
+        by_fold, interrupted = [], False
+        try:
+            with open_workers((recipes, folds, plan), min(jobs, len(folds))) as workers:
+                for predictions in workers.map(_repeat, zip(range(len(folds)))):
+                    by_fold.append(predictions)
+                    progress.advance()
+        except KeyboardInterrupt:
+            if not by_fold:
+                raise
+            interrupted = True
+            notes.append(
+                f"Interrupted: only {len(by_fold)} of {len(folds)} folds chose this model."
+            )
+            folds = folds[: len(by_fold)]
         tests = held_out.Tests.of_folds(folds)
         front, failed = Front(), []
         for (recipe, _, mask), *parts in zip(plan, *by_fold, strict=True):
@@ -114,7 +125,7 @@ def fit(
         notes += fold_notes.rare_class_notes(named, [(t.fold.train, t.fold.test) for t in folds])
         notes += fold_notes.imbalance_notes(named, task.weights) * (scoring == "accuracy")
     how = f"{len(folds)} folds that each repeated the search"
-    return Fit(
+    found = Fit(
         model=model,
         reference=whole.reference_model(task.X),
         mask=space.flags(chosen.mask),
@@ -128,6 +139,9 @@ def fit(
         estimate=tests.estimate(chosen.predictions, task.scoring, how, chose=True),
         notes=notes,
     )
+    if interrupted:
+        raise interruption(found)
+    return found
 
 
 def _plan(space: Space, proposed: dict[str, list[int]], most: int) -> list[tuple[str, float, int]]:

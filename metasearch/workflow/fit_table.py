@@ -1,6 +1,7 @@
 """`fit` for a table in a file: its honest estimates, and a model that reads such files."""
 
 import dataclasses
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from metasearch.data import encoding
 from metasearch.data.encoder import Column
 from metasearch.models.model import Model
 from metasearch.records.fitting import Fit
+from metasearch.support.interrupts import interruption, result_of
 from metasearch.support.progress import Progress
 from metasearch.workflow.dataset import Dataset
 from metasearch.workflow.fit import fit
@@ -22,7 +24,20 @@ def fit_table(
     def fitted(task: Task) -> Fit:
         return fit(task, dataset.constraints, method, progress, budget=budget, jobs=jobs)
 
-    found, whole = fitted(dataset.task), dataset.whole
+    found = None
+    try:
+        found = fitted(dataset.task)
+        return _in_file_terms(_estimated(found, dataset, fitted), dataset)
+    except KeyboardInterrupt as error:
+        raise interruption(_in_file_terms(found or result_of(error), dataset)) from None
+
+
+def _in_file_terms(found: Fit, dataset: Dataset) -> Fit:
+    return dataclasses.replace(found, model=_for_files(found.model, dataset))
+
+
+def _estimated(found: Fit, dataset: Dataset, fitted: Callable[[Task], Fit]) -> Fit:
+    whole = dataset.whole
     splits, fits, how = [], [], ""
     if dataset.aside:
         splits, fits, how = [dataset.aside], [found], f"{len(dataset.aside[1]):,} rows set aside"
@@ -37,7 +52,7 @@ def fit_table(
             [predicted(one.model, whole, test) for one, (_, test) in pairs]
         )
         found = dataclasses.replace(found, estimate=tests.estimate(predictions, whole.scoring, how))
-    return dataclasses.replace(found, model=_for_files(found.model, dataset))
+    return found
 
 
 def _for_files(model: Model, dataset: Dataset) -> Model:

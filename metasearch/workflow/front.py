@@ -1,7 +1,5 @@
 """Going on from finished searches, to the best subset at each size and cost."""
 
-from collections.abc import Callable
-
 from metasearch.engine import front, loop
 from metasearch.engine.context import Context, Proposals
 from metasearch.engine.history import History
@@ -9,7 +7,7 @@ from metasearch.engine.stopping import Limits
 
 
 def traced(
-    searches: list[History], calls: int, largest: int, on_call: Callable[[], None] | None = None
+    searches: list[History], calls: int, largest: int, watcher: loop.Watcher | None = None
 ) -> History:
     """A run that knows all that `searches` saw, and spends `calls` more on sizes to `largest`."""
     problem = searches[0].problem
@@ -22,4 +20,4 @@ def traced(
                 run.archive.offer(mask, size, score, loss)
         return front.trace(run, largest, problem.penalty)
 
-    return loop.run(problem, propose, Limits(calls), seed=0, on_call=on_call)
+    return loop.run(problem, propose, Limits(calls), seed=0, watcher=watcher)

@@ -1,6 +1,7 @@
 """One search: `run(searcher, budget, seed)`, with the arguments as users give them."""
 
 import dataclasses
+import inspect
 import os
 import warnings
 from collections.abc import Iterator
@@ -12,23 +13,29 @@ import numpy as np
 from metasearch.config import Config, default_searcher
 from metasearch.engine.bits import from_flags
 from metasearch.engine.capabilities import Batched
+from metasearch.engine.history import History
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints, Problem
 from metasearch.engine.result import Result, Subset
 from metasearch.engine.space import Space
-from metasearch.engine.stopping import Limits
+from metasearch.engine.stopping import INTERRUPTED, Limits
 from metasearch.parallel.workers import count_jobs, open_workers
 from metasearch.searchers import Searcher, named
 from metasearch.searchers.staging import run_searcher
 from metasearch.support.errors import MetasearchError, require_whole
-from metasearch.support.progress import Progress
+from metasearch.support.interrupts import interruption
+from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.front import traced
 from metasearch.workflow.posing import pose
+from metasearch.workflow.watching import Callback, Watch, deadline_after
 
 Method = Searcher | Config | str | os.PathLike[str] | None
 _SIZES_PAST_THE_BEST = 2
+_NOT_THE_CALLER = ("metasearch", "contextlib")
+_CUT_SHORT = ("timeout", "callback", INTERRUPTED)
 
 
+@filters_kept()
 def search(
     objective: Objective,
     searcher: Method = None,
@@ -37,6 +44,8 @@ def search(
     seed: int = 0,
     start: Any = None,
     front: bool | int = False,
+    timeout: float | None = None,
+    callback: Callback | None = None,
     jobs: int = 1,
     cache: str | os.PathLike[str] | None = None,
     call_timeout: float | None = None,
@@ -47,6 +56,9 @@ def search(
     `searcher` is a searcher, its name or a preset's, a `Config`, or the path of a saved config.
     `start` is a mask, a list of features, an earlier result, or a searcher to run first.
     `front` is True, or a number of further calls, to search every smaller size and cost as well.
+    The search also ends after `timeout` seconds, or when `callback` returns True. That is called
+    after each call, with the `calls`, `seconds`, and best `features` and `score` so far. Ctrl-C
+    raises `KeyboardInterrupt` with the result so far as its `result`.
     `cache` is a file that keeps scores between runs. The constraints are `keep`, `drop`,
     `feature_groups`, `min_features`, `max_features`, `penalty`, `costs` and `max_cost`.
 
@@ -55,15 +67,21 @@ def search(
     >>> search(OLS(*load_diabetes(return_X_y=True, as_frame=True)), budget=500).features
     ['sex', 'bmi', 'bp', 's3', 's5']
     """
+    watch = Watch(deadline=deadline_after(timeout), callback=callback)
     problem = pose(objective, cache, call_timeout, **constraints)
-    result = solve(problem, searcher, budget, seed, start, jobs, front=front)
+    result = solve(problem, searcher, budget, seed, start, jobs, watch, front)
     warn(result.notes)
     return result
 
 
 def warn(notes: list[str]) -> None:
+    """As from the line that called the package."""
+    frame: Any = inspect.currentframe()
+    level = 1
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _NOT_THE_CALLER:
+        frame, level = frame.f_back, level + 1
     for note in notes:
-        warnings.warn(note, UserWarning, stacklevel=3)
+        warnings.warn(note, UserWarning, stacklevel=level)
 
 
 def solve(
@@ -73,7 +91,7 @@ def solve(
     seed: int,
     start: Any = None,
     jobs: int = 1,
-    progress: Progress | None = None,
+    watch: Watch | None = None,
     front: bool | int = False,
 ) -> Result:
     searcher, budget, notes = resolve(problem, method, budget)
@@ -83,23 +101,42 @@ def solve(
         raise MetasearchError(f"{searcher.name} has a fixed starting point, so it takes no start.")
     if start is not None and not isinstance(start, Searcher):
         start = _start_mask(problem.space, start)
-    # A cheap run is over before a bar could be drawn, and would be slowed by feeding one.
-    on_call = None
-    if progress and not problem.objective._cheap:
-        progress.begin("Searching", budget)
-        on_call = progress.advance
-    with _spread(problem, jobs):
-        history = run_searcher(problem, searcher, Limits(budget), seed, start, on_call)
-        wider = None
-        if front:
-            calls = _front_calls(problem) if front is True else front
-            if progress and on_call:
-                progress.begin("Tracing the front", calls)
-            largest = history.context.archive.best_size() + _SIZES_PAST_THE_BEST
-            wider = traced([history], calls, largest, on_call)
-        result = history.result(wider)
-    if not searcher.stochastic and result.stop_reason == "budget":
-        notes.append(f"The budget ended {searcher.name} before it had finished. Raise the budget.")
+    watch, history, wider = watch or Watch(), None, None
+    try:
+        with _spread(problem, jobs):
+            watcher = watch.stage("Searching", budget, calling_back=True)
+            history = run_searcher(problem, searcher, Limits(budget), seed, start, watcher)
+            if front and history.stop_reason not in _CUT_SHORT and history.context.archive.by_size:
+                calls = _front_calls(problem) if front is True else front
+                largest = history.context.archive.best_size() + _SIZES_PAST_THE_BEST
+                watcher = watch.stage("Tracing the front", calls, calling_back=False)
+                wider = traced([history], calls, largest, watcher)
+        if (wider or history).stop_reason != INTERRUPTED:
+            return _result(history, wider, searcher, notes)
+    except KeyboardInterrupt:
+        if history is None:
+            raise
+    history.stop_reason = INTERRUPTED
+    found = history.context.archive.by_size
+    raise interruption(_result(history, wider, searcher, notes) if found else None)
+
+
+def _result(
+    history: History, wider: History | None, searcher: Searcher, notes: list[str]
+) -> Result:
+    reason = history.stop_reason
+    if not history.context.seen and reason == "callback":
+        raise MetasearchError("The callback ended the search before any subset had a score.")
+    result = history.result(wider)
+    if not searcher.stochastic and reason in ("budget", "timeout"):
+        notes = [
+            *notes,
+            f"The {reason} ended {searcher.name} before it had finished. Raise the {reason}.",
+        ]
+    if wider and wider.stop_reason == "timeout":
+        notes = [*notes, "The timeout ended the tracing of the front."]
+    if reason == INTERRUPTED:
+        notes = [*notes, "The search was interrupted. This is the best subset so far."]
     return dataclasses.replace(result, notes=notes + result.notes)
 
 

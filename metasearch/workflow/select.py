@@ -1,14 +1,21 @@
 """One search of a table, with the estimates that keep it honest."""
 
+import dataclasses
+import time
+from collections.abc import Sequence
+
 from metasearch.config import Config
 from metasearch.engine.result import Result
+from metasearch.engine.stopping import INTERRUPTED
 from metasearch.records.selection import Selection
+from metasearch.support.interrupts import interruption, result_of
 from metasearch.support.progress import Progress
 from metasearch.workflow import validation
 from metasearch.workflow.about import about
 from metasearch.workflow.dataset import Dataset
 from metasearch.workflow.search import Method, resolve, solve
 from metasearch.workflow.task import Task
+from metasearch.workflow.watching import Watch, deadline_after
 
 
 def select(
@@ -20,20 +27,44 @@ def select(
     jobs: int = 1,
     stability: int | None = None,
     front: int | None = None,
+    start: Sequence[str] = (),
+    timeout: float | None = None,
 ) -> Selection:
-    def search(task: Task) -> Result:
-        return solve(dataset.problem(task), method, budget, task.seed, jobs=jobs, progress=progress)
+    """Ctrl-C raises `KeyboardInterrupt` with the selection so far as its `result`."""
+    first = dataset.features_named(start) or None
+    searches = 1 + (dataset.outer_folds or 0) + (stability or 0)
+    deadline = deadline_after(timeout)
+
+    def watch() -> Watch:
+        """Each search has an equal share of the time that is left."""
+        nonlocal searches
+        now, searches = time.monotonic(), searches - 1
+        return Watch(progress, now + (deadline - now) / (searches + 1))
+
+    def again(task: Task) -> validation.Mask:
+        return solve(dataset.problem(task), method, budget, task.seed, first, jobs, watch()).mask
 
     problem, seed = dataset.announced(progress), dataset.task.seed
     if front is None:  # Whoever sets a budget for slow calls means to pay for no more.
         front = problem.objective._cheap or (budget is None and not isinstance(method, Config))
-    result = solve(problem, method, budget, seed, jobs=jobs, progress=progress, front=front)
-    if remarks := result.route.removeprefix(problem.objective.route).removeprefix("; "):
-        progress.note(f"{remarks[0].upper()}{remarks[1:]}.")
-    config = Config(*resolve(problem, method, budget)[:2])
-    estimate = dataset.estimate(result.features, lambda part: search(part).mask)
-    frequencies = None
-    if stability:
-        shares = validation.stability(dataset.task, stability, lambda part: search(part).mask)
-        frequencies = dict(zip(dataset.columns, shares.tolist(), strict=True))
-    return Selection(result, about(dataset, config), estimate, frequencies)
+    asked = about(dataset, Config(*resolve(problem, method, budget)[:2]))
+    try:
+        result = solve(problem, method, budget, seed, first, jobs, watch(), front)
+    except KeyboardInterrupt as error:
+        raise interruption(Selection(result_of(error), asked)) from None
+    estimate = frequencies = None
+    try:
+        if remarks := result.route.removeprefix(problem.objective.route).removeprefix("; "):
+            progress.note(f"{remarks[0].upper()}{remarks[1:]}.")
+        estimate = dataset.estimate(result.features, again)
+        if stability:
+            shares = validation.stability(dataset.task, stability, again)
+            frequencies = dict(zip(dataset.columns, shares.tolist(), strict=True))
+    except KeyboardInterrupt:
+        raise interruption(Selection(_unchecked(result), asked, estimate)) from None
+    return Selection(result, asked, estimate, frequencies)
+
+
+def _unchecked(result: Result) -> Result:
+    note = "The search had ended, but its checks on other rows were interrupted."
+    return dataclasses.replace(result, stop_reason=INTERRUPTED, notes=[*result.notes, note])
