@@ -117,9 +117,10 @@ def load(
     )
     task = task_of_table(X, table, options, seed, progress, fitting)
     aside = None if honesty.test_size is None else task.split(honesty.test_size, seed)
-    if honesty.outer_folds is not None:
-        task.folds(honesty.outer_folds, shuffle=True)  # Refused now, not after the search.
+    if honesty.outer_folds is not None:  # Refused now, not after the search.
+        validation.check_tests(task, task.folds(honesty.outer_folds, shuffle=True), "--outer-folds")
     if aside:
+        validation.check_tests(task, [aside], "--test-size")
         progress.note(f"Set aside {len(aside[1]):,} rows that no search or trial will see.")
     cache = None if cost.no_cache else cost.cache or default_cache
     if cache and not cost.cache and not fitting and (reason := obstacle(Path(cache))):

@@ -63,11 +63,12 @@ class Task:
 
     def tester(self, splits: list[tuple[Rows, Rows]]) -> Any:
         """An objective that fits on these splits' training rows and scores their test rows."""
+        task = dataclasses.replace(self, validating={**self.validating, "error_score": "raise"})
         if not self.criterion:
-            return self._validated(self.estimator, splits)
+            return task._validated(self.estimator, splits)
         from metasearch.objectives.cv.models import unpenalised_model
 
-        return self._validated(unpenalised_model(self.classes), splits)
+        return task._validated(unpenalised_model(self.classes), splits)
 
     def _validated(self, estimator: Any, cv: Any) -> Objective:
         # scikit-learn takes a second to import, and the criteria do without it.

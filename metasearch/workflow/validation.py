@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from metasearch.engine.bits import from_flags
 from metasearch.engine.scorer import Scorer, mean
 from metasearch.records.selection import REGULARISED, Estimate, Scores
+from metasearch.support.errors import MetasearchError
 from metasearch.workflow.task import Rows, Task
 
 Mask = NDArray[np.bool_]
@@ -16,6 +17,18 @@ Mask = NDArray[np.bool_]
 Choose = Callable[[Task], Mask]
 RESAMPLE_SHARE = 0.8
 _LINEAR_MODELS = ("linear", "logistic", "lda", "ridge")
+
+
+def check_tests(task: Task, splits: list[tuple[Rows, Rows]], flag: str) -> None:
+    """Refuse test rows that could give no estimate."""
+    from metasearch.objectives.cv import folds
+
+    flaw = folds.weightless(splits, task.weights)
+    if flaw is None and task.criterion != "projection":  # Its predictions are scored together.
+        thin = folds.thin_folds(splits, task.y, task.classes, task.weights)
+        flaw = task.tester(splits)._flaw() if any(thin) else None
+    if flaw:
+        raise MetasearchError(f"{flag} can give no estimate: {flaw.cause}. Change {flag}.")
 
 
 def held_out(

@@ -109,6 +109,11 @@ def test_leave_one_out_works_with_the_score_that_is_suggested():
         ("select --target y --cv 5 --group-by four", "they form 4 groups"),
         ("select --target y --cv 4 --time-by four", "4 different times into 4 folds"),
         ("select --target y --outer-folds 41", "--outer-folds"),
+        (
+            "select --target y --outer-folds 30",
+            "--outer-folds can give no estimate: r2 is undefined",
+        ),
+        ("fit --target y --weight w --outer-folds 40 --out m.json", "all 1 test rows are zero"),
         ("select --target y --cv 5 --weight w", "fold 1 of 5, the weights of all 8 test rows"),
         ("exhaustive --target y --model tree --weight w", "weights of all 8 test rows are zero"),
     ],
@@ -118,5 +123,6 @@ def test_folds_that_cannot_work_are_refused_with_the_cause(tmp_path, monkeypatch
     table, header = np.c_[X[:, :2], y, rows % 2, rows % 4, rows > 9], "a,b,y,half,four,w"
     np.savetxt(tmp_path / "t.csv", table, "%g", ",", header=header, comments="")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONWARNINGS", "")  # A command sets it for its workers.
     ran = CliRunner().invoke(app, [*line.split(), "t.csv"])
     assert ran.exit_code == 2 and message in ran.stderr

@@ -128,23 +128,24 @@ class CrossValidated(Objective):
         return self._learner.plain and self._judge.names == usual
 
     def _check(self) -> None:
+        if flaw := folds.weightless(self._splits, self._weights) or self._flaw():
+            raise MetasearchError(f"No subset can be scored: {flaw.cause}. {flaw.cure}")
+
+    def _flaw(self) -> folds.Flaw | None:
+        """The first fold on which the metric is undefined, whatever the model."""
         splits, y = self._splits, self._y
-        if message := folds.weightless(splits, self._weights):
-            raise MetasearchError(message)
         by_metric = self._judge.by_metric or self._metric != "score"
         if not by_metric or not target.is_vector(y) or self._metric == "accuracy":
-            return
-        for index, cause in folds.thin_folds(splits, y, self._classifier, self._weights):
+            return None
+        for index, flaw in folds.thin_folds(splits, y, self._classifier, self._weights):
             train, test = splits[index]
             arguments = self._learner.cut(self._judge.names, test)
             with silenced():
                 score = self._judge.of_a_constant(y[train], y[test], self._classifier, arguments)
             # Of one row, scikit-learn calls all variance explained.
             if math.isnan(score) or self._metric == "explained_variance":
-                raise MetasearchError(
-                    f"No subset can be scored: {self._metric} is undefined on fold {index + 1} of "
-                    f"{len(splits)}, because {cause}"
-                )
+                return flaw._replace(cause=f"{self._metric} is undefined on {flaw.cause}")
+        return None
 
     def _warm_up(self) -> None:
         if self._shortcut is not None and isinstance(self._data, Prepared):

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,44 +70,48 @@ def _too_few(n_folds: int, n_rows: int, classes: Any, groups: NDArray | None) ->
     return f"Cannot split {n_rows} rows into {n_folds} folds: {cause}. {cure}"
 
 
-def weightless(splits: list[Split], weights: NDArray | None) -> str | None:
-    """The message for the first fold with no weight on one side, if there is one."""
+class Flaw(NamedTuple):
+    cause: str
+    cure: str
+
+
+def weightless(splits: list[Split], weights: NDArray | None) -> Flaw | None:
+    """The first fold with no weight on one side, if there is one."""
     for number, split in enumerate(splits, 1):
         for side, rows in zip(("training", "test"), split, strict=True):
             if weights is not None and not weights[rows].any():
-                return (
-                    f"In fold {number} of {len(splits)}, the weights of all {len(rows)} {side} "
-                    "rows are zero. Remove the rows without weight, shuffle the rows (--shuffle) "
-                    "or use fewer folds (--cv)."
+                return Flaw(
+                    f"in fold {number} of {len(splits)}, the weights of all {len(rows)} {side} "
+                    "rows are zero",
+                    "Remove the rows without weight, shuffle the rows (--shuffle) or use fewer "
+                    "folds (--cv).",
                 )
     return None
 
 
 def thin_folds(
     splits: list[Split], y: NDArray, classes: bool, weights: NDArray | None
-) -> Iterator[tuple[int, str]]:
-    """The folds on which some metrics are undefined, each with the cause and the cure."""
+) -> Iterator[tuple[int, Flaw]]:
+    """The folds on which some metrics are undefined."""
     counted = np.ones(len(y), bool) if weights is None else weights > 0
     labels, counts = np.unique(y[counted], return_counts=True)
     for index, (_, test) in enumerate(splits):
-        tested = y[test[counted[test]]]
+        tested, fold = y[test[counted[test]]], f"fold {index + 1} of {len(splits)}"
         if not classes and len(tested) < 2:
-            yield (
-                index,
-                f"it tests a single row. Use at most {counts.sum() // 2} folds (--cv), or score "
-                "by neg_mean_squared_error (--scoring).",
-            )
+            cure = f"Use at most {counts.sum() // 2} folds (--cv), or score by "
+            cause = f"{fold}, because it tests a single row"
+            yield index, Flaw(cause, f"{cure}neg_mean_squared_error (--scoring).")
         elif classes and (absent := np.flatnonzero(~np.isin(labels, tested))).size:
             rarest = absent[counts[absent].argmin()]
             if (count := counts[rarest]) >= len(splits):
                 cure = "Use stratified or shuffled folds, or fewer (--cv)"
             else:
                 cure = f"Use at most {count} folds (--cv)" if count > 1 else "Remove that row"
-            yield (
-                index,
-                f"it tests no row of class {str(labels[rarest])!r}, which has {count} in all. "
-                f"{cure}, or score by balanced_accuracy (--scoring).",
+            cause = (
+                f"{fold}, because it tests no row of class {str(labels[rarest])!r}, which has "
+                f"{count} in all"
             )
+            yield index, Flaw(cause, f"{cure}, or score by balanced_accuracy (--scoring).")
 
 
 def shuffled(cv: Any, y: NDArray, groups: NDArray | None, classes: bool, seed: int) -> list[Split]:
