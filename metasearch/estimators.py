@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from metasearch.data import encoding
 from metasearch.engine.problem import Constraints
+from metasearch.learners.learner import with_categories
+from metasearch.learners.nesting import is_estimator
 from metasearch.records.fitting import Fit
 from metasearch.storage.models import save_model
 from metasearch.support.errors import MetasearchError
@@ -73,7 +75,7 @@ class _SubsetModel(BaseEstimator):
             check_classification_targets(y)
         self._check_settings(y)
         task = choose_task(
-            X,
+            with_categories(X, self.estimator) if is_estimator(self.estimator) else X,
             y,
             classes,
             objective="projection",

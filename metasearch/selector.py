@@ -157,7 +157,8 @@ class SearchSelector(SelectorMixin, BaseEstimator):
                 raise MetasearchError("The columns must be in the same order as they were in fit.")
             if any(kind.kind not in "biuf" for kind in frame.dtypes):
                 chosen = checked(self, frame, reset=False).iloc[:, self.support_]
-                return chosen if frame is X else X.select(list(chosen.columns))
+                foreign = frame is not X and hasattr(X, "select")
+                return X.select(list(chosen.columns)) if foreign else chosen
         return super().transform(X)
 
     def _task(self, X: Any, y: Any, groups: Any, weights: Any, params: dict, seed: int) -> Task:

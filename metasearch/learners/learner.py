@@ -13,10 +13,28 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from metasearch.data import encoding
 from metasearch.learners import routing, settings
 from metasearch.learners.following import Follower, statements
-from metasearch.learners.nesting import copied
+from metasearch.learners.nesting import copied, family, library_of
 from metasearch.learners.views import Table
 
 Rows = NDArray[np.intp]
+
+
+def with_categories(X: Any, estimator: Any) -> Any:
+    """For a model that is to get floats, which CatBoost refuses as categories.
+
+    The columns that it calls categories become categorical, and so get a column for each level.
+    """
+    table = Table(X, None, names := encoding.names_of(X))
+    declared = {
+        place
+        for member in family(estimator)
+        if library_of(member) == "catboost"
+        for place in table.places(member.get_params().get("cat_features", ()))
+    }
+    if not declared or sparse.issparse(X):
+        return X
+    frame = pd.DataFrame(X).set_axis(names, axis=1)
+    return frame.astype({names[place]: "category" for place in declared})
 
 
 class Learner:

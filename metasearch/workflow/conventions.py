@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 def as_pandas(X: Any) -> Any:
     """A polars frame or an Arrow table keeps its names and types. Anything else is left alone."""
-    return X.to_pandas() if hasattr(X, "to_pandas") and hasattr(X, "select") else X
+    return X.to_pandas() if hasattr(X, "to_pandas") else X
 
 
 def checked(estimator: Any, X: Any, reset: bool) -> Any:

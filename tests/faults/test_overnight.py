@@ -1,10 +1,12 @@
 """A `select` that is left alone, stopped, or loses its reader."""
 
+import hashlib
 import json
 import os
 import re
 import signal
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -63,3 +65,22 @@ def test_a_folder_that_cannot_hold_the_cache_does_not_stop_a_search(site):
     child = site.run(f"{SELECT} --budget 2 --jobs 500").ends()
     assert "No scores are kept on disk" in child.err and "of the 500 jobs" in child.err
     assert written(site)["calls"] == 2
+
+
+def _stuck_with_something_to_keep():
+    from metasearch.cli.running import as_command
+    from metasearch.cli.stopping import even_if_stopped
+
+    def work():
+        Path("stuck").touch()
+        hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
+
+    as_command(lambda: even_if_stopped(work))()
+
+
+def test_a_fit_that_cannot_be_broken_off_is_awaited_until_a_second_signal(site):
+    child = site.start(_stuck_with_something_to_keep).until((site / "stuck").exists)
+    os.kill(child.pid, signal.SIGINT)
+    assert child.until(lambda: "Press Ctrl-C again" in child.err).code is None
+    os.kill(child.pid, signal.SIGINT)
+    child.ends(130)

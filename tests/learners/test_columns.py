@@ -271,3 +271,10 @@ def test_the_final_model_of_a_subset_regressor_follows(table):
         monotonic_cst=[0] * (X.shape[1] - 1) + [1],
     )
     assert fitted.predict(table) == pytest.approx(by_hand.fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("table", [FRAME, FRAME.to_numpy()])
+def test_catboosts_categories_become_levels_in_a_subset_regressor(table):
+    fitted = ms.SubsetRegressor(CatBoost(cat_features=[2]), cv=2, keep=[2, 3], max_features=2)
+    X = np.c_[np.eye(5)[FRAME.c], FRAME.d]
+    assert fitted.fit(table, y).predict(table) == pytest.approx(CatBoost().fit(X, y).predict(X))

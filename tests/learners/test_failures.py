@@ -75,7 +75,12 @@ def test_boosting_of_a_model_without_importances_is_searched():
 
 @pytest.mark.parametrize(
     "scoring",
-    ["roc_auc", "neg_log_loss", make_scorer(roc_auc_score, response_method="decision_function")],
+    [
+        "roc_auc",
+        "neg_log_loss",
+        make_scorer(roc_auc_score, response_method="decision_function"),
+        lambda model, X, y: roc_auc_score(y, model.decision_function(X)),
+    ],
 )
 def test_a_class_that_a_fold_never_tests_is_named(scoring):
     selector = ms.SearchSelector(LogisticRegression(), scoring=scoring, budget=3)

@@ -227,8 +227,15 @@ class CrossValidated(Objective):
             if model is None:
                 return "the model cannot fit constant columns"
             if not math.isfinite(score):
-                return f"the scorer gave {score} on fold {index + 1} of {self._n_parts}"
+                return f"the scorer gave {score} on {self._spell_fold(index)}"
         return None
+
+    def _spell_fold(self, index: int) -> str:
+        if target.is_vector(self._y):
+            thin = dict(folds.thin_folds(self._splits, self._y, self._classifier, self._weights))
+            if index in thin:
+                return ". ".join(thin[index])
+        return f"fold {index + 1} of {self._n_parts}"
 
     def _has_no_spread(self, X: Any, rows: Any) -> bool:
         """Some models cannot fit constant columns. That is the subset's fault, not the user's."""
