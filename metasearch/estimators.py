@@ -13,10 +13,15 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from metasearch.data import encoding
 from metasearch.engine.problem import Constraints
+from metasearch.learners.learner import with_categories
+from metasearch.learners.nesting import is_estimator
+from metasearch.records.fitting import Fit
 from metasearch.storage.models import save_model
 from metasearch.support.errors import MetasearchError
+from metasearch.support.interrupts import interruption, result_of
 from metasearch.support.progress import Progress
-from metasearch.workflow.conventions import checked, seed_of
+from metasearch.support.warning_filters import filters_kept
+from metasearch.workflow.conventions import as_pandas, checked, seed_of
 from metasearch.workflow.fit import fit
 from metasearch.workflow.scoring import check_scorer
 from metasearch.workflow.search import warn
@@ -57,19 +62,20 @@ class _SubsetModel(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @filters_kept()
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`X` may hold text, dates and gaps. Rows of one of `groups` stay in one fold."""
         if y is None:
             name = type(self).__name__
             raise MetasearchError(f"{name} requires y to be passed, but the target y is None.")
-        X = encoding.as_table(checked(self, _as_pandas(X), reset=True))
+        X = encoding.as_table(checked(self, X, reset=True))
         n_rows, classes, target = X.shape[0], is_classifier(self), getattr(y, "name", None)
         y = encoding.as_vector(column_or_1d(y, warn=True), n_rows, "The target y", not classes)
         if classes:
             check_classification_targets(y)
         self._check_settings(y)
         task = choose_task(
-            X,
+            with_categories(X, self.estimator) if is_estimator(self.estimator) else X,
             y,
             classes,
             objective="projection",
@@ -84,14 +90,26 @@ class _SubsetModel(BaseEstimator):
             name: getattr(self, name)
             for name in Constraints.__optional_keys__ - {"drop", "requires"}
         }
-        found = fit(
-            task, constraints, self.config, Progress(), budget=self.budget, jobs=self.n_jobs or 1
-        )
-        self.model_ = dataclasses.replace(found.model, target=str(target or "y"))
-        self.support_, self.front_, self.held_out_ = found.mask, found.front, found.estimate
         self._by_name = isinstance(X, pd.DataFrame)
+        try:
+            found = fit(
+                task,
+                constraints,
+                self.config,
+                Progress(),
+                budget=self.budget,
+                jobs=self.n_jobs or 1,
+            )
+        except KeyboardInterrupt as error:
+            self._keep(result_of(error), target)
+            raise interruption(self) from None
+        self._keep(found, target)
         warn(found.notes)
         return self
+
+    def _keep(self, found: Fit, target: object) -> None:
+        self.model_ = dataclasses.replace(found.model, target=str(target or "y"))
+        self.support_, self.front_, self.held_out_ = found.mask, found.front, found.estimate
 
     def _check_settings(self, y: np.ndarray) -> None:
         estimator, classes = self.estimator, is_classifier(self)
@@ -107,6 +125,7 @@ class _SubsetModel(BaseEstimator):
         if is_classifier(estimator) != classes:
             raise MetasearchError(f"{type(self).__name__} cannot use {type(estimator).__name__}.")
 
+    @filters_kept()
     def predict(self, X: Any) -> np.ndarray:
         """A DataFrame needs only the chosen columns, in any order. An array needs them all."""
         rows = self._rows(X)
@@ -114,7 +133,7 @@ class _SubsetModel(BaseEstimator):
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        if not isinstance(X := _as_pandas(X), pd.DataFrame):
+        if not isinstance(X := as_pandas(X), pd.DataFrame):
             return checked(self, X, reset=False)
         return X if self._by_name else checked(self, X, reset=False).to_numpy()
 
@@ -163,10 +182,7 @@ class SubsetClassifier(ClassifierMixin, _SubsetModel):
     def classes_(self) -> Any:
         return self.model_.classes
 
+    @filters_kept()
     def predict_proba(self, X: Any) -> np.ndarray:
         rows = self._rows(X)
         return self.model_.predict_proba(rows)
-
-
-def _as_pandas(X: Any) -> Any:
-    return X.to_pandas() if hasattr(X, "to_pandas") else X

@@ -68,7 +68,8 @@ class Result(Leading):
     calls: int
     #: Subsets asked for, free repeats included.
     proposals: int
-    #: "budget", "exhausted", "finished", "stalled" or "proposal-cap".
+    #: "budget", "exhausted", "finished", "stalled", "proposal-cap", "timeout", "callback" or
+    #: "interrupted".
     stop_reason: str
     seconds: float
     #: Calls whose score was NaN or infinite.

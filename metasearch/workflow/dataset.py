@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from metasearch.io.options import ReadOptions
 from metasearch.io.reading import Table, read_table
 from metasearch.records.selection import Estimate
 from metasearch.support.errors import MetasearchError
+from metasearch.support.files import obstacle
 from metasearch.support.progress import Progress
 from metasearch.workflow import validation
 from metasearch.workflow.demo import DEMO_TARGET, as_file, is_demo
@@ -56,6 +58,9 @@ class Dataset:
         problem = self.problem()
         progress.note(f"Path: {problem.objective.route}.")
         return problem
+
+    def features_named(self, names: Sequence[str]) -> list[str]:
+        return [one for name in names for one in _features_named(name, self.columns, self.table)]
 
     def own_columns(self, features: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(self.columns[feature] for feature in features))
@@ -117,11 +122,15 @@ def load(
     )
     task = task_of_table(X, table, options, seed, progress, fitting)
     aside = None if honesty.test_size is None else task.split(honesty.test_size, seed)
-    if honesty.outer_folds is not None:
-        task.folds(honesty.outer_folds, shuffle=True)  # Refused now, not after the search.
+    if honesty.outer_folds is not None:  # Refused now, not after the search.
+        validation.check_tests(task, task.folds(honesty.outer_folds, shuffle=True), "--outer-folds")
     if aside:
+        validation.check_tests(task, [aside], "--test-size")
         progress.note(f"Set aside {len(aside[1]):,} rows that no search or trial will see.")
     cache = None if cost.no_cache else cost.cache or default_cache
+    if cache and not cost.cache and not fitting and (reason := obstacle(Path(cache))):
+        progress.note(f"No scores are kept on disk, because {reason} (--cache).")
+        cache = None
     return Dataset(
         table_name(data),
         table,
@@ -143,7 +152,7 @@ def _features_named(typed: str, columns: dict[str, str], table: Table) -> list[s
     if not found:
         raise MetasearchError(
             f"{name!r} is not a feature: it is the target, is dropped or set aside, or has another "
-            "role. Take it out of --keep and --together."
+            "role. Take it out of --keep, --together and --start."
         )
     return found
 
