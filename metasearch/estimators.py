@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from metasearch.data import encoding
+from metasearch.data.interactions import Term, add_terms, refuse_terms
 from metasearch.engine.problem import Constraints
 from metasearch.learners.learner import with_categories
 from metasearch.learners.nesting import is_estimator
@@ -22,6 +23,7 @@ from metasearch.support.interrupts import interruption, result_of
 from metasearch.support.progress import Progress
 from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.conventions import as_pandas, checked, seed_of
+from metasearch.workflow.families import check_family, checked_target
 from metasearch.workflow.fit import fit
 from metasearch.workflow.scoring import check_scorer
 from metasearch.workflow.search import warn
@@ -36,6 +38,8 @@ class _SubsetModel(BaseEstimator):
         config: Any = None,
         cv: Any = None,
         scoring: str | None = None,
+        family: str | None = None,
+        interactions: bool = False,
         budget: int | None = None,
         keep: Any = None,
         feature_groups: Any = None,
@@ -51,6 +55,8 @@ class _SubsetModel(BaseEstimator):
         self.config = config
         self.cv = cv
         self.scoring = scoring
+        self.family = family
+        self.interactions = interactions
         self.budget = budget
         self.keep = keep
         self.feature_groups = feature_groups
@@ -63,8 +69,13 @@ class _SubsetModel(BaseEstimator):
         self.n_jobs = n_jobs
 
     @filters_kept()
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """`X` may hold text, dates and gaps. Rows of one of `groups` stay in one fold."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, event: Any = None
+    ) -> Self:
+        """`X` may hold text, dates and gaps. Rows of one of `groups` stay in one fold.
+
+        For the "cox" family, `y` is the time, and `event` is 0 where that was censored.
+        """
         if y is None:
             name = type(self).__name__
             raise MetasearchError(f"{name} requires y to be passed, but the target y is None.")
@@ -74,9 +85,13 @@ class _SubsetModel(BaseEstimator):
         if classes:
             check_classification_targets(y)
         self._check_settings(y)
+        check_family(self.family, classes, event is not None, self.scoring)
+        table = with_categories(X, self.estimator) if is_estimator(self.estimator) else X
+        refuse_terms(table)
+        table, terms = add_terms(table) if self.interactions else (table, {})
         task = choose_task(
-            with_categories(X, self.estimator) if is_estimator(self.estimator) else X,
-            y,
+            table,
+            checked_target(y, self.family, event),
             classes,
             objective="projection",
             model=self.estimator,
@@ -85,11 +100,16 @@ class _SubsetModel(BaseEstimator):
             groups=None if groups is None else encoding.as_vector(groups, n_rows, "The group"),
             weights=encoding.as_weights(sample_weight, n_rows),
             seed=seed_of(self.random_state),
+            family=self.family,
         )
         constraints: Any = {
             name: getattr(self, name)
             for name in Constraints.__optional_keys__ - {"drop", "requires"}
         }
+        if terms:
+            constraints["requires"] = {name: term.parents for name, term in terms.items()}
+            if hasattr(self.costs, "items"):
+                constraints["costs"] = dict.fromkeys(terms, 0) | dict(self.costs)
         self._by_name = isinstance(X, pd.DataFrame)
         try:
             found = fit(
@@ -101,15 +121,18 @@ class _SubsetModel(BaseEstimator):
                 jobs=self.n_jobs or 1,
             )
         except KeyboardInterrupt as error:
-            self._keep(result_of(error), target)
+            self._keep(result_of(error), target, terms)
             raise interruption(self) from None
-        self._keep(found, target)
+        self._keep(found, target, terms)
         warn(found.notes)
         return self
 
-    def _keep(self, found: Fit, target: object) -> None:
-        self.model_ = dataclasses.replace(found.model, target=str(target or "y"))
-        self.support_, self.front_, self.held_out_ = found.mask, found.front, found.estimate
+    def _keep(self, found: Fit, target: object, terms: dict[str, Term]) -> None:
+        self.model_ = dataclasses.replace(
+            found.model._multiplying(terms), target=str(target or "y")
+        )
+        self.support_ = found.mask[: len(found.mask) - len(terms)]
+        self.front_, self.held_out_ = found.front, found.estimate
 
     def _check_settings(self, y: np.ndarray) -> None:
         estimator, classes = self.estimator, is_classifier(self)
@@ -159,6 +182,7 @@ class SubsetRegressor(RegressorMixin, _SubsetModel):
     It is a shrunk linear model, unless `estimator` is a regressor or a model's name. `config` is
     anything that `search` takes as its searcher, and the constraints are those of `search`. After
     `fit` there are `model_`, `support_`, `front_` (loss against size or cost) and `held_out_`.
+    `family` may be "poisson" or "cox". With `interactions`, it may also use pairs' products.
 
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)

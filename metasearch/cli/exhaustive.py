@@ -1,8 +1,12 @@
 """`exhaustive`: the best subset, proven."""
 
+import math
 from typing import Annotated, Any
 
-from metasearch.cli.flags import AsJson, Data, Jobs, Seed, flag
+from metasearch.cli.checks import check_outputs
+from metasearch.cli.flags import AsJson, Data, Jobs, Report, Seed, Top, flag
+from metasearch.cli.stopping import even_if_stopped
+from metasearch.support.files import write_text
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
 
 
@@ -10,36 +14,51 @@ def exhaustive(
     data: Data,
     problem: ProblemOptions,
     cost: CostOptions,
-    effort: Annotated[float, flag("How long branch and bound may try; 1 is about 20 s.")] = 1.0,
+    top: Top = None,
+    timeout: Annotated[
+        float | None,
+        flag("Try for this long, then give the best known and a bound.", metavar="SECONDS"),
+    ] = None,
+    effort: Annotated[
+        float | None,
+        flag("A limit in work, alike on every machine. 1 is about 20 s, and the default."),
+    ] = None,
     max_hours: Annotated[float, flag("Refuse an enumeration that would take longer.")] = 1.0,
     seed: Seed = 0,
     jobs: Jobs = -1,
+    report: Report = None,
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Prove the best subset, by branch and bound or by scoring them all."""
-    from importlib.metadata import version
-
-    from metasearch.exact.exhaustive import settle
+    from metasearch.exact.exhaustive import check_limits, settle
     from metasearch.report import search_text
-    from metasearch.report.terminal import showing_progress
+    from metasearch.report.terminal import showing_progress, written
+    from metasearch.workflow.about import about
     from metasearch.workflow.dataset import load
 
+    check_limits(effort, max_hours, timeout, top)
+    check_outputs({"--report": report}, [data, problem.costs])
     with showing_progress() as progress:
         dataset = load(data, problem, HonestyOptions(), cost, seed, progress)
         posed = dataset.announced(progress)
-        best = settle(posed, jobs, effort, max_hours, progress)
+        best = even_if_stopped(
+            lambda: settle(posed, jobs, effort, max_hours, progress, timeout, top)
+        )
+    asked = about(dataset, None)
     search_text.baseline(best, posed.objective.name)
-    return {
-        "features": dataset.own_columns(best.features),
-        "score": best.score,
+    if report:
+        from metasearch.report.search_page import proof_page
+
+        write_text(report, proof_page(best, posed.objective.name, asked))
+    written(report)
+    return dataset.described(best) | {
         "proven": best.proven,
-        "bound": best.bound,
+        "bound": best.bound if math.isfinite(best.bound) else None,
         "nodes": best.nodes,
         "seconds": best.seconds,
         "notes": best.notes,
+        "objective": posed.objective.name,
         "route": posed.objective.route,
-        "cost": best._price,
-        "target": dataset.table.target,
-        "seed": seed,
-        "version": version("metasearch"),
+        **dataset.leaders(best),
+        **asked.model_dump(include={"target", "seed", "version"}),
     }

@@ -21,6 +21,7 @@ AsJson = Annotated[bool, flag("Print one JSON object; all else goes to standard 
 ConfigFile = Annotated[str | None, flag("A config that `tune` wrote.", metavar="FILE")]
 SearcherName = Annotated[str | None, flag("A searcher or preset; `searchers` lists them.")]
 Report = Annotated[str | None, flag("Write an HTML report here.", metavar="FILE")]
+Top = Annotated[int | None, flag("List so many of the best subsets, with weights.", metavar="N")]
 STORAGE = "studies/metasearch.db"
 
 

@@ -4,14 +4,24 @@ import json
 from typing import TYPE_CHECKING, Annotated, Any
 
 from metasearch.cli.checks import check_outputs, method_of
-from metasearch.cli.flags import AsJson, ConfigFile, Data, Jobs, Report, SearcherName, Seed, flag
+from metasearch.cli.flags import (
+    AsJson,
+    ConfigFile,
+    Data,
+    Jobs,
+    Report,
+    SearcherName,
+    Seed,
+    Top,
+    flag,
+)
 from metasearch.cli.stopping import even_if_stopped
 from metasearch.support.errors import require_whole
 from metasearch.support.files import write_text
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 
 if TYPE_CHECKING:
-    from metasearch.engine.result import Result, Subset
+    from metasearch.engine.result import Result
     from metasearch.workflow.dataset import Dataset
 
 
@@ -30,6 +40,7 @@ def select(
         float | None, flag("Stop after this long, with the best so far.", metavar="SECONDS")
     ] = None,
     start: Annotated[list[str] | None, flag("Features to start from.", metavar="A,B")] = None,
+    top: Top = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
     stability: Annotated[int | None, flag("Repeat the search on this many resamples.")] = None,
@@ -53,7 +64,11 @@ def select(
     from metasearch.workflow.watching import deadline_after
 
     method = method_of(config, searcher, budget)
-    for name, count, least in ("--stability", stability, 1), ("--front", front, 0):
+    for name, count, least in (
+        ("--stability", stability, 1),
+        ("--front", front, 0),
+        ("--top", top, 1),
+    ):
         if count is not None:
             require_whole(name, count, least)
     deadline_after(timeout)  # Refused before the table is read.
@@ -75,6 +90,7 @@ def select(
                 front=front,
                 start=split(start),
                 timeout=timeout,
+                top=top,
             )
         )
 
@@ -82,14 +98,19 @@ def select(
     answer = _as_json(result, dataset) | {
         "held_out": found.estimate and found.estimate.model_dump(),
         "stability": found.frequencies,
+        **dataset.leaders(result),
         **found.about.as_json(),
     }
     if summary and task.criterion not in (None, "projection") and not as_json:
-        search_text.model_summary(model_summary(task, result.features, dataset.table.target))
+        search_text.model_summary(
+            model_summary(task, result.features, dataset.table.target, dataset.terms)
+        )
     search_text.search_result(found)
     if out:
-        chosen = dataset.own_columns(result.features)
-        roles = filter(None, (problem.group_by, problem.time_by, problem.weight))
+        chosen = dataset.own_columns(
+            [name for name in result.features if name not in dataset.terms]
+        )
+        roles = filter(None, (problem.group_by, problem.time_by, problem.weight, problem.event))
         write_columns(dataset.table, [*chosen, *roles, dataset.table.target], out)
     if json_out:
         write_text(json_out, json.dumps(answer, indent=2) + "\n")
@@ -105,15 +126,7 @@ def select(
 
 
 def _as_json(result: "Result", dataset: "Dataset") -> dict[str, Any]:
-    def subset(chosen: "Subset") -> dict[str, Any]:
-        levels = [feature for feature in chosen.features if feature != dataset.columns[feature]]
-        return {
-            "features": dataset.own_columns(chosen.features),
-            "levels": levels,
-            "score": chosen.score,
-            "cost": chosen._price,
-        }
-
+    subset = dataset.described
     return subset(result) | {
         "objective": result._objective_name,
         "calls": result.calls,

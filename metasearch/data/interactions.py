@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from metasearch.data import encoding
+from metasearch.data.encoder import Column
 from metasearch.data.encoding import Floats
 from metasearch.data.limits import MAX_COLUMNS, MAX_LEVEL_CELLS
 from metasearch.support.errors import MetasearchError
@@ -25,8 +26,9 @@ class Term:
 def with_interactions(X: Any) -> tuple[pd.DataFrame, dict[str, tuple[str, str]]]:
     """The table with a feature `a:b` for each pair, and what to pass as `requires`.
 
-    Numbers are centred on their medians first. A term with a category is one feature, which has
-    a column for each further level.
+    A term with a category is one feature, which has a column for each further level. Numbers are
+    centred on this table's medians first, so to predict new rows, use an estimator's
+    `interactions=True` instead.
 
     >>> from sklearn.datasets import load_diabetes
     >>> from metasearch import OLS, exhaustive
@@ -72,6 +74,15 @@ def add_terms(X: Any) -> tuple[pd.DataFrame, dict[str, Term]]:
     return pd.concat([X.set_axis(list(names), axis=1), added], axis=1), terms
 
 
+def refuse_terms(X: Any) -> None:
+    """A model could not make them again from new rows."""
+    for name, cells in X.items() if isinstance(X, pd.DataFrame) else ():
+        if encoding.fields_of(cells):
+            raise MetasearchError(
+                f"Column {name!r} is an interaction. Pass the plain table, and interactions=True."
+            )
+
+
 def _medians(matrix: Floats) -> Floats:
     return np.array([0.0 if np.isnan(own).all() else np.nanmedian(own) for own in matrix.T])
 
@@ -99,3 +110,20 @@ def _check_size(rows: int, widths: np.ndarray) -> None:
             f"limits are {MAX_COLUMNS:,} and {MAX_LEVEL_CELLS:,}. Select features without them "
             "first, and drop the others."
         )
+
+
+class Block(Column):
+    """A term of several numbers, in a model that is still given its table's terms."""
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.levels)
+
+    def encode(self, cells: pd.Series) -> tuple[Floats, list[str]]:
+        return encoding.encode(cells.to_frame()).matrix, []
+
+
+def learn_column(name: str, cells: pd.Series) -> Column:
+    if fields := encoding.fields_of(cells):
+        return Block(name=name, kind="category", levels=tuple(fields), fill=(0.0,) * len(fields))
+    return Column.learn(name, cells)

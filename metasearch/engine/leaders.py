@@ -1,12 +1,20 @@
 """The few best subsets of any size, and the weight that each deserves."""
 
 import math
+from typing import Self
 
 import numpy as np
 
 from metasearch.engine.archive import Archive
+from metasearch.engine.context import Context
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Weighted
+from metasearch.support.errors import require_whole
+
+
+def check_top(top: int | None) -> None:
+    if top is not None:
+        require_whole("The number of best subsets (--top)", top, 1)
 
 
 class Leaders(Archive):
@@ -18,6 +26,20 @@ class Leaders(Archive):
         #: Each mask's loss, size and score. It is sorted and cut only when that is needed.
         self._entries: dict[int, tuple[float, int, float]] = {}
         self._sorted, self._worst = True, math.inf
+
+    @classmethod
+    def seen_in(cls, problem: Problem, run: Context, count: int) -> Self:
+        leaders = cls(problem, count)
+        leaders.learn_from(run)
+        return leaders
+
+    def learn_from(self, run: Context) -> None:
+        for _, score, mask in run.archive.by_size.values():
+            self.consider(mask, score)
+        for mask, loss in run.seen.items() if self.count > 1 else ():
+            if loss < self._worst + self._resolution and mask not in run.stopped:
+                size = self._problem.space.size(mask)
+                self.offer(mask, size, self._problem.score_of(loss, mask), loss)
 
     def offer(self, mask: int, size: int, score: float, loss: float) -> bool:
         if loss < self._worst + self._resolution and mask not in self._entries:

@@ -34,6 +34,8 @@ class Proof:
             self._waiting = [self.tree.root()]
         self._visited: set[int] = set()
         self.nodes = self.work = 0
+        #: No open node has a lower bound. Unlike `bound`, it holds while `advance` is running.
+        self.floor = self._waiting[0].bound
 
     def bound(self) -> float | None:
         """On the loss of any subset that may yet join the leaders. None once they are proven."""
@@ -59,6 +61,7 @@ class Proof:
                             running.append((node, allowance, task))
                     if not running:
                         break
+                    self.floor = min([entry[0] for entry in running] + waiting[:1]).bound
                     while not wait([running[0][2]], _SECONDS_BETWEEN_LOOKS).done:
                         running[0][1][0] *= go_on()
                     self._take_up(running.popleft()[2].result())

@@ -1,8 +1,10 @@
 """A fitted model with the encoding of its columns: from a raw table to predictions."""
 
+import dataclasses
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +13,10 @@ from numpy.typing import NDArray
 from metasearch.data import encoding
 from metasearch.data.encoder import Column, column_of
 from metasearch.data.encoding import Floats
+from metasearch.data.interactions import Term
 from metasearch.data.names import listed
 from metasearch.models.penalised import Line, as_predictions
+from metasearch.models.rates import rates
 from metasearch.support.errors import MetasearchError
 from metasearch.support.warning_filters import filters_kept
 
@@ -30,6 +34,10 @@ class Model:
     _keeps_gaps: bool = False
     #: The width of the table that it was fitted on and its columns' places, if that was in Python.
     _layout: tuple[int, tuple[int, ...]] | None = None
+    #: "poisson" predicts a mean count, and "cox" a risk relative to the average row's.
+    family: str | None = None
+    #: Further inputs, each the product of two of `_inputs` less their centres. None is always 0.
+    _products: tuple[tuple[int, int, float, float] | None, ...] = ()
 
     @property
     def features(self) -> list[str]:
@@ -62,12 +70,43 @@ class Model:
         X = encoding.as_table(X)
         places = zip(self._columns, self._places(X), strict=True)
         blocks, notes = zip(*(one.encode(column_of(X, at)) for one, at in places), strict=True)
-        matrix = np.hstack(blocks)
+        matrix = np.hstack(blocks)[:, self._inputs]
+        products = [_product(matrix, factors) for factors in self._products]
         if not self._keeps_gaps:
-            matrix = encoding.filled(matrix, np.concatenate([one.fill for one in self._columns]))
+            fill = np.concatenate([one.fill for one in self._columns])
+            matrix = encoding.filled(matrix, fill[list(self._inputs)])
         count = 0 if self.classes is None else len(self.classes)
-        predictions = predictions_of(self._predictor, matrix[:, self._inputs], count)
-        return predictions, [note for own in notes for note in own]
+        matrix = np.column_stack([matrix, *products]) if products else matrix
+        predictions = predictions_of(self._predictor, matrix, count)
+        return rates(predictions) if self.family else predictions, [n for own in notes for n in own]
+
+    def _labels(self) -> list[str]:
+        """Of the predictor's inputs."""
+        every = [label for column in self._columns for label in column.labels]
+        labels = [every[at] for at in self._inputs]
+
+        def factor(at: int, centre: float) -> str:
+            return f"({labels[at]} {'+-'[centre > 0]} {abs(centre):.6g})" if centre else labels[at]
+
+        return labels + [
+            f"{factor(*one[::2])}:{factor(*one[1::2])}" if one else "(unseen levels)"
+            for one in self._products
+        ]
+
+    def _multiplying(self, terms: Mapping[str, Term]) -> Self:
+        """It was fitted on a table that ends with these terms. Now it makes them by itself."""
+        columns = tuple(column for column in self._columns if column.name not in terms)
+        places = {label: at for at, label in enumerate(x for one in columns for x in one.labels)}
+        products = tuple(
+            (places[a], places[b], *centres) if a in places and b in places else None
+            for term in (terms[name] for name in self.features if name in terms)
+            for (a, b), centres in zip(term.labels, term.centres, strict=True)
+        )
+        layout = self._layout and (self._layout[0] - len(terms), self._layout[1][: len(columns)])
+        inputs = self._inputs[: len(self._inputs) - len(products)]
+        return dataclasses.replace(
+            self, _columns=columns, _inputs=inputs, _layout=layout, _products=products
+        )
 
     def _places(self, X: Any) -> list[int]:
         if isinstance(X, pd.DataFrame):
@@ -85,6 +124,13 @@ class Model:
             whole = f", or an array of all {self._layout[0]} columns" if self._layout else ""
             raise MetasearchError(f"Pass a DataFrame with {listed(self.features, 50)}{whole}.")
         return list(self._layout[1])
+
+
+def _product(matrix: Floats, factors: tuple[int, int, float, float] | None) -> Floats:
+    """A gap counts as the centre."""
+    if factors is None:
+        return np.zeros(len(matrix))
+    return np.nan_to_num(matrix[:, list(factors[:2])] - factors[2:]).prod(axis=1)
 
 
 def predictions_of(predictor: Any, matrix: Floats, n_classes: int) -> Floats:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg.lapack import dposv, dpotrf, dtrtri
@@ -68,6 +68,24 @@ class Regression:
     shares: Floats
     classes: bool
 
+    #: Of a subclass whose predictions are the exponential of the line.
+    family: ClassVar[str | None] = None
+
+    @property
+    def is_least_squares(self) -> bool:
+        return not (self.classes or self.family)
+
+    def mean(self, linear: Floats) -> Floats:
+        """What `Y` is expected to be."""
+        return expected(linear, self.classes)
+
+    def loss(self, linear: Floats, Y: Floats) -> float:
+        return float(self.shares @ row_losses(linear, Y, self.classes))
+
+    def following(self, linear: Floats, columns: Any) -> "Regression":
+        """Some columns, with what these linear predictors stand for as their target."""
+        return type(self)(self.X[:, columns], self.mean(linear), self.shares, self.classes)
+
     def constant(self) -> Line:
         mean = self.shares @ self.Y
         if self.classes:
@@ -77,7 +95,8 @@ class Regression:
 
     def strongest_lasso(self) -> float:
         """The least penalty that leaves every column out."""
-        residuals = self.shares[:, None] * (self.Y - self.shares @ self.Y)
+        guess = self.mean(self.constant().at(self.X)) if self.family else self.shares @ self.Y
+        residuals = self.shares[:, None] * (self.Y - guess)
         return float(np.abs(self.X.T @ residuals).max(initial=0))
 
     def fit(self, start: Line, lasso: float = 0.0, ridge: float = 0.0, gain: float = 1e-5) -> Line:
@@ -90,7 +109,7 @@ class Regression:
 
         def total() -> float:
             penalty = lasso * np.abs(coef).sum() + ridge * np.square(coef).sum() / 2
-            return float(self.shares @ row_losses(linear, Y, self.classes) + penalty)
+            return float(self.loss(linear, Y) + penalty)
 
         loss = total()
         for _ in range(_MOST_STEPS):
@@ -108,7 +127,7 @@ class Regression:
                 loss = reached
             # Newton's steps shrink quadratically, so a small one is as good as the last.
             enough = (gain**0.5 if self.classes and len(intercept) == 1 else 10 * gain) * loss
-            if before - loss <= enough or not (self.classes or lasso):
+            if before - loss <= enough or (self.is_least_squares and not lasso):
                 break
         return Line(coef, intercept)
 
@@ -155,7 +174,7 @@ class Regression:
         self, linear: Floats, k: int, coef: Floats, lasso: float, ridge: float, tolerance: float
     ) -> tuple[Floats, float]:
         """The changes of one predictor's coefficients and intercept."""
-        mean = expected(linear, self.classes)[:, k]
+        mean = self.mean(linear)[:, k]
         residuals = self.shares * (self.Y[:, k] - mean)
         slope = residuals @ self.X - ridge * coef
         used: Any = slice(None)
@@ -166,7 +185,9 @@ class Regression:
         weights = self.shares
         if self.classes:
             weights = weights * np.maximum(mean * (1 - mean), _LEAST_CURVATURE)
-        gram, centre = self._curvature(used, weights)
+        elif self.family:
+            weights = weights * mean
+        gram, centre = self._curvature(used, weights, linear)
         gram.flat[:: len(gram) + 1] += ridge + 1e-12
         slope = slope[used] - centre * residuals.sum()
         step = np.zeros(len(coef))
@@ -178,9 +199,9 @@ class Regression:
             step = dposv(gram, slope, overwrite_a=True)[1]
         return step, residuals.sum() / weights.sum() - centre @ step[used]
 
-    def _curvature(self, used: Any, weights: Floats) -> tuple[Floats, Floats]:
+    def _curvature(self, used: Any, weights: Floats, linear: Floats) -> tuple[Floats, Floats]:
         """The inner products of these columns about their means, and the means."""
-        if not self.classes and self.X.shape[1] <= max(_MOST_GRAM_COLUMNS, len(self.X)):
+        if self.is_least_squares and self.X.shape[1] <= max(_MOST_GRAM_COLUMNS, len(self.X)):
             gram = np.array(self._gram[used][:, used], order="C")
             return gram, np.zeros(len(gram))
         roots = np.sqrt(weights)

@@ -38,20 +38,23 @@ class Reference:
     loss: float
 
     def expected(self, rows: Regression) -> Floats:
+        """For rates it is their logarithm, which a few rows do not dominate."""
         return expected(self.line.at(rows.X), rows.classes)
 
     def noise(self, fold: Fold) -> float:
         """Its loss on the scale of the fold's target."""
+        if (rows := fold.regression).family == "cox":  # It holds a constant, so take 1 an event.
+            return max(float(rows.shares @ rows.Y[:, 0]), 1e-6)
         return max(self.loss / fold.unit_of_loss, 1e-6)
 
     def projected(self, fold: Fold, columns: Any, start: Line | None = None) -> Line:
         """The line on these scaled columns that follows it most closely."""
         rows = fold.regression
-        own = Regression(rows.X[:, columns], self.expected(rows), rows.shares, rows.classes)
-        ridge = (
-            _SHRINKAGE * (1 if rows.classes else self.noise(fold)) / fold.sample.count(fold.train)
-        )
-        return own.fit(start or own.constant(), ridge=max(ridge, 1e-10), gain=1e-6)
+        own, cox = rows.following(self.line.at(rows.X), columns), rows.family == "cox"
+        dispersion = 1 if rows.classes or cox else self.noise(fold)
+        ridge = _SHRINKAGE * dispersion / fold.sample.count(fold.train)
+        line = own.fit(start or own.constant(), ridge=max(ridge, 1e-10), gain=1e-6)
+        return Line(line.coef, np.zeros(1)) if cox else line
 
 
 def fit_references(whole: Fold, folds: Sequence[Fold]) -> tuple[Reference, list[Reference]]:
@@ -83,7 +86,9 @@ def mean_loss(folds: Sequence[Fold], lines: Sequence[Line]) -> float:
 def _trust(folds: Sequence[Fold], losses: Sequence[float], doubt: float = 1) -> Floats:
     """Shares by the likelihood of the test rows, which vary less than a choice of the best."""
     per_row = np.array(losses)
-    if not folds[0].regression.classes:
+    if folds[0].regression.family == "cox":
+        per_row = per_row / 2
+    elif not folds[0].regression.classes:
         per_row = np.log(per_row.clip(1e-300)) / 2
     n_rows = folds[0].sample.count(np.unique(np.concatenate([fold.test for fold in folds])))
     likelihoods = np.exp(n_rows * (per_row.min() - per_row) / doubt)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.data.encoding import Floats
+from metasearch.models.rates import RiskSets, concordance
 from metasearch.support.warning_filters import silenced
 
 #: A tree gives probabilities of 0, whose logarithm would outweigh all other rows.
@@ -20,6 +21,12 @@ def score(scoring: Any, y: NDArray, predictions: Floats, weights: Floats | None)
         return float(np.average(np.log(chances), weights=weights))
     if scoring == "neg_mean_squared_error":
         return -float(np.average((predictions - y) ** 2, weights=weights))
+    if scoring in ("concordance", "neg_partial_deviance"):
+        weights = np.ones(len(y)) if weights is None else weights
+        if scoring == "concordance":
+            return concordance(y, predictions, weights)
+        sets = RiskSets(y, weights)
+        return -sets.deviance(predictions) / sets.tied.sum() if len(sets.tied) else math.nan
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.metrics import get_scorer
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from metasearch.data import encoding
 from metasearch.data.encoding import Design, Floats, filled
 from metasearch.models.penalised import Line, Regression, as_predictions, row_losses
+from metasearch.models.rates import Counts, RiskSets, Times, poisson_deviances, rates
 from metasearch.support.errors import MetasearchError
 
 Rows = NDArray[np.intp]
@@ -27,9 +28,11 @@ class Sample:
     weights: Floats
     #: None for a number.
     classes: NDArray | None
+    #: "poisson" or "cox", if the numbers are counts or survival outcomes.
+    family: str | None = None
 
     @classmethod
-    def of(cls, X: Any, y: Any, classes: bool, weights: Any) -> Self:
+    def of(cls, X: Any, y: Any, classes: bool, weights: Any, family: str | None = None) -> Self:
         y = encoding.as_vector(y, X.shape[0], "The target", numeric=not classes)
         weights = encoding.as_weights(weights, len(y))
         weights = np.ones(len(y)) if weights is None else weights
@@ -39,7 +42,7 @@ class Sample:
                 "nothing to predict."
             )
         labels, y = np.unique(y, return_inverse=True) if classes else (None, y)
-        return cls(encoding.encode(X), y, weights, labels)
+        return cls(encoding.encode(X), y, weights, labels, family)
 
     @property
     def n_classes(self) -> int:
@@ -90,12 +93,21 @@ class Fold:
         common = np.repeat(np.sqrt(np.add.reduceat(squares, design.starts[:-1])), widths)
         self._scale = np.where((np.repeat(widths, widths) > 1) & (squares > 0), common, self._scale)
         self._origin, self._unit = np.zeros(1), np.ones(1)
-        if not classes:
+        if not (classes or sample.family):
             self._origin, unit = _centre_and_scale(Y, shares)
             self._unit = np.where(np.isinf(unit), 1.0, unit)
         self.unit_of_loss = float(self._unit[0]) ** 2
-        Y = (Y - self._origin) / self._unit
-        self.regression = Regression(self.scaled(X), Y, shares, classes)
+        self.regression: Regression
+        if sample.family == "poisson":
+            self.unit_of_loss = max(float(shares @ Y[:, 0]), 1e-12)
+            self._origin = np.log([self.unit_of_loss])
+            self.regression = Counts(self.scaled(X), Y / self.unit_of_loss, shares, False)
+        elif sample.family == "cox":
+            sets = RiskSets(Y[:, 0], shares)
+            self.regression = Times(self.scaled(X), (Y > 0).astype(float), shares, False, sets)
+        else:
+            Y = (Y - self._origin) / self._unit
+            self.regression = Regression(self.scaled(X), Y, shares, classes)
         self.X_test = self.scaled(design.matrix[test])
 
     def scaled(self, matrix: Floats) -> Floats:
@@ -111,13 +123,21 @@ class Fold:
         return Line(coef, self.in_units(line.intercept) - self._centre[columns] @ coef)
 
     def predictions(self, linear: Floats) -> Floats:
+        if self.sample.family:
+            return rates(self.in_units(linear)[:, 0])
         return as_predictions(self.in_units(linear), self.regression.classes)
 
     def test_loss(self, linear: Floats) -> float:
-        """The mean squared error or log loss."""
+        """The mean squared error, log loss or deviance."""
         sample, classes = self.sample, self.regression.classes
+        y, weights = sample.y[self.test], sample.weights[self.test]
+        if sample.family == "cox":
+            return RiskSets(y, weights / weights.sum()).deviance(self.predictions(linear))
+        if sample.family == "poisson":
+            return float(
+                np.average(poisson_deviances(y, self.predictions(linear)), weights=weights)
+            )
         losses = row_losses(self.in_units(linear), sample.targets(self.test), classes)
-        weights = sample.weights[self.test]
         return float(weights @ losses / weights.sum()) * (1 if classes else 2)
 
 

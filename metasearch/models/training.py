@@ -10,8 +10,9 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from metasearch.data import encoding
-from metasearch.data.encoder import Column, column_of
+from metasearch.data.encoder import column_of
 from metasearch.data.encoding import Floats
+from metasearch.data.interactions import learn_column
 from metasearch.learners.learner import Learner
 from metasearch.models.model import Model, predictions_of
 from metasearch.models.penalised import Line
@@ -94,7 +95,8 @@ class Trainer:
 
     def _deployed(self, X: Any, flags: Flags, predictor: Any, keeps_gaps: bool) -> Model:
         names, places = encoding.names_of(X), tuple(np.flatnonzero(flags).tolist())
-        columns = tuple(Column.learn(names[at], column_of(X, at)) for at in places)
+        columns = tuple(learn_column(names[at], column_of(X, at)) for at in places)
         inputs = tuple(range(sum(len(column.fill) for column in columns)))
-        classes = self.fold.sample.classes
-        return Model("y", classes, columns, inputs, predictor, keeps_gaps, (len(names), places))
+        classes, family = self.fold.sample.classes, self.fold.sample.family
+        layout = len(names), places
+        return Model("y", classes, columns, inputs, predictor, keeps_gaps, layout, family)

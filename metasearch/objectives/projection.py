@@ -20,7 +20,7 @@ from metasearch.support.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from metasearch.models.reference import Reference
-    from metasearch.models.standardised import Fold
+    from metasearch.models.standardised import Fold, Sample
 
 _PERCENT = 100
 #: The share of the loss that is worth giving up to shed as many columns as the lasso uses.
@@ -67,7 +67,6 @@ class Projection(Objective):
         # Imported here, so that workers which only unpickle an objective never load pandas.
         from metasearch.data import encoding
         from metasearch.data.targets import holds_classes
-        from metasearch.models.reference import fit_references
         from metasearch.models.standardised import Sample
         from metasearch.objectives.cv.folds import shuffled
 
@@ -76,7 +75,20 @@ class Projection(Objective):
         classes = holds_classes(y, name=str(name)) if classes is None else classes
         sample = Sample.of(X, y, classes, sample_weight)
         groups = None if groups is None else encoding.as_vector(groups, len(y), "The group")
-        splits = shuffled(cv, sample.y, groups, classes, random_state)
+        self._learn(
+            sample, encoding.names_of(X), shuffled(cv, sample.y, groups, classes, random_state)
+        )
+
+    @classmethod
+    def _of(cls, sample: "Sample", names: Sequence[str], splits: list) -> Self:
+        objective = cls.__new__(cls)
+        objective._learn(sample, names, splits)
+        return objective
+
+    def _learn(self, sample: "Sample", names: Sequence[str], splits: list) -> None:
+        from metasearch.data import encoding
+        from metasearch.models.reference import fit_references
+
         if (width := sample.design.matrix.shape[1]) > _MOST_COLUMNS:
             raise MetasearchError(
                 f"The projection objective takes {_MOST_COLUMNS:,} columns, and there are "
@@ -85,9 +97,10 @@ class Projection(Objective):
         whole, folds = sample.folds(splits)
         with one_blas_thread():
             reference = fit_references(whole, folds)[0]
-            self._prepare(whole, reference, encoding.names_of(X), np.ones(X.shape[1], bool))
+            self._prepare(whole, reference, names, np.ones(len(names), bool))
         design, rows = sample.design, [rows for split in splits for rows in split]
-        described = self.name, classes, self.feature_names, design.starts, design.matrix
+        kind = sample.family or sample.classes is not None
+        described = self.name, kind, self.feature_names, design.starts, design.matrix
         self._digest = encoding.digest(*described, sample.y, sample.weights, *rows)
 
     @classmethod
@@ -106,7 +119,7 @@ class Projection(Objective):
     def _prepare(
         self, fold: "Fold", reference: "Reference", names: Sequence[str], flags: NDArray[np.bool_]
     ) -> None:
-        """Log loss is taken to second order about the reference, which makes it least squares."""
+        """A likelihood is taken to second order about the reference, and so is least squares."""
         rows, design = fold.regression, fold.sample.design
         self.feature_names = tuple(name for name, flag in zip(names, flags, strict=True) if flag)
         self._n_bytes = (self.n_features + 7) // 8
@@ -118,6 +131,8 @@ class Projection(Objective):
             chances = reference.expected(rows)
             curvature = (chances * (1 - chances)).sum(axis=1) / max(n_targets - 1, 1)
             weights = weights * (curvature + _LEAST_CURVATURE) / 2
+        elif rows.family:
+            weights = weights * rows.mean(targets)[:, 0] + 1e-100
         if n_targets > 1:  # Only the differences between the classes' predictors matter.
             targets = targets - targets.mean(axis=1, keepdims=True)
         self._charge = _PERCENT * WORTH_OF_SPARSITY / max(int(reference.in_lasso.sum()), 1)

@@ -43,7 +43,7 @@ class About(Record):
     classes: dict[str, float] | None
     model: str
     constraints: list[str]
-    #: The searcher and its budget, as `Config.to_dict` gives them.
+    #: The searcher and its budget, as `Config.to_dict` gives them. A proof has none.
     config: dict[str, Any]
     seed: int
     version: str

@@ -43,7 +43,10 @@ def population(
 
 
 def frequencies(
-    shares: Mapping[str, float], starred: Collection[str], subtitle: str
+    shares: Mapping[str, float],
+    starred: Collection[str],
+    subtitle: str,
+    title: str = "How often each feature is chosen",
 ) -> Spec | None:
     names, values = list(shares), list(shares.values())
     if not any(values):
@@ -65,7 +68,7 @@ def frequencies(
     never = len(names) - len(listed)
     subtitle += f" Rarer, and not shown: {len(listed) - len(shown):,}." * (len(shown) < len(listed))
     subtitle += f" Never chosen: {never:,}." * (never > 0)
-    return figure("How often each feature is chosen", subtitle, data, **layout)
+    return figure(title, subtitle, data, **layout)
 
 
 def _cut(shown: Sequence[int], total: int) -> str:

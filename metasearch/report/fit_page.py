@@ -37,9 +37,12 @@ def fit_page(found: Fit, about: About, path: str) -> str:
 def _coefficients(model: Model) -> fit_sentences.Table | None:
     if not isinstance(line := model._predictor, Line):
         return None
-    labels = [label for column in model._columns for label in column.labels]
-    names = ["(intercept)", *(labels[at] for at in model._inputs)]
-    if model.classes is None:
+    names = ["(intercept)", *model._labels()]
+    if model.family:
+        outputs = [
+            "log of the relative risk" if model.family == "cox" else f"log of mean {model.target}"
+        ]
+    elif model.classes is None:
         outputs = [model.target]
     else:
         outputs = [f"log odds of {label}" for label in model.classes[-len(line.intercept) :]]

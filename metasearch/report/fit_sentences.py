@@ -13,7 +13,8 @@ Table = tuple[list[str], list[list[str]]]
 def headline(found: Fit, about: About) -> str:
     cost = f", costing {spell_cost(found.chosen.cost)}" * found.has_costs
     features = f"{found.chosen.size} of {len(found.mask)} features"
-    return f"The model ({about.model}) predicts {about.target} from {features}{cost}"
+    target = "the event's relative risk" if found.model.family == "cox" else about.target
+    return f"The model ({about.model}) predicts {target} from {features}{cost}"
 
 
 def front_caption(found: Fit) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from metasearch.engine.result import Result, Subset
+from metasearch.engine.result import Leading, Result, Subset
 from metasearch.report import features, scores, subset_sentences
 from metasearch.report.drawing import Spec, present
 from metasearch.report.front_figure import front
@@ -32,6 +32,12 @@ def of_search(result: Result, frequencies: Mapping[str, float] | None = None) ->
             star,
         ),
     )
+
+
+def inclusion(found: Leading) -> Spec | None:
+    subtitle = "The weight of the listed subsets that have it. ★ is in the best."
+    title = "Each feature's inclusion"
+    return features.frequencies(found.inclusion or {}, set(found.features), subtitle, title)
 
 
 def _costs(result: Result) -> Spec | None:

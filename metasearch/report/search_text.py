@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from metasearch.engine.result import Baseline, Result, Subset
+from metasearch.engine.result import Baseline, Leading, Result, Subset
 from metasearch.records.selection import Estimate, Selection
+from metasearch.report import leaders
 from metasearch.report import subset_sentences as sentences
 from metasearch.report.subset_sentences import estimate_line, listed, title
 from metasearch.report.terminal import Screen
-from metasearch.support.spelling import spell_count, spell_score, spell_seconds
+from metasearch.support.spelling import spell_score, spell_seconds
 
-_SIZES_SHOWN = 12
+_SIZES_SHOWN, _LEADERS_SHOWN = 12, 50
 _SELECTED_BY = "This score chose the subset, so it flatters it: expect less on new rows."
 
 
@@ -38,6 +39,7 @@ def search_result(selection: Selection) -> None:
             (name, f"{share:.0%}", "chosen" * (name in result.features)) for name, share in common
         ]
         screen.table(("feature", "share", ""), rows, left=(0, 2))
+    _leaders(screen, result)
     screen.say()
     if len(marks) > 1 and result.parsimonious:
         screen.say(f"Smallest within {result._margin_name}: {listed(result.parsimonious.features)}")
@@ -75,19 +77,25 @@ def _costing(chosen: Subset) -> str:
     return "" if chosen.cost is None else f", costing {sentences.spell_cost(chosen.cost)}"
 
 
+def _leaders(screen: Screen, found: Leading) -> None:
+    if not found.top:
+        return
+    more = f" Here are {_LEADERS_SHOWN}; --json has them all." * (len(found.top) > _LEADERS_SHOWN)
+    screen.say("", f"{leaders.heading(found)}. {leaders.weighting(found)}{more}")
+    screen.table(*leaders.table(found, _LEADERS_SHOWN), left=(4,))
+    screen.say("", "Inclusion: the weight of those subsets that have each feature.")
+    screen.table(*leaders.inclusion(found))
+
+
 def baseline(best: Baseline, objective: str) -> None:
     screen = Screen()
+    _leaders(screen, best)
     screen.say()
     scored = f"{objective} {spell_score(best.score)}{_costing(best)}"
     screen.say(f"{title(best.proven)}, {scored}: {listed(best.features)}", style="bold")
-    screen.say(
-        f"Examined {spell_count(best.nodes)} subsets or branches in {spell_seconds(best.seconds)}."
-    )
+    screen.say(leaders.examined(best))
     if not best.proven:
-        screen.say(
-            f"This is not proven. No subset scores better than {spell_score(best.bound)}. "
-            "More --effort, fewer columns or a lower --max-features may close the gap."
-        )
+        screen.say(leaders.gap(best))
     screen.say(_SELECTED_BY, *(f"Warning: {note}" for note in best.notes))
 
 

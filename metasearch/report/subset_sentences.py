@@ -48,13 +48,12 @@ def facts(about: About) -> list[tuple[str, str]]:
     kind = (
         f"{len(about.classes)} classes. {base_rate(about.classes)}" if about.classes else "a number"
     )
+    config = about.config
+    searcher = config and f"{config['searcher']}, budget {config['budget']:,}, seed {about.seed}"
     return [
         ("Target", f"{about.target}, {kind}"),
         ("Model", about.model),
-        (
-            "Searcher",
-            f"{about.config['searcher']}, budget {about.config['budget']:,}, seed {about.seed}",
-        ),
+        *([("Searcher", searcher)] if searcher else []),
         ("Constraints", "; ".join(about.constraints) or "none"),
     ]
 

@@ -8,10 +8,10 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
 
 from metasearch.data.encoder import Column, Plain
 from metasearch.data.names import listed
@@ -58,6 +58,8 @@ class _File(Plain):
     inputs: list[NonNegativeInt]
     layout: tuple[PositiveInt, tuple[NonNegativeInt, ...]] | None
     predictor: _Linear | _Estimator
+    family: Annotated[str, Field(pattern="^(poisson|cox)$")] | None = None
+    products: tuple[tuple[NonNegativeInt, NonNegativeInt, float, float] | None, ...] = ()
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -71,6 +73,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         inputs=list(model._inputs),
         layout=model._layout,
         predictor=_stored(model),
+        family=model.family,
+        products=model._products,
     ).model_dump(mode="json")
     content["checksum"] = _checksum(content)
     write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
@@ -119,7 +123,8 @@ def load_model(path: str | os.PathLike[str], trusted: Sequence[str] = ()) -> Mod
         fitted, keeps_gaps = _estimator(predictor, path, trusted), predictor.keeps_gaps
     classes = None if stored.classes is None else np.array(stored.classes)
     columns, inputs = tuple(stored.columns), tuple(stored.inputs)
-    return Model(stored.target, classes, columns, inputs, fitted, keeps_gaps, stored.layout)
+    rest = stored.layout, stored.family, stored.products
+    return Model(stored.target, classes, columns, inputs, fitted, keeps_gaps, *rest)
 
 
 def _read(path: str | os.PathLike[str]) -> _File:

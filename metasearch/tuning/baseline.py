@@ -11,7 +11,7 @@ from metasearch.engine.capabilities import BlackBox
 from metasearch.engine.leaders import Leaders
 from metasearch.engine.problem import Problem
 from metasearch.exact import enumeration
-from metasearch.exact.exhaustive import bounded
+from metasearch.exact.exhaustive import Attempt
 from metasearch.exact.tree import can_bound
 from metasearch.records.study import Best, Plan, Reference
 from metasearch.tuning.cases import Case, seed_for
@@ -94,9 +94,9 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
     enumerable = _worth_enumerating(runner, problem, probed, plan)
     # A likelihood's table of scores also spares the trials their fits.
     if _worth_bounding(problem) and (objective._cheap or not enumerable):
-        deadline = spending.deadline(share)
-        found = bounded(problem, archive, _EFFORT, runner.jobs, runner.progress, deadline)
-        proven = found.bound is None
+        attempt = Attempt(problem, archive, runner.jobs, runner.progress, spending.deadline(share))
+        attempt.branch(_EFFORT)
+        proven = attempt.bound is None
     elif enumerable:
         runner.progress.begin(f"Scoring every subset of {name}", space.n_subsets)
         scores = enumeration.every_score(

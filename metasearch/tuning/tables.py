@@ -91,6 +91,10 @@ def _stand_in(dataset: Dataset, kind: str) -> Problem:
     from metasearch.objectives.cv.models import named_model
 
     task = dataset.task
+    if kind == "linear" and task.family == "cox":
+        raise MetasearchError(
+            "No linear model stands in for Cox's. Give --stand-in a number of rows."
+        )
     if kind == "linear":
         model = named_model("lda" if task.classes else "ridge", task.classes)
         return dataset.problem(

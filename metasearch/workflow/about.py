@@ -6,12 +6,13 @@ from metasearch.config import Config
 from metasearch.data.names import listed
 from metasearch.records.selection import About
 from metasearch.workflow.dataset import Dataset
+from metasearch.workflow.families import regression_name
 from metasearch.workflow.scoring import shares_of
 
 
-def about(dataset: Dataset, config: Config) -> About:
+def about(dataset: Dataset, config: Config | None) -> About:
     task = dataset.task
-    regression = "logistic regression" if task.classes else "linear regression"
+    regression = regression_name(task.family, task.classes)
     own = f"shrunk {regression}" if task.criterion == "projection" else regression
     return About(
         table=dataset.name,
@@ -19,7 +20,7 @@ def about(dataset: Dataset, config: Config) -> About:
         classes=shares_of(dataset.whole),
         model=task.model_name or own,
         constraints=_constraints(dataset),
-        config=config.to_dict(),
+        config=config.to_dict() if config else {},
         seed=task.seed,
         version=version("metasearch"),
     )
@@ -30,6 +31,7 @@ def _constraints(dataset: Dataset) -> list[str]:
     said = [f"keeps {listed(given['keep'], 20)}"] if given["keep"] else []
     said += [f"drops {listed(dataset.dropped, 20)}"] if dataset.dropped else []
     said += [f"{listed(group, 20)} together" for group in given["feature_groups"]]
+    said += ["a product a:b only with both a and b"] * bool(dataset.terms)
     limits = {
         "min_features": "at least {:,} features",
         "max_features": "at most {:,} features",

@@ -1,31 +1,62 @@
 """The regression behind a criterion, fitted on the chosen features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from metasearch.data import encoding
+from metasearch.data.interactions import Term, uncentred
 from metasearch.workflow.task import Task
 
 _MOST_SUMMARY_CELLS = 5_000_000
+#: For the models that statsmodels fits slowly, and only without weights.
+_MOST_REPEATED_ROWS = 20_000
 
 
-def model_summary(task: Task, features: Sequence[str], target: str) -> str | None:
-    """statsmodels' table, unless there are no features or the table is too large."""
-    design = encoding.encode(task.X[list(features)], drop_first=True) if features else None
-    if design is None or design.matrix.size > _MOST_SUMMARY_CELLS:
+def model_summary(
+    task: Task, features: Sequence[str], target: str, terms: Mapping[str, Term]
+) -> str | None:
+    """statsmodels' table, unless there are no features, the table is too large or it fails."""
+    if not (plain := [name for name in features if name not in terms]):
         return None
+    design = encoding.encode(task.X[plain], drop_first=True)
+    if design.matrix.size > _MOST_SUMMARY_CELLS:
+        return None
+    X = pd.DataFrame(encoding.filled(design.matrix, design.fill_values()), columns=design.labels)
+    products = [pd.DataFrame(uncentred(task.X, terms[name])) for name in features if name in terms]
+    X = pd.concat([X, *products], axis=1)
+    X.insert(0, "(intercept)", 1.0, allow_duplicates=True)
+    weights = pd.Series(1.0 if task.weights is None else task.weights, index=X.index)
+    try:
+        fit = _fitted(task, X[weights > 0], target, weights[weights > 0])
+        return fit and str(fit.summary())
+    except (np.linalg.LinAlgError, ValueError):  # Separation, of which the result warns.
+        return None
+
+
+def _fitted(task: Task, X: pd.DataFrame, target: str, weights: pd.Series) -> Any:
     import statsmodels.api as sm
 
-    X = pd.DataFrame(encoding.filled(design.matrix, design.fill_values()), columns=design.labels)
-    X.insert(0, "(intercept)", 1.0, allow_duplicates=True)
-    positive = max(task.y) if task.labels is None else task.labels[-1]
-    name = f"{target}={positive}" if task.classes else target
-    y = pd.Series(task.y == max(task.y) if task.classes else task.y, name=name, dtype=float)
-    weights = pd.Series(1.0 if task.weights is None else task.weights, index=y.index)
-    X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+    y = pd.Series(task.y, name=target)[X.index]
+    if task.family in ("multinomial", "cox"):
+        if (weights % 1).any() or weights.sum() > _MOST_REPEATED_ROWS:
+            return None
+        rows = X.index.repeat(weights.astype(int))
+        X, y = X.loc[rows].reset_index(drop=True), y[rows].reset_index(drop=True)
+        if task.family == "cox":
+            return sm.PHReg(y.abs(), X.iloc[:, 1:], 1 * (y > 0), ties="breslow").fit()
+        return sm.MNLogit(y.astype(str), X).fit(disp=0)
+    kind = sm.families.Poisson() if task.family == "poisson" else sm.families.Gaussian()
     if task.classes:
-        model = sm.GLM(y, X, sm.families.Binomial(), var_weights=weights / weights.mean())
-    else:
-        model = sm.OLS(y, X) if task.weights is None else sm.WLS(y, X, weights)
-    return str(model.fit().summary())
+        positive = max(task.y) if task.labels is None else task.labels[-1]
+        y, kind = (y == max(task.y)).rename(f"{target}={positive}"), sm.families.Binomial()
+    y = y.astype(float)
+    if not (task.classes or task.rate_family) and task.weights is None:
+        return sm.OLS(y, X).fit()
+    if task.family:
+        return sm.GLM(y, X, kind, freq_weights=weights).fit()
+    if task.classes:
+        return sm.GLM(y, X, kind, var_weights=weights / weights.mean()).fit()
+    return sm.WLS(y, X, weights).fit()

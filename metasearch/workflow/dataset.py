@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from metasearch.data import encoding
+from metasearch.data.interactions import Term, add_terms
 from metasearch.data.names import own_spelling
 from metasearch.engine.problem import Constraints, Problem
+from metasearch.engine.result import Leading, Subset
 from metasearch.io.costs import read_costs
 from metasearch.io.formats import refuse_unused, table_name
 from metasearch.io.options import ReadOptions
@@ -44,6 +46,8 @@ class Dataset:
     cache: Any
     call_timeout: float | None
     dropped: tuple[str, ...]
+    #: The features that are products of two others. Each is its own entry in `columns`.
+    terms: dict[str, Term]
 
     @property
     def task(self) -> Task:
@@ -64,6 +68,20 @@ class Dataset:
 
     def own_columns(self, features: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(self.columns[feature] for feature in features))
+
+    def described(self, chosen: Subset) -> dict[str, Any]:
+        """As JSON has it."""
+        return {
+            "features": self.own_columns(chosen.features),
+            "levels": [name for name in chosen.features if name != self.columns[name]],
+            "score": chosen.score,
+            "cost": chosen._price,
+        }
+
+    def leaders(self, found: Leading) -> dict[str, Any]:
+        """The JSON of `--top`."""
+        top = [self.described(one) | {"weight": one.weight} for one in found.top]
+        return {"top": top, "inclusion": found.inclusion} if top else {}
 
     def estimate(self, features: Sequence[str], select: validation.Choose) -> Estimate | None:
         if self.aside:
@@ -99,7 +117,8 @@ def load(
     table = _read(data, options)
     if alone:
         refuse_unused(read_options(options), [table.source])
-    if table.target in map(table.column, split(options.drop)):
+    dropped = [table.column(name) for name in _of_the_file(options.drop, options)]
+    if table.target in dropped:
         raise MetasearchError(f"{table.target!r} is the target, so it cannot be in --drop.")
     for note in table.notes:
         progress.note(note)
@@ -107,6 +126,15 @@ def load(
     columns = {name: name for name in table.features}
     if options.levels:
         X, columns = encoding.split_levels(X)
+    costs = _costs(options.costs, options.encoding, columns, table) if options.costs else None
+    terms: dict[str, Term] = {}
+    if options.interactions:
+        X, terms, gone = _with_terms(X, columns, options)
+        columns = {name: columns.get(name, name) for name in X}
+        dropped += gone
+        if costs is not None:  # A product's factors are paid for already.
+            costs = {name: costs[name] for name in X if name in costs} | dict.fromkeys(terms, 0.0)
+        progress.note(f"Added {len(terms):,} products a:b, each allowed only with both a and b.")
 
     def features(names: Sequence[str]) -> list[str]:
         return [feature for name in names for feature in _features_named(name, columns, table)]
@@ -117,8 +145,9 @@ def load(
         min_features=options.min_features,
         max_features=options.max_features,
         penalty=options.penalty,
-        costs=_costs(options.costs, options.encoding, columns, table) if options.costs else None,
+        costs=costs,
         max_cost=options.max_cost,
+        requires={name: term.parents for name, term in terms.items()} or None,
     )
     task = task_of_table(X, table, options, seed, progress, fitting)
     aside = None if honesty.test_size is None else task.split(honesty.test_size, seed)
@@ -141,8 +170,25 @@ def load(
         columns,
         cache,
         cost.call_timeout,
-        tuple(map(table.column, split(options.drop))),
+        tuple(dropped),
+        terms,
     )
+
+
+def _of_the_file(typed: list[str] | None, options: ProblemOptions) -> list[str]:
+    """The reader must not be asked for a product."""
+    return [name for name in split(typed) if not (options.interactions and ":" in name)]
+
+
+def _with_terms(
+    X: Any, columns: dict[str, str], options: ProblemOptions
+) -> tuple[Any, dict[str, Term], list[str]]:
+    """Also the names with a colon that --drop takes out: columns, or else products."""
+    typed = [name for name in split(options.drop) if ":" in name]
+    X, terms = add_terms(X[[name for name in X if columns[name] not in typed]])
+    gone = [own_spelling(name, [*columns.values(), *terms], "column or product") for name in typed]
+    terms = {name: term for name, term in terms.items() if name not in gone}
+    return X.drop(columns=[name for name in gone if name in X]), terms, gone
 
 
 def _features_named(typed: str, columns: dict[str, str], table: Table) -> list[str]:
@@ -177,12 +223,13 @@ def _read(data: str, options: ProblemOptions) -> Table:
     keep, drop = split(options.keep), split(options.drop)
     if {name.casefold() for name in keep} & {name.casefold() for name in drop}:
         raise MetasearchError("A column cannot be in both --keep and --drop.")
-    with as_file(data) as source:
+    keep, drop = (tuple(_of_the_file(typed, options)) for typed in (options.keep, options.drop))
+    with as_file(data, products=not options.interactions) as source:
         return read_table(
             source,
             target=options.target[0] if options.target else DEMO_TARGET if is_demo(data) else None,
             options=read_options(options),
-            roles=[column for column in (options.time_by, options.weight) if column],
+            roles=[one for one in (options.time_by, options.weight, options.event) if one],
             groups=options.group_by,
             keep=[name.split("=")[0] for name in keep] if options.levels else keep,
             drop=drop,

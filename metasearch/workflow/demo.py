@@ -14,7 +14,7 @@ def is_demo(data: str) -> bool:
 
 
 @contextmanager
-def as_file(data: str) -> Iterator[str]:
+def as_file(data: str, products: bool = True) -> Iterator[str]:
     """The demo is scikit-learn's diabetes table (Efron et al. 2004) with its columns' products."""
     if not is_demo(data):
         yield data
@@ -22,8 +22,8 @@ def as_file(data: str) -> Iterator[str]:
     from sklearn.datasets import load_diabetes
 
     X, y = load_diabetes(return_X_y=True, as_frame=True)
-    products = {f"{a}:{b}": X[a] * X[b] for a, b in combinations(X, 2)}
+    added = {f"{a}:{b}": X[a] * X[b] for a, b in combinations(X, 2) if products}
     with TemporaryDirectory() as folder:
         path = Path(folder) / "diabetes.csv"
-        X.assign(**products, **{DEMO_TARGET: y}).to_csv(path, index=False)
+        X.assign(**added, **{DEMO_TARGET: y}).to_csv(path, index=False)
         yield str(path)

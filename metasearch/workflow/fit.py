@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import kl_div, rel_entr
 
 from metasearch.config import Config
 from metasearch.data import encoding
@@ -71,7 +71,7 @@ def fit(
         raise MetasearchError("A model needs a feature, so min_features must be at least 1.")
     space, jobs = Space(encoding.names_of(task.X), **given), count_jobs(jobs)
     recipes = Recipes(space, opened(method), budget, task.seed)
-    scoring = task.scoring or ("neg_log_loss" if task.classes else "neg_mean_squared_error")
+    scoring = task.scoring or _own_scoring(task)
 
     progress.begin("Fitting the reference model", 1)
     whole, folds = trainers(task)
@@ -144,6 +144,13 @@ def fit(
     return found
 
 
+def _own_scoring(task: Task) -> str:
+    """The loss that the linear model is fitted by."""
+    by_family = {"poisson": "neg_mean_poisson_deviance", "cox": "neg_partial_deviance"}
+    usual = "neg_log_loss" if task.classes else "neg_mean_squared_error"
+    return by_family.get(str(task.family), usual)
+
+
 def _plan(space: Space, proposed: dict[str, list[int]], most: int) -> list[tuple[str, float, int]]:
     """Recipes with limits on the cost, further apart as they grow, and the mask for each."""
     limits = sorted({space.cost(mask) for masks in proposed.values() for mask in masks})
@@ -181,10 +188,15 @@ def _repeat(shared: tuple[Recipes, list[Trainer], list], fold: int) -> list[Floa
 def _loss(task: Task, scoring: str, tests: held_out.Tests, predictions: Floats) -> float:
     """If the reference is right, a model's loss is the reference's plus the distance from it."""
     loss = scores.as_loss(scoring, tests.score(scoring, predictions))
-    if task.estimator is not None or scoring not in ("neg_log_loss", "neg_mean_squared_error"):
+    if task.estimator is not None or scoring != _own_scoring(task):
         return loss
     if task.classes:
         distances = rel_entr(tests.regularised, predictions.clip(1e-12)).sum(axis=1)
+    elif task.family == "poisson":
+        distances = 2 * kl_div(tests.regularised, predictions)
+    elif task.family == "cox":
+        ratios = np.log(predictions / tests.regularised)
+        distances = (ratios - np.average(ratios, weights=tests.weights)) ** 2
     else:
         distances = (predictions - tests.regularised) ** 2
     expected = np.average(distances, weights=tests.weights) - tests.score(
@@ -207,6 +219,8 @@ def _chosen(
 
     def charged(one: _Candidate) -> float:
         charge = max(price * space.cost(one.mask), least @ space.flags(one.mask))
+        if whole.fold.sample.family == "cox":  # Its deviance for an event is a logarithm already.
+            return float(one.loss + charge)
         return (one.loss + _NEGLIGIBLE * front[0].loss) * math.exp(min(charge, 100))
 
     return min(front, key=charged)

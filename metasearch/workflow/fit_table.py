@@ -33,7 +33,9 @@ def fit_table(
 
 
 def _in_file_terms(found: Fit, dataset: Dataset) -> Fit:
-    return dataclasses.replace(found, model=_for_files(found.model, dataset))
+    return dataclasses.replace(
+        found, model=_for_files(found.model._multiplying(dataset.terms), dataset)
+    )
 
 
 def _estimated(found: Fit, dataset: Dataset, fitted: Callable[[Task], Fit]) -> Fit:

@@ -13,15 +13,22 @@ from numpy.typing import NDArray
 from metasearch.data.encoding import Floats, take_rows
 from metasearch.models import scores
 from metasearch.models.model import Model
+from metasearch.models.standardised import Fold
 from metasearch.models.training import Trainer
 from metasearch.records.selection import REGULARISED, Estimate, Scores
 from metasearch.workflow.regularised import trainers
 from metasearch.workflow.task import Rows, Task
 
-_METRICS = {
+_METRICS: dict[int | str, tuple[str, ...]] = {
     0: ("r2", "neg_root_mean_squared_error", "neg_median_absolute_error"),
     2: ("neg_log_loss", "roc_auc", "average_precision", "accuracy"),
     3: ("neg_log_loss", "balanced_accuracy", "accuracy"),
+    "poisson": (
+        "neg_mean_poisson_deviance",
+        "neg_root_mean_squared_error",
+        "neg_mean_absolute_error",
+    ),
+    "cox": ("concordance", "neg_partial_deviance"),
 }
 _RANKS = ("roc_auc", "average_precision")
 
@@ -37,6 +44,7 @@ class Tests:
     #: What the regularised model on all features predicts, and the mean of the training rows.
     regularised: Floats
     constant: Floats
+    family: str | None
 
     @classmethod
     def of_folds(cls, folds: Sequence[Trainer]) -> Self:
@@ -45,7 +53,7 @@ class Tests:
             fold = trainer.fold
             predictions = fold.predictions(trainer.reference.line.at(fold.X_test))
             parts.append((fold.train, fold.test, predictions))
-        return cls._of(sample.y, sample.weights, sample.n_classes, parts)
+        return cls._of(sample.y, sample.weights, sample.n_classes, sample.family, parts)
 
     @classmethod
     def of_splits(
@@ -57,18 +65,23 @@ class Tests:
             (train, test, predicted(model, task, test))
             for (train, test), model in zip(splits, references, strict=True)
         ]
-        return cls._of(y, weights, len(classes), parts)
+        return cls._of(y, weights, len(classes), task.rate_family, parts)
 
     @classmethod
     def _of(
-        cls, y: NDArray, weights: Floats, n_classes: int, parts: list[tuple[Rows, Rows, Floats]]
+        cls,
+        y: NDArray,
+        weights: Floats,
+        n_classes: int,
+        family: str | None,
+        parts: list[tuple[Rows, Rows, Floats]],
     ) -> Self:
-        outcomes = np.eye(n_classes)[y] if n_classes else y
+        outcomes = np.eye(n_classes)[y] if n_classes else np.ones(len(y)) if family == "cox" else y
         rows = np.concatenate([test for _, test, _ in parts])
         splits = np.repeat(range(len(parts)), [len(test) for _, test, _ in parts])
         means = np.array([np.average(outcomes[train], 0, weights[train]) for train, _, _ in parts])
         regularised = np.concatenate([predictions for _, _, predictions in parts])
-        return cls(y[rows], weights[rows], splits, regularised, means[splits])
+        return cls(y[rows], weights[rows], splits, regularised, means[splits], family)
 
     def score(self, scoring: str, predictions: Floats) -> float:
         """Of all rows together, which a rare class or a tiny fold cannot upset."""
@@ -81,7 +94,8 @@ class Tests:
     def estimate(
         self, predictions: Floats, scoring: str | None, method: str, chose: bool = False
     ) -> Estimate:
-        usual = _METRICS[min(predictions.shape[1], 3) if predictions.ndim == 2 else 0]
+        classes = min(predictions.shape[1], 3) if predictions.ndim == 2 else 0
+        usual = _METRICS[self.family or classes]
         metric, table = scoring or usual[0], {}
         for name in dict.fromkeys([metric, *usual]):
             # The splits' means differ by chance, which would pass for a ranking of the rows.
@@ -106,6 +120,15 @@ def predicted(model: Model, task: Task, rows: Rows) -> Floats:
     if model.classes is None:
         return predictions
     return predictions @ (model.classes[:, None] == np.unique(task.y))
+
+
+def unshrunk(task: Task, train: Rows, test: Rows, mask: NDArray[np.bool_]) -> Floats:
+    """What the regression behind a criterion predicts from these features."""
+    fold = Fold(task.sample(), train, test)
+    columns = fold.sample.design.columns(mask)
+    rows = dataclasses.replace(fold.regression, X=fold.regression.X[:, columns])
+    line = rows.fit(rows.constant(), ridge=1e-9, gain=1e-11)
+    return fold.predictions(line.at(fold.X_test[:, columns]))
 
 
 def reference_on(task: Task, rows: Rows) -> tuple[Trainer, Task]:

@@ -54,6 +54,25 @@ class ProblemOptions(FileOptions):
             panel=_PROBLEM,
         ),
     ] = None
+    family: Annotated[
+        str | None,
+        Help(
+            "The regression: gaussian, binomial, multinomial, poisson or cox. It is scored by bic, "
+            "and weights count rows.",
+            panel=_PROBLEM,
+        ),
+    ] = None
+    event: Annotated[
+        str | None,
+        Help(
+            "For cox, whose target is the time: 1 for an event and 0 if censored.",
+            panel=_PROBLEM,
+            metavar="COL",
+        ),
+    ] = None
+    interactions: Annotated[
+        bool, Help("Also offer each pair's product, a:b, where a and b are in.", panel=_PROBLEM)
+    ] = False
     model: Annotated[
         str | None,
         Help(
@@ -81,7 +100,7 @@ class ProblemOptions(FileOptions):
     positive: Annotated[
         str | None,
         Help(
-            "The class to detect; by default the one that sorts last.",
+            "The class to detect, or the event; by default the class that sorts last.",
             panel=_PROBLEM,
             metavar="LABEL",
         ),

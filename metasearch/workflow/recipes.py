@@ -78,6 +78,8 @@ class Recipes:
             ]
             bits = np.argsort(np.min(places, axis=0), kind="stable")[:count]
             bits = np.union1d(bits, to_indices(space.repair(0, Random(0)))).astype(int)
+            if space.heredity:
+                bits = np.array(to_indices(space.heredity.completed(from_indices(bits))))
         flags = space.flags(from_indices(bits))
         names = space.features(from_flags(flags))
         problem = Problem(
@@ -90,10 +92,17 @@ class Recipes:
             if space.costs is None
             else dict(zip(names, space.costs[flags], strict=True)),
             max_cost=space.max_cost,
+            requires={
+                space.features(space.units[bit])[0]: space.features(space.subset(self._needs(bit)))
+                for bit in (bits.tolist() if space.heredity else ())
+            },
         )
         owners = {space.features(unit)[0]: bit for bit, unit in enumerate(space.units)}
         own = [owners[problem.space.features(unit)[0]] for unit in problem.space.units]
         return problem, np.array(own, int)
+
+    def _needs(self, bit: int) -> int:
+        return self.space.heredity.needs[bit] if self.space.heredity else 1 << bit
 
     def _by_bit(self, by_feature: Floats) -> Floats:
         return np.array([by_feature[to_indices(unit)].sum() for unit in self.space.units])
@@ -110,7 +119,7 @@ class Recipes:
         """The valid masks on the way through `order`, passing over bits that do not fit."""
         space, mask, front = self.space, 0, Front()
         for step, bit in enumerate([None, *order]):
-            larger = mask if bit is None else mask | 1 << bit
+            larger = mask if bit is None else mask | self._needs(bit)
             if space.size(larger) <= min(largest, space.max_features):
                 mask = larger
                 if space.allows(mask):

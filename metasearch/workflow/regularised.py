@@ -4,7 +4,6 @@ import numpy as np
 
 from metasearch.learners.learner import Learner
 from metasearch.models.reference import fit_references
-from metasearch.models.standardised import Sample
 from metasearch.models.training import Trainer
 from metasearch.objectives.cv import inspection
 from metasearch.support.threads import one_blas_thread
@@ -13,7 +12,7 @@ from metasearch.workflow.task import Task
 
 def trainers(task: Task) -> tuple[Trainer, list[Trainer]]:
     """One for all of the task's rows, and one for each of its folds."""
-    sample = Sample.of(task.X, task.y, task.classes, task.weights)
+    sample = task.sample()
     estimator, learner = task.estimator, None
     if estimator is not None:
         estimator = inspection.seeded(estimator, task.seed)

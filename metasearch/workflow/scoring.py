@@ -13,6 +13,7 @@ from metasearch.io.reading import Table
 from metasearch.report.subset_sentences import base_rate
 from metasearch.support.errors import MetasearchError, require_whole, unknown
 from metasearch.support.progress import Progress
+from metasearch.workflow import families
 from metasearch.workflow.options import ProblemOptions
 from metasearch.workflow.task import Task, choose_task
 
@@ -53,20 +54,23 @@ def task_of_table(
             "`select`, or leave out --objective."
         )
     objective = "projection" if fitting else objective
-    asked = options.task and options.task.lower()
-    if options.positive is not None and asked == "regression":
+    family = families.family_of(options)
+    asked = families.task_of(family) if family else options.task and options.task.lower()
+    positive = None if family == "cox" else options.positive
+    if positive is not None and asked == "regression":
         raise MetasearchError("--positive names a class, and a regression has none.")
-    asked = asked if options.positive is None else "classification"
+    asked = asked if positive is None else "classification"
     classes = _has_classes(y, table.target, asked, model, objective)
     if options.cv is not None:
         require_whole("--cv", options.cv, 2)
     if classes and y.dtype.kind == "f" and (y % 1).any():
         y = y.astype(str)
     labels = None
-    if options.positive is not None:
-        labels, y = _against_the_rest(y, options.positive)
+    if positive is not None:
+        labels, y = _against_the_rest(y, positive)
     elif options.scoring and classes and len(np.unique(y)) == 2:  # Scorers look for class 1.
         labels, y = np.unique(y, return_inverse=True)
+    y = families.checked_target(y, family, role(options.event, "--event"), options.positive)
     if options.scoring:
         check_scorer(options.scoring, y, classes)
     task = choose_task(
@@ -84,11 +88,15 @@ def task_of_table(
         weights=role(options.weight, "--weight", numeric=True),
         seed=seed,
         labels=labels,
+        family=family,
     )
     if shares := shares_of(task):
         progress.note(base_rate(shares) + " (--positive)" * (len(shares) == 2) + ".")
     kind = f"{len(np.unique(y))} classes" if classes else "a number"
-    opening = f"Target {table.target}: {kind} (--task). Objective:"
+    if family == "cox":
+        kind = f"times, of which {np.count_nonzero(y > 0):,} of {len(y):,} end in an event"
+    kind = "counts" if family == "poisson" else kind
+    opening = f"Target {table.target}: {kind} ({'--family' if family else '--task'}). Objective:"
     if task.criterion == "projection":
         if not fitting and task.estimator is not None:
             raise MetasearchError(f"projection scores a linear model. For {model}, use `fit`.")
@@ -103,11 +111,14 @@ def task_of_table(
             raise MetasearchError(
                 f"{criterion} scores a {own} regression. For {model}, pass --objective cv."
             )
+        regression = families.regression_name(family, classes)
         if options.cv is not None or options.shuffle:
             raise MetasearchError(
                 f"{criterion} uses no folds. Leave out --cv and --shuffle, or pass --objective cv."
             )
-        progress.note(f"{opening} {criterion.upper()} of a {own} regression (--objective).")
+        progress.note(f"{opening} {criterion.upper()} of a {regression} (--objective).")
+        if family and task.weights is not None:
+            progress.note(f"The weights count rows: {task.weights.sum():,.10g} in all.")
         return task
 
     if not classes and task.times is None and (all(y[1:] >= y[:-1]) or all(y[1:] <= y[:-1])):
@@ -115,7 +126,7 @@ def task_of_table(
         task = dataclasses.replace(task, shuffle=True)
     order = "in time order" if options.time_by else "shuffled" if task.shuffle else "in row order"
     progress.note(
-        f"{opening} cross-validated {options.scoring or ('accuracy' if classes else 'r2')} of "
+        f"{opening} cross-validated {task.scoring or ('accuracy' if classes else 'r2')} of "
         f"{task.model_name}, {task.cv} folds {order} "
         "(--objective, --scoring, --model, --cv, --shuffle)."
     )

@@ -14,6 +14,7 @@ from metasearch.config import Config, default_searcher
 from metasearch.engine.bits import from_flags
 from metasearch.engine.capabilities import Batched
 from metasearch.engine.history import History
+from metasearch.engine.leaders import Leaders, check_top
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints, Problem
 from metasearch.engine.result import Result, Subset
@@ -44,6 +45,7 @@ def search(
     seed: int = 0,
     start: Any = None,
     front: bool | int = False,
+    top: int | None = None,
     timeout: float | None = None,
     callback: Callback | None = None,
     jobs: int = 1,
@@ -56,11 +58,13 @@ def search(
     `searcher` is a searcher, its name or a preset's, a `Config`, or the path of a saved config.
     `start` is a mask, a list of features, an earlier result, or a searcher to run first.
     `front` is True, or a number of further calls, to search every smaller size and cost as well.
+    `top` lists so many of the best subsets seen, with weights and each feature's `inclusion`.
     The search also ends after `timeout` seconds, or when `callback` returns True. That is called
     after each call, with the `calls`, `seconds`, and best `features` and `score` so far. Ctrl-C
     raises `KeyboardInterrupt` with the result so far as its `result`.
     `cache` is a file that keeps scores between runs. The constraints are `keep`, `drop`,
-    `feature_groups`, `min_features`, `max_features`, `penalty`, `costs` and `max_cost`.
+    `feature_groups`, `min_features`, `max_features`, `penalty`, `costs`, `max_cost` and
+    `requires`.
 
     >>> from sklearn.datasets import load_diabetes
     >>> from metasearch import OLS
@@ -69,7 +73,7 @@ def search(
     """
     watch = Watch(deadline=deadline_after(timeout), callback=callback)
     problem = pose(objective, cache, call_timeout, **constraints)
-    result = solve(problem, searcher, budget, seed, start, jobs, watch, front)
+    result = solve(problem, searcher, budget, seed, start, jobs, watch, front, top)
     warn(result.notes)
     return result
 
@@ -93,8 +97,10 @@ def solve(
     jobs: int = 1,
     watch: Watch | None = None,
     front: bool | int = False,
+    top: int | None = None,
 ) -> Result:
     searcher, budget, notes = resolve(problem, method, budget)
+    check_top(top)
     if not isinstance(front, bool):
         require_whole("The calls for the front", front, 0)
     if start is not None and not searcher.stochastic:
@@ -112,17 +118,17 @@ def solve(
                 watcher = watch.stage("Tracing the front", calls, calling_back=False)
                 wider = traced([history], calls, largest, watcher)
         if (wider or history).stop_reason != INTERRUPTED:
-            return _result(history, wider, searcher, notes)
+            return _result(history, wider, searcher, notes, top)
     except KeyboardInterrupt:
         if history is None:
             raise
     history.stop_reason = INTERRUPTED
     found = history.context.archive.by_size
-    raise interruption(_result(history, wider, searcher, notes) if found else None)
+    raise interruption(_result(history, wider, searcher, notes, top) if found else None)
 
 
 def _result(
-    history: History, wider: History | None, searcher: Searcher, notes: list[str]
+    history: History, wider: History | None, searcher: Searcher, notes: list[str], top: int | None
 ) -> Result:
     reason = history.stop_reason
     if not history.context.seen and reason == "callback":
@@ -137,7 +143,8 @@ def _result(
         notes = [*notes, "The timeout ended the tracing of the front."]
     if reason == INTERRUPTED:
         notes = [*notes, "The search was interrupted. This is the best subset so far."]
-    return dataclasses.replace(result, notes=notes + result.notes)
+    leaders = Leaders.seen_in(history.problem, history.context, top).top() if top else {}
+    return dataclasses.replace(result, notes=notes + result.notes, **leaders)
 
 
 def resolve(

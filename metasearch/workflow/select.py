@@ -29,6 +29,7 @@ def select(
     front: int | None = None,
     start: Sequence[str] = (),
     timeout: float | None = None,
+    top: int | None = None,
 ) -> Selection:
     """Ctrl-C raises `KeyboardInterrupt` with the selection so far as its `result`."""
     first = dataset.features_named(start) or None
@@ -49,7 +50,7 @@ def select(
         front = problem.objective._cheap or (budget is None and not isinstance(method, Config))
     asked = about(dataset, Config(*resolve(problem, method, budget)[:2]))
     try:
-        result = solve(problem, method, budget, seed, first, jobs, watch(), front)
+        result = solve(problem, method, budget, seed, first, jobs, watch(), front, top)
     except KeyboardInterrupt as error:
         raise interruption(Selection(result_of(error), asked)) from None
     estimate = frequencies = None

@@ -8,8 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.data.encoding import take_rows
+from metasearch.data.encoding import names_of, take_rows
 from metasearch.engine.objective import Objective
+from metasearch.models import rates
+from metasearch.models.standardised import Sample
+from metasearch.objectives.criteria.glm import GLM
 from metasearch.objectives.criteria.logistic import Logistic
 from metasearch.objectives.criteria.ols import OLS
 from metasearch.objectives.projection import Projection
@@ -18,6 +21,7 @@ from metasearch.support.errors import MetasearchError
 Rows = NDArray[np.intp]
 #: With more folds, each is more like the whole table. Past some size five are as good.
 _FOLDS_BY_SIZE, _MANY_ROWS = (8, 5), 2000
+_FAMILY_MODELS = {"gaussian": "linear", "binomial": "logistic", "multinomial": "logistic"}
 
 
 @dataclass(frozen=True)
@@ -43,15 +47,25 @@ class Task:
     model_name: str | None = None
     #: The classes' names, if `y` holds their numbers.
     labels: NDArray | None = None
+    #: If one was named. The weights are then frequencies, and for "cox" `y` holds outcomes.
+    family: str | None = None
+
+    @property
+    def rate_family(self) -> str | None:
+        return self.family if self.family in rates.FAMILIES else None
+
+    def sample(self) -> Sample:
+        return Sample.of(self.X, self.y, self.classes, self.weights, self.rate_family)
 
     def objective(self) -> Objective:
         if self.criterion == "projection":
-            return Projection(
-                self.X,
-                self.y,
-                self.tuning_folds(),
-                classes=self.classes,
-                sample_weight=self.weights,
+            return Projection._of(self.sample(), names_of(self.X), self.tuning_folds())
+        if self.criterion and self.family == "gaussian":
+            return OLS(self.X, self.y, self.criterion, freq_weights=self.weights)
+        if self.criterion and self.family:
+            y, event = (abs(self.y), self.y > 0) if self.family == "cox" else (self.y, None)
+            return GLM(
+                self.X, y, self.family, self.criterion, event=event, freq_weights=self.weights
             )
         if self.criterion:
             kind = Logistic if self.classes else OLS
@@ -183,12 +197,20 @@ def choose_task(
 
     `objective` is a criterion, "projection" or "cv", and `model` an estimator or a model's name.
     Classes, and anything said about a model, scorer or folds, mean cross-validation; otherwise it
-    is BIC.
+    is BIC. A `family` is its own model, and means BIC for classes too.
     """
     task = Task(X, y, classes, cv=5 if cv is None else cv, scoring=scoring, **rest)
+    if task.family and model is not None:
+        if model != _FAMILY_MODELS.get(task.family):
+            raise MetasearchError(
+                f"The {task.family} family is a model of its own. Leave out --family or --model."
+            )
+        model = None
     if objective is None:
         described = any(given is not None for given in (model, scoring, cv))
-        objective = "cv" if classes or described else "bic"
+        objective = "cv" if described or (classes and not task.family) else "bic"
+    if task.family and objective == "cv":
+        return _family_by_folds(task)
     if objective != "cv" and not task.race:
         raise MetasearchError(
             f"Only a search by cross-validation races over folds, and this one is by {objective}. "
@@ -206,3 +228,20 @@ def choose_task(
 
     name = model or default_model(classes, task.weights is not None)
     return dataclasses.replace(task, estimator=named_model(name, classes), model_name=name)
+
+
+def _family_by_folds(task: Task) -> Task:
+    from metasearch.objectives.cv.models import named_model, poisson_model
+
+    if task.family == "cox":
+        raise MetasearchError(
+            "A Cox model is scored by bic, aic, ebic or projection. Leave out --cv and --objective "
+            "cv; for an estimate on other rows, pass --outer-folds."
+        )
+    if task.family == "poisson":
+        scoring = task.scoring or "neg_mean_poisson_deviance"
+        return dataclasses.replace(
+            task, estimator=poisson_model(), model_name="poisson", scoring=scoring
+        )
+    name = _FAMILY_MODELS[str(task.family)]
+    return dataclasses.replace(task, estimator=named_model(name, task.classes), model_name=name)

@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 #: Searches a task's rows and returns the chosen mask.
 Choose = Callable[[Task], Mask]
 RESAMPLE_SHARE = 0.8
-_LINEAR_MODELS = ("linear", "logistic", "lda", "ridge")
+_LINEAR_MODELS = ("linear", "logistic", "lda", "ridge", "poisson")
 
 
 def check_tests(task: Task, splits: list[tuple[Rows, Rows]], flag: str) -> None:
@@ -24,7 +24,8 @@ def check_tests(task: Task, splits: list[tuple[Rows, Rows]], flag: str) -> None:
     from metasearch.objectives.cv import folds
 
     flaw = folds.weightless(splits, task.weights)
-    if flaw is None and task.criterion != "projection":  # Its predictions are scored together.
+    pooled = task.criterion == "projection" or (task.criterion and task.rate_family)
+    if flaw is None and not pooled:
         thin = folds.thin_folds(splits, task.y, task.classes, task.weights)
         flaw = task.tester(splits)._flaw() if any(thin) else None
     if flaw:
@@ -36,7 +37,14 @@ def held_out(
 ) -> Estimate:
     """Each mask was chosen on its split's training rows, and is scored on the test rows."""
     # Imported here, as it loads scikit-learn and a search by a criterion does without.
-    from metasearch.workflow.held_out import Tests, finite, predicted, reference_on, standard_error
+    from metasearch.workflow.held_out import (
+        Tests,
+        finite,
+        predicted,
+        reference_on,
+        standard_error,
+        unshrunk,
+    )
 
     references, projections = [], []
     for (train, test), mask in zip(splits, masks, strict=True):
@@ -44,6 +52,8 @@ def held_out(
         references.append(trainer.reference_model(part.X))
         if task.criterion == "projection":
             projections.append(predicted(trainer.model(part.X, mask), task, test))
+        elif task.criterion and task.rate_family:
+            projections.append(unshrunk(task, train, test, mask))
     tests = Tests.of_splits(task, splits, references)
     if projections:
         return tests.estimate(np.concatenate(projections), task.scoring, method)

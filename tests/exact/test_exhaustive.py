@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from exact.oracle import statsmodels_case, statsmodels_criterion
 
 import metasearch as ms
 from metasearch.engine.problem import Problem
@@ -58,3 +59,73 @@ def test_a_hopeless_enumeration_is_refused_at_once(width, count):
     with pytest.raises(ms.MetasearchError, match=f"{count} subsets.*(years|forever)"):
         ms.exhaustive(ms.Function(lambda mask: scored.append(1) or 0, width))
     assert len(scored) <= 3
+
+
+def test_the_top_subsets_carry_the_weights_of_their_criterion():
+    case = statsmodels_case(1)
+    penalty = case.constraints.get("penalty", 0)
+    ranked = sorted(case.scores, key=lambda own: case.scores[own] + penalty * len(own))[:4]
+    odds = np.exp([-(case.scores[own] + penalty * len(own)) / 2 for own in ranked])
+    for find in ms.exhaustive, ms.search:
+        found = find(case.objective, top=4, **case.constraints)
+        assert [one.weight for one in found.top] == pytest.approx(odds / odds.sum())
+        for name, share in found.inclusion.items():
+            assert share == pytest.approx(odds @ [name in own for own in ranked] / odds.sum())
+
+
+def test_other_scores_are_listed_with_equal_weights_and_ties_go_to_the_smaller():
+    best = ms.exhaustive(ms.Function(lambda mask: 2 * mask[3] + mask[0], 4, "maximize"), top=3)
+    assert best.top[0].features == ["x0", "x3"]
+    assert [(one.score, len(one.features), one.weight) for one in best.top[1:]] == [
+        (3, 3, 1 / 3)
+    ] * 2
+
+
+def test_out_of_time_it_gives_its_best_and_says_that_it_is_unproven():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 90))
+    objective = ms.Logistic(X, X[:, :30].sum(axis=1) + 5 * rng.logistic(size=400) > 0, "aic")
+    best = ms.exhaustive(objective, timeout=0.5, top=2)
+    assert not best.proven and objective([True] * 90) - 180 <= best.bound < best.score
+    assert best.score == objective(best.mask) <= best.top[1].score
+    best = ms.exhaustive(ms.Function(lambda mask: mask[:5].sum(), 60), timeout=0.2)
+    assert (best.proven, best.bound) == (False, -np.inf)
+
+
+def test_ctrl_c_keeps_the_best_so_far():
+    def score(mask):
+        if mask.sum() == 4 and mask[:4].all():
+            raise KeyboardInterrupt
+        return -float(mask[5])
+
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        ms.exhaustive(ms.Function(score, 12))
+    assert (stopped.value.result.features, stopped.value.result.proven) == (["x5"], False)
+
+
+def test_a_table_too_wide_for_a_tree_is_enumerated_if_few_subsets_are_allowed():
+    X = np.random.default_rng(0).normal(size=(40, 260))
+    best = ms.exhaustive(ms.Logistic(X, X[:, 7] + X[:, 0] / 2 > 0), max_features=1)
+    assert (best.features, best.proven) == (["x7"], True)
+
+
+def test_a_tall_table_loses_no_subset_with_its_certain_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 9))
+    y = 8 * X[:, 0] + X[:, 1:].sum(axis=1) / 6 + rng.logistic(size=3000) > 0
+    objective, keep = ms.Logistic(X, y), [0]
+    every = ms.exhaustive(ms.Function(objective, 9, "minimize"), keep=keep, top=5)
+    best = ms.exhaustive(objective, keep=keep, top=5)
+    assert best.proven and [one.score for one in best.top] == [one.score for one in every.top]
+
+
+def test_categoricals_and_a_separated_logit_on_public_tables(public_data):
+    X = pd.read_csv(public_data / "house_prices_raw.csv").drop(columns="Id").dropna(axis=1)
+    best = ms.exhaustive(ms.OLS(X.iloc[:, :40], X.SalePrice))
+    assert best.proven and best.score == pytest.approx(34281.8858, abs=1e-4)
+    X = pd.read_csv(public_data / "ionosphere.csv")
+    y = 1 * (X.pop("Class") == "good")
+    best = ms.exhaustive(ms.Logistic(X, y))
+    truth = statsmodels_criterion("binomial", X[best.features].to_numpy(), y, None)
+    assert best.proven and best.score == pytest.approx(truth, abs=1e-6) and truth < 217.6243
+    assert "Separation: V1 " in best.notes[0]

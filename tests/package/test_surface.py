@@ -15,8 +15,8 @@ from metasearch.cli import app
 from metasearch.engine.problem import Constraints
 
 COMMANDS = {
-    "select": ["demo", "--budget", "50", "--test-size", "0.3"],
-    "exhaustive": ["demo", "--max-features", "2"],
+    "select": ["demo", "--budget", "50", "--test-size", "0.3", "--top", "2"],
+    "exhaustive": ["demo", "--max-features", "2", "--top", "2"],
     "tune": ["--max-features", "2", "--budget", "20", "--trials", "3", "--jobs", "1"],
     "studies": [],
     "fit": ["demo", "--max-features", "2", "--cv", "2", "--out", "model.json"],
@@ -56,6 +56,7 @@ def surface(folder):
         ]
     for name, words in COMMANDS.items():
         answer = json.loads(Child(folder, command(name, *words, "--json")).ends().out)
+        answer |= {"inclusion": {}} if "inclusion" in answer else {}  # Its keys are features.
         found[f"JSON of {name}"] = keys(answer | {"ablation": []} if name == "tune" else answer)
     return [
         f"{owner}: {' '.join(sorted({name for name in names if not name.startswith('_')}))}".strip()

@@ -59,7 +59,7 @@ def _response(family: int, rows: NDArray[np.intp], y: Any, weights: Floats) -> R
 def _classes(rows: NDArray[np.intp], y: NDArray, weights: Floats, two: bool) -> Response:
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2 or (two and len(classes) > 2):
-        cure = "Use the multinomial family, or name one class (--positive)."
+        cure = "Use --family multinomial, or name one class with --positive."
         raise MetasearchError(
             f"A logistic regression needs two classes, and the target has {len(classes)} "
             f"class(es). {cure if len(classes) > 2 else 'There is nothing to explain.'}"

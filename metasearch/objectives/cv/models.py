@@ -66,3 +66,8 @@ def unpenalised_model(classes: bool) -> Any:
     else:
         model = linear_model.LinearRegression(tol=1e-10)
     return make_pipeline(StandardScaler(), model)
+
+
+def poisson_model() -> Any:
+    model = linear_model.PoissonRegressor(alpha=1e-8, solver="newton-cholesky", tol=1e-8)
+    return make_pipeline(StandardScaler(), model)
