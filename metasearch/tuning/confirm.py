@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import fmean
 
 from metasearch.records.settings import SettingSpace
@@ -9,7 +10,7 @@ from metasearch.records.study import Study
 from metasearch.searchers import Searcher
 from metasearch.tuning.cases import case_value
 from metasearch.tuning.runner import Runner
-from metasearch.tuning.sizing import after_trials, seed_slots
+from metasearch.tuning.sizing import HEATS, after_trials, seed_slots
 from metasearch.tuning.spaces import searcher_of
 from metasearch.tuning.surrogate import ranked
 
@@ -20,7 +21,7 @@ _SHARE = 0.7
 def confirm(study: Study, runner: Runner) -> list[Searcher]:
     """The winners, best first. The best trial is a lucky one, so the few best meet again.
 
-    They run on half of the seeds, and the best two of each searcher on the rest.
+    Each heat has new seeds and fewer finalists, who are judged by all of their heats.
     """
     sizes = after_trials(study.plan.economy, len(study.trials))
     groups = [_finalists(study, space, sizes.finalists) for space in study.plan.spaces]
@@ -32,8 +33,9 @@ def confirm(study: Study, runner: Runner) -> list[Searcher]:
 
     problems = study._having("tuning")
     slots = seed_slots(problems, sizes.confirmation_seeds) if len(values) > 1 else []
-    half = len(slots) // len(problems) // 2 * len(problems)
-    for some, kept in (slots[:half], 2), (slots[half:], 1):
+    ends = [int(share * len(slots) / len(problems)) * len(problems) for share, _ in HEATS]
+    for (start, end), (_, kept) in zip(pairwise([0, *ends]), HEATS, strict=True):
+        some = slots[start:end]
         for round_ in _meet(study, [one for group in groups for one in group], some, runner):
             for searcher, value in round_.items():
                 values[searcher].append(value)

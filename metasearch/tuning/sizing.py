@@ -15,6 +15,8 @@ _ROWS, _SETTINGS = 4, 9
 #: Beyond the calls: to choose and store a trial, and to hand out, set up and sum up a run.
 SECONDS_PER_TRIAL, SECONDS_PER_RUN = 0.01, 0.001
 _LEAST_SEEDS_PER_PROBLEM = 3
+#: The confirmation: the share of its seeds after which only so many of a searcher's finalists stay.
+HEATS = ((0.25, 3), (0.5, 2), (1.0, 1))
 
 
 class Sizes(NamedTuple):
@@ -30,8 +32,12 @@ class Sizes(NamedTuple):
 
     @property
     def confirmation_runs(self) -> float:
-        """Of one searcher: its finalists and defaults on half the seeds, and two on the rest."""
-        return (self.finalists + 3) * self.confirmation_seeds / 2
+        """Of one searcher: its finalists and its defaults, through the heats."""
+        runs, done, left = 0.0, 0.0, self.finalists + 1
+        for share, kept in HEATS:
+            runs += left * (share - done) * self.confirmation_seeds
+            done, left = share, min(left, kept)
+        return runs
 
     def expected_runs(self, trials: int, cases: int, searchers: int) -> float:
         return (
@@ -45,9 +51,9 @@ class Sizes(NamedTuple):
 
 #: From thorough to frugal; a study's "economy" is an index into this.
 TIERS = (
-    Sizes(90, 6, 4, 12, 20, 8, 4, 4),
-    Sizes(40, 4, 3, 8, 12, 4, 2, 3),
-    Sizes(16, 4, 2, 5, 8, 3, 2, 2),
+    Sizes(90, 6, 4, 24, 20, 8, 4, 4),
+    Sizes(40, 4, 3, 16, 12, 4, 2, 3),
+    Sizes(16, 4, 2, 8, 8, 3, 2, 2),
     Sizes(8, 3, 1, 0, 5, 0, 1, 2),
 )
 
