@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from metasearch.engine.archive import Archive
+from metasearch.engine.bits import to_indices
 from metasearch.engine.context import Context
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Weighted
@@ -23,6 +24,8 @@ class Leaders(Archive):
     def __init__(self, problem: Problem, count: int = 1) -> None:
         super().__init__(problem)
         self.count = count
+        space, constant = problem.space, problem.objective._constant
+        self._idle = space.mask(constant) & ~space.mask(~constant) if constant else 0
         #: Each mask's loss, size and score. It is sorted and cut only when that is needed.
         self._entries: dict[int, tuple[float, int, float]] = {}
         self._sorted, self._worst = True, math.inf
@@ -42,6 +45,11 @@ class Leaders(Archive):
                 self.offer(mask, size, self._problem.score_of(loss, mask), loss)
 
     def offer(self, mask: int, size: int, score: float, loss: float) -> bool:
+        space = self._problem.space
+        for bit in to_indices(mask & self._idle) if mask & self._idle else ():
+            if space.allows(less := mask ^ 1 << bit):  # A constant makes no model of its own.
+                size = space.size(less)
+                return self.offer(less, size, score, self._problem.loss(score, size))
         if loss < self._worst + self._resolution and mask not in self._entries:
             self._entries[mask], self._sorted = (loss, size, score), False
             if len(self._entries) > 2 * self.count + 100:

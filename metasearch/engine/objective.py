@@ -28,6 +28,8 @@ class Objective(ABC):
     _cheap = False
     #: Half the difference of two scores is the log of the odds between their models.
     _weighs_evidence = False
+    #: The features that are known to change no score, as a subset.
+    _constant = 0
 
     @property
     def n_features(self) -> int:

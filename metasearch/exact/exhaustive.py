@@ -150,9 +150,8 @@ class Attempt:
             return time.time() < self.deadline
 
         def search(calls: float, seed: int, share: float) -> None:
-            if not self.problem.objective._cheap:
-                per_call = proof.tree.misfit.work(min(proof.tree.n_columns // 2, 50))
-                calls = min(calls, max(_SHARE_OF_A_SEARCH * work / per_call, 3 * n_bits))
+            per_call = proof.tree.misfit.work(min(proof.tree.n_columns // 2, 50))
+            calls = min(calls, max(_SHARE_OF_A_SEARCH * work / per_call, 3 * n_bits))
             self._search(calls, seed, min(time.time() + share * seconds, self.deadline))
 
         self.progress.begin("Branch and bound", 1)

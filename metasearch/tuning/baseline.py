@@ -92,7 +92,7 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
     archive, proven = Leaders(problem), False
     at_budget: list[float] = []
     enumerable = _worth_enumerating(runner, problem, probed, plan)
-    # A likelihood's table of scores also spares the trials their fits.
+    # Where calls are slow, a table of every score also spares the trials their fits.
     if _worth_bounding(problem) and (objective._cheap or not enumerable):
         attempt = Attempt(problem, archive, runner.jobs, runner.progress, spending.deadline(share))
         attempt.branch(_EFFORT)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from metasearch.data import encoding
 from metasearch.data.interactions import Term, uncentred
+from metasearch.support.warning_filters import silenced
 from metasearch.workflow.task import Task
 
 _MOST_SUMMARY_CELLS = 5_000_000
@@ -29,16 +30,17 @@ def model_summary(
     X = pd.concat([X, *products], axis=1)
     X.insert(0, "(intercept)", 1.0, allow_duplicates=True)
     weights = pd.Series(1.0 if task.weights is None else task.weights, index=X.index)
+    import statsmodels.api as sm
+
     try:
-        fit = _fitted(task, X[weights > 0], target, weights[weights > 0])
-        return fit and str(fit.summary())
+        with silenced():
+            fit = _fitted(sm, task, X[weights > 0], target, weights[weights > 0])
+            return fit and str(fit.summary())
     except (np.linalg.LinAlgError, ValueError):  # Separation, of which the result warns.
         return None
 
 
-def _fitted(task: Task, X: pd.DataFrame, target: str, weights: pd.Series) -> Any:
-    import statsmodels.api as sm
-
+def _fitted(sm: Any, task: Task, X: pd.DataFrame, target: str, weights: pd.Series) -> Any:
     y = pd.Series(task.y, name=target)[X.index]
     if task.family in ("multinomial", "cox"):
         if (weights % 1).any() or weights.sum() > _MOST_REPEATED_ROWS:

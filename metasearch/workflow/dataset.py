@@ -1,7 +1,7 @@
 """From a file and its options to a task, saying what was assumed."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -186,14 +186,20 @@ def _with_terms(
     """Also the names with a colon that --drop takes out: columns, or else products."""
     typed = [name for name in split(options.drop) if ":" in name]
     X, terms = add_terms(X[[name for name in X if columns[name] not in typed]])
-    gone = [own_spelling(name, [*columns.values(), *terms], "column or product") for name in typed]
+    gone = [_either_way(name, [*columns.values(), *terms], "column or product") for name in typed]
     terms = {name: term for name, term in terms.items() if name not in gone}
     return X.drop(columns=[name for name in gone if name in X]), terms, gone
 
 
+def _either_way(typed: str, names: Collection[str], kind: str) -> str:
+    """A product's factors may come in either order."""
+    swapped = ":".join(typed.split(":")[::-1])
+    return own_spelling(swapped if swapped in names and typed not in names else typed, names, kind)
+
+
 def _features_named(typed: str, columns: dict[str, str], table: Table) -> list[str]:
     """A column stands for all its levels; `column=level` for one."""
-    name = own_spelling(typed, dict.fromkeys([*table.names, *columns]), "column or level")
+    name = _either_way(typed, dict.fromkeys([*table.names, *columns]), "column or level")
     found = [feature for feature, column in columns.items() if name in (feature, column)]
     if not found:
         raise MetasearchError(

@@ -129,3 +129,11 @@ def test_categoricals_and_a_separated_logit_on_public_tables(public_data):
     truth = statsmodels_criterion("binomial", X[best.features].to_numpy(), y, None)
     assert best.proven and best.score == pytest.approx(truth, abs=1e-6) and truth < 217.6243
     assert "Separation: V1 " in best.notes[0]
+
+
+def test_a_constant_column_makes_no_second_model_but_a_copy_does():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 3)), columns=["a", "b", "y"])
+    y = X.pop("y") + 3 * X.a
+    best = ms.exhaustive(ms.OLS(X.assign(flat=1.5, copy=X.a), y), top=4)
+    assert sorted(one.features for one in best.top[:3]) == [["a"], ["a", "copy"], ["copy"]]
+    assert best.inclusion["flat"] == 0

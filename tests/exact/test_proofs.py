@@ -50,6 +50,9 @@ def test_branch_and_bound_equals_enumeration_from_the_worst_start(seed, monkeypa
     scores = {mask: problem.score(mask) for mask in space.masks()}
     losses = {mask: problem.loss(score, space.size(mask)) for mask, score in scores.items()}
     ranked = sorted((mask for mask in losses if losses[mask] < math.inf), key=losses.get)
+    for unit in space.units:  # Padding with a constant gives no new model.
+        bit = 0 if unit & ~objective._constant else space.mask(unit)
+        ranked = [mask for mask in ranked if not (mask & bit and space.allows(mask ^ bit))]
     least, close = losses[ranked[0]], 10 * objective._resolution
 
     leaders = Leaders(problem, count)

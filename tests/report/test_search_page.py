@@ -33,8 +33,8 @@ def test_the_top_subsets_are_listed_as_text_and_labelled_by_their_proof(show, bu
     )
     best = ms.exhaustive(bumpy(12), top=3, max_features=3)
     page = show(proof_page(best, "bumpy", about))
-    assert drawn(page) == ["inclusion"] and page.locator("tbody tr").count() == 3
+    assert drawn(page) == ["inclusion"] and page.locator("tbody tr:visible").count() == 3
     assert page.locator("h2").inner_text() == "The 3 best subsets, proven"
-    assert all(name in page.locator("tbody").text_content() for name in best.features)
+    assert all(name in page.locator("tbody").first.text_content() for name in best.features)
     page = show(search_page(ms.search(bumpy(12), budget=30, top=3), "t", None, None))
     assert page.locator("h2").first.inner_text() == "The 3 best subsets seen, not proven"

@@ -21,6 +21,8 @@ _MOST_GUIDED = 400
 #: On the fit of all columns, per unit of variance. It keeps that fit finite under separation.
 _GUIDE_RIDGE = 2.0
 _OVERDISPERSED = 2.0
+#: A call then takes a fifth of a millisecond, or less.
+_MOST_CHEAP_CELLS = 100_000
 
 
 class GLM(Objective):
@@ -68,6 +70,8 @@ class GLM(Objective):
         matrix /= np.maximum(np.linalg.norm(matrix, axis=0), np.finfo(float).tiny)
         self._model, self._n_bytes = response.model(matrix), (self.n_features + 7) // 8
         n_columns, n_predictors = matrix.shape[1], response.n_predictors
+        self._constant = penalties.constant_features(design.starts, np.ptp(matrix, axis=0) > 0)
+        self._cheap = matrix.size * n_predictors**2 <= _MOST_CHEAP_CELLS
         self._resolution = max(1e-7, 1e-13 * response.scale * len(matrix))
         self._enough = newton.CONVERGED / min(max(round(response.scale), 1), 1e4)
         gram = guide = np.empty((0, 0))

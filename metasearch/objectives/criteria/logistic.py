@@ -26,6 +26,7 @@ class Logistic(GLM):
         weights = weights / weights[self._rows].mean()
         self._weights = weights[self._rows]
         super().__init__(X, y, "binomial", criterion, freq_weights=weights)
+        self._cheap = False  # Default budgets, and so seeded results, depend on this.
 
     def _count(self, weights: Floats) -> float:
         return len(self._weights)

@@ -98,6 +98,7 @@ class OLS(Objective):
         with one_blas_thread():
             root[:], noise[:], total = factorise(design, y, weights)
             np.matmul(root, root.T, out=gram)
+        self._constant = penalties.constant_features(design.starts, gram.diagonal()[:-1] > 0)
         if self._logarithmic:
             by_rank[:] = penalties.size_penalties(criterion, self._n_rows, n_columns)
             by_rank += self._n_rows * (math.log(2 * math.pi * total / self._n_rows) + 1)

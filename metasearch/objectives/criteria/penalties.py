@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from metasearch.engine.bits import from_flags
 from metasearch.support.errors import MetasearchError
 
 NAMES = {"bic": "BIC", "aic": "AIC", "ebic": "EBIC"}
@@ -45,3 +46,8 @@ def count_rows(frequencies: NDArray[np.float64]) -> float:
 def size_cap(n_rows: float, n_columns: int) -> int | None:
     """Near saturation the likelihood grows without bound, so wide tables get n / ln(n)."""
     return int(n_rows / math.log(n_rows)) if n_columns >= n_rows - 1 else None
+
+
+def constant_features(starts: NDArray[np.int64], varies: NDArray[np.bool_]) -> int:
+    """Those with no column that `varies`, as a subset. They cost nothing and add nothing."""
+    return from_flags(np.diff(np.append(0, varies.cumsum())[starts]) == 0)
