@@ -87,6 +87,14 @@ def test_rfe_eliminates_as_scikit_learn_does_and_counts_its_fits():
         ms.search(ms.Function(np.sum, 5), "rfe")
 
 
+def test_rfe_spends_its_last_call_on_a_valid_subset():
+    X = np.random.default_rng(0).normal(size=(100, 31))
+    objective = ms.OLS(X[:, :30], X[:, [4, 17]].sum(axis=1) + 0.1 * X[:, 30])
+    with pytest.warns(UserWarning, match="budget"):
+        result = ms.search(objective, ms.RFE(step=0.01), budget=3, max_features=2)
+    assert result.features == ["x4", "x17"]
+
+
 def test_the_trace_only_improves_and_a_penalty_is_not_in_the_score():
     objective = ms.Function(lambda mask: np.arange(10) @ mask, 10, "maximize")
     result = ms.search(objective, budget=500, penalty=6.5)

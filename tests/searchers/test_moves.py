@@ -1,5 +1,7 @@
 """What each searcher does from one call to the next, seen from the objective's side."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -120,3 +122,42 @@ def test_children_are_their_parents_cut_and_joined(crossover, cuts):
         return min(np.count_nonzero(np.diff(side)) for side in sides)
 
     assert max(map(fewest_cuts, masks[8:])) == cuts
+
+
+def test_the_annealer_first_tries_to_drop_each_feature_of_its_start():
+    start = np.arange(WIDTH) % 3 == 0
+    masks = path(ms.Anneal(), lambda mask: (mask != start).sum(), start=start)
+    assert masks[1 : WIDTH + 1].sum(axis=1).tolist() == [19] * 20 + [21] * 40
+
+
+def test_a_swap_takes_one_feature_out_and_one_in():
+    searcher = annealer(1, 1).model_copy(update={"swap_probability": 1.0})
+    assert set(path(searcher)[WIDTH + 1 :].sum(axis=1)) == {BEST.sum()}
+
+
+def test_regrowing_prunes_the_least_important_features():
+    rankings = []
+
+    class Watched(ms.OLS):
+        def _ranking(self, subset):
+            scores, importances = super()._ranking(subset)
+            rankings.append((subset >> np.arange(WIDTH) & 1 == 1, importances.copy()))
+            return scores, importances
+
+    X = np.random.default_rng(1).normal(size=(200, WIDTH + 1))
+    ms.search(Watched(X[:, 1:], X[:, :9].sum(axis=1)), ms.Anneal(), budget=1500)
+    steps = [(a, b, worth) for (a, worth), (b, _) in pairwise(rankings) if (b <= a).all()]
+    assert len(steps) > len(rankings) / 3
+    assert np.mean([worth[a & ~b].max() <= worth[b].min() for a, b, worth in steps]) > 0.9
+
+
+@pytest.mark.parametrize("patience", [0, 1, 3])
+def test_forward_selection_takes_so_many_steps_past_its_best(patience):
+    by_size = [9, 3, 2, 1, 6, 5, 4, 3, 2, 2, 2]
+    masks = path(ms.Forward(patience=patience), lambda mask: by_size[mask.sum()], 10)
+    assert masks.sum(axis=1).max() == 3 + 1 + patience
+
+
+def test_a_first_searcher_that_stalls_hands_over():
+    masks = path(ms.RandomSearch(), start=ms.Genetic(mutation_probability=0), budget=2000)
+    assert len(masks) == 2000
