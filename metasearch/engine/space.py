@@ -256,7 +256,9 @@ class Space:
         return self._count(mask) <= self.max_features and (not limit or limit.allows(mask))
 
     def importances(self, by_feature: NDArray[np.float64]) -> NDArray[np.float64]:
-        by_bit = np.array([by_feature[to_indices(unit)].sum() for unit in self.units])
+        by_bit = np.bincount(self._bit_of_feature, by_feature, self.n_bits)[: self.n_bits].astype(
+            float
+        )
         return self.heredity.inherited(by_bit) if self.heredity else by_bit
 
     def _resized(self, mask: int, rng: Random) -> int:

@@ -78,7 +78,7 @@ class Proof:
         self.nodes, self.work = self.nodes + outcome.nodes, self.work + outcome.work
         for mask in filter(problem.space.allows, outcome.candidates):
             self._leaders.consider(mask, problem.score(mask))
-            self.work += self.tree.misfit.work(self.tree.n_columns // 2)
+            self.work += self.tree.work_of_a_call
         for child in outcome.children:
             heapq.heappush(self._waiting, child)
 

@@ -13,8 +13,9 @@ from metasearch.objectives.criteria.glm import GLM
 
 #: The kernel is used while no combination of unit columns is shorter than this.
 _LEAST_LENGTH = 1e-3
-#: Far more than a converged fit is off by, even where it only tends to a limit.
-_SLACK = 1e-5
+#: Taken off each bound, in units of the criterion and at least for each unit of weight. It is a
+#: hundred times what a fit was seen to be off by where it only tends to a limit.
+_SLACK, _LEAST_SLACK = 1e-3, 1e-5
 #: Of a table this tall, a task leaves out the rows whose class has these log odds or more.
 _MANY_ROWS, _SURE = 1000, 8.0
 
@@ -23,7 +24,9 @@ class Deviance(Misfit):
     def __init__(self, objective: GLM) -> None:
         self._objective, self._response = objective, objective._response
         self.by_rank, self.n_predictors = objective._by_rank, self._response.n_predictors
-        self._slack = _SLACK + 1e-12 * len(self._response.y)
+        self._slack = max(_SLACK / self._response.scale, _LEAST_SLACK) + 1e-12 * len(
+            self._response.y
+        )
 
     def prepare(self) -> None:
         """Equal rows become one. The targets only steer the search."""
@@ -59,7 +62,7 @@ class Deviance(Misfit):
         return np.minimum((losses - by_rank) / self._response.scale, 1e100)
 
     def work(self, n_columns: int) -> int:
-        return 20_000 + 4 * self.n_predictors**2 * len(self._response.y) * (n_columns + 12)
+        return 40_000 + 4 * self.n_predictors**2 * len(self._response.y) * (n_columns + 12)
 
     def explore(
         self, left: Remainder, units: Units, limits: Floats, allowance: Ints, single: bool

@@ -104,14 +104,11 @@ class Attempt:
                 self._search(_MOST_CALLS, 0, self.deadline - patience / 2)
             self._enumerate(seconds)
             return
-        self.branch(effort or (1.0 if patience == math.inf else math.inf))
-        if self.bound is not None and effort is None and time.time() < self.deadline:
-            # A wide table gives no bounds, but a limit on the size may leave few subsets.
+        unlimited = effort is None and patience == math.inf
+        self.branch(1.0 if unlimited else effort or math.inf)
+        if self.bound is not None and unlimited and not problem.objective._cheap:
             seconds = enumeration.estimate_seconds(problem)
-            most = _SECONDS_PER_EFFORT if problem.objective._cheap else 3600 * max_hours
-            if seconds / self.jobs < min(
-                most if patience == math.inf else patience, 3600 * max_hours
-            ):
+            if seconds / self.jobs < 3600 * max_hours:
                 self._enumerate(seconds)
 
     def _enumerate(self, seconds: float) -> None:
@@ -138,7 +135,7 @@ class Attempt:
 
     def branch(self, effort: float) -> None:
         """Branch and bound from a short search, and from longer ones if it does not end soon."""
-        began, work, n_bits = time.time(), effort * WORK_PER_EFFORT, self.problem.space.n_bits
+        began, work, space = time.time(), effort * WORK_PER_EFFORT, self.problem.space
         seconds, reported = max(self.deadline - began, 1e-9), 0.0
 
         def go_on() -> bool:
@@ -149,18 +146,23 @@ class Attempt:
             self.bound, self.nodes, reported = proof.floor, proof.nodes, spent
             return time.time() < self.deadline
 
-        def search(calls: float, seed: int, share: float) -> None:
-            per_call = proof.tree.misfit.work(min(proof.tree.n_columns // 2, 50))
-            calls = min(calls, max(_SHARE_OF_A_SEARCH * work / per_call, 3 * n_bits))
+        def search(calls_per_bit: int, seed: int, share: float) -> None:
+            affordable = _SHARE_OF_A_SEARCH * work / proof.tree.work_of_a_call
+            calls = min(calls_per_bit * space.n_bits, max(affordable, 3 * space.n_bits))
             self._search(calls, seed, min(time.time() + share * seconds, self.deadline))
 
         self.progress.begin("Branch and bound", 1)
         proof = Proof(self.problem, self.leaders)
-        search(15 * n_bits, 0, 0.5)
+        search(15, 0, 0.5)
         proof.advance(min(work, _QUICK_EFFORT * WORK_PER_EFFORT), self.jobs, go_on)
+        # A wide table gives no bounds, but a limit on the size may leave few subsets.
+        scoring_all = min(space.n_subsets, 10**30) * proof.tree.work_of_a_call
+        enumerable = scoring_all < min(work, seconds / _SECONDS_PER_EFFORT * WORK_PER_EFFORT) / 1.5
         if proof.bound() is not None:
-            for seed in range(1, 5):
+            for seed in () if enumerable else range(1, 5):
                 if go_on():
-                    search(150 * n_bits, seed, _SHARE_OF_A_SEARCH)
-            proof.advance(work, self.jobs, go_on)
+                    search(150, seed, _SHARE_OF_A_SEARCH)
+            proof.advance(scoring_all / 2 if enumerable else work, self.jobs, go_on)
         self.bound, self.nodes = proof.bound(), proof.nodes
+        if self.bound is not None and enumerable:
+            self._enumerate(scoring_all / WORK_PER_EFFORT * _SECONDS_PER_EFFORT)

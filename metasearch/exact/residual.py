@@ -41,7 +41,7 @@ class Residual(Misfit):
         return np.exp(np.minimum((losses - by_rank) / self._ols._n_rows, 1.0))
 
     def work(self, n_columns: int) -> int:
-        return 4000 + n_columns**3 // 20
+        return 8000 + n_columns**3 // 20
 
     def explore(
         self, left: Remainder, units: Units, limits: Floats, allowance: Ints, single: bool

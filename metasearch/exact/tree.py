@@ -21,6 +21,7 @@ from metasearch.objectives.criteria.ols import OLS
 from metasearch.objectives.projection import Projection
 
 _MOST_PROJECTED_COLUMNS = 3000
+_MOST_USUAL_COLUMNS = 50
 #: The loss and the size of the subset that is to be beaten.
 Bar = tuple[float, int]
 
@@ -47,6 +48,8 @@ class Tree:
         self.misfit = misfit = _misfit_of(problem.objective)
         self._least_by_rank = np.fmin.accumulate(misfit.by_rank[::-1])[::-1]
         self.n_columns = len(misfit.columns(space.subset(space.full)))
+        largest = self.n_columns * space.max_features // len(space.names)
+        self.work_of_a_call = misfit.work(min(largest, self.n_columns // 2, _MOST_USUAL_COLUMNS))
         self.searchable = self.n_columns * misfit.n_predictors <= MOST_COLUMNS
         if self.searchable:
             misfit.prepare()

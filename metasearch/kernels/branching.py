@@ -224,7 +224,9 @@ def _descend(
 
 @kernel
 def _work_of(model: Model, n_columns: int, room: Floats, evaluations: int) -> int:
-    return evaluations * ((len(room) - 2) * len(model[2]) * (n_columns + 12) // 4 + 1000)
+    return evaluations * (
+        (len(room) - 2) * len(model[2]) * (n_columns + 12) // 4 + n_columns**2 + 1500
+    )
 
 
 @kernel

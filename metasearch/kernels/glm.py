@@ -82,6 +82,8 @@ def evaluate(
             loss += partial_loss(y, weights, work)
         else:
             loss += _multinomial(y[rows], weights[rows], work, first)
+        if family == CONTRASTS:
+            _balance(y[rows], work, first)
         for k in range(n_free):
             add_products(X, columns, work[k, rows], first, gradient[k * count :])
     for at in range(n_free * count * (family == MULTINOMIAL)):
@@ -109,20 +111,38 @@ def curvature(model: Model, columns: Ints, ridge: Floats, work: Floats) -> Float
 
 @kernel
 def _add_class_grams(model: Model, columns: Ints, work: Floats, block: Floats) -> None:
+    """No chance is taken from 1, or rounding would make the Hessian indefinite near separation."""
     _, X, y, weights = model
-    count, bends = len(columns), np.empty(len(y))
-    for k in range(len(work) - 3):
-        for other in range(k, len(work) - 3):
+    count, bends, n_classes = len(columns), np.empty(len(y)), len(work) - 2
+    chances = np.empty((n_classes, len(y)))
+    for k in range(n_classes):
+        for row in range(len(y)):
+            chance = work[k, row] / weights[row] + (y[row] == k)
+            chances[k, row] = chance if chance > 0 else 0.0
+    for k in range(n_classes - 1):
+        for other in range(k, n_classes - 1):
             for row in range(len(y)):
-                weight = weights[row]
-                own = work[k, row] + weight * (y[row] == k)
-                rest = weight * ((k == other) - (y[row] == other)) - work[other, row]
-                bends[row] = own * rest / weight if weight > 0 else 0.0
+                bends[row] = 0.0 if k == other else -chances[other, row]
+            for rest in range(n_classes * (k == other)):
+                for row in range(len(y) * (rest != k)):
+                    bends[row] += chances[rest, row]
+            for row in range(len(y)):
+                bends[row] *= weights[row] * chances[k, row]
             part = empty_block(count, count)
             add_gram(X, columns, bends, part)
             for a in range(count):
                 for b in range(count):
                     block[k * count + a, other * count + b] = part[min(a, b), max(a, b)]
+
+
+@kernel
+def _balance(y: Floats, work: Floats, first: int) -> None:
+    """A row's own class gets the slope that offsets the others, which stay exact when tiny."""
+    for row in range(len(y)):
+        total = 0.0
+        for k in range(len(work) - 2):
+            total += work[k, first + row] * (k != y[row])
+        work[int(y[row]), first + row] = -total
 
 
 @kernel

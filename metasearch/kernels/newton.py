@@ -69,12 +69,8 @@ def iterate(
             promise = _descend(factor, moves[:kept], changes, shares, gradient, step)
         fresh = not 0 <= promise < (np.inf if kept < _PATIENCE else _QUICK_ENOUGH * last)
         if fresh:
-            factor, kept = curvature(model, columns, ridge, work), np.int64(0)
+            factor, kept = _factorised(model, columns, ridge, work), np.int64(0)
             effort += 1 + count // COLUMNS_PER_EVALUATION
-            for row in range(count):
-                factor[row, row] *= 1 + _DAMPING
-            for row in range(count):
-                reduce_row(factor, row)
             promise = _descend(factor, moves[:kept], changes, shares, gradient, step)
         # An old Hessian can be too steep along a direction of separation, and promise too little.
         if promise < enough * (1.0 if fresh else 0.1):
@@ -105,6 +101,21 @@ def iterate(
             changes[kept, at] *= scale
         loss, kept = reached, np.int64(kept + 1 if usable else _MOST_CORRECTIONS)
     return np.nan, effort
+
+
+@kernel
+def _factorised(model: Model, columns: Ints, ridge: Floats, work: Floats) -> Floats:
+    """A pivot that rounding made negative would hide what is left to gain, so it is damped more."""
+    damping, sound = _DAMPING, False
+    while not sound:
+        factor, sound = curvature(model, columns, ridge, work), True
+        for row in range(len(ridge)):
+            factor[row, row] *= 1 + damping
+        for row in range(len(ridge)):
+            reduce_row(factor, row)
+            sound &= not factor[row, row] < 0 or damping > 1e-7
+        damping *= 100
+    return factor
 
 
 @kernel

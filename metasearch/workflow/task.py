@@ -200,15 +200,15 @@ def choose_task(
     is BIC. A `family` is its own model, and means BIC for classes too.
     """
     task = Task(X, y, classes, cv=5 if cv is None else cv, scoring=scoring, **rest)
+    if objective is None:
+        described = any(given is not None for given in (model, scoring, cv))
+        objective = "cv" if described or (classes and not task.family) else "bic"
     if task.family and model is not None:
         if model != _FAMILY_MODELS.get(task.family):
             raise MetasearchError(
                 f"The {task.family} family is a model of its own. Leave out --family or --model."
             )
         model = None
-    if objective is None:
-        described = any(given is not None for given in (model, scoring, cv))
-        objective = "cv" if described or (classes and not task.family) else "bic"
     if task.family and objective == "cv":
         return _family_by_folds(task)
     if objective != "cv" and not task.race:

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from exact.oracle import FAMILIES, objective_of, outcome, statsmodels_criterion
+from exact.oracle import FAMILIES, awkward_problem, objective_of, outcome, statsmodels_criterion
 
 import metasearch as ms
 
@@ -89,3 +89,12 @@ def test_each_familys_scores_are_kept_apart():
 def test_what_does_not_suit_a_family_is_refused(family, y, more, message):
     with pytest.raises(ms.MetasearchError, match=message):
         ms.GLM(table("poisson")[0], np.resize(y, 150), family, **more)
+
+
+@pytest.mark.parametrize("seed", [116, 384, 402, 425])
+def test_near_separation_no_further_feature_raises_the_deviance(seed):
+    """Every bound rests on this, and a fit that stops too soon breaks it."""
+    objective, masks = awkward_problem(seed)[0], np.arange(512)
+    deviances = np.array([objective._fit(mask)[0] for mask in masks.tolist()])
+    for bit in range(9):
+        assert (deviances[masks | 1 << bit] < deviances + 1e-5).all()

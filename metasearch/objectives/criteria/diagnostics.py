@@ -4,6 +4,7 @@ import numpy as np
 
 from metasearch.kernels import glm, newton
 from metasearch.kernels.compiling import Floats, Ints
+from metasearch.kernels.likelihood import guided_fit
 
 _FURTHER_STEPS = 3
 #: Without an optimum, each of Newton's steps moves some row's linear predictor by about 1.
@@ -16,10 +17,9 @@ def hessian(model: glm.Model, columns: Ints, ridge: Floats, work: Floats) -> Flo
 
 
 def cold_fit(model: glm.Model, n_predictors: int, enough: float) -> tuple[float, Floats]:
-    """The least loss of all columns, and its coefficients."""
-    columns = np.arange(len(model[1]))
-    point = np.zeros(n_predictors * len(columns))
-    return newton.minimise(model, columns, 0 * point, point, newton.COLD, enough), point
+    """The least loss of all columns, or NaN, and its coefficients."""
+    columns, work = np.arange(len(model[1])), glm.workspace(model, n_predictors)
+    return guided_fit(model, columns, n_predictors, newton.COLD, enough, -np.inf, work)[:2]
 
 
 def _slopes(model: glm.Model, point: Floats) -> tuple[Floats, Floats]:
