@@ -108,3 +108,8 @@ def test_forward_selection_on_house_prices_is_the_published_one(public_data):
     assert objective([True] * 213) == pytest.approx(34570.166173470934, abs=1e-6)
     result = ms.search(objective, "forward", budget=30_000)
     assert (result.score, len(result.features)) == (pytest.approx(33708.986028779, abs=1e-6), 35)
+
+
+def test_forward_selection_reaches_a_least_size_greedily():
+    objective = ms.Function(lambda mask: (np.arange(1, 21) * mask).sum(), 20)
+    assert ms.search(objective, "forward", min_features=4).features == ["x0", "x1", "x2", "x3"]

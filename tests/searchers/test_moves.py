@@ -144,10 +144,13 @@ def test_regrowing_prunes_the_least_important_features():
             rankings.append((subset >> np.arange(WIDTH) & 1 == 1, importances.copy()))
             return scores, importances
 
+    searcher = ms.Anneal(restart_wait=1000)
     X = np.random.default_rng(1).normal(size=(200, WIDTH + 1))
-    ms.search(Watched(X[:, 1:], X[:, :9].sum(axis=1)), ms.Anneal(), budget=1500)
+    ms.search(Watched(X[:, 1:], X[:, :9].sum(axis=1)), searcher, budget=1500)
     steps = [(a, b, worth) for (a, worth), (b, _) in pairwise(rankings) if (b <= a).all()]
     assert len(steps) > len(rankings) / 3
+    assert np.mean([b.sum() / a.sum() for a, b, _ in steps]) > 0.6
+    assert sum(a.sum() > 12 for a, _, _ in steps) > len(steps) / 3
     assert np.mean([worth[a & ~b].max() <= worth[b].min() for a, b, worth in steps]) > 0.9
 
 

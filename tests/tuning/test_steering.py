@@ -145,3 +145,13 @@ def test_a_searcher_that_is_declared_wrongly_is_explained(storage):
     for wrong in {"low": 2}, {"log": True}, {"high": 3, "choices": [1]}:
         with pytest.raises(ms.MetasearchError, match="Tune"):
             ms.Tune(**wrong)
+
+
+@pytest.mark.parametrize("batch", [[], 1, [1, -1], [1, True], [1, 1 << 99], [1, "1"]])
+def test_a_batch_with_anything_but_masks_is_explained(batch):
+    class Careless(ms.Searcher):
+        def propose(self, run):
+            yield batch
+
+    with pytest.raises(ms.MetasearchError, match="must yield lists of one or more masks"):
+        ms.search(rugged(), Careless())
