@@ -95,7 +95,10 @@ def proofs(folder):
 
 
 def spambase(folder):
-    report([("spambase", ms.GLM(*two_classes(folder, "spambase"), "binomial"), {"effort": 100})])
+    """On two cores, so it also gives the time on the clock."""
+    objective, began = ms.GLM(*two_classes(folder, "spambase"), "binomial"), time.perf_counter()
+    report([("spambase", objective, {"effort": 100, "jobs": 2})])
+    print(f"{time.perf_counter() - began:.0f} s on the clock")
 
 
 def bestglm(folder):

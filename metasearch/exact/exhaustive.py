@@ -154,6 +154,8 @@ class Attempt:
         self.progress.begin("Branch and bound", 1)
         proof = Proof(self.problem, self.leaders)
         search(15, 0, 0.5)
+        if time.time() > self.deadline:  # Compiling took it all, and there must be an answer.
+            self._search(3 * space.n_bits, 0, math.inf)
         proof.advance(min(work, _QUICK_EFFORT * WORK_PER_EFFORT), self.jobs, go_on)
         # A wide table gives no bounds, but a limit on the size may leave few subsets.
         scoring_all = min(space.n_subsets, 10**30) * proof.tree.work_of_a_call
