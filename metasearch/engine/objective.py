@@ -26,6 +26,10 @@ class Objective(ABC):
     _resolution = 0.0
     #: A call costs less than remembering it would.
     _cheap = False
+    #: Half the difference of two scores is the log of the odds between their models.
+    _weighs_evidence = False
+    #: The features that are known to change no score, as a subset.
+    _constant = 0
 
     @property
     def n_features(self) -> int:

@@ -1,68 +1,15 @@
 import json
-import math
-from random import Random
 
 import numpy as np
 import pandas as pd
 import pytest
+from exact.oracle import statsmodels_case, statsmodels_criterion
 
 import metasearch as ms
-from metasearch.engine.archive import Archive
 from metasearch.engine.problem import Problem
-from metasearch.exact import branch_and_bound
 from metasearch.support.progress import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def awkward_problem(seed):
-    rng, pick = np.random.default_rng(seed), Random(seed)
-    rows = pick.choice([9, 25, 200, 200])
-    X = rng.normal(size=(rows, 4)) @ rng.normal(size=(4, 12)) + rng.normal(size=(rows, 12)) / 2
-    flaws = pick.sample(["sum", "twin", "constant", "near", "exact", "words"], pick.randint(0, 3))
-    if "sum" in flaws:
-        X[:, 0] = X[:, 1] + X[:, 2]
-    if "twin" in flaws:
-        X[:, 3] = X[:, 4]
-    if "constant" in flaws:
-        X[:, 5] = 7
-    if "near" in flaws:
-        X[:, 6] = X[:, 7] + 1e-7 * rng.normal(size=rows)
-    y = X @ (rng.normal(size=12) * (rng.random(12) < 0.5)) + X[:, 1]
-    y += 0 if "exact" in flaws else pick.choice([0.01, 1, 10]) * rng.normal(size=rows)
-    frame = pd.DataFrame(X).add_prefix("x")
-    if "words" in flaws:
-        frame["x8"] = pd.qcut(frame["x8"], 4, labels=list("abcd"))
-    options = {
-        "keep": [9],
-        "drop": [10],
-        "feature_groups": [[2, 11]],
-        "min_features": 4,
-        "max_features": pick.choice([4, 6]),
-        "penalty": 0.02,
-    }
-    constraints = {name: value for name, value in options.items() if pick.random() < 0.3}
-    return ms.OLS(frame, y, pick.choice(["bic", "aic", "ebic", "adj-r2"])), constraints
-
-
-@pytest.mark.parametrize("seed", range(120))
-def test_branch_and_bound_equals_enumeration_from_the_worst_start(seed, monkeypatch):
-    if seed % 2:  # Small tasks hand many open nodes back from the kernel.
-        monkeypatch.setattr(branch_and_bound, "_WORK_PER_TASK", 500)
-    objective, constraints = awkward_problem(seed)
-    problem = Problem(objective, **constraints)
-    scores = {mask: problem.score(mask) for mask in problem.space.masks()}
-    losses = {mask: problem.loss(score, problem.space.size(mask)) for mask, score in scores.items()}
-    least = min(losses.values())
-    tied = [mask for mask, loss in losses.items() if loss <= least + objective._resolution]
-
-    archive = Archive(problem)
-    worst = max((mask for mask in losses if losses[mask] < math.inf), key=losses.get)
-    archive.consider(worst, scores[worst])
-    bound, _ = branch_and_bound.prove(problem, archive, 1, 1, lambda spent: True)
-    assert bound is None
-    assert losses[archive.best_mask()] == pytest.approx(least, abs=1e-6)
-    assert archive.best_size() == min(map(problem.space.size, tied))
 
 
 def test_past_its_effort_it_gives_a_true_bound_and_the_same_answer_on_any_cores():
@@ -112,3 +59,81 @@ def test_a_hopeless_enumeration_is_refused_at_once(width, count):
     with pytest.raises(ms.MetasearchError, match=f"{count} subsets.*(years|forever)"):
         ms.exhaustive(ms.Function(lambda mask: scored.append(1) or 0, width))
     assert len(scored) <= 3
+
+
+def test_the_top_subsets_carry_the_weights_of_their_criterion():
+    case = statsmodels_case(1)
+    penalty = case.constraints.get("penalty", 0)
+    ranked = sorted(case.scores, key=lambda own: case.scores[own] + penalty * len(own))[:4]
+    odds = np.exp([-(case.scores[own] + penalty * len(own)) / 2 for own in ranked])
+    for find in ms.exhaustive, ms.search:
+        found = find(case.objective, top=4, **case.constraints)
+        assert [one.weight for one in found.top] == pytest.approx(odds / odds.sum())
+        for name, share in found.inclusion.items():
+            assert share == pytest.approx(odds @ [name in own for own in ranked] / odds.sum())
+
+
+def test_other_scores_are_listed_with_equal_weights_and_ties_go_to_the_smaller():
+    best = ms.exhaustive(ms.Function(lambda mask: 2 * mask[3] + mask[0], 4, "maximize"), top=3)
+    assert best.top[0].features == ["x0", "x3"]
+    assert [(one.score, len(one.features), one.weight) for one in best.top[1:]] == [
+        (3, 3, 1 / 3)
+    ] * 2
+
+
+def test_out_of_time_it_gives_its_best_and_says_that_it_is_unproven():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 90))
+    objective = ms.Logistic(X, X[:, :30].sum(axis=1) + 5 * rng.logistic(size=400) > 0, "aic")
+    best = ms.exhaustive(objective, timeout=0.5, top=2)
+    assert not best.proven and objective([True] * 90) - 180 <= best.bound < best.score
+    assert best.score == objective(best.mask) <= best.top[1].score
+    best = ms.exhaustive(ms.Function(lambda mask: mask[:5].sum(), 60), timeout=0.2)
+    assert (best.proven, best.bound) == (False, -np.inf)
+
+
+def test_ctrl_c_keeps_the_best_so_far():
+    def score(mask):
+        if mask.sum() == 4 and mask[:4].all():
+            raise KeyboardInterrupt
+        return -float(mask[5])
+
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        ms.exhaustive(ms.Function(score, 12))
+    assert (stopped.value.result.features, stopped.value.result.proven) == (["x5"], False)
+
+
+def test_a_table_too_wide_for_a_tree_is_enumerated_if_few_subsets_are_allowed():
+    X = np.random.default_rng(0).normal(size=(40, 260))
+    best = ms.exhaustive(ms.Logistic(X, X[:, 7] + X[:, 0] / 2 > 0), max_features=1)
+    assert (best.features, best.proven) == (["x7"], True)
+
+
+def test_a_tall_table_loses_no_subset_with_its_certain_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 9))
+    y = 8 * X[:, 0] + X[:, 1:].sum(axis=1) / 6 + rng.logistic(size=3000) > 0
+    objective, keep = ms.Logistic(X, y), [0]
+    every = ms.exhaustive(ms.Function(objective, 9, "minimize"), keep=keep, top=5)
+    best = ms.exhaustive(objective, keep=keep, top=5)
+    assert best.proven and [one.score for one in best.top] == [one.score for one in every.top]
+
+
+def test_categoricals_and_a_separated_logit_on_public_tables(public_data):
+    X = pd.read_csv(public_data / "house_prices_raw.csv").drop(columns="Id").dropna(axis=1)
+    best = ms.exhaustive(ms.OLS(X.iloc[:, :40], X.SalePrice))
+    assert best.proven and best.score == pytest.approx(34281.8858, abs=1e-4)
+    X = pd.read_csv(public_data / "ionosphere.csv")
+    y = 1 * (X.pop("Class") == "good")
+    best = ms.exhaustive(ms.Logistic(X, y))
+    truth = statsmodels_criterion("binomial", X[best.features].to_numpy(), y, None)
+    assert best.proven and best.score == pytest.approx(truth, abs=1e-6) and truth < 217.6243
+    assert "Separation: V1 " in best.notes[0]
+
+
+def test_a_constant_column_makes_no_second_model_but_a_copy_does():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 3)), columns=["a", "b", "y"])
+    y = X.pop("y") + 3 * X.a
+    best = ms.exhaustive(ms.OLS(X.assign(flat=1.5, copy=X.a), y), top=4)
+    assert sorted(one.features for one in best.top[:3]) == [["a"], ["a", "copy"], ["copy"]]
+    assert best.inclusion["flat"] == 0
