@@ -1,6 +1,7 @@
 """Seeded small problems of every kind, and their answers from statsmodels and plain loops."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from random import Random
@@ -36,6 +37,22 @@ def objective_of(family, X, y, event=None, criterion="bic", weights=None):
     return ms.GLM(X, y, family, criterion, event=event, freq_weights=weights)
 
 
+class _MNLogit(sm.MNLogit):
+    def cdf(self, X):
+        """Its own overflows under separation."""
+        return softmax(np.column_stack([np.zeros(len(X)), X]), axis=1).clip(1e-300)
+
+
+def _converged(model):
+    """Newton's method can diverge."""
+    for method in {}, {"method": "bfgs", "gtol": 1e-9}:
+        with suppress(np.linalg.LinAlgError):
+            fit = model.fit(disp=0, **method, maxiter=2000 if method else 30)
+            if np.isfinite(fit.llf) and np.abs(model.score(np.ravel(fit.params, "F"))).max() < 1e-4:
+                return fit
+    raise AssertionError("statsmodels cannot fit this")
+
+
 def statsmodels_criterion(family, design, y, event, criterion="bic", n_columns=0):
     """`design` has no intercept, and its dependent columns are not counted."""
     basis, lengths, _ = np.linalg.svd(design - design.mean(axis=0), full_matrices=False)
@@ -45,9 +62,9 @@ def statsmodels_criterion(family, design, y, event, criterion="bic", n_columns=0
         if family == "gaussian":
             fit = sm.OLS(y, regressors).fit()
         elif family == "cox":
-            fit, rows = sm.PHReg(y, basis, event, ties="breslow").fit(), event.sum()
+            fit, rows = _converged(sm.PHReg(y, basis, event, ties="breslow")), event.sum()
         elif family == "multinomial":
-            fit = sm.MNLogit(y, regressors).fit(disp=0, method="bfgs", gtol=1e-9, maxiter=2000)
+            fit = _converged(_MNLogit(y, regressors))
         else:
             kind = sm.families.Binomial if family == "binomial" else sm.families.Poisson
             fit = sm.GLM(y, regressors, kind()).fit(tol=1e-11)
