@@ -3,6 +3,7 @@
 import math
 import os
 
+import numpy as np
 import pytest
 from exact.oracle import awkward_problem, statsmodels_case
 
@@ -13,6 +14,10 @@ from metasearch.exact import branch_and_bound
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TIMES = int(os.environ.get("METASEARCH_SEEDS", 1))
+
+
+def always():
+    return True
 
 
 @pytest.mark.parametrize("seed", range(15 * TIMES))
@@ -38,7 +43,7 @@ def test_branch_and_bound_equals_enumeration_from_the_worst_start(seed, monkeypa
     monkeypatch.setattr(
         branch_and_bound.Proof,
         "_look_around",
-        lambda proof, go_on: proof.nodes and look_around(proof, go_on),
+        lambda proof, go_on: go_on is always or look_around(proof, go_on),
     )
     objective, constraints = awkward_problem(seed)
     try:
@@ -59,12 +64,33 @@ def test_branch_and_bound_equals_enumeration_from_the_worst_start(seed, monkeypa
     leaders.consider(ranked[-1], scores[ranked[-1]])
     proof = branch_and_bound.Proof(problem, leaders)
     for work in 1e6, 1e7:  # Wherever it is stopped, its bound is true.
-        proof.advance(work, 1, lambda: True)
+        proof.advance(work, 1, always)
         if (bound := proof.bound()) is not None:
             assert min(bound, leaders.best_loss) <= least + close
-    proof.advance(math.inf, 1, lambda: True)
+    proof.advance(math.inf, 1, always)
     assert proof.bound() is None
     found = [losses[mask] for mask in leaders.ranked()]
     assert found == pytest.approx([losses[mask] for mask in ranked[:count]], abs=close)
     tied = [mask for mask in ranked if losses[mask] <= least + objective._resolution]
     assert leaders.best_size() == min(map(space.size, tied))
+
+
+@pytest.mark.parametrize("count", [1, 4, 30])
+@pytest.mark.parametrize("kind", ["plain columns", "a misleading Hessian"])
+def test_the_tree_alone_finds_the_leader_that_a_full_list_lacks(kind, count, monkeypatch):
+    monkeypatch.setattr(branch_and_bound.Proof, "_look_around", lambda proof, go_on: None)
+    rng = np.random.default_rng(0)
+    if kind == "plain columns":
+        X = rng.normal(size=(60, 8))
+        problem = Problem(ms.OLS(X, X.sum(axis=1) / 4 + rng.normal(size=60)), max_features=3)
+    else:  # Dropping a column that marks one high count costs about half of what it predicts.
+        y = np.append(np.arange(12, 20), np.ones(200))
+        problem = Problem(ms.GLM(np.eye(208, 8), y, "poisson"), penalty=48)
+    space = problem.space
+    ranked = sorted(space.masks(), key=lambda m: problem.loss(problem.score(m), space.size(m)))
+    for start in [ranked[-1]], ranked[1 : count + 1]:
+        leaders = Leaders(problem, count)
+        for mask in start:
+            leaders.consider(mask, problem.score(mask))
+        branch_and_bound.Proof(problem, leaders).advance(math.inf, 1, always)
+        assert leaders.ranked() == ranked[:count]
