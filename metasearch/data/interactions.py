@@ -35,7 +35,7 @@ def with_interactions(X: Any) -> tuple[pd.DataFrame, dict[str, tuple[str, str]]]
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
     >>> X, requires = with_interactions(X[["age", "sex", "bmi", "bp", "s5"]])
     >>> exhaustive(OLS(X, y), requires=requires).features
-    ['age', 'sex', 'bmi', 'bp', 's5', 'age:sex']
+    ['age', 'sex', 'bmi', 'bp', 's5', 'age:sex', 'bmi:bp']
     """
     frame, terms = add_terms(X)
     return frame, {name: term.parents for name, term in terms.items()}

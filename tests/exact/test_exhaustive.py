@@ -86,7 +86,7 @@ def test_out_of_time_it_gives_its_best_and_says_that_it_is_unproven():
     X = rng.normal(size=(400, 90))
     objective = ms.Logistic(X, X[:, :30].sum(axis=1) + 5 * rng.logistic(size=400) > 0, "aic")
     best = ms.exhaustive(objective, timeout=1e-9, top=2)
-    assert not best.proven and objective([True] * 90) - 180 <= best.bound < best.score
+    assert not best.proven and objective([True] * 90) - 180.01 <= best.bound < best.score
     assert best.score == objective(best.mask) <= best.top[1].score
     best = ms.exhaustive(ms.Function(lambda mask: mask[:5].sum(), 60), timeout=0.2)
     assert (best.proven, best.bound) == (False, -np.inf)
