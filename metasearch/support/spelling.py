@@ -26,4 +26,6 @@ def spell_score(score: float | None) -> str:
     """Enough digits to tell near-optimal subsets apart, whether accuracies or criteria."""
     if score is None or not math.isfinite(score):
         return "-"
-    return f"{score:.2f}" if 100 <= abs(score) < 1e9 else f"{score:.4g}"
+    if 1e7 <= abs(score) < 1e13:
+        return f"{score:,.0f}"
+    return f"{score:.2f}" if 100 <= abs(score) < 1e7 else f"{score:.4g}"
