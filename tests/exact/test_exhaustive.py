@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from exact.oracle import statsmodels_case, statsmodels_criterion
 
 import metasearch as ms
 from metasearch.engine.problem import Problem
+from metasearch.exact.enumeration import refuse_if_too_long
 from metasearch.support.progress import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -20,6 +22,31 @@ def test_past_its_effort_it_gives_a_true_bound_and_the_same_answer_on_any_cores(
     assert not one.proven
     assert (one.features, one.bound, one.nodes) == (two.features, two.bound, two.nodes)
     assert one.bound < ms.search(objective, budget=50_000).score <= one.score + 1e-6
+
+
+@pytest.mark.parametrize("criterion", ["bic", "adj-r2"])
+def test_a_bound_tightens_with_effort_from_the_full_models_fit_to_the_optimum(criterion):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(90, 40))
+    y = X[:, :20].sum(axis=1) + 4 * rng.normal(size=90)
+    objective, full = ms.OLS(X, y, criterion), sm.OLS(y, sm.add_constant(X)).fit()
+    # The fit of all the features, at the price of one.
+    floors = {
+        "bic": (1, 2 * np.log(90) - 2 * full.llf),
+        "adj-r2": (-1, (1 - full.rsquared) * 89 / 88 - 1),
+    }
+    sign, floor = floors[criterion]
+    found = [ms.exhaustive(objective, effort=effort) for effort in (1e-9, 1e-5, 1e-4, 1)]
+    assert not found[0].proven and found[-1].proven
+    bounds = [sign * one.bound for one in found]
+    assert bounds == sorted(bounds) and bounds[0] == pytest.approx(floor, abs=1e-6)
+
+
+def test_max_hours_is_in_hours():
+    problem = Problem(ms.Function(np.sum, 5))
+    refuse_if_too_long(problem, 7100, 2)
+    with pytest.raises(ms.MetasearchError, match="the limit is 2 hours"):
+        refuse_if_too_long(problem, 7300, 2)
 
 
 def test_every_published_optimum_is_proven(public_data):
