@@ -62,7 +62,9 @@ def named_model(name: str, classes: bool) -> Any:
 def unpenalised_model(classes: bool) -> Any:
     """The model that an information criterion stands for."""
     if classes:
-        model = linear_model.LogisticRegression(C=1e8, max_iter=1000)
+        model = linear_model.LogisticRegression(max_iter=1000)
+        # scikit-learn 1.10 deprecates `C`.
+        model.set_params(**{"alpha": 1e-8} if hasattr(model, "alpha") else {"C": 1e8})
     else:
         model = linear_model.LinearRegression(tol=1e-10)
     return make_pipeline(StandardScaler(), model)

@@ -34,20 +34,23 @@ class LogisticFits(FoldByFold):
         assert job.classes is not None
         check_levels(job.data.design.starts)
         job.allow_only(
-            *("C", "class_weight", "fit_intercept", "max_iter", "n_jobs", "penalty"),
+            *("C", "alpha", "class_weight", "fit_intercept", "max_iter", "n_jobs", "penalty"),
             *("random_state", "solver", "tol", "warm_start"),
         )
         penalty = getattr(model, "penalty", "l2")
         if penalty not in ("deprecated", "l2", None):
             raise job.refusal("penalty")
         try:
-            self._strength = 0.0 if penalty is None else 1 / float(model.C)
+            # From scikit-learn 1.10, `alpha` stands for 1 / C, and the solver "auto" is L-BFGS.
+            strength = model.alpha if model.C == "deprecated" else 1 / float(model.C)
+            self._strength = 0.0 if penalty is None else float(strength)
             self._limits = float(model.tol), int(model.max_iter)
         except (TypeError, ValueError, ZeroDivisionError):
             raise job.refusal("C") from None
         self._to_optimum = model.solver in ("newton-cholesky", "newton-cg")
         reaches = model.tol <= _TIGHT and model.max_iter >= 100 and self._strength > 0
-        if model.solver != "lbfgs" and not (self._to_optimum and reaches and len(job.classes) == 2):
+        by_newton = self._to_optimum and reaches and len(job.classes) == 2
+        if model.solver not in ("lbfgs", "auto") and not by_newton:
             raise job.refusal("solver")
         if not model.max_iter:
             raise job.refusal("max_iter")
@@ -62,7 +65,7 @@ class LogisticFits(FoldByFold):
         if not self._fit(0, self._everything[:30])[1] <= _MOST_DOUBT:
             self.route += (
                 "; but the estimator is fitted wherever rounding decides where its solver stops, "
-                "as it does on these columns (scale them, or lower C)"
+                "as it does on these columns (scale them, or penalise more)"
             )
 
     def _training_weights(self, train: Ints) -> Floats:
