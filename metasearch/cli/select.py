@@ -32,7 +32,9 @@ def select(
     cost: CostOptions,
     config: ConfigFile = None,
     searcher: SearcherName = None,
-    budget: Annotated[int | None, flag("Most subsets to score.")] = None,
+    budget: Annotated[
+        int | None, flag("Most subsets to score in all, unless --front adds to it.")
+    ] = None,
     front: Annotated[
         int | None, flag("Further calls to find the best of each size and cost.", metavar="CALLS")
     ] = None,

@@ -11,7 +11,6 @@ from metasearch.engine.front import front_of
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Result, Subset
 from metasearch.engine.stopping import INTERRUPTED
-from metasearch.support.spelling import spell_score
 
 HALL_OF_FAME = 10
 
@@ -28,15 +27,17 @@ class History:
     seconds: float = 0.0
 
     def result(self, wider: "History | None" = None) -> Result:
-        """`wider` has seen all that this run has, and went on to trace the front."""
-        problem, archive, calls = self.problem, self.context.archive, self.context.calls
-        objective = problem.objective
+        """`wider` has seen all that this run has, and went on to trace the front.
+
+        The answer is the best subset of them both.
+        """
+        problem, calls, last = self.problem, self.context.calls, wider or self
+        objective, archive = problem.objective, last.context.archive
         # Finding the cause takes a call, for which whoever interrupts does not want to wait.
         failed = None if self.stop_reason == INTERRUPTED else self._first_failed()
         archive.require_a_score(failed)
         best = archive.subset(archive.best_size())
-        traced = (wider or self).context
-        by_size = {size: traced.archive.subset(size) for size in sorted(traced.archive.by_size)}
+        by_size = {size: archive.subset(size) for size in sorted(archive.by_size)}
         subset = problem.space.subset(archive.best_mask())
         parts = problem.scorer.parts(subset) if isinstance(objective, Folded) else [best.score]
         rule = objective._margin(parts) if isinstance(objective, Explaining) else None
@@ -45,15 +46,10 @@ class History:
         if self.failed_calls:
             cause = "" if failed is None else problem.scorer.failure(problem.space.subset(failed))
             notes.append(f"{self.failed_calls} of {calls} calls gave no finite score.{cause}")
-        if traced.archive.best_loss < archive.best_loss - objective._resolution:
-            better = by_size[traced.archive.best_size()]
-            notes.append(
-                "Tracing the front met a better subset than the search did within its budget, "
-                f"scoring {spell_score(better.score)}: {', '.join(better.features)}."
-            )
         good_enough = archive.by_size[len(best.features)][0] + objective._resolution + margin
-        smallest = min(n for n, entry in traced.archive.by_size.items() if entry[0] <= good_enough)
-        front = front_of(traced, problem.penalty).items
+        smallest = min(n for n, entry in archive.by_size.items() if entry[0] <= good_enough)
+        front = front_of(last.context, problem.penalty).items
+        later = [(calls + call, loss) for call, loss in wider.trace] if wider else []
         return Result(
             mask=best.mask,
             features=best.features,
@@ -62,19 +58,19 @@ class History:
             calls=calls,
             proposals=self.proposals,
             stop_reason=self.stop_reason,
-            seconds=self.seconds,
+            seconds=self.seconds + (wider.seconds if wider else 0.0),
             failed_calls=self.failed_calls,
-            trace=[(call, problem.sign * loss) for call, loss in self.trace],
+            trace=[(call, problem.sign * loss) for call, loss in self.trace + later],
             by_size=by_size,
-            hall_of_fame=self._hall_of_fame(),
+            hall_of_fame=last._hall_of_fame(),
             parsimonious=by_size[smallest] if margin_name else None,
             shares=self.context.populations.shares(),
             notes=notes,
             _feature_names=problem.space.names,
             _objective_name=objective.name,
             _margin_name=margin_name,
-            front=[(wider or self)._described(mask) for mask in front],
-            front_calls=traced.calls if wider else None,
+            front=[last._described(mask) for mask in front],
+            front_calls=wider.context.calls if wider else None,
             route=self._route(subset),
             _penalty=problem.penalty,
             _sign=problem.sign,

@@ -64,7 +64,7 @@ class Leading(Subset):
 class Result(Leading):
     """The best subset of one search. Its score chose it, so it flatters it."""
 
-    #: Distinct subsets scored, and importance rankings.
+    #: Distinct subsets scored, and importance rankings. `front_calls` come on top.
     calls: int
     #: Subsets asked for, free repeats included.
     proposals: int
@@ -98,11 +98,15 @@ class Result(Leading):
     #: A score times this is a loss.
     _sign: float = field(default=1.0, repr=False)
 
+    @property
+    def _all_calls(self) -> int:
+        return self.calls + (self.front_calls or 0)
+
     def _facts(self) -> list[tuple[str, str]]:
         return [
             *super()._facts(),
             ("objective", self._objective_name),
-            ("calls", f"{self.calls:,} in {spell_seconds(self.seconds)}"),
+            ("calls", f"{self._all_calls:,} in {spell_seconds(self.seconds)}"),
             ("stop reason", self.stop_reason),
             *(("warning", note) for note in self.notes),
         ]

@@ -119,14 +119,14 @@ def _calls_axis(most: int) -> Spec:
 def trace(result: Result) -> Spec | None:
     if not result.trace:
         return None
-    calls, scores = zip(*result.trace, (result.calls, result.trace[-1][1]), strict=True)
+    calls, scores = zip(*result.trace, (result._all_calls, result.trace[-1][1]), strict=True)
     scale = ScoreScale(scores[-1], scores)
     line = {"mode": "lines+markers", "line": {"color": BLUE, "shape": "hv"}, "marker": {"size": 4}}
     return figure(
         "Best score against calls",
-        f"The last improvement came at call {calls[-2]:,} of {result.calls:,}. Log scales.",
+        f"The last improvement came at call {calls[-2]:,} of {calls[-1]:,}. Log scales.",
         [scale.trace(calls, scores, "calls") | line | {"name": "best so far"}],
-        xaxis=_calls_axis(result.calls),
+        xaxis=_calls_axis(calls[-1]),
         **scale.layout(result._objective_name, "best found"),
     )
 

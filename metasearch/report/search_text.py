@@ -17,8 +17,7 @@ _SELECTED_BY = "This score chose the subset, so it flatters it: expect less on n
 def search_result(selection: Selection) -> None:
     result, frequencies = selection.result, selection.frequencies
     screen, size = Screen(), len(result.features)
-    beaten = result.by_size[size].features != result.features
-    marks = {size: f"the chosen one has {spell_score(result.score)}" if beaten else "best"}
+    marks = {size: "best"}
     if result.parsimonious and len(result.parsimonious.features) < size:
         marks[len(result.parsimonious.features)] = f"smallest within {result._margin_name}"
     smaller = [other for other in result.by_size if other <= size + 2]
@@ -49,7 +48,7 @@ def search_result(selection: Selection) -> None:
     )
     screen.say(
         f"Search score: {spell_score(result.score)} ({result._objective_name}), after "
-        f"{result.calls:,} calls and {spell_seconds(result.seconds)}; stop reason: "
+        f"{result._all_calls:,} calls and {spell_seconds(result.seconds)}; stop reason: "
         f"{result.stop_reason}."
     )
     if explanation := sentences.two_scores(result):

@@ -58,6 +58,7 @@ def search(
     `searcher` is a searcher, its name or a preset's, a `Config`, or the path of a saved config.
     `start` is a mask, a list of features, an earlier result, or a searcher to run first.
     `front` is True, or a number of further calls, to search every smaller size and cost as well.
+    The answer is then the best of all calls.
     `top` lists so many of the best subsets seen, with weights and each feature's `inclusion`.
     The search also ends after `timeout` seconds, or when `callback` returns True. That is called
     after each call, with the `calls`, `seconds`, and best `features` and `score` so far. Ctrl-C
@@ -143,7 +144,7 @@ def _result(
         notes = [*notes, "The timeout ended the tracing of the front."]
     if reason == INTERRUPTED:
         notes = [*notes, "The search was interrupted. This is the best subset so far."]
-    leaders = Leaders.seen_in(history.problem, history.context, top).top() if top else {}
+    leaders = Leaders.seen_in(history.problem, (wider or history).context, top).top() if top else {}
     return dataclasses.replace(result, notes=notes + result.notes, **leaders)
 
 

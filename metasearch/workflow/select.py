@@ -35,6 +35,8 @@ def select(
     first = dataset.features_named(start) or None
     searches = 1 + (dataset.outer_folds or 0) + (stability or 0)
     deadline = deadline_after(timeout)
+    # A stated budget is the total, and whoever names a searcher wants that searcher's answer.
+    tracing = (budget is None and method is None) if front is None else front
 
     def watch() -> Watch:
         """Each search has an equal share of the time that is left."""
@@ -43,14 +45,13 @@ def select(
         return Watch(progress, now + (deadline - now) / (searches + 1))
 
     def again(task: Task) -> validation.Mask:
-        return solve(dataset.problem(task), method, budget, task.seed, first, jobs, watch()).mask
+        problem = dataset.problem(task)
+        return solve(problem, method, budget, task.seed, first, jobs, watch(), tracing).mask
 
     problem, seed = dataset.announced(progress), dataset.task.seed
-    if front is None:  # Whoever sets a budget for slow calls means to pay for no more.
-        front = problem.objective._cheap or (budget is None and not isinstance(method, Config))
     asked = about(dataset, Config(*resolve(problem, method, budget)[:2]))
     try:
-        result = solve(problem, method, budget, seed, first, jobs, watch(), front, top)
+        result = solve(problem, method, budget, seed, first, jobs, watch(), tracing, top)
     except KeyboardInterrupt as error:
         raise interruption(Selection(result_of(error), asked)) from None
     estimate = frequencies = None

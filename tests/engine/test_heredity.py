@@ -41,7 +41,6 @@ def test_many_products_are_counted_without_visiting_them():
     assert space.n_subsets == 35_883_905_263_780  # The labelled graphs on any of 10 vertices.
 
 
-@pytest.mark.filterwarnings("ignore:Tracing the front")
 @pytest.mark.parametrize("name", SEARCHERS)
 @pytest.mark.parametrize("limits", [{}, {"min_features": 3, "max_features": 5}], ids=str)
 def test_every_searcher_obeys_though_a_product_alone_would_win(name, limits):

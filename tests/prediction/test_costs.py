@@ -14,7 +14,6 @@ from metasearch.io.costs import read_costs
 from metasearch.searchers import SEARCHERS
 from metasearch.workflow.options import ProblemOptions
 
-pytestmark = pytest.mark.filterwarnings("ignore:Tracing the front")
 MASKS = np.array(list(product([False, True], repeat=8))[1:])
 
 
@@ -69,6 +68,21 @@ def test_the_front_is_the_true_one(seed, priced):
     assert np.array([(costs @ one.mask, one.score) for one in front]) == pytest.approx(
         np.array(true)
     )
+
+
+def test_the_answer_and_the_best_few_are_those_of_all_calls():
+    couplings, scores = np.random.default_rng(0).normal(size=(30, 30)), []
+
+    def energy(mask):
+        scores.append(mask @ couplings @ mask)
+        return scores[-1]
+
+    found = ms.search(ms.Function(energy, 30), "genetic", budget=40, front=3000, top=10)
+    assert found.score == min(scores) < min(scores[:40]) and found.score == energy(found.mask)
+    assert (found.calls, found.calls + found.front_calls) == (40, len(scores) - 1)
+    assert found.trace[-1] == (np.argmin(scores) + 1, found.score)
+    for few in found.top, found.hall_of_fame:
+        assert [one.score for one in few] == sorted(scores[:-1])[:10]
 
 
 def test_small_sizes_are_searched_though_the_best_subset_is_large():

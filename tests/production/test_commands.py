@@ -50,6 +50,17 @@ def answer(line, stdin=None):
     return json.loads(run(f"{line} --json", stdin=stdin).stdout)
 
 
+def test_a_stated_budget_is_the_total_unless_the_front_adds_to_it():
+    ms.Config(ms.Genetic(), 30).save("config.json")
+    for flags in "--budget 30", "--searcher genetic --budget 30", "--config config.json":
+        found = answer(f"select demo {flags}")
+        assert (found["calls"], found["front_calls"]) == (30, None)
+    longer = answer("select demo --config config.json --front 2000")
+    assert longer["calls"] == 30 and 0 < longer["front_calls"] <= 2000
+    assert longer["score"] == min(one["score"] for one in longer["by_size"]) < found["score"]
+    assert answer("select demo")["front_calls"] > 0
+
+
 def test_the_output_says_what_was_assumed_and_what_the_score_is_not():
     output = run(SELECT).output
     for words in (

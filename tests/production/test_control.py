@@ -79,9 +79,10 @@ def test_ctrl_c_before_any_score_or_along_the_front():
     with pytest.raises(KeyboardInterrupt) as caught:
         ms.search(ms.Function(Recorded(1, ctrl_c), 40))
     assert caught.value.result is None
+    function = Recorded(25, ctrl_c)
     with pytest.raises(KeyboardInterrupt) as caught:
-        ms.search(ms.Function(Recorded(25, ctrl_c), 40), budget=20, front=50)
-    assert caught.value.result.score == ms.search(ms.Function(Recorded(), 40), budget=20).score
+        ms.search(ms.Function(function, 40), budget=20, front=50)
+    assert caught.value.result.score == min(function.scores)
 
 
 class Interrupted(Ridge):
