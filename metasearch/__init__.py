@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from metasearch.storage.studies import load_study
     from metasearch.support.errors import MetasearchError
     from metasearch.tuning.api import tune
+    from metasearch.tuning.check import check
     from metasearch.workflow.exhaustive import exhaustive
     from metasearch.workflow.search import search
 
@@ -63,6 +64,7 @@ __all__ = [
     "SubsetClassifier",
     "SubsetRegressor",
     "Tune",
+    "check",
     "exhaustive",
     "figures",
     "load_model",
@@ -86,6 +88,7 @@ _HOMES = {
     "Study": "records.study",
     "SubsetClassifier": "estimators",
     "SubsetRegressor": "estimators",
+    "check": "tuning.check",
     "exhaustive": "workflow.exhaustive",
     "figures": "report.figures",
     "load_model": "storage.models",

@@ -64,6 +64,18 @@ def wide(seed):
     return X, _response(rng, X, 20, 4, decay=0.92)
 
 
+def spectra(seed, rows=170, channels=100):
+    """Like near-infrared spectra: broad overlapping peaks, scatter, and hardly any noise."""
+    rng = np.random.default_rng(seed)
+    centres, widths = rng.random(24), rng.uniform(0.03, 0.25, 24)
+    peaks = np.exp(-(((np.linspace(0, 1, channels) - centres[:, None]) / widths[:, None]) ** 2))
+    amounts = rng.lognormal(sigma=0.3, size=(rows, 24)) * 0.7 ** np.arange(24)
+    scatter = rng.normal(1, 0.05, size=(rows, 1))
+    X = scatter * (amounts @ peaks) + rng.normal(size=(rows, 1))
+    X += 1e-5 * rng.normal(size=X.shape)
+    return X, scale(amounts[:, 3:9]).sum(axis=1) + 0.1 * rng.normal(size=rows)
+
+
 def classes(seed, columns=60):
     return datasets.make_classification(
         300, columns, n_informative=10, n_redundant=0, flip_y=0.03, random_state=seed

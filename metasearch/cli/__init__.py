@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from metasearch.cli import exhaustive, fit, predict, searchers, select, stored, tune
+from metasearch.cli import check, exhaustive, fit, predict, searchers, select, stored, tune
 from metasearch.cli.running import as_command, refuse_stray_urls
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 for _command in (
     tune.tune,
     select.select,
+    check.check,
     fit.fit,
     predict.predict,
     exhaustive.exhaustive,

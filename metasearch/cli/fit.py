@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Annotated, Any
 
-from metasearch.cli.checks import check_outputs, method_of
 from metasearch.cli.flags import AsJson, ConfigFile, Data, Jobs, Report, SearcherName, Seed, flag
+from metasearch.cli.refusals import check_outputs, method_of
 from metasearch.cli.stopping import even_if_stopped
 from metasearch.support.files import write_text
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions

@@ -11,7 +11,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from metasearch.cli.flags import flags_of
 from metasearch.cli.stopping import Stopper
@@ -22,7 +22,14 @@ from metasearch.support.errors import MetasearchError
 _PASSWORD_IN_URL = re.compile(r"(postgres[\w+]*:/+[^\s:/@]*:)(?!password@)\S*@")
 
 
-def as_command(function: Callable[..., dict | None]) -> Callable[..., None]:
+class Answer(NamedTuple):
+    """The JSON of a command whose exit status is part of its answer."""
+
+    json: dict
+    exit_status: int
+
+
+def as_command(function: Callable[..., Answer | dict | None]) -> Callable[..., None]:
     """A dataclass parameter becomes one flag per field. What the command returns is its JSON."""
     parameters = inspect.signature(function).parameters.values()
     groups: dict[str, Any] = {
@@ -48,7 +55,7 @@ def as_command(function: Callable[..., dict | None]) -> Callable[..., None]:
     return command
 
 
-def _run(work: Callable[[], dict | None], as_json: bool, jobs: int | None) -> None:
+def _run(work: Callable[[], Answer | dict | None], as_json: bool, jobs: int | None) -> None:
     if not sys.warnoptions:  # A model's warnings would repeat for every fit, here and in workers.
         warnings.simplefilter("ignore")
         os.environ["PYTHONWARNINGS"] = "ignore"
@@ -61,8 +68,11 @@ def _run(work: Callable[[], dict | None], as_json: bool, jobs: int | None) -> No
         with Stopper():
             with redirect_stdout(sys.stderr if as_json else sys.stdout):
                 answer = work()
+            content, status = answer if isinstance(answer, Answer) else (answer, 0)
             if as_json:
-                print(json.dumps(answer), flush=True)
+                print(json.dumps(content), flush=True)
+        if status:
+            sys.exit(status)
     except MetasearchError as error:
         _fail(str(error))
     except MemoryError:

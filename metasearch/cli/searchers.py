@@ -3,13 +3,13 @@
 
 def searchers() -> None:
     """List the searchers, their settings and the presets."""
-    from metasearch.report.sentences import setting
     from metasearch.report.terminal import Screen
     from metasearch.searchers import PRESETS, SEARCHERS
+    from metasearch.support.spelling import spell_setting
 
     screen = Screen()
     for name, kind in SEARCHERS.items():
         screen.say(f"{name}: {str(kind.__doc__).splitlines()[0]}", style="bold")
         for field, declared in kind.model_fields.items():
-            screen.say(f"  {field} = {setting(declared.default)}: {declared.description}")
+            screen.say(f"  {field} = {spell_setting(declared.default)}: {declared.description}")
     screen.say("", f"Presets: {', '.join(PRESETS)}")

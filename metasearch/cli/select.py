@@ -3,7 +3,6 @@
 import json
 from typing import TYPE_CHECKING, Annotated, Any
 
-from metasearch.cli.checks import check_outputs, method_of
 from metasearch.cli.flags import (
     AsJson,
     ConfigFile,
@@ -15,6 +14,7 @@ from metasearch.cli.flags import (
     Top,
     flag,
 )
+from metasearch.cli.refusals import check_outputs, method_of
 from metasearch.cli.stopping import even_if_stopped
 from metasearch.support.errors import require_whole
 from metasearch.support.files import write_text

@@ -15,11 +15,18 @@ from metasearch.support.interrupts import SIGNALS, result_of
 
 T = TypeVar("T")
 _SECONDS_TO_STOP, _SECONDS_TO_KEEP = 3, 60
-_STOPPED = b"Stopped. Finished trials and cached scores are kept. Run the same command to resume.\n"
+_STOPPED = "Stopped. Finished trials and cached scores are kept. Run the same command to resume."
 _KEEPING = b"Stopping, and keeping the best so far. Press Ctrl-C again to give that up.\n"
 _SHOW_CURSOR = b"\r\x1b[K\x1b[?25h"
 
 _keeping = threading.Event()
+_last_words = _STOPPED
+
+
+def say_when_stopped(text: str = _STOPPED) -> None:
+    """What is true of the command's work if it is stopped from now on."""
+    global _last_words
+    _last_words = text
 
 
 def even_if_stopped(work: Callable[[], T]) -> T:
@@ -38,6 +45,7 @@ class Stopper:
         self._received = 0
         self._untold = threading.Lock()
         _keeping.clear()
+        say_when_stopped()
         # Python's handlers wait for a long fit to return; a byte on this socket does not.
         listener, self._bell = socket.socketpair()
         self._bell.setblocking(False)
@@ -81,7 +89,7 @@ class Stopper:
 
     def _tell(self) -> None:
         if self._untold.acquire(blocking=False):
-            _say(_STOPPED)
+            _say(f"{_last_words}\n".encode())
 
 
 def _await_another(listener: socket.socket) -> None:

@@ -61,29 +61,36 @@ def export(
     storage: Storage = STORAGE,
     searcher: Annotated[
         str | None,
-        flag("This searcher's best settings; by default the best one's.", metavar="NAME"),
+        flag("This searcher's own best settings, not the config to run.", metavar="NAME"),
     ] = None,
     best_trial: Annotated[
-        bool, flag("For a study of format 1: its best trial, not the default.", "--best-trial")
+        bool, flag("The best searcher's settings, even if the default is better.", "--best-trial")
     ] = False,
 ) -> None:
     """Write a study's config."""
-    from metasearch.report.terminal import written
+    from metasearch.records.answer import was_tried
+    from metasearch.report.terminal import Screen, written
 
     loaded = _loaded(study, storage, out)
     outcome = loaded._finished()
     config = (best_trial and outcome.best_trial) or outcome.config
     if searcher is not None:
         config = _config_of(loaded, searcher, config)
+        if outcome.winners and not was_tried(loaded, searcher):
+            Screen(stderr=True).say(f"Warning: {searcher} had no trial, so these are its defaults.")
     # As it is stored, since a user's own searcher is not defined in this process.
     write_text(out, json.dumps(config, indent=2) + "\n")
     written(out)
 
 
 def _config_of(study: Any, searcher: str, preferred: dict[str, Any]) -> dict[str, Any]:
-    configs = study.outcome.configs | {preferred["searcher"]: preferred}
+    configs = study.outcome.configs
+    if not study.outcome.winners:  # In format 1, the default and the best trial may share a name.
+        configs[preferred["searcher"]] = preferred
     if searcher in configs:
         return configs[searcher]
+    if searcher in study.plan.searchers and study.outcome.winners:
+        raise MetasearchError(f"{searcher} failed with all the settings that were tried.")
     if searcher in study.plan.searchers:
         raise MetasearchError(
             f"This study is of format 1, which confirmed no winner for {searcher}. Run its tune "

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from metasearch.cli.flags import STORAGE, AsJson, Jobs, Seed, Storage, flag
+from metasearch.cli.stopping import say_when_stopped
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import check_destination
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
@@ -14,16 +15,25 @@ from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOpti
 if TYPE_CHECKING:
     from metasearch.records.study import Study
 
+_NOTHING_STORED = (
+    "Stopped before the trials began, so no study or trial was stored. Run the same command to "
+    "start again."
+)
+
 
 def tune(
     problem: ProblemOptions,
     honesty: HonestyOptions,
     cost: CostOptions,
     data: Annotated[
-        list[str] | None, typer.Argument(help="One or more tables; none runs a demo.")
+        list[str] | None, typer.Argument(help="One or more tables, or the built-in digits or demo.")
     ] = None,
     searchers: Annotated[
-        list[str] | None, flag("By default anneal,genetic,hill-climb.", metavar="A,B")
+        list[str] | None,
+        flag(
+            "Tune and export only these. By default anneal,genetic,hill-climb are tuned.",
+            metavar="A,B",
+        ),
     ] = None,
     fixed: Annotated[
         list[str] | None,
@@ -61,16 +71,20 @@ def tune(
     out: Annotated[
         str | None, flag("The config to write; by default beside the storage.", metavar="FILE")
     ] = None,
+    verbose: Annotated[
+        bool, flag("Print every row, and the intervals behind the answer.", "--verbose")
+    ] = False,
     as_json: AsJson = False,
 ) -> dict[str, Any]:
-    """Find each searcher's best settings on your data, and write the best config."""
-    from metasearch.report.commands import command
+    """Find each searcher's best settings on your data, and write the config to run."""
+    say_when_stopped(_NOTHING_STORED)
+    from metasearch.report.commands import next_steps
     from metasearch.report.study_text import print_study
     from metasearch.report.terminal import showing_progress
     from metasearch.storage.location import Location
     from metasearch.tuning.api import cache_beside
     from metasearch.tuning.tables import tune_tables
-    from metasearch.workflow.demo import DEMO
+    from metasearch.workflow.examples import DEMO, example_named
 
     if not data and problem.target:
         raise MetasearchError("Name the table to tune on: metasearch tune TABLE --target COLUMN.")
@@ -83,8 +97,10 @@ def tune(
         if not data:
             progress.note(
                 "No table was named, so this is a demo on scikit-learn's diabetes data with its 45 "
-                "pairwise products."
+                "pairwise products. To see tuning at work, run: metasearch tune digits"
             )
+        if budget is None and len(tables) == 1 and (example := example_named(tables[0])):
+            budget = example.budget
         finished = tune_tables(
             data or [DEMO],
             held_out or [],
@@ -107,6 +123,7 @@ def tune(
             scheduler=scheduler,
             in_flight=in_flight,
             progress=progress,
+            on_stored=say_when_stopped,
         )
 
     file_name = re.sub(r"[^\w.-]+", "-", finished.name).strip(".-")[:100] + ".json"
@@ -116,22 +133,7 @@ def tune(
     check_destination(out, [location.path or cache])
     finished.config.save(out)
     where = [] if storage == STORAGE else ["--storage", location.shown]
-    others = [winner.searcher for winner in finished._finished().winners[1:]]
-    print_study(
-        finished,
-        out,
-        [
-            *(
-                command(
-                    "export", finished.name, *where, "--searcher", name, "--out", f"{name}.json"
-                )
-                for name in others
-            ),
-            command("select", *finished.plan.usage.words or [], "--config", out),
-            command("dashboard", *where),
-            command("report", finished.name, *where, "--out", "report.html"),
-        ],
-    )
+    print_study(finished, out, next_steps(finished, out, where), verbose)
     return _as_json(finished, out)
 
 
@@ -147,7 +149,6 @@ def _assignments(name: str, shape: str, given: list[str] | None) -> dict[str, st
 
 
 def _exported(study: "Study") -> dict[str, Any]:
-    """All that a study of format 1 has in place of winners."""
     config = study._finished().config
     named = {key: config[key] for key in ("searcher", "parameters")}
     return named | {"median": study.comparison[0].median}
@@ -169,8 +170,10 @@ def _as_json(study: "Study", path: str) -> dict[str, Any]:
     return {
         "study": study.name,
         "config": path,
+        "recommended": _exported(study),
         "baseline": study.baseline.model_dump(),
         **answer,
+        # A study of format 1 has no winners.
         "searchers": [winner.model_dump() for winner in outcome.winners] or [_exported(study)],
         "problems": problems,
         "held_out": outcome.estimate and outcome.estimate.model_dump(),

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from metasearch.data.limits import MANY_LEVELS, MAX_CELLS, MAX_COLUMNS, MAX_LEVEL_CELLS, MAX_LEVELS
 from metasearch.support.errors import MetasearchError
+from metasearch.support.spelling import counted
 from metasearch.support.warning_filters import filters_kept, silenced
 
 Floats = NDArray[np.float64]
@@ -76,7 +77,7 @@ def as_vector(values: Any, n_rows: int, what: str, numeric: bool = False) -> NDA
     vector = vector.ravel()
     if (gaps := np.flatnonzero(pd.isna(vector))).size:
         raise MetasearchError(
-            f"{what} is missing (NaN) in {gaps.size} rows, first at position {gaps[0]}. "
+            f"{what} is missing (NaN) in {counted(gaps.size, 'row')}, first at position {gaps[0]}. "
             "Remove those rows."
         )
     if numeric:

@@ -46,3 +46,5 @@ class Context:
         self.patience = patience_for(self.space)
         self.archive = Archive(problem)
         self.populations = Populations(self.space)
+        #: What the searcher raised, if that ended the run and not the program.
+        self.error: str | None = None

@@ -18,6 +18,7 @@ from metasearch.io.source import Source, check_size
 from metasearch.io.text_column import TextColumn
 from metasearch.io.totals import leave_out_totals
 from metasearch.support.errors import MetasearchError
+from metasearch.support.spelling import counted
 
 
 @dataclass
@@ -129,7 +130,8 @@ def _read(
         notes.append(f"Features without a name in the header: {listed(nameless)} (--drop).")
     if not features:
         raise MetasearchError(" ".join([f"The table has no features beside {target!r}.", *notes]))
-    notes.insert(0, f"Read {rows.sum():,} rows and {len(names):,} columns ({source.description}).")
+    size = f"{counted(rows.sum(), 'row')} and {counted(len(names), 'column')}"
+    notes.insert(0, f"Read {size} ({source.description}).")
     frame = pd.DataFrame(columns, copy=False)
     spellings = {name: judge.spelling(name) for name in features}
     return Table(frame, target, features, notes, names, source, judge.marks, spellings)

@@ -12,14 +12,17 @@ from metasearch.records.selection import Estimate
 
 @dataclass(frozen=True)
 class Point:
-    """A subset, and the loss to expect on new rows from its recipe at its size or cost."""
+    """A subset, and how its recipe did at its size or cost on the folds' held-out rows."""
 
     size: int
     #: Without costs, each feature costs 1.
     cost: float
     features: list[str]
+    #: What the size is chosen by. For the default model it is smoothed, and so not an estimate.
     loss: float
     recipe: str
+    #: The plain loss under the metric of the held-out estimate.
+    held_out_loss: float | None = None
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,6 @@ class Fit:
     #: Cheapest first, each with less loss than the one before.
     front: list[Point]
     loss_name: str
-    reference_loss: float
     has_costs: bool
     folds: int
     config: Config

@@ -24,7 +24,7 @@ class Estimate(Record):
     metric: str
     selected: float | None
     all_features: float | None
-    #: None for a single split.
+    #: None for a single split of a search, which knows only its score.
     standard_error: float | None = None
     #: The model behind `all_features`. Early studies did not store it.
     comparator: str | None = None

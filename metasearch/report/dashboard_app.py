@@ -8,8 +8,8 @@ from typing import Any
 
 from optuna_dashboard import wsgi
 
-from metasearch.report.dashboard import RUNNING, publish
-from metasearch.storage.dashboard import read_note
+from metasearch.records.study import Study
+from metasearch.report.dashboard import publish_note, repair
 from metasearch.storage.database import Database
 from metasearch.storage.studies import StoredStudy, names
 from metasearch.support.errors import MetasearchError
@@ -26,35 +26,40 @@ class DashboardApp:
     def __call__(self, request: dict[str, Any], respond: Callable) -> Iterable[bytes]:
         route = _ROUTE.fullmatch(request["PATH_INFO"])
         action = route and (route[2] or request["REQUEST_METHOD"])
-        if not route or action == "GET" or not (stored := self._ours(int(route[1]))):
+        if not route or not (found := self._ours(int(route[1]))):
             return self._app(request, respond)
+        stored, study = found
         if action == "param_importances":
             respond("200 OK", [("Content-Type", "application/json")])
-            return [json.dumps({"param_importances": [_importances(stored)]}).encode()]
-        if action == "rename":
-            with suppress(MetasearchError):  # Then the rename fails too, and says so.
+            return [json.dumps({"param_importances": [_importances(study)]}).encode()]
+        with suppress(MetasearchError):  # A storage that cannot be written can still be read.
+            if action == "GET":
+                repair(stored, study)
+            elif action == "rename":
                 stored.mend()
+        if action == "GET":
+            return self._app(request, respond)
         before = set(names(self._database))
         answer = list(self._app(request, respond))
-        if action == "note":
-            self._bring_up_to_date(stored)
+        if action == "note":  # The editor may have been opened before the latest verdict.
+            publish_note(stored, study)
         else:
             self._app = _application(self._database)  # It caches by id, which may come again.
             for name in set(names(self._database)) - before:
-                _republish(StoredStudy(self._database, name))
+                if found := self._named(name):
+                    repair(*found)
         return answer
 
-    def _ours(self, study_id: int) -> StoredStudy | None:
-        with suppress(KeyError, MetasearchError):
-            name = self._database.storage.get_study_name_from_id(study_id)
-            if (stored := StoredStudy(self._database, name)).load():
-                return stored
+    def _ours(self, study_id: int) -> tuple[StoredStudy, Study] | None:
+        with suppress(KeyError):
+            return self._named(self._database.storage.get_study_name_from_id(study_id))
         return None
 
-    def _bring_up_to_date(self, stored: StoredStudy) -> None:
-        """A note that was opened during a run and saved after it has overwritten the verdict."""
-        if RUNNING in read_note(stored) and (study := stored.load()) and study._settled:
-            publish(stored, study)
+    def _named(self, name: str) -> tuple[StoredStudy, Study] | None:
+        with suppress(MetasearchError):
+            if study := (stored := StoredStudy(self._database, name)).load():
+                return stored, study
+        return None
 
 
 def _application(database: Database) -> Callable[..., Iterable[bytes]]:
@@ -72,14 +77,7 @@ def _application(database: Database) -> Callable[..., Iterable[bytes]]:
     return answer
 
 
-def _importances(stored: StoredStudy) -> list[dict[str, Any]]:
-    """From the ablation. Optuna's own pool the searchers, and mostly show the seeds' noise."""
-    study = stored.load()
-    shares = study.outcome.importances if study and study.outcome else {}
+def _importances(study: Study) -> list[dict[str, Any]]:
+    """From the ablations. Optuna's own pool the searchers, and mostly show the seeds' noise."""
+    shares = study.outcome.importances if study.outcome else {}
     return [{"name": name, "importance": s, "distribution": ""} for name, s in shares.items()]
-
-
-def _republish(stored: StoredStudy) -> None:
-    if study := stored.load():
-        stored.mend()
-        publish(stored, study)

@@ -25,6 +25,8 @@ DARK = {
     "#8c564b": "#c4937f",
     "#c1272d": "#ef5b60",
 }
+#: And what the dashboard, which tells a figure nothing of its theme, gets in their place.
+_ON_ANY_BACKGROUND = {"white": "rgba(0,0,0,0)", INK: "#7b838e", _GRID: "rgba(128,128,128,0.2)"}
 _MOST_DECADES = 4
 _LONGEST_AXIS_NAME = 16
 _ENTITIES = str.maketrans({"$": "&#36;", "%": "&#37;"})
@@ -60,6 +62,15 @@ def figure(title: str, subtitle: str, data: list[Spec], height: int = 460, **lay
         "showlegend": False,
     }
     return {"data": data, "layout": base | layout}
+
+
+def for_either_theme(part: Any, key: str = "") -> Any:
+    """A figure, or a part of one, in colours that show on white and on black."""
+    if isinstance(part, dict):
+        return {key: for_either_theme(inner, key) for key, inner in part.items()}
+    if isinstance(part, list):
+        return [for_either_theme(inner, key) for inner in part]
+    return _ON_ANY_BACKGROUND.get(part, part) if key.endswith("color") else part
 
 
 class ScoreScale:

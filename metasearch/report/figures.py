@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from metasearch.engine.result import Result
+from metasearch.records import answer
 from metasearch.records.study import Study
 from metasearch.report import features, scores, sentences, settings
 from metasearch.report.drawing import Spec, present
@@ -58,20 +59,20 @@ def of_problem(study: Study, problem: int) -> dict[str, Spec]:
             found.by_size,
             [(goal, found.baseline)],
             reference.objective,
-            f"The best that the tuned runs saw at each size; "
+            f"The best that the exported config's runs saw at each size; "
             f"{sentences.better(reference)} is better.",
             reference.tie,
         ),
         frequencies=features.frequencies(
             dict(zip(names, found.frequencies, strict=False)),
             starred,
-            f"Among the answers of the tuned runs. {star}",
+            f"Among the answers of the exported config's runs. {star}",
         ),
         population=features.population(
             found.shares,
             names,
             starred,
-            f"One run of “{sentences.row_label(study, found.shares_of or '')}”. {star}",
+            f"One run of “{answer.label(study, found.shares_of or '')}”. {star}",
         ),
     )
 
@@ -81,7 +82,5 @@ def of_settings(study: Study) -> dict[str, Spec]:
         return {}
     return present(
         importances=settings.importances(outcome.importances),
-        ablation=settings.ablation(
-            outcome.ablation, (outcome.best_trial or outcome.config)["searcher"]
-        ),
+        ablation=settings.ablation(outcome.ablations),
     )

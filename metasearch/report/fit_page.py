@@ -2,6 +2,7 @@
 
 from metasearch.models.model import Model
 from metasearch.models.penalised import Line
+from metasearch.models.scores import as_loss, loss_name
 from metasearch.records.fitting import Fit
 from metasearch.records.selection import About
 from metasearch.report import fit_sentences
@@ -9,17 +10,20 @@ from metasearch.report.drawing import present
 from metasearch.report.front_figure import front
 from metasearch.report.page import render
 
-_ROWS_OF_THE_FRONT = 40
-
 
 def fit_page(found: Fit, about: About, path: str) -> str:
+    estimate, chosen = found.estimate, found.chosen
+    # A loss from other rows than the front's cannot be set beside it.
+    reference = estimate.all_features if estimate.chose_the_size else None
     figure = front(
-        [(one.cost, one.loss, one.features) for one in found.front],
-        (found.chosen.cost, found.chosen.loss),
+        [(one.cost, one.held_out_loss, one.features) for one in found.front],
+        (chosen.cost, chosen.held_out_loss),
         by_cost=found.has_costs,
-        measure=found.loss_name.capitalize(),
+        title="Loss",
+        measure=f"Held-out {loss_name(estimate.metric)}",
         subtitle=fit_sentences.front_caption(found),
-        reference=found.reference_loss,
+        reference=None if reference is None else as_loss(estimate.metric, reference),
+        standard_error=estimate.standard_error if estimate.chose_the_size else None,
     )
     return render(
         "fit.html",
@@ -29,7 +33,7 @@ def fit_page(found: Fit, about: About, path: str) -> str:
         path=path,
         fit_sentences=fit_sentences,
         figures=present(front=figure),
-        front=fit_sentences.front_table(found, _ROWS_OF_THE_FRONT),
+        front=fit_sentences.front_table(found, len(found.front)),
         coefficients=_coefficients(found.model),
     )
 
@@ -44,7 +48,9 @@ def _coefficients(model: Model) -> fit_sentences.Table | None:
         ]
     elif model.classes is None:
         outputs = [model.target]
+    elif len(line.intercept) == 1:
+        outputs = [f"log odds of {model.classes[-1]}"]
     else:
-        outputs = [f"log odds of {label}" for label in model.classes[-len(line.intercept) :]]
+        outputs = [f"softmax score of {label}" for label in model.classes]
     values = zip(names, [line.intercept, *line.coef], strict=True)
     return ["term", *outputs], [[name, *(f"{x:.5g}" for x in row)] for name, row in values]

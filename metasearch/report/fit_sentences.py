@@ -1,13 +1,21 @@
 """A fitted model in the sentences and tables that its terminal output and its page share."""
 
+import csv
+import io
 import shlex
 
-from metasearch.records.fitting import Fit
+from metasearch.models.scores import loss_name
+from metasearch.records.fitting import Fit, Point
 from metasearch.records.selection import About, Estimate
-from metasearch.report.subset_sentences import changes, spell_cost, thinned
-from metasearch.support.spelling import spell_score
+from metasearch.report.commands import as_argument, command
+from metasearch.report.subset_sentences import changes, spell_cost, thinned, verdict
+from metasearch.support.spelling import counted, spell_score
 
 Table = tuple[list[str], list[list[str]]]
+HOW_THE_SIZE_IS_CHOSEN = (
+    "The chosen size need not have the lowest loss here: these losses are noisy, and each feature "
+    "has to earn its place."
+)
 
 
 def headline(found: Fit, about: About) -> str:
@@ -17,28 +25,46 @@ def headline(found: Fit, about: About) -> str:
     return f"The model ({about.model}) predicts {target} from {features}{cost}"
 
 
+def estimate_line(estimate: Estimate) -> str:
+    """The one figure to expect on new rows, and how it compares."""
+    score, error = _spell_as_shown(estimate.metric, estimate.selected), estimate.standard_error
+    spread = f" (standard error {spell_score(error)})" if error else ""
+    expected = f"On new rows, expect {_scorer(estimate.metric)} = {score}{spread}."
+    return f"{expected} {verdict(estimate)}".strip()
+
+
 def front_caption(found: Fit) -> str:
-    return f"The {found.loss_name} to expect on new rows, estimated from {found.folds} folds."
+    measure = f"Held-out loss ({loss_name(found.estimate.metric)})"
+    if found.estimate.chose_the_size:
+        return f"{measure}, estimated from {counted(found.folds, 'fold')}."
+    return f"{measure} in the inner folds that chose the size. It is not the estimate for new rows."
 
 
-def front_table(found: Fit, most: int) -> tuple[Table, int]:
+def front_table(found: Fit, most: int, most_names: int | None = None) -> tuple[Table, int]:
     """And the row of the chosen subset."""
     chosen = found.front.index(found.chosen)
     places = thinned(len(found.front), most, chosen)
     shown = [found.front[at] for at in places]
+    steps = changes([one.features for one in shown], most_names)
     rows = [
         [
             *[spell_cost(one.cost)] * found.has_costs,
             str(one.size),
-            spell_score(one.loss),
+            spell_score(one.held_out_loss),
             "chosen" * (one == found.chosen),
             step,
         ]
-        for one, step in zip(shown, changes([one.features for one in shown]), strict=True)
+        for one, step in zip(shown, steps, strict=True)
     ]
-    return ([*["cost"] * found.has_costs, "features", "loss", "", "change"], rows), places.index(
-        chosen
-    )
+    columns = [*(["cost"] if found.has_costs else []), "features", "loss", "", "change"]
+    return (columns, rows), places.index(chosen)
+
+
+def flags_for(point: Point) -> str:
+    """What makes `fit` take exactly these features."""
+    typed = io.StringIO()
+    csv.writer(typed, lineterminator="").writerow(point.features)
+    return shlex.join(["--keep", typed.getvalue(), "--max-features", str(point.size)])
 
 
 def scores_caption(estimate: Estimate) -> str:
@@ -52,15 +78,25 @@ def scores_caption(estimate: Estimate) -> str:
 
 
 def scores_table(estimate: Estimate) -> Table:
-    """scikit-learn negates errors so that higher is better. Here they are shown as errors."""
-    rows = []
-    for name, scores in estimate.scores.items():
-        sign, better = (-1, "lower") if name.startswith("neg_") else (1, "higher")
-        cells = [spell_score(score and sign * score) for score in scores.model_dump().values()]
-        rows.append([name.removeprefix("neg_").replace("_", " "), *cells, better])
+    rows = [
+        [
+            _scorer(name),
+            *(_spell_as_shown(name, score) for score in scores.model_dump().values()),
+            "lower" if name.startswith("neg_") else "higher",
+        ]
+        for name, scores in estimate.scores.items()
+    ]
     return ["", "this model", "regularised, all features", "no features", "better is"], rows
 
 
+def _scorer(name: str) -> str:
+    return name.removeprefix("neg_").replace("_", " ")
+
+
+def _spell_as_shown(name: str, score: float | None) -> str:
+    """scikit-learn negates errors so that higher is better. Here they are shown as errors."""
+    return spell_score(-score if score and name.startswith("neg_") else score)
+
+
 def usage(path: str) -> str:
-    path = f"./{path}" if path.startswith("-") else path
-    return shlex.join(["metasearch", "predict", path, "NEW.csv", "--out", "predictions.csv"])
+    return command("predict", as_argument(path), "NEW.csv", "--out", "predictions.csv")

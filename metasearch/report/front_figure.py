@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 
 from metasearch.report.drawing import BLUE, GREY, ORANGE, Spec, axis, figure, plain
-from metasearch.report.subset_sentences import changes
+from metasearch.report.subset_sentences import NAMES_SHOWN, changes
 
 
 def front(
-    points: Sequence[tuple[float, float, Sequence[str]]],
-    chosen: tuple[float, float],
+    points: Sequence[tuple[float, float | None, Sequence[str]]],
+    chosen: tuple[float, float | None],
     *,
     by_cost: bool,
+    title: str,
     measure: str,
     subtitle: str,
     reference: float | None = None,
+    standard_error: float | None = None,
 ) -> Spec | None:
     """`points` hold a size or cost, its score or loss, and the features."""
     if not points:
@@ -21,10 +23,13 @@ def front(
     x, y, subsets = (list(column) for column in zip(*points, strict=True))
     steps = {"mode": "lines+markers", "line": {"color": BLUE, "shape": "hv"}, "marker": {"size": 7}}
     hover = {
-        "text": [plain(step) for step in changes(subsets)],
+        "text": [plain(step) for step in changes(subsets, NAMES_SHOWN)],
         "hovertemplate": "%{y:.5~g} at %{x:,}<br>%{text}<extra></extra>",
     }
-    star = {"mode": "markers", "marker": {"symbol": "star", "color": ORANGE, "size": 16}}
+    star: Spec = {"mode": "markers", "marker": {"symbol": "star", "color": ORANGE, "size": 16}}
+    if standard_error:
+        star["error_y"] = {"array": [standard_error], "color": ORANGE}
+        subtitle += " The bar is one standard error each way."
     data: list[Spec] = [
         {
             "type": "scatter",
@@ -43,7 +48,7 @@ def front(
         )
     whole_numbers = {"dtick": 1} if not by_cost and x[-1] < 12 else {}
     return figure(
-        f"{'Loss' if reference is not None else 'Score'} against {'cost' if by_cost else 'size'}",
+        f"{title} against {'cost' if by_cost else 'size'}",
         subtitle,
         data,
         xaxis=axis("Cost of the features" if by_cost else "Features in the model", **whole_numbers),

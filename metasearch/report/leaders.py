@@ -57,9 +57,8 @@ def _share(share: float) -> str:
 
 
 def examined(best: Baseline) -> str:
-    return (
-        f"Examined {spell_count(best.nodes)} subsets or branches in {spell_seconds(best.seconds)}."
-    )
+    nodes = "subset or branch" if best.nodes == 1 else "subsets or branches"
+    return f"Examined {spell_count(best.nodes)} {nodes} in {spell_seconds(best.seconds)}."
 
 
 def gap(best: Baseline) -> str:

@@ -5,18 +5,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from metasearch.records import answer
 from metasearch.records.study import Study
-from metasearch.report import (
-    commands,
-    drawing,
-    fitting,
-    sentences,
-    subset_sentences,
-    verdict,
-    winners,
-)
+from metasearch.report import commands, drawing, fitting, sentences, subset_sentences, winners
 from metasearch.report.figures import of_problem, of_settings
-from metasearch.support.spelling import spell_score, spell_seconds
+from metasearch.support.spelling import counted, spell_score, spell_seconds
 
 
 def study_page(study: Study, storage: str = "STORAGE") -> str:
@@ -26,7 +19,7 @@ def study_page(study: Study, storage: str = "STORAGE") -> str:
         name=study.name,
         study=study,
         outcome=study.outcome,
-        verdict=verdict,
+        answer=answer,
         cards=winners.cards(study) if study.outcome else [],
         reuse=commands.reuse(study, storage),
         problem_figures=[of_problem(study, problem) for problem in problems],
@@ -44,6 +37,7 @@ def render(template: str, **values: Any) -> str:
     )
     environment.globals |= {"sentences": sentences, "subset_sentences": subset_sentences}
     environment.filters |= {
+        "counted": counted,
         "score": spell_score,
         "seconds": spell_seconds,
         "narrow": fitting.narrow,

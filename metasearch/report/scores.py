@@ -5,14 +5,9 @@ from itertools import cycle
 from typing import Any
 
 from metasearch.engine.result import Result
-from metasearch.records.study import (
-    DEFAULT,
-    PRESET_ROWS,
-    Best,
-    Curve,
-    Reference,
-    Study,
-)
+from metasearch.records import answer
+from metasearch.records.outcome import AFTER, DEFAULT, PRESET_ROWS, Best, Curve
+from metasearch.records.study import Reference, Study
 from metasearch.report import sentences
 from metasearch.report.drawing import BLUE, GREY, INK, ORANGE, ScoreScale, Spec, axis, figure, plain
 from metasearch.report.fitting import labels
@@ -25,8 +20,10 @@ _LINES = {
     _TEXTBOOK_CLIMB: ("#009e73", 2, "solid"),
     "random": (GREY, 2, "dash"),
 }
+#: Of the first line: the exported config, or the best trial.
+_WIDEST = 4.5
 _LEADING_LINES = (
-    (BLUE, 4.5, "solid"),
+    (BLUE, 3, "solid"),
     ("#56b4e9", 3, "solid"),
     ("#6a3d9a", 3, "solid"),
     (ORANGE, 3, "solid"),
@@ -46,7 +43,8 @@ def convergence(study: Study, problem: int = 0) -> Spec | None:
         curves = {name: trial.curve for name, trial in sentences.notable_trials(study).items()}
         return _compared(curves, reference, reference.baseline, "each trial's runs")
     found = study.outcome.findings[problem]
-    rows = sentences.shown(study, found.comparison)
+    exported, *others = answer.labelled(study, found.comparison)
+    rows = [exported, *(row for row in others if AFTER not in row.name)]  # Or too many lines.
     curves = {row.name: row.curve for row in rows if row.curve}
     return _compared(curves, study.references[problem], found.baseline, "runs on fresh seeds")
 
@@ -60,19 +58,19 @@ def _compared(
     scores = [score for one in drawn.values() for score in (*one.lower, *one.median, *one.upper)]
     scale = ScoreScale(baseline.score, scores, reference.tie)
     bands, lines, leading, others = [], [], cycle(_LEADING_LINES), cycle(_OTHER_LINES)
-    for names, curve in _merged(drawn):
-        leads = names[0].startswith(("tuned", "best "))
+    for place, (names, curve) in enumerate(_merged(drawn)):
+        leads = not place or names[0].startswith(("tuned", "best "))
         colour, width, dash = _LINES.get(names[0]) or next(leading if leads else others)
         shared = {
             "name": " = ".join(labels(names)),
             "legendgroup": plain(names[0]),
             "mode": "lines",
         }
-        if names[0].startswith(sentences.UNTUNED):  # A click in the legend brings it in.
+        if not leads and names[0].startswith(answer.UNTUNED):  # A click in the legend brings it in.
             shared["visible"] = "legendonly"
         if curve.lower != curve.upper:
             bands.append(_band(curve, scale, colour) | shared)
-        line = {"color": colour, "width": width, "dash": dash}
+        line = {"color": colour, "width": width if place else _WIDEST, "dash": dash}
         lines.append(scale.trace(curve.calls, curve.median, "calls") | shared | {"line": line})
     return figure(
         f"Best score against calls: {reference.name}",

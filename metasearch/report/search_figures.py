@@ -47,6 +47,7 @@ def _costs(result: Result) -> Spec | None:
         [(one._price, one.score, one.features) for one in result.front],
         (result.cost, result.score),
         by_cost=True,
+        title="Score",
         measure=f"Score ({'lower' if result._sign > 0 else 'higher'} is better)",
         subtitle=subset_sentences.front_origin(result),
     )

@@ -6,9 +6,9 @@ from metasearch.engine.result import Baseline, Leading, Result, Subset
 from metasearch.records.selection import Estimate, Selection
 from metasearch.report import leaders
 from metasearch.report import subset_sentences as sentences
-from metasearch.report.subset_sentences import estimate_line, listed, title
+from metasearch.report.subset_sentences import NAMES_SHOWN, estimate_line, listed, title
 from metasearch.report.terminal import Screen
-from metasearch.support.spelling import spell_score, spell_seconds
+from metasearch.support.spelling import counted, spell_score, spell_seconds
 
 _SIZES_SHOWN, _LEADERS_SHOWN = 12, 50
 _SELECTED_BY = "This score chose the subset, so it flatters it: expect less on new rows."
@@ -27,7 +27,7 @@ def search_result(selection: Selection) -> None:
     screen.table(("features", "score", ""), rows, left=(2,))
     if result.cost is not None:
         screen.say("", "By cost. Each subset is better than all that cost less.")
-        screen.table(*front_table(result, _SIZES_SHOWN), left=(3,))
+        screen.table(*front_table(result, _SIZES_SHOWN, NAMES_SHOWN), left=(3,))
     if frequencies:
         ranked = sorted(frequencies.items(), key=lambda item: -item[1])
         common = [
@@ -48,7 +48,7 @@ def search_result(selection: Selection) -> None:
     )
     screen.say(
         f"Search score: {spell_score(result.score)} ({result._objective_name}), after "
-        f"{result._all_calls:,} calls and {spell_seconds(result.seconds)}; stop reason: "
+        f"{counted(result._all_calls, 'call')} and {spell_seconds(result.seconds)}; stop reason: "
         f"{result.stop_reason}."
     )
     if explanation := sentences.two_scores(result):
@@ -56,10 +56,12 @@ def search_result(selection: Selection) -> None:
     honesty(screen, selection.estimate, result.notes)
 
 
-def front_table(result: Result, most: int) -> tuple[list[str], list[list[str]]]:
+def front_table(
+    result: Result, most: int, most_names: int | None = None
+) -> tuple[list[str], list[list[str]]]:
     count, costs = len(result.front), result.cost is not None
     shown = [result.front[at] for at in sentences.thinned(count, most, count - 1)]
-    steps = sentences.changes([one.features for one in shown])
+    steps = sentences.changes([one.features for one in shown], most_names)
     rows = [
         [
             *[sentences.spell_cost(one._price)] * costs,

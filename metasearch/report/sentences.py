@@ -1,22 +1,12 @@
-"""A study in sentences and table cells, as plain text for the terminal, the page and the note."""
+"""A study's evidence in sentences and table cells, for the terminal, the page and the note."""
 
 from collections.abc import Sequence
 
-from metasearch.records.study import (
-    TUNED,
-    Best,
-    Change,
-    Gain,
-    Interval,
-    Outcome,
-    Reference,
-    Row,
-    Study,
-    Trial,
-)
-from metasearch.support.spelling import spell_score, spell_seconds
+from metasearch.records import answer
+from metasearch.records.outcome import Best, Change, Gain, Interval, Outcome, Row
+from metasearch.records.study import Reference, Study, Trial
+from metasearch.support.spelling import counted, spell_score, spell_seconds, spell_setting
 
-UNTUNED = "untuned"
 COLUMNS = ("method", "median score", "gap", "runs that hit", "calls needed")
 TRIAL_COLUMNS = ("config", "trial", "median score", "trial value", "runs")
 LEGEND = (
@@ -29,25 +19,12 @@ TRIAL_VALUE = (
 )
 
 
-def shown(study: Study, rows: Sequence[Row]) -> list[Row]:
-    """Rows under the names that a reader sees. The exported config's is not shown twice."""
-    if not study._finished().winners:
-        return list(rows)
-    return [
-        row.model_copy(update={"name": row_label(study, row.name)})
-        for row in rows
-        if row.name != TUNED
-    ]
-
-
-def row_label(study: Study, name: str) -> str:
-    return f"{UNTUNED} {name}" if name in study.plan.searchers else name
-
-
-def cells(rows: Sequence[Row]) -> list[tuple[str, ...]]:
+def cells(study: Study, rows: Sequence[Row]) -> list[tuple[str, ...]]:
+    """Of labelled rows."""
+    exported = answer.label(study, answer.exported_row(study))
     return [
         (
-            row.name,
+            f"{row.name} (exported)" if row.name == exported else row.name,
             spell_score(row.median),
             spell_score(row.gap),
             "-" if row.hit_share is None else f"{row.hit_share:.0%} of {row.runs}",
@@ -60,7 +37,7 @@ def cells(rows: Sequence[Row]) -> list[tuple[str, ...]]:
 def caption(study: Study, problem: int | None = None) -> str:
     """What a comparison table's scores are: the overall one's, or one problem's."""
     found = study._finished().findings
-    budget = f"{study.plan.budget:,} calls a run"
+    budget = f"{counted(study.plan.budget, 'call')} a run"
     if problem is None and sum(not one.held_out for one in found) > 1:
         return (
             f"All tuned problems, {budget}. Scores are gaps: 0 is the baseline, 1 a random subset."
@@ -83,10 +60,10 @@ def comparisons(study: Study) -> list[tuple[str, list[Row]]]:
     """Each problem's caption and rows, after the overall ones if several were tuned on."""
     outcome = study._finished()
     several = sum(not one.held_out for one in outcome.findings) > 1
-    own = [
-        (caption(study, n), shown(study, one.comparison)) for n, one in enumerate(outcome.findings)
-    ]
-    return [(caption(study), shown(study, outcome.comparison))] * several + own
+    tables = [(caption(study, n), one.comparison) for n, one in enumerate(outcome.findings)]
+    if several:
+        tables.insert(0, (caption(study), outcome.comparison))
+    return [(text, answer.labelled(study, rows)) for text, rows in tables]
 
 
 def trial_problem(study: Study) -> Reference:
@@ -97,9 +74,10 @@ def trial_problem(study: Study) -> Reference:
 def notable_trials(study: Study) -> dict[str, Trial]:
     """Each searcher's best trial that ran in full, and then those of known settings."""
     best: dict[str, Trial] = {}
-    for trial in sorted(study.trials, key=lambda trial: (trial.raced_out, trial.value)):
+    finished = [trial for trial in study.trials if not trial.error]
+    for trial in sorted(finished, key=lambda trial: (trial.raced_out, trial.value)):
         best.setdefault(f"best {trial.searcher} trial", trial)
-    return best | {row_label(study, trial.label): trial for trial in study.trials if trial.label}
+    return best | {answer.label(study, trial.label): trial for trial in finished if trial.label}
 
 
 def trial_caption(study: Study) -> str:
@@ -124,7 +102,7 @@ def trial_cells(study: Study) -> list[tuple[str, ...]]:
     ]
 
 
-def gain_line(gain: Gain, rival: str = "the shipped default") -> str:
+def gain_line(gain: Gain, rival: str) -> str:
     parts = []
     if score := gain.score:
         parts.append(f"score {_span(score, '.3g')}" if score.low or score.high else "equal scores")
@@ -132,16 +110,21 @@ def gain_line(gain: Gain, rival: str = "the shipped default") -> str:
     return f"Gain on {rival} (mean and 95% interval, {gain.pairs} pairs): {'; '.join(parts)}."
 
 
+def gains_on_the_default(study: Study) -> list[str]:
+    """Of the best tuned config: on the problems that were tuned on, and on each held-out one."""
+    outcome = study._finished()
+    gains = {"the default": outcome.gain}
+    gains |= {f"the default on {one.problem}": one.gain for one in outcome.findings if one.held_out}
+    lines = [gain_line(gain, rival) for rival, gain in gains.items() if gain]
+    return [f"The best tuned config. {line}" for line in lines]
+
+
 def _span(interval: Interval, style: str) -> str:
     return f"{interval.mean:+{style}} ({interval.low:+{style}} to {interval.high:+{style}})"
 
 
-def setting(value: object) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
-
-
 def change_values(change: Change) -> str:
-    return f"{setting(change.before)} to {setting(change.after)}"
+    return f"{spell_setting(change.before)} to {spell_setting(change.after)}"
 
 
 def change_line(change: Change) -> str:
@@ -152,6 +135,6 @@ def cost_line(outcome: Outcome) -> str:
     cost = outcome.cost
     cut = " A limit cut it short; run it again with a higher one to go on." * outcome.cut_short
     return (
-        f"Tuning cost {cost.trials} trials ({cost.raced_out} raced out), {cost.runs:,} searches, "
-        f"{cost.calls:,} calls and {spell_seconds(cost.seconds)}.{cut}"
+        f"Tuning cost {counted(cost.trials, 'trial')}, {counted(cost.runs, 'search', 'searches')}, "
+        f"{counted(cost.calls, 'call')} and {spell_seconds(cost.seconds)}.{cut}"
     )

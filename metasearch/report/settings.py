@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from metasearch.records.study import Change
+from metasearch.records.outcome import Change
 from metasearch.report import sentences
-from metasearch.report.drawing import BLUE, GREY, INK, ORANGE, Spec, axis, figure, plain
+from metasearch.report.drawing import BLUE, GREY, INK, Spec, axis, figure, plain
 
 
 def importances(shares: Mapping[str, float]) -> Spec | None:
@@ -21,7 +21,7 @@ def importances(shares: Mapping[str, float]) -> Spec | None:
     }
     return figure(
         "Which settings mattered",
-        "Each one's share of the gains in the ablation that stand out from the seeds' noise.",
+        "Each one's share of the gains that stand out from the seeds' noise, over all searchers.",
         [bars],
         height=160 + 24 * len(ranked),
         xaxis=axis("Share of importance", tickformat=".0%"),
@@ -29,11 +29,12 @@ def importances(shares: Mapping[str, float]) -> Spec | None:
     )
 
 
-def ablation(changes: Sequence[Change], searcher: str) -> Spec | None:
+def ablation(by_searcher: Mapping[str, Sequence[Change]]) -> Spec | None:
+    changes = [(searcher, change) for searcher, own in by_searcher.items() for change in own]
     if not changes:
         return None
-    gains = [change.gain for change in changes]
-    colours = [BLUE if gain.low > 0 else ORANGE if gain.high < 0 else GREY for gain in gains]
+    gains = [change.gain for _, change in changes]
+    colours = [BLUE if change.stands_out else GREY for _, change in changes]
     points = {
         "type": "scatter",
         "mode": "markers",
@@ -44,8 +45,8 @@ def ablation(changes: Sequence[Change], searcher: str) -> Spec | None:
         "hovertemplate": "%{y}: %{x:+.3f}<extra></extra>",
     }
     return figure(
-        f"Ablation: what each change brings to the best {searcher}",
-        "Each undone alone. Mean and 95% interval: blue helps, orange hurts, grey is unclear.",
+        "What each tuned setting gains",
+        "Each is put back to its default by itself. Mean and 95% interval; blue stands out.",
         [points],
         height=160 + 38 * len(changes),
         xaxis=axis("Gain in trial value", zeroline=True, zerolinecolor=INK, rangemode="tozero"),
@@ -53,8 +54,9 @@ def ablation(changes: Sequence[Change], searcher: str) -> Spec | None:
             range=[len(changes) - 0.5, -0.5],
             tickvals=list(range(len(changes))),
             ticktext=[
-                f"{plain(change.parameter)}<br>{plain(sentences.change_values(change))}"
-                for change in changes
+                f"{plain(f'{searcher}.{change.parameter}')}<br>"
+                + plain(sentences.change_values(change))
+                for searcher, change in changes
             ],
             tickfont={"size": 12},
             ticklabelstandoff=6,

@@ -1,45 +1,87 @@
-"""A study in the terminal."""
+"""A study in the terminal: the answer first, then a little evidence or all of it."""
 
+import textwrap
 from collections.abc import Sequence
 
+from metasearch.data import names
+from metasearch.records import answer
+from metasearch.records.outcome import DEFAULT, tuned_row
 from metasearch.records.study import Study
 from metasearch.report import sentences
 from metasearch.report.search_text import honesty
-from metasearch.report.subset_sentences import listed, title
+from metasearch.report.subset_sentences import estimate_line, listed, title
 from metasearch.report.terminal import Screen
-from metasearch.report.verdict import verdict
 from metasearch.report.winners import cards
 from metasearch.support.spelling import spell_score
 
+#: Of the short comparison, without the optimum's.
+_MOST_ROWS = 7
+_WIDTH_OF_A_LOG = 100
 
-def print_study(finished: Study, config_path: str, commands: Sequence[str]) -> None:
-    screen, outcome = Screen(), finished._finished()
-    for card in cards(finished):
-        screen.say("", card.title, style="bold")
+
+def print_study(study: Study, config_path: str, commands: Sequence[str], verbose: bool) -> None:
+    screen, outcome = Screen(), study._finished()
+    verdict, *others = answer.sentences(study)
+    screen.say(verdict, style="bold")
+    screen.say(*others, "")
+    if verbose:
+        _print_all_evidence(screen, study)
+    else:
+        _print_settings(screen, study)
+        _print_short_comparison(screen, study)
+    screen.say("", f"{sentences.cost_line(outcome)} Wrote {config_path}. Next:")
+    screen.say(*(f"  {command}" for command in commands))
+
+
+def _print_settings(screen: Screen, study: Study) -> None:
+    if not (shown := [card for card in cards(study) if card.cells]):
+        return
+    for card in shown:
+        settings = " ".join(f"{name}={value}" for name, value, *_ in card.cells)
+        lines = textwrap.wrap(
+            f"Best {card.searcher}: {settings}",
+            screen.console.width if screen.console.is_terminal else _WIDTH_OF_A_LOG,
+            subsequent_indent="  ",
+            break_on_hyphens=False,
+        )
+        screen.say(*lines, *([f"  {card.what_matters}"] if card.what_matters else []))
+    screen.say()
+
+
+def _print_short_comparison(screen: Screen, study: Study) -> None:
+    """The rows that the answer speaks of. Of several problems, only the overall table."""
+    outcome = study._finished()
+    caption, (*rows, optimum) = sentences.comparisons(study)[0]
+    searchers = [winner.searcher for winner in outcome.winners]
+    wanted = [answer.exported_row(study), DEFAULT, *(row.name for row in answer.rivals(study))]
+    wanted += [*map(tuned_row, searchers), *answer.in_reading_order(searchers)]
+    labels = list(dict.fromkeys(answer.label(study, name) for name in wanted))[:_MOST_ROWS]
+    short = [row for row in rows if row.name in labels and row.runs]
+    screen.say(f"{caption} More with --verbose.")
+    screen.table(sentences.COLUMNS, sentences.cells(study, [*short, optimum]))
+    if len(outcome.findings) == 1:
+        best = study.baseline
+        screen.say(f"{title(best.proven)}: {names.listed(best.features) or 'no features'}.")
+    if outcome.estimate:
+        screen.say(estimate_line(outcome.estimate), style="bold")
+    else:
+        screen.say("These are search scores. For what to expect on new rows, add --test-size 0.2.")
+    for note in outcome.notes:
+        screen.say(f"Warning: {note}", style="yellow")
+
+
+def _print_all_evidence(screen: Screen, study: Study) -> None:
+    outcome = study._finished()
+    for card in cards(study):
+        screen.say(card.title, style="bold")
         if card.cells:
             screen.table(card.columns, card.cells, left=(0, 3))
-        screen.say(*card.lines)
-    for index, found in enumerate(outcome.findings):
-        screen.say("", sentences.caption(finished, index))
-        screen.table(
-            sentences.COLUMNS, sentences.cells(sentences.shown(finished, found.comparison))
-        )
-        if found.held_out and found.gain:
-            screen.say(sentences.gain_line(found.gain))
-    if sum(not found.held_out for found in outcome.findings) > 1:
-        screen.say("", sentences.caption(finished))
-        rows = sentences.shown(finished, outcome.comparison)
-        screen.table(sentences.COLUMNS, sentences.cells(rows))
-    screen.say()
-    screen.say(verdict(finished), style="bold")
-    if outcome.gain:
-        screen.say(sentences.gain_line(outcome.gain))
-    if helped := [change for change in outcome.ablation if change.gain.low > 0]:
-        screen.say(
-            "What helps it most, in trial value:",
-            *(f"  {sentences.change_line(c)}" for c in helped),
-        )
-    screen.say()
+        screen.say(*filter(None, [card.what_matters, *card.evidence]), "")
+    for caption, rows in sentences.comparisons(study):
+        screen.say(caption)
+        screen.table(sentences.COLUMNS, sentences.cells(study, rows))
+        screen.say()
+    screen.say(sentences.LEGEND, *sentences.gains_on_the_default(study), sentences.TRIAL_VALUE, "")
     for found in outcome.findings:
         best = found.baseline
         where = f" for {found.problem}" if len(outcome.findings) > 1 else ""
@@ -48,9 +90,3 @@ def print_study(finished: Study, config_path: str, commands: Sequence[str]) -> N
             f"{listed(best.features)}"
         )
     honesty(screen, outcome.estimate, outcome.notes)
-    screen.say(
-        "",
-        sentences.cost_line(outcome),
-        f"Config: {config_path} ({outcome.config['searcher']})",
-    )
-    screen.say("", "Next:", *(f"  {command}" for command in commands))

@@ -6,7 +6,10 @@ from metasearch.data import names
 from metasearch.engine.result import Result, Subset
 from metasearch.models.scores import as_loss
 from metasearch.records.selection import REGULARISED, About, Estimate
-from metasearch.support.spelling import spell_score
+from metasearch.support.spelling import counted, spell_score
+
+#: Of the features that one step adds or drops, where there is little room.
+NAMES_SHOWN = 5
 
 
 def estimate_line(estimate: Estimate) -> str:
@@ -30,17 +33,29 @@ def verdict(estimate: Estimate) -> str:
         return ""
     rivals = {REGULARISED: own.regularised, estimate.comparator: estimate.all_features}
     best = max(((score, name) for name, score in rivals.items() if score is not None), default=None)
-    said = []
-    if best and own.selected < best[0]:
-        loss, least = as_loss(metric, own.selected), as_loss(metric, best[0])
-        more = f", with {loss / least - 1:.1%} more loss" if 0 < least * 1.0005 < loss else ""
-        degree = "slightly worse" if loss < 1.02 * least else "worse"
-        said.append(f"The subset is {degree} than {best[1]} on all features{more}.")
-    elif best:
-        said.append(f"The subset does as well as {best[1]} on all features, or better.")
-    if own.constant is not None and own.selected <= own.constant + (estimate.standard_error or 0):
+    said, error = [], estimate.standard_error or 0
+    if best:
+        said.append(_beside_all_features(metric, own.selected, *best, error))
+    if own.constant is not None and own.selected < own.constant:
+        said.append("It is worse than a guess without features.")
+    elif own.constant is not None and own.selected <= own.constant + error:
         said.append("It does not clearly beat a guess without features.")
     return " ".join(said)
+
+
+def _beside_all_features(
+    metric: str, own: float, other: float, name: str | None, error: float
+) -> str:
+    loss, their_loss = as_loss(metric, own), as_loss(metric, other)
+    if abs(loss - their_loss) <= 0.0005 * abs(their_loss):
+        return f"The subset does as well as {name} on all features."
+    way, change = ("better", "less") if own > other else ("worse", "more")
+    amount = f"by {spell_score(abs(own - other))}"
+    if min(loss, their_loss) >= 0 and their_loss > 0:
+        amount = f"with {abs(loss / their_loss - 1):.1%} {change} loss"
+    degree = "slightly " if abs(loss - their_loss) < 0.02 * abs(their_loss) else ""
+    noise = "; that is within one standard error" if abs(own - other) < error else ""
+    return f"The subset is {degree}{way} than {name} on all features, {amount}{noise}."
 
 
 def facts(about: About) -> list[tuple[str, str]]:
@@ -66,8 +81,8 @@ def two_scores(result: Result) -> str:
     penalised = result.score + result._sign * result._penalty * size
     return (
         f"The score {spell_score(result.score)} is without the penalty. With {result._penalty:g} "
-        f"for each of {size} features it is {spell_score(penalised)}, which is what the search "
-        "compared and what its progress shows."
+        f"for each of {counted(size, 'feature')} it is {spell_score(penalised)}, which is "
+        "what the search compared and what its progress shows."
     )
 
 
@@ -76,20 +91,22 @@ def front_origin(result: Result) -> str:
         return "The best that this search passed. A search of each (--front) may do better."
     if result.stop_reason == "exhausted":
         return "Every subset was scored."
-    return f"The best of the search and of {result.front_calls:,} further calls along the front."
+    further = counted(result.front_calls, "further call")
+    return f"The best of the search and of {further} along the front."
 
 
 def spell_cost(cost: float) -> str:
     return f"{cost:,.10g}"
 
 
-def changes(subsets: Sequence[Sequence[str]]) -> list[str]:
-    """Each subset as what it adds to the one before, and takes from it."""
+def changes(subsets: Sequence[Sequence[str]], most: int | None = None) -> list[str]:
+    """Each subset as what it adds to the one before and takes from it, `most` names of each."""
     steps = []
     for before, now in zip([[], *subsets], subsets, strict=False):
         parts = ("+", before, now), ("\N{MINUS SIGN}", now, before)
         moved = [(sign, [f for f in new if f not in old]) for sign, old, new in parts]
-        steps.append("  ".join(f"{sign} {names.listed(own, 5)}" for sign, own in moved if own))
+        spelled = (f"{sign} {names.listed(own, most or len(own))}" for sign, own in moved if own)
+        steps.append("  ".join(spelled))
     return steps
 
 

@@ -1,58 +1,65 @@
 """Each searcher's best settings, as text for the terminal, the page and the note."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
+from metasearch.records import answer
+from metasearch.records.outcome import Winner
 from metasearch.records.settings import Span
-from metasearch.records.study import Study, Winner
+from metasearch.records.study import Study
 from metasearch.report import sentences
-from metasearch.report.sentences import setting
-from metasearch.report.verdict import tuning_effect
-from metasearch.support.spelling import spell_score
+from metasearch.support.spelling import spell_setting
 
 
 class Card(NamedTuple):
+    searcher: str
     title: str
-    lines: list[str]
     columns: tuple[str, ...]
-    cells: Sequence[Sequence[str]]
+    #: A row for each setting: its name, and then its best value.
+    cells: list[tuple[str, ...]]
+    #: Which settings stand out in the ablation; empty if there was none.
+    what_matters: str
+    #: The intervals behind the gain and behind those settings.
+    evidence: list[str]
 
 
 def cards(study: Study) -> list[Card]:
-    """The exported searcher's first."""
+    """Of the searchers that had a trial, the best first."""
     outcome = study._finished()
     if outcome.winners:
-        return [_card(study, winner) for winner in outcome.winners]
-    cells = [(name, setting(value)) for name, value in outcome.config["parameters"].items()]
-    return [Card(f"Exported: {outcome.config['searcher']}", [], ("setting", "value"), cells)]
+        return [_card(study, w) for w in outcome.winners if answer.was_tried(study, w.searcher)]
+    searcher, settings = outcome.config["searcher"], outcome.config["parameters"]
+    cells: list[tuple[str, ...]] = [(name, spell_setting(one)) for name, one in settings.items()]
+    return [Card(searcher, f"Exported: {searcher}", ("setting", "value"), cells, "", [])]
 
 
 def _card(study: Study, winner: Winner) -> Card:
     space = study.plan.space(winner.searcher)
-    untuned = winner.parameters == space.defaults
-    lines = [tuning_effect(winner, untuned) if space.spans else "It has no free setting to tune."]
-    if winner.gain and not untuned:
-        lines.append(sentences.gain_line(winner.gain, "its own defaults"))
-    cells = [
-        (name, setting(value), setting(space.defaults[name]), _tried(space.spans.get(name)))
+    changes = study._finished().ablations.get(winner.searcher, [])
+    clear = [change for change in changes if change.stands_out]
+    what_matters = "No single setting's gain stands out from noise." if changes else ""
+    cells: list[tuple[str, ...]] = [
+        (
+            name,
+            spell_setting(value),
+            spell_setting(space.defaults[name]),
+            _tried(space.spans.get(name)),
+        )
         for name, value in winner.parameters.items()
         if name in space.spans or name in space.steered
     ]
-    title = f"Best {winner.searcher}: {_scores(study, winner)}"
-    return Card(title, lines, ("setting", "best", "default", "tried"), cells)
-
-
-def _scores(study: Study, winner: Winner) -> str:
-    medians = f"{spell_score(winner.median)}, untuned {spell_score(winner.untuned_median)}"
-    if len(study._having("tuning")) > 1:
-        return f"median gap {medians}"
-    baseline = study.baseline
-    goal = "proven optimum" if baseline.proven else "best known"
-    return f"median {medians}, {goal} {spell_score(baseline.score)}"
+    evidence = []
+    if winner.gain and winner.parameters != space.defaults:
+        evidence.append(sentences.gain_line(winner.gain, "its own defaults"))
+    if clear:
+        what_matters = f"What matters most: {', '.join(change.parameter for change in clear)}."
+        lines = "; ".join(map(sentences.change_line, clear))
+        evidence.append(f"Trial value gained by each setting that matters: {lines}.")
+    title, columns = f"Best settings of {winner.searcher}", ("setting", "best", "default", "tried")
+    return Card(winner.searcher, title, columns, cells, what_matters, evidence)
 
 
 def _tried(span: Span | None) -> str:
     if span is None:
         return "fixed"
     ends = (int(end) if span.whole else end for end in (span.low, span.high))
-    return ", ".join(map(setting, span.choices)) or " to ".join(map(setting, ends))
+    return ", ".join(map(spell_setting, span.choices)) or " to ".join(map(spell_setting, ends))

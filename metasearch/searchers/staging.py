@@ -18,14 +18,28 @@ def run_searcher(
     seed: int,
     start: Searcher | int | None = None,
     watcher: loop.Watcher | None = None,
+    *,
+    may_fail: bool = False,
 ) -> History:
-    """`start` is a mask, or a searcher to run first."""
+    """`start` is a mask, or a searcher to run first.
+
+    With `may_fail`, an error in a user's searcher only ends the run, and is kept in its context.
+    """
     first, mask = (start, None) if isinstance(start, Searcher) else (None, start)
     # The searchers without chance in them are textbook procedures, which compare exact scores.
     race = searcher.stochastic
+    propose = _until_an_error if may_fail and not searcher._built_in() else _proposals
     return loop.run(
-        problem, lambda run: _proposals(searcher, run, first), limits, seed, mask, watcher, race
+        problem, lambda run: propose(searcher, run, first), limits, seed, mask, watcher, race
     )
+
+
+def _until_an_error(searcher: Searcher, run: Context, first: Searcher | None = None) -> Proposals:
+    """The objective is called by the loop, so its errors never pass through here."""
+    try:
+        yield from _proposals(searcher, run, first)
+    except Exception as error:
+        run.error = f"{type(error).__name__}: {error}"
 
 
 def _proposals(searcher: Searcher, run: Context, first: Searcher | None = None) -> Proposals:

@@ -33,20 +33,19 @@ def show_remarks(
 
 
 def show_note(
-    stored: StoredStudy, blocks: list[str], users_part: Callable[[str, list[str] | None], str]
+    stored: StoredStudy, block: str, with_block: Callable[[str, str, str | None], str]
 ) -> None:
-    """`users_part` takes the note that is there and the blocks that were last written into it."""
+    """`with_block` takes the note that is there, our block, and the one that was last written."""
 
     def write(rows: Rows) -> None:
         study_id = stored.id(rows)
-        pieces = _pieces(rows, study_id)
-        kept = users_part("".join(pieces.values()), stored.records(rows, _WRITTEN).get(_WRITTEN))
-        new = "\n\n".join(filter(None, [*blocks, kept]))
+        pieces, written = _pieces(rows, study_id), stored.records(rows, _WRITTEN).get(_WRITTEN)
+        new = with_block("".join(pieces.values()), block, written and "\n\n".join(written))
         wanted: dict[str, Any] = dict.fromkeys(pieces, "") | {f"{_NOTE_PIECE}0": new}
         if not rows.attributes(STUDY_SYSTEM, study_id, _NOTE_VERSION):
             wanted[_NOTE_VERSION] = 0
         rows.set_attributes(STUDY_SYSTEM, study_id, wanted)
-        stored.write(rows, {_WRITTEN: blocks})
+        stored.write(rows, {_WRITTEN: [block]})
 
     stored.database.transact(write)
 

@@ -7,7 +7,6 @@ from optuna.distributions import (
     CategoricalDistribution,
     FloatDistribution,
     IntDistribution,
-    check_distribution_compatibility,
 )
 
 from metasearch.records.settings import Span
@@ -24,17 +23,22 @@ def distribution(span: Span) -> BaseDistribution:
     return FloatDistribution(span.low, span.high, log=span.log)
 
 
-def parameters(trial: Trial, plan: Plan, taken: Distributions) -> tuple[dict, Distributions]:
-    """Optuna lets a name have one kind of distribution, so a second kind gets the full name."""
+def parameters(trial: Trial, plan: Plan) -> tuple[dict, Distributions]:
+    """Among several searchers, each setting has its searcher's name, or plots would pool them."""
+    space = plan.space(trial.searcher)
+    plain_names = len(plan.spaces) == 1 and "searcher" not in space.spans
     values: dict[str, Any] = {"searcher": trial.searcher}
     ranges: Distributions = {"searcher": CategoricalDistribution(plan.searchers)}
-    for field, span in plan.space(trial.searcher).spans.items():
-        own, name = distribution(span), field
-        try:
-            check_distribution_compatibility((taken | ranges).get(field, own), own)
-        except ValueError:
-            name = f"{trial.searcher}.{field}"
-        values[name], ranges[name] = _plain(trial.parameters[field]), own
+    for field, span in space.spans.items():
+        name = field if plain_names else f"{trial.searcher}.{field}"
+        # A trial of format 1 lacks the newer settings, and may lie outside today's range.
+        value = (space.defaults | trial.parameters)[field]
+        if span.choices:
+            value = span.nearest(value)
+        else:
+            ends = {"low": min(span.low, value), "high": max(span.high, value)}
+            span = span.model_copy(update=ends)
+        values[name], ranges[name] = _plain(value), distribution(span)
     return values, ranges
 
 

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from optuna.distributions import distribution_to_json, json_to_distribution
+from optuna.distributions import distribution_to_json
 from optuna.storages import RDBStorage
 from sqlalchemy import Connection, DateTime, StaticPool, bindparam, text
 
@@ -109,26 +109,21 @@ class Rows:
         )
         return [json.loads(value) for (value,) in self._all(query, study=study, key=key)]
 
-    def distributions(self, study: int) -> Distributions:
-        query = (
-            "SELECT DISTINCT param_name, distribution_json FROM trial_params "
-            "JOIN trials USING (trial_id) WHERE study_id = :study"
-        )
-        return {name: json_to_distribution(one) for name, one in self._all(query, study=study)}
-
-    def add_trial(
-        self, study: int, value: float, values: Mapping, ranges: Distributions, began: datetime
-    ) -> int:
+    def add_trial(self, study: int, value: float | None, began: datetime) -> int:
+        """Without a value, the trial has failed."""
         of_study = "FROM trials WHERE study_id = :study"
         [(number,)] = self._all(f"SELECT COUNT(*) {of_study}", study=study)
         times = {"datetime_start": began, "datetime_complete": datetime.now(UTC)}
         times = {name: time.astimezone(UTC).replace(tzinfo=None) for name, time in times.items()}
-        self._insert("trials", {"number": number, "study_id": study, "state": "COMPLETE"} | times)
+        state = "FAIL" if value is None else "COMPLETE"
+        self._insert("trials", {"number": number, "study_id": study, "state": state} | times)
         [(trial,)] = self._all(f"SELECT MAX(trial_id) {of_study}", study=study)
-        self._insert(
-            "trial_values",
-            {"trial_id": trial, "objective": 0, "value": value, "value_type": "FINITE"},
-        )
+        if value is not None:
+            row = {"trial_id": trial, "objective": 0, "value": value, "value_type": "FINITE"}
+            self._insert("trial_values", row)
+        return trial
+
+    def add_parameters(self, trial: int, values: Mapping, ranges: Distributions) -> None:
         rows = [
             {
                 "trial_id": trial,
@@ -139,4 +134,7 @@ class Rows:
             for name, span in ranges.items()
         ]
         self._insert("trial_params", *rows)
-        return trial
+
+    def delete_parameters(self, trial: int) -> None:
+        query = text("DELETE FROM trial_params WHERE trial_id = :trial")
+        self._connection.execute(query, {"trial": trial})

@@ -12,15 +12,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from metasearch.records.study import FORMAT_VERSION, Outcome, Plan, Reference, Study, Trial
+from metasearch.records.outcome import Outcome
+from metasearch.records.study import FORMAT_VERSION, Plan, Reference, Study, Trial
 from metasearch.storage.database import Database, opened
 from metasearch.storage.location import DEFAULT_STORAGE, Location
-from metasearch.storage.parameters import Distributions, parameters
+from metasearch.storage.parameters import parameters
 from metasearch.storage.schema import METRIC_NAMES, STUDY_SYSTEM, TRIAL_SYSTEM, TRIAL_USER, Rows
 from metasearch.support.errors import MetasearchError, unknown
 
 _KEY, _OUTCOME, _TABLES = "metasearch", "metasearch:outcome", "metasearch:tables"
-_FIRST_NAME, _SPARE = "metasearch:name", "spare:"
+_FIRST_NAME, _NAMES, _SECONDS = "metasearch:name", "metasearch:names", "metasearch:seconds"
+_SPARE = "spare:"
 METRIC = "Gap and calls (lower is better)"
 
 
@@ -29,9 +31,13 @@ def load_study(name: str, storage: str | os.PathLike[str] = DEFAULT_STORAGE) -> 
     with opened(Location.parse(storage)) as database:
         if study := StoredStudy(database, name).load():
             return study
-        if now := renamed(database, name):
-            raise MetasearchError(f"The study {name!r} was renamed to {now!r}. Use that name.")
-        raise unknown("study", name, names(database))
+        refuse_a_former_name(database, name)
+        if known := names(database):
+            raise unknown("study", name, known)
+        raise MetasearchError(
+            f"There is no study {name!r}, nor any other in {database.location.shown}. `tune` "
+            "stores a study once its baseline is measured."
+        )
 
 
 def names(database: Database) -> list[str]:
@@ -40,25 +46,24 @@ def names(database: Database) -> list[str]:
 
 
 def renamed(database: Database, name: str) -> str | None:
-    """What the study that began under this name is called now, if that is another."""
+    """What the study that once had this name is called now, if that is another."""
 
     def find(rows: Rows) -> str | None:
         others = [] if rows.study_id(name) else rows.studies_with(_KEY)
-        same = (
-            n
-            for n in others
-            if name in StoredStudy(database, n).records(rows, _FIRST_NAME).values()
-        )
-        return next(same, None)
+        return next((n for n in others if name in StoredStudy(database, n).known_names(rows)), None)
 
     return database.transact(find)
+
+
+def refuse_a_former_name(database: Database, name: str) -> None:
+    if now := renamed(database, name):
+        raise MetasearchError(f"The study {name!r} was renamed to {now!r}. Use that name.")
 
 
 class StoredStudy:
     def __init__(self, database: Database, name: str) -> None:
         self.name = name
         self.database = database
-        self._distributions: Distributions | None = None
 
     def id(self, rows: Rows) -> int:
         if (study_id := rows.study_id(self.name)) is None:
@@ -81,11 +86,23 @@ class StoredStudy:
         for first in rows.trials_with(study_id, _KEY)[:1]:
             rows.set_attributes(TRIAL_SYSTEM, first, {_SPARE + k: v for k, v in records.items()})
 
+    def known_names(self, rows: Rows) -> list[str]:
+        """Every name under which we have met it, the first one first."""
+        known = self.records(rows, f"{_FIRST_NAME}%")
+        return known.get(_NAMES) or list(known.values())
+
+    def was_renamed(self) -> bool:
+        """Since it was last mended: its records are then only in the spare copy."""
+        return not self.database.transact(
+            lambda rows: rows.attributes(STUDY_SYSTEM, self.id(rows), _KEY)
+        )
+
     def mend(self) -> None:
         """Put every record in both places, as before a first Rename or after any."""
 
         def copy(rows: Rows) -> None:
-            self.write(rows, {_FIRST_NAME: self.name} | self.records(rows))
+            so_far = list(dict.fromkeys([*self.known_names(rows), self.name]))
+            self.write(rows, self.records(rows) | {_FIRST_NAME: so_far[0], _NAMES: so_far})
             rows.set_attributes(STUDY_SYSTEM, self.id(rows), {METRIC_NAMES: [METRIC]})
 
         self.database.transact(copy)
@@ -131,8 +148,25 @@ class StoredStudy:
 
         self.database.transact(insert)
 
-    def revise(self, plan: Plan, references: Sequence[Reference]) -> None:
-        self.database.transact(lambda rows: self.write(rows, _planned(plan, references)))
+    def revise(self, study: Study) -> None:
+        """Store its plan, and bring a study of an earlier format to the present one."""
+
+        def rewrite(rows: Rows) -> None:
+            if self.records(rows, _KEY)[_KEY]["format_version"] < FORMAT_VERSION:
+                ids = rows.trials_with(self.id(rows), _KEY)
+                for trial_id, trial in zip(ids, study.trials, strict=True):
+                    rows.delete_parameters(trial_id)
+                    rows.add_parameters(trial_id, *parameters(trial, study.plan))
+            self.write(rows, _planned(study.plan, study.references))
+
+        self.database.transact(rewrite)
+
+    def seconds(self) -> float:
+        """The time that has been spent on it, as last recorded."""
+        return self.database.transact(lambda rows: self.records(rows, _SECONDS)).get(_SECONDS, 0.0)
+
+    def record_seconds(self, seconds: float) -> None:
+        self.database.transact(lambda rows: self.write(rows, {_SECONDS: seconds}))
 
     def tables(self) -> list[list[float] | None]:
         """For each problem that was enumerated, its scores in the order of `Space.masks`."""
@@ -144,19 +178,15 @@ class StoredStudy:
             "Raced out": trial.raced_out,
             "Runs": len(trial.case_values),
             "Objective calls": trial.calls,
-            "Median score": trial.curve.median[-1],
-        }
+        } | ({"Error": trial.error} if trial.error else {"Median score": trial.curve.median[-1]})
 
         def insert(rows: Rows) -> None:
             study_id = self.id(rows)
             # A connection can drop after its commit, or another process step in while it is down.
             if len(rows.trials_with(study_id, _KEY)) > trial.number:
-                self._distributions = None
                 return
-            taken = self._distributions or rows.distributions(study_id)
-            values, ranges = parameters(trial, plan, taken)
-            self._distributions = ranges | taken
-            trial_id = rows.add_trial(study_id, trial.value, values, ranges, began)
+            trial_id = rows.add_trial(study_id, None if trial.error else trial.value, began)
+            rows.add_parameters(trial_id, *parameters(trial, plan))
             rows.set_attributes(TRIAL_USER, trial_id, shown)
             rows.set_attributes(TRIAL_SYSTEM, trial_id, {_KEY: trial.model_dump()})
             if trial.number == 0:

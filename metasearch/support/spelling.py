@@ -11,6 +11,15 @@ def spell_count(count: int) -> str:
     return f"{10 ** (power % 1):.2f}e{int(power)}"
 
 
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Such as "1 trial" and "1,200 trials"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
+
+
+def spell_setting(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
 def spell_seconds(seconds: float) -> str:
     if seconds == math.inf:
         return "forever"

@@ -1,50 +1,79 @@
-"""Which of the winner's settings brought its gain."""
+"""Which settings brought each searcher's gain."""
 
-from contextlib import suppress
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean, stdev
 
-from pydantic import ValidationError
-
-from metasearch.records.study import Change, Study, tuned_row
+from metasearch.records.outcome import Change, tuned_row
+from metasearch.records.study import Study
 from metasearch.searchers import Searcher
-from metasearch.tuning.cases import Case, CaseResult, case_value
+from metasearch.tuning.cases import case_value
 from metasearch.tuning.runner import Runner
 from metasearch.tuning.sizing import after_trials, seed_slots
-from metasearch.tuning.spaces import searcher_of
+from metasearch.tuning.spaces import if_allowed
 from metasearch.tuning.summary import Table, interval
 
 #: The share of the limits that is spent when this stage ends.
 _SHARE = 0.98
+#: A setting gets more seeds if its gain on the first few is so many standard errors.
+_PROMISING = 0.5
+#: A winner, and the name of one of its settings.
+_Setting = tuple[Searcher, str]
 
 
-def ablate(study: Study, winner: Searcher, table: Table, runner: Runner) -> list[Change]:
-    """Put each changed setting back by itself, and the whole searcher to the shipped default."""
+def ablate(
+    study: Study, winners: Sequence[Searcher], table: Table, runner: Runner
+) -> dict[str, list[Change]]:
+    """By searcher, what its winner loses when one setting is put back, the largest loss first.
+
+    Every setting runs on a few of the comparison's seeds, and the promising ones on all of them.
+    """
     sizes = after_trials(study.plan.economy, len(study.trials))
-    runs = table[tuned_row(winner.name)]
-    default, origin = runner.default(study), study.plan.space(winner.name).defaults
-    variants = {}
-    for field, value in (after := winner.model_dump(mode="json")).items():
-        if value != (before := origin[field]):
-            with suppress(ValidationError):  # A user's searcher may rule out the combination.
-                variants[field] = before, value, searcher_of(winner.name, after | {field: before})
-    if default.name != winner.name:
-        variants["searcher"] = default.name, winner.name, default
-    slots = seed_slots(study._having("tuning"), sizes.ablation_seeds)
-    cases = {
-        (field, problem, index): runner.case(study, variant, problem, "report", index)
-        for problem, index in slots
-        if index in runs[problem]
-        for field, (_, _, variant) in variants.items()
+    variants = {
+        (winner, field): variant
+        for winner in winners
+        for field, variant in _variants(study, winner)
     }
-    ran: dict[Case, CaseResult] = (
-        runner.run("Ablation", list(cases.values()), _SHARE) if cases else {}
-    )
-    changes = []
-    for field, (before, after, _) in variants.items():
-        lost = [
-            case_value(study, case, ran[case]) - case_value(study, case, runs[problem][index])
-            for (changed, problem, index), case in cases.items()
-            if changed == field and case in ran
-        ]
-        if len(lost) > 1:
-            changes.append(Change(parameter=field, before=before, after=after, gain=interval(lost)))
-    return sorted(changes, key=lambda change: -change.gain.mean)
+    lost = _losses(study, variants, sizes.ablation_seeds, table, runner)
+    promising = {key: variants[key] for key, values in lost.items() if _is_promising(values)}
+    lost |= _losses(study, promising, sizes.report_seeds, table, runner)
+    changes: dict[str, list[Change]] = {winner.name: [] for winner in winners}
+    for (winner, field), values in sorted(lost.items(), key=lambda item: -fmean(item[1])):
+        before, after = (
+            one.model_dump(mode="json")[field] for one in (variants[winner, field], winner)
+        )
+        change = Change(parameter=field, before=before, after=after, gain=interval(values))
+        changes[winner.name].append(change)
+    return changes
+
+
+def _losses(
+    study: Study, variants: Mapping[_Setting, Searcher], seeds: int, table: Table, runner: Runner
+) -> dict[_Setting, list[float]]:
+    """Each variant's value less its winner's, seed by seed, if at least two seeds finished."""
+    pairs = [
+        ((winner, field), runner.case(study, variant, problem, "report", index), own)
+        for problem, index in seed_slots(study._having("tuning"), seeds)
+        for (winner, field), variant in variants.items()
+        if (own := table[tuned_row(winner.name)][problem].get(index))
+    ]
+    ran = runner.run("Ablation", [case for _, case, _ in pairs], _SHARE)
+    lost = defaultdict(list)
+    for setting, case, own in pairs:
+        if case in ran:
+            lost[setting].append(case_value(study, case, ran[case]) - case_value(study, case, own))
+    return {setting: values for setting, values in lost.items() if len(values) > 1}
+
+
+def _is_promising(losses: Sequence[float]) -> bool:
+    return fmean(losses) > _PROMISING * stdev(losses) / math.sqrt(len(losses))
+
+
+def _variants(study: Study, winner: Searcher) -> Iterator[tuple[str, Searcher]]:
+    """Each setting that tuning changed, and the winner with that one at its default."""
+    settings, defaults = winner.model_dump(mode="json"), study.plan.space(winner.name).defaults
+    for field, value in settings.items():
+        variant = if_allowed(winner.name, settings | {field: defaults[field]})
+        if value != defaults[field] and variant is not None:
+            yield field, variant

@@ -13,7 +13,8 @@ from metasearch.engine.problem import Problem
 from metasearch.exact import enumeration
 from metasearch.exact.exhaustive import Attempt
 from metasearch.exact.tree import can_bound
-from metasearch.records.study import Best, Plan, Reference
+from metasearch.records.outcome import Best
+from metasearch.records.study import Plan, Reference
 from metasearch.tuning.cases import Case, seed_for
 from metasearch.tuning.request import Entry, Request
 from metasearch.tuning.runner import Runner

@@ -11,7 +11,8 @@ import numpy as np
 
 from metasearch.engine.problem import Problem
 from metasearch.engine.stopping import Limits
-from metasearch.records.study import Curve, Reference, Study
+from metasearch.records.outcome import Curve
+from metasearch.records.study import Reference, Study
 from metasearch.searchers import Searcher
 from metasearch.searchers.staging import run_searcher
 
@@ -20,6 +21,8 @@ GAP_UNIT = 0.003
 #: What reaching the baseline at once is worth, against reaching it with the last call.
 SPEED_WEIGHT = 0.5
 _WORST_GAP = 1e6
+#: Of a run that finds nothing.
+WORST_VALUE = math.asinh(_WORST_GAP) + SPEED_WEIGHT
 _CURVE_POINTS = 48
 _GENERATIONS_STORED = 80
 
@@ -31,6 +34,7 @@ class Case(NamedTuple):
     budget: int
     #: A run stops at this loss, which is a proven optimum.
     good_enough: float = -math.inf
+    #: Whether to send back a GA's populations.
     detailed: bool = False
 
 
@@ -45,6 +49,8 @@ class CaseResult:
     by_size: dict[int, float]
     shares: dict[int, list[int]]
     failed_calls: int = 0
+    #: What a user's searcher raised.
+    error: str | None = None
 
     @property
     def loss(self) -> float:
@@ -65,19 +71,18 @@ class CaseResult:
 def run_case(problems: Sequence[Problem], case: Case, deadline: float) -> CaseResult:
     problem = problems[case.problem]
     limits = Limits(case.budget, case.good_enough, deadline)
-    run = run_searcher(problem, case.searcher, limits, case.seed)
+    run = run_searcher(problem, case.searcher, limits, case.seed, may_fail=True)
     archive = run.context.archive
     subset = problem.space.subset(archive.best_mask()) if archive.by_size else 0
-    by_size, shares = {}, {}
+    by_size, shares = {size: loss for size, (loss, _, _) in archive.by_size.items()}, {}
     if case.detailed:
-        by_size = {size: loss for size, (loss, _, _) in archive.by_size.items()}
         shares = {
             generation: np.rint(100 * row).astype(int).tolist()
             for generation, row in run.context.populations.shares(_GENERATIONS_STORED).items()
         }
-    timed_out = run.stop_reason == "timeout"
+    calls, timed_out = run.context.calls, run.stop_reason == "timeout"
     return CaseResult(
-        run.trace, run.context.calls, subset, timed_out, by_size, shares, run.failed_calls
+        run.trace, calls, subset, timed_out, by_size, shares, run.failed_calls, run.context.error
     )
 
 

@@ -1,4 +1,4 @@
-"""Choosing each searcher's winner, and then the best searcher, on fresh seeds."""
+"""Choosing each searcher's winner on fresh seeds."""
 
 import math
 from collections.abc import Sequence
@@ -15,16 +15,18 @@ from metasearch.tuning.spaces import searcher_of
 from metasearch.tuning.surrogate import ranked
 
 #: The share of the limits that is spent when this stage ends.
-_SHARE = 0.7
+_SHARE = 0.65
 
 
 def confirm(study: Study, runner: Runner) -> list[Searcher]:
     """The winners, best first. The best trial is a lucky one, so the few best meet again.
 
-    Each heat has new seeds and fewer finalists, who are judged by all of their heats.
+    Each heat has new seeds and fewer finalists, who are judged by all of their heats. A searcher
+    without a finished trial has no winner.
     """
     sizes = after_trials(study.plan.economy, len(study.trials))
-    groups = [_finalists(study, space, sizes.finalists) for space in study.plan.spaces]
+    groups = [_finalists(study, space, sizes.finalists, runner) for space in study.plan.spaces]
+    groups = [group for group in groups if group]
     in_trials = {searcher_of(t.searcher, t.parameters): t.value for t in study.trials}
     values: dict[Searcher, list[float]] = {one: [] for group in groups for one in group}
 
@@ -43,11 +45,14 @@ def confirm(study: Study, runner: Runner) -> list[Searcher]:
     return sorted((winner for [winner] in groups), key=standing)
 
 
-def _finalists(study: Study, space: SettingSpace, count: int) -> list[Searcher]:
-    """The searcher's own defaults are always among them, or the nearest that is allowed."""
-    own = ranked(space, study.trials)
-    settings = [*(trial.parameters for trial in own[:count]), space.nearest({})]
-    return list(dict.fromkeys(searcher_of(space.searcher, one) for one in settings))
+def _finalists(study: Study, space: SettingSpace, count: int, runner: Runner) -> list[Searcher]:
+    """The best few trials that have never failed, and the first: the searcher's defaults."""
+    in_order = [
+        (trial.number, searcher_of(space.searcher, trial.parameters))
+        for trial in ranked(space, study.trials)
+    ]
+    sound = [(number, one) for number, one in in_order if not runner.has_failed(study, one)]
+    return list(dict.fromkeys(one for _, one in sound[:count] + sorted(sound)[:1]))
 
 
 def _meet(

@@ -12,13 +12,13 @@ from metasearch.records.settings import SettingSpace
 from metasearch.records.study import Plan, Study
 from metasearch.searchers import kind_named
 from metasearch.storage.database import Database
-from metasearch.storage.studies import StoredStudy, renamed
+from metasearch.storage.studies import StoredStudy, refuse_a_former_name, renamed
 from metasearch.support.errors import MetasearchError
-from metasearch.support.spelling import spell_seconds
+from metasearch.support.spelling import counted, spell_seconds
 from metasearch.tuning import sizing
 from metasearch.tuning.baseline import Probe
 from metasearch.tuning.request import Request
-from metasearch.tuning.steering import steered_spaces
+from metasearch.tuning.steering import DEFAULT_SEARCHERS, steered_spaces
 
 _IN_FLIGHT = 4
 #: Trials are recorded in order, so a cluster needs spare ones while the oldest runs its course.
@@ -30,8 +30,11 @@ def find_study(
 ) -> tuple[StoredStudy, Study | None]:
     """Lock the study's name, and load what can be resumed under it."""
     identity = _identify(request, probes)
-    name = request.study or _default_name(request, identity)
-    stored = StoredStudy(database, request.study or renamed(database, name) or name)
+    if name := request.study:
+        refuse_a_former_name(database, name)
+    else:
+        name = _default_name(request, identity)
+    stored = StoredStudy(database, renamed(database, name) or name)
     database.lock(stored.name)
     if (study := stored.load()) is None:
         return stored, None
@@ -40,8 +43,9 @@ def find_study(
         stored.delete()  # A limit ended it before any trial; its sizes and baseline would bind.
         return stored, None
     request.progress.note(
-        f"Resuming the study {study.name}: {len(study.trials)} of {total_trials(request, study)} "
-        f"trials done, at a budget of {study.plan.budget:,} calls."
+        f"Resuming the study {study.name}: {len(study.trials)} of "
+        f"{counted(total_trials(request, study), 'trial')} done, at a budget of "
+        f"{counted(study.plan.budget, 'call')}."
     )
     return stored, study
 
@@ -49,6 +53,11 @@ def find_study(
 def total_trials(request: Request, study: Study) -> int:
     wanted = request.trials or max(study.plan.trials, len(study.trials))
     return _possible(wanted, study.plan.spaces)
+
+
+def allows_any_searcher(request: Request, plan: Plan) -> bool:
+    """Whether no searchers are named, neither now nor when the study began."""
+    return request.searchers is None and plan.searchers == sorted(DEFAULT_SEARCHERS)
 
 
 def _possible(trials: int, spaces: Sequence[SettingSpace]) -> int:
@@ -172,8 +181,8 @@ def _announce(request: Request, name: str, plan: Plan, probes: Sequence[Probe], 
     seconds = scoring / slots + plan.trials * sizing.SECONDS_PER_TRIAL
     seconds = min(seconds, request.timeout or math.inf)
     request.progress.note(
-        f"Study {name}: {plan.trials} trials at a budget of {plan.budget:,} calls (--trials, "
-        f"--budget). A call takes about {spell_seconds(per_call)}, so expect some {calls:,.0f} "
-        f"calls and {spell_seconds(max(seconds, 1))} on {slots} worker{'s' * (slots > 1)}, plus "
-        "start-up."
+        f"Study {name}: {counted(plan.trials, 'trial')} at a budget of "
+        f"{counted(plan.budget, 'call')} (--trials, --budget). A call takes about "
+        f"{spell_seconds(per_call)}, so expect some {calls:,.0f} calls and "
+        f"{spell_seconds(max(seconds, 1))} on {counted(slots, 'worker')}, plus start-up."
     )

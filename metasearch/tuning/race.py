@@ -7,7 +7,7 @@ from statistics import fmean
 from metasearch.parallel.workers import Workers
 from metasearch.records.study import Study, Trial
 from metasearch.searchers import Searcher
-from metasearch.tuning.cases import Case, CaseResult, case_value, curve_of, run_case
+from metasearch.tuning.cases import WORST_VALUE, Case, CaseResult, case_value, curve_of, run_case
 from metasearch.tuning.runner import Runner
 
 FIRST_ROUND = 2
@@ -38,10 +38,13 @@ def race(
             ran |= yield new
         values = [case_value(study, case, ran[case]) for case in cases[:count]]
         value = fmean(values)
+        if error := next((run.error for run in ran.values() if run.error), None):
+            value = WORST_VALUE
+            break
         if best is None or len(values) == len(cases):
             break
-        behind, error = trailing(values, best.case_values, len(problems))
-        if behind > DOUBT * error + 1e-9:
+        behind, standard_error = trailing(values, best.case_values, len(problems))
+        if behind > DOUBT * standard_error + 1e-9:
             # Unlike a partial mean, this allows for how hard these problems are, and never leads.
             value = best.value + behind
             break
@@ -54,7 +57,8 @@ def race(
         parameters=searcher.model_dump(mode="json"),
         value=value,
         case_values=values,
-        raced_out=len(values) < len(cases),
+        raced_out=len(values) < len(cases) and not error,
+        error=error,
         calls=sum(run.calls for run in ran.values()),
         curve=curve_of(first, study.references[problems[0]].sign, plan.budget),
     )

@@ -6,31 +6,34 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from metasearch.config import Config
-from metasearch.records.study import Outcome, Plan, Reference, Study, Trial
+from metasearch.records.outcome import Outcome
+from metasearch.records.study import Plan, Reference, Study, Trial
 from metasearch.report.dashboard import publish, publish_figures
 from metasearch.storage.studies import StoredStudy
 from metasearch.tuning.request import Assess
+from metasearch.tuning.runner import Spending
 
 _SECONDS_BETWEEN_FIGURES = 10
 
 
 class Recorder:
-    def __init__(self, stored: StoredStudy) -> None:
-        self._stored = stored
+    def __init__(self, stored: StoredStudy, spending: Spending) -> None:
+        self._stored, self._spending = stored, spending
 
-    def begin(
-        self, plan: Plan, references: list[Reference], tables: Sequence[object], calls: int
-    ) -> Study:
-        plan = plan.model_copy(update={"baseline_calls": calls})
+    def begin(self, plan: Plan, references: list[Reference], tables: Sequence[object]) -> Study:
+        plan = plan.model_copy(update={"baseline_calls": self._spending.calls})
         self._stored.create(plan, references, tables)
         return Study(
             name=self._stored.name, plan=plan, references=references, trials=[], outcome=None
         )
 
     def resume(self, study: Study, plan: Plan) -> Study:
-        self._stored.revise(plan, study.references)
+        study = study.model_copy(update={"plan": plan})
+        self._stored.revise(study)
         self._stored.mend()
-        return study.model_copy(update={"plan": plan})
+        concluded = study.outcome.cost.seconds if study.outcome else 0.0
+        self._spending.earlier_seconds = max(self._stored.seconds(), concluded)
+        return study
 
     def extend(self, study: Study, finished: Iterable[tuple[Trial, datetime]]) -> Study:
         """The note stays as it is meanwhile, so that a user can write in it."""
@@ -41,13 +44,18 @@ class Recorder:
                 self._stored.add(trial, study.plan, began)
                 study = study.model_copy(update={"trials": [*study.trials, trial]})
                 if time.monotonic() - drawn > _SECONDS_BETWEEN_FIGURES:
-                    publish_figures(self._stored, study)
+                    self._show_progress(study)
                     drawn = time.monotonic()
         except KeyboardInterrupt:
+            self._stored.record_seconds(self._spending.seconds)
             publish(self._stored, study)
             raise
-        publish_figures(self._stored, study)
+        self._show_progress(study)
         return study
+
+    def _show_progress(self, study: Study) -> None:
+        self._stored.record_seconds(self._spending.seconds)
+        publish_figures(self._stored, study)
 
     def finish(self, study: Study, outcome: Outcome, assess: Assess | None) -> Study:
         """A study that was finished before can still be given a held-out estimate."""

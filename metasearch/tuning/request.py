@@ -9,9 +9,10 @@ from typing import Any
 from metasearch.config import Config
 from metasearch.engine.problem import Problem
 from metasearch.parallel.workers import count_jobs
+from metasearch.records.outcome import Best
 from metasearch.records.selection import Estimate
 from metasearch.records.settings import SettingSpace
-from metasearch.records.study import Best, Role, Usage
+from metasearch.records.study import Role, Usage
 from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.progress import Progress
 from metasearch.tuning.steering import Searchers, steered_spaces
@@ -48,6 +49,8 @@ class Request:
     progress: Progress = field(default_factory=Progress)
     assess: Assess | None = None
     usage: Usage = field(default_factory=Usage)
+    #: Called once the study is in the storage.
+    on_stored: Callable[[], None] = field(default=lambda: None)
     spaces: list[SettingSpace] = field(init=False)
 
     def __post_init__(self) -> None:

@@ -24,6 +24,12 @@ class Spending:
     calls: int = 0
     runs: int = 0
     cut_short: bool = False
+    #: Of the commands that ran the study before this one.
+    earlier_seconds: float = 0.0
+
+    @property
+    def seconds(self) -> float:
+        return self.earlier_seconds + time.time() - self.began
 
     def deadline(self, share: float) -> float:
         return self.began + share * self.timeout
@@ -40,6 +46,9 @@ class Runner:
         self.progress = request.progress
         self.spending = Spending(request.timeout or math.inf, request.max_calls or math.inf)
         self.jobs, self._scheduler = request.jobs, request.scheduler
+        #: The error of each searcher, with its settings, that failed after the trials.
+        self.failures: dict[Searcher, str] = {}
+        self._finished: dict[Case, CaseResult] = {}
         self._workers: Workers | None = None
         self._running = ExitStack()
 
@@ -74,6 +83,11 @@ class Runner:
             target_loss(reference) if reference.baseline.proven else -math.inf,
         )
 
+    def has_failed(self, study: Study, searcher: Searcher) -> bool:
+        """On any problem, at whatever width."""
+        widths = (problem.space.n_bits for problem in self.problems)
+        return any(searcher._rescaled(study.plan.width, one) in self.failures for one in widths)
+
     def can_rank(self, problems: Sequence[int]) -> bool:
         return all(self.problems[index].can_rank for index in problems)
 
@@ -82,9 +96,12 @@ class Runner:
         return default_searcher(self.can_rank(study._having("tuning")))
 
     def run(self, label: str, cases: Sequence[Case], share: float) -> dict[Case, CaseResult]:
-        """The cases in order, while the limits allow. A run that is cut off is left out."""
-        waiting = list(dict.fromkeys(cases))
-        finished: dict[Case, CaseResult] = {}
+        """The cases in order, while the limits allow, and none twice in a study.
+
+        A run that is cut off or fails is left out.
+        """
+        finished = self._finished
+        waiting = [case for case in dict.fromkeys(cases) if case not in finished]
         self.progress.begin(label, len(waiting))
         deadline = self.spending.deadline(share)
         while waiting:
@@ -103,5 +120,8 @@ class Runner:
                 self.progress.advance()
                 if not ran.timed_out:
                     finished[case] = ran
-        self.spending.cut_short |= len(finished) < len(set(cases))
-        return finished
+                if ran.error:
+                    self.failures.setdefault(case.searcher, ran.error)
+        self.spending.cut_short |= not finished.keys() >= set(cases)
+        done = ((case, finished[case]) for case in cases if case in finished)
+        return {case: ran for case, ran in done if not ran.error}

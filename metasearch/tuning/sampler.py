@@ -9,14 +9,13 @@ import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.samplers import TPESampler
-from pydantic import ValidationError
 
 from metasearch.records.settings import SettingSpace
 from metasearch.records.study import Trial
 from metasearch.searchers import Searcher, kind_named
 from metasearch.storage.parameters import distribution
 from metasearch.tuning.cases import seed_for
-from metasearch.tuning.spaces import searcher_of
+from metasearch.tuning.spaces import if_allowed
 from metasearch.tuning.surrogate import Surrogate
 
 #: The models need so many trials. Until then, settings are drawn at random.
@@ -64,11 +63,8 @@ class Sampler:
         """New settings and their label; None once every one has been tried."""
         tried = set(self.tried)
         for settings in self._candidates():
-            try:
-                searcher = searcher_of(self.space.searcher, settings)
-            except ValidationError:  # A user's searcher may rule out some combinations.
-                continue
-            if searcher not in tried:
+            searcher = if_allowed(self.space.searcher, settings)
+            if searcher is not None and searcher not in tried:
                 self.tried.append(searcher)
                 return searcher, self._label(settings)
         return None

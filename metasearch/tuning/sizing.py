@@ -10,8 +10,10 @@ CALLS_PER_BIT = 50
 _LEAST_BUDGET, _MOST_BUDGET = 10, 10_000
 #: The share of its cases that an average trial runs.
 _RACED_SHARE = 0.6
-#: Stochastic rows in every comparison, and settings in an ablation.
-_ROWS, _SETTINGS = 4, 9
+#: Stochastic rows in every comparison and for each searcher, and settings in a searcher's ablation.
+_ROWS, _ROWS_PER_SEARCHER, _SETTINGS = 4, 3, 6
+#: The share of those settings that go on to all the comparison's seeds.
+_PROMISING_SHARE = 0.4
 #: Beyond the calls: to choose and store a trial, and to hand out, set up and sum up a run.
 SECONDS_PER_TRIAL, SECONDS_PER_RUN = 0.01, 0.001
 _LEAST_SEEDS_PER_PROBLEM = 3
@@ -39,13 +41,25 @@ class Sizes(NamedTuple):
             done, left = share, min(left, kept)
         return runs
 
+    @property
+    def rematch_seeds(self) -> int:
+        """On which a tuned config that leads the comparison meets the default again."""
+        return max(self.confirmation_seeds, self.report_seeds)
+
+    @property
+    def ablation_runs(self) -> float:
+        """Of one setting."""
+        further = self.report_seeds - self.ablation_seeds if self.ablation_seeds else 0
+        return self.ablation_seeds + _PROMISING_SHARE * further
+
     def expected_runs(self, trials: int, cases: int, searchers: int) -> float:
         return (
             self.reference_runs * self.reference_length
             + trials * max(2, cases * _RACED_SHARE)
             + searchers * self.confirmation_runs
-            + (_ROWS + 2 * searchers) * self.report_seeds
-            + _SETTINGS * self.ablation_seeds
+            + (_ROWS + _ROWS_PER_SEARCHER * searchers) * self.report_seeds
+            + 2 * self.rematch_seeds
+            + searchers * _SETTINGS * self.ablation_runs
         )
 
 

@@ -42,6 +42,14 @@ def searcher_of(name: str, settings: Mapping[str, Any]) -> Searcher:
     return kind_named(name).model_validate(settings)
 
 
+def if_allowed(name: str, settings: Mapping[str, Any]) -> Searcher | None:
+    """None if a user's searcher rules out this combination, by raising as it is built."""
+    kind = kind_named(name)
+    with suppress(Exception):
+        return kind.model_validate(settings)
+    return None
+
+
 def untuned(plan: Plan, name: str) -> Searcher:
     """A searcher's own defaults, with the settings that the user fixed."""
     return searcher_of(name, plan.space(name).defaults)

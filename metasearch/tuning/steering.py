@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from metasearch.records.outcome import ALL_FEATURES, BEST_KNOWN, DEFAULT, OPTIMUM, TUNED
 from metasearch.records.settings import SettingSpace
-from metasearch.records.study import ALL_FEATURES, BEST_KNOWN, DEFAULT, OPTIMUM, TUNED
 from metasearch.searchers import Searcher, kind_named
 from metasearch.support.errors import MetasearchError, unknown
 from metasearch.tuning.spaces import space_of

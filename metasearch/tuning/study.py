@@ -2,15 +2,23 @@
 
 from contextlib import closing
 
+from metasearch.records.outcome import Outcome
 from metasearch.records.study import Study
 from metasearch.storage.database import opened
 from metasearch.storage.location import Location
 from metasearch.tuning.ablate import ablate
 from metasearch.tuning.baseline import measure_baselines, probe_problems, restore_tables, tables_of
-from metasearch.tuning.compare import compare
+from metasearch.tuning.compare import candidates, compare
 from metasearch.tuning.confirm import confirm
 from metasearch.tuning.outcome import better_founded, conclude, is_final
-from metasearch.tuning.plan import find_study, make_plan, revised_plan, total_trials
+from metasearch.tuning.plan import (
+    allows_any_searcher,
+    find_study,
+    make_plan,
+    revised_plan,
+    total_trials,
+)
+from metasearch.tuning.recommend import recommend
 from metasearch.tuning.recording import Recorder
 from metasearch.tuning.request import Request
 from metasearch.tuning.runner import Runner
@@ -22,24 +30,36 @@ def run_study(request: Request) -> Study:
     with opened(location, create=True) as database, closing(Runner(request)) as runner:
         probes = probe_problems(runner)
         stored, study = find_study(database, request, probes)
-        recorder = Recorder(stored)
+        recorder = Recorder(stored, runner.spending)
 
         if study is None:
             plan = make_plan(request, stored.name, probes, runner.workers.slots)
             references = measure_baselines(request, plan, probes, runner)
-            study = recorder.begin(plan, references, tables_of(runner), runner.spending.calls)
+            study = recorder.begin(plan, references, tables_of(runner))
         else:
             restore_tables(runner, stored.tables())
             study = recorder.resume(study, revised_plan(study.plan, request))
+        request.on_stored()
 
         total, outcome = total_trials(request, study), study.outcome
         if outcome is None or not is_final(study, total):
             in_flight = request.in_flight or study.plan.in_flight
             study = recorder.extend(study, run_trials(study, total, in_flight, runner))
-            winners = confirm(study, runner)
-            runs = compare(study, winners, runner)
-            ablation = ablate(study, winners[0], runs, runner)
-            concluded = conclude(study, winners, runs, ablation, runner)
+            concluded = _judge(study, allows_any_searcher(request, study.plan), runner)
             outcome = better_founded(concluded, outcome, request.progress)
 
         return recorder.finish(study, outcome, request.assess)
+
+
+def _judge(study: Study, any_searcher: bool, runner: Runner) -> Outcome:
+    """The stages after the trials. Settings that fail in them give their place to the next best."""
+    while True:
+        failures = len(runner.failures)
+        winners = confirm(study, runner)
+        exportable = candidates(study, winners, runner, any_searcher)
+        runs = compare(study, exportable, runner)
+        if len(runner.failures) == failures:
+            break
+    chosen = recommend(study, exportable, runs, runner)
+    ablations = ablate(study, winners, runs, runner)
+    return conclude(study, winners, runs, chosen, ablations, runner)

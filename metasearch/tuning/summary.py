@@ -8,25 +8,44 @@ import numpy as np
 from scipy.special import stdtrit
 
 from metasearch.engine.bits import to_flags, to_indices
-from metasearch.records.study import (
+from metasearch.records.outcome import (
     ALL_FEATURES,
     BEST_KNOWN,
+    DEFAULT,
     OPTIMUM,
     TUNED,
     Best,
     Findings,
     Gain,
     Interval,
-    Reference,
     Row,
 )
-from metasearch.tuning.cases import CaseResult, curve_of, target_loss, value_of
+from metasearch.records.study import Reference, Study
+from metasearch.tuning.cases import Case, CaseResult, curve_of, target_loss, value_of
 
 #: Runs by seed index.
 Runs = dict[int, CaseResult]
 #: Each row's runs, by problem.
 Table = Mapping[str, Mapping[int, Runs]]
 _LEAST_PAIRS = 3
+
+
+def table_of(cases: Mapping[tuple[str, int, int], Case], ran: Mapping[Case, CaseResult]) -> Table:
+    """From cases by row, problem and seed index, and the runs of those that finished."""
+    table: dict[str, dict[int, Runs]] = {}
+    for (row, problem, index), case in cases.items():
+        by_seed = table.setdefault(row, {}).setdefault(problem, {})
+        if case in ran:
+            by_seed[index] = ran[case]
+    return table
+
+
+def joined(table: Table, more: Table) -> Table:
+    """The rows and problems of `table`, with the runs of both."""
+    return {
+        row: {problem: more[row][problem] | runs for problem, runs in by_problem.items()}
+        for row, by_problem in table.items()
+    }
 
 
 def interval(differences: Sequence[float]) -> Interval:
@@ -36,10 +55,11 @@ def interval(differences: Sequence[float]) -> Interval:
 
 
 def gain(
-    table: Table, row: str, against: str, references: Mapping[int, Reference], budget: int
+    study: Study, table: Table, row: str, against: str, problems: Sequence[int] | None = None
 ) -> Gain | None:
-    """One row against another on these problems, seed by seed."""
-    values, scores, calls = [], [], []
+    """One row against another, seed by seed; by default on the problems that were tuned on."""
+    values, scores, calls, budget = [], [], [], study.plan.budget
+    references = {index: study.references[index] for index in problems or study._having("tuning")}
     for problem, reference in references.items():
         target = target_loss(reference)
         for index, own in table[row][problem].items():
@@ -60,9 +80,17 @@ def gain(
     )
 
 
-def findings(
-    table: Table, problem: int, reference: Reference, budget: int, own_gain: Gain | None
-) -> Findings:
+def findings(study: Study, table: Table, challenger: str | None = None) -> list[Findings]:
+    """Of each problem that is no stand-in. The gains are those of `challenger` on the default."""
+    return [
+        _findings(study, table, problem, challenger)
+        for problem, reference in enumerate(study.references)
+        if reference.role != "stand-in"
+    ]
+
+
+def _findings(study: Study, table: Table, problem: int, challenger: str | None) -> Findings:
+    reference, budget = study.references[problem], study.plan.budget
     runs = {row: list(by_problem[problem].values()) for row, by_problem in table.items()}
     baseline, sign = reference.baseline, reference.sign
     for ran in (ran for row in runs.values() for ran in row):
@@ -78,16 +106,17 @@ def findings(
     )
     rows.append(Row(name=OPTIMUM if baseline.proven else BEST_KNOWN, median=baseline.score, gap=0))
     by_size: dict[int, float] = {}
-    for ran in runs[TUNED]:
+    exported = runs.get(TUNED, [])
+    for ran in exported:
         by_size |= {size: min(loss, by_size.get(size, loss)) for size, loss in ran.by_size.items()}
-    answers = [to_flags(ran.subset, len(reference.feature_names)) for ran in runs[TUNED]]
-    bred = next((name for name, row in list(runs.items())[1:] if row and row[0].bred), None)
+    answers = [to_flags(ran.subset, len(reference.feature_names)) for ran in exported]
+    bred = next((name for name, row in runs.items() if name != TUNED and row and row[0].bred), None)
     return Findings(
         problem=reference.name,
         held_out=reference.role == "held-out",
         baseline=baseline,
         comparison=rows,
-        gain=own_gain,
+        gain=gain(study, table, challenger, DEFAULT, [problem]) if challenger else None,
         by_size={size: sign * by_size[size] for size in sorted(by_size)},
         frequencies=np.mean(answers, axis=0).tolist() if answers else [],
         shares=runs[bred][0].shares if bred else {},
@@ -117,8 +146,10 @@ def _row(name: str, runs: list[CaseResult], reference: Reference, budget: int) -
     )
 
 
-def overall(found: Sequence[Findings], references: Sequence[Reference]) -> list[Row]:
+def overall(study: Study, every: Sequence[Findings]) -> list[Row]:
     """Across problems, a row's median is that of its gaps as shares of each problem's spread."""
+    found = [one for one in every if not one.held_out]
+    references = [study.references[index] for index in study._having("tuning")]
     if len(found) == 1:
         return found[0].comparison
     rows = []

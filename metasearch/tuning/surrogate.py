@@ -25,7 +25,9 @@ class Surrogate:
     def __init__(self, space: SettingSpace, trials: Sequence[Trial]) -> None:
         self._space = space
         kept = sorted(trials, key=lambda trial: trial.value)[:_MOST_TRIALS]
-        values = np.array([trial.value for trial in kept])
+        # A failure counts as the worst real result: its own value would drown all differences.
+        worst = max((trial.value for trial in kept if not trial.error), default=0.0)
+        values = np.array([min(trial.value, worst) for trial in kept])
         runs = np.array([len(trial.case_values) for trial in kept])
         self._points = self._placed([trial.parameters for trial in kept])
         self._level, self._variance = values.mean(), 3 * values.var() + 1e-12
@@ -58,13 +60,17 @@ class Surrogate:
 
 def _noise(trials: Sequence[Trial]) -> float:
     """One run's variance. What a trial or a case adds to all of its runs drops out."""
-    steps = [t.case_values[1] - t.case_values[0] for t in trials if len(t.case_values) > 1]
+    runs = [trial.case_values for trial in trials if not trial.error]
+    steps = [values[1] - values[0] for values in runs if len(values) > 1]
     return pvariance(steps or [0.0]) / 2
 
 
 def ranked(space: SettingSpace, trials: Sequence[Trial]) -> list[Trial]:
-    """The searcher's trials, with the best expected value first."""
-    if not (own := [trial for trial in trials if trial.searcher == space.searcher]):
+    """The searcher's trials, with the best expected value first.
+
+    Failed ones are left out altogether, as the best settings often lie right beside them.
+    """
+    if not (own := [one for one in trials if one.searcher == space.searcher and not one.error]):
         return []
     expected, _ = Surrogate(space, own).expect([trial.parameters for trial in own])
     return [own[k] for k in expected.round(9).argsort(kind="stable")]

@@ -8,15 +8,16 @@ from typing import Any
 from metasearch.config import Config
 from metasearch.engine.problem import Problem
 from metasearch.io.formats import foreign_options, refuse_unused
+from metasearch.records.outcome import Best
 from metasearch.records.selection import Estimate
-from metasearch.records.study import Best, Role, Study, Usage
+from metasearch.records.study import Role, Study, Usage
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
 from metasearch.tuning.api import cache_beside, distinctly_named
 from metasearch.tuning.request import Request
 from metasearch.tuning.study import run_study
 from metasearch.workflow.dataset import Dataset, load, read_options
-from metasearch.workflow.demo import DEMO
+from metasearch.workflow.examples import example_named
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 from metasearch.workflow.search import solve
 from metasearch.workflow.watching import Watch
@@ -73,7 +74,7 @@ def tune_tables(
 
 def _words(path: str, problem: ProblemOptions, honesty: HonestyOptions, seed: int) -> list[str]:
     """What poses the same problem to `select`, on the same rows, from any folder."""
-    table = path if path in (DEMO, "-") else str(Path(path).expanduser().absolute())
+    table = path if path == "-" or example_named(path) else str(Path(path).expanduser().absolute())
     aside = ["--test-size", str(honesty.test_size)] * (honesty.test_size is not None)
     return [table, *problem.as_words(), *aside, *["--seed", str(seed)] * (seed != 0)]
 

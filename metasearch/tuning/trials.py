@@ -45,7 +45,7 @@ def run_trials(
                 total = started
                 break
             searcher, label = proposal
-            rivals = samplers[searcher.name].learnt
+            rivals = [trial for trial in samplers[searcher.name].learnt if not trial.error]
             best = min(rivals, key=lambda trial: (trial.raced_out, trial.value), default=None)
             began[started] = datetime.now(UTC)
             heats.start(started, race(study, runner, started, searcher, label, best))

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from metasearch.config import Config
 from metasearch.data.names import listed
 from metasearch.records.selection import About
+from metasearch.support.spelling import counted
 from metasearch.workflow.dataset import Dataset
 from metasearch.workflow.families import regression_name
 from metasearch.workflow.scoring import shares_of
@@ -32,9 +33,9 @@ def _constraints(dataset: Dataset) -> list[str]:
     said += [f"drops {listed(dataset.dropped, 20)}"] if dataset.dropped else []
     said += [f"{listed(group, 20)} together" for group in given["feature_groups"]]
     said += ["a product a:b only with both a and b"] * bool(dataset.terms)
+    sizes = {"at least": given["min_features"], "at most": given["max_features"]}
+    said += [f"{end} {counted(size, 'feature')}" for end, size in sizes.items() if size is not None]
     limits = {
-        "min_features": "at least {:,} features",
-        "max_features": "at most {:,} features",
         "penalty": "a penalty of {:g} for each feature",
         "max_cost": "a cost of at most {:,.12g}",
     }

@@ -21,8 +21,9 @@ from metasearch.records.selection import Estimate
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import obstacle
 from metasearch.support.progress import Progress
+from metasearch.support.spelling import counted
 from metasearch.workflow import validation
-from metasearch.workflow.demo import DEMO_TARGET, as_file, is_demo
+from metasearch.workflow.examples import as_file, with_defaults
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 from metasearch.workflow.posing import pose
 from metasearch.workflow.scoring import task_of_table
@@ -114,6 +115,7 @@ def load(
         raise MetasearchError("Pass --group-by or --time-by, not both.")
     if not 0 <= seed < 2**32:
         raise MetasearchError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
+    options = with_defaults(data, options)
     table = _read(data, options)
     if alone:
         refuse_unused(read_options(options), [table.source])
@@ -134,7 +136,9 @@ def load(
         dropped += gone
         if costs is not None:  # A product's factors are paid for already.
             costs = {name: costs[name] for name in X if name in costs} | dict.fromkeys(terms, 0.0)
-        progress.note(f"Added {len(terms):,} products a:b, each allowed only with both a and b.")
+        progress.note(
+            f"Added {counted(len(terms), 'product')} a:b, each allowed only with both a and b."
+        )
 
     def features(names: Sequence[str]) -> list[str]:
         return [feature for name in names for feature in _features_named(name, columns, table)]
@@ -230,10 +234,10 @@ def _read(data: str, options: ProblemOptions) -> Table:
     if {name.casefold() for name in keep} & {name.casefold() for name in drop}:
         raise MetasearchError("A column cannot be in both --keep and --drop.")
     keep, drop = (tuple(_of_the_file(typed, options)) for typed in (options.keep, options.drop))
-    with as_file(data, products=not options.interactions) as source:
+    with as_file(data, options.interactions) as source:
         return read_table(
             source,
-            target=options.target[0] if options.target else DEMO_TARGET if is_demo(data) else None,
+            target=options.target[0] if options.target else None,
             options=read_options(options),
             roles=[one for one in (options.time_by, options.weight, options.event) if one],
             groups=options.group_by,

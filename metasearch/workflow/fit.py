@@ -26,6 +26,7 @@ from metasearch.records.fitting import Fit, Point
 from metasearch.support.errors import MetasearchError
 from metasearch.support.interrupts import interruption
 from metasearch.support.progress import Progress
+from metasearch.support.spelling import counted
 from metasearch.support.threads import one_blas_thread
 from metasearch.workflow import held_out
 from metasearch.workflow.recipes import Recipes, in_lasso
@@ -75,7 +76,9 @@ def fit(
 
     progress.begin("Fitting the reference model", 1)
     whole, folds = trainers(task)
-    progress.begin(f"Searching all rows, and again in {len(folds)} folds", len(folds) + 1)
+    progress.begin(
+        f"Searching all rows, and again in {counted(len(folds), 'fold')}", len(folds) + 1
+    )
     with one_blas_thread():
         problem = recipes.screened(whole)[0]
         searcher, calls, notes = resolve(problem, recipes.method, recipes.calls(problem))
@@ -112,9 +115,13 @@ def fit(
         chosen = _chosen(front.items, space, whole, penalty)
         model = whole.model(task.X, space.flags(chosen.mask))
 
+    how = f"{counted(len(folds), 'fold')} that each repeated the search"
+    estimate = tests.estimate(chosen.predictions, task.scoring, how, chose=True)
+
     def point(one: _Candidate) -> Point:
-        features = space.features(space.subset(one.mask))
-        return Point(len(features), space.cost(one.mask), features, one.loss, one.recipe)
+        features, cost = space.features(space.subset(one.mask)), space.cost(one.mask)
+        plain = scores.as_loss(estimate.metric, tests.score(estimate.metric, one.predictions))
+        return Point(len(features), cost, features, one.loss, one.recipe, held_out.finite(plain))
 
     if failed:
         notes.append(
@@ -124,7 +131,6 @@ def fit(
         named = task.y if task.labels is None else task.labels[task.y]
         notes += fold_notes.rare_class_notes(named, [(t.fold.train, t.fold.test) for t in folds])
         notes += fold_notes.imbalance_notes(named, task.weights) * (scoring == "accuracy")
-    how = f"{len(folds)} folds that each repeated the search"
     found = Fit(
         model=model,
         reference=whole.reference_model(task.X),
@@ -132,11 +138,10 @@ def fit(
         chosen=point(chosen),
         front=list(map(point, front.items)),
         loss_name=scores.loss_name(scoring),
-        reference_loss=scores.as_loss(scoring, tests.score(scoring, tests.regularised)),
         has_costs=space.costs is not None,
         folds=len(folds),
         config=Config(searcher, calls),
-        estimate=tests.estimate(chosen.predictions, task.scoring, how, chose=True),
+        estimate=estimate,
         notes=notes,
     )
     if interrupted:

@@ -30,6 +30,7 @@ _METRICS: dict[int | str, tuple[str, ...]] = {
     ),
     "cox": ("concordance", "neg_partial_deviance"),
 }
+_JACKKNIFE_BLOCKS = 30
 _RANKS = ("roc_auc", "average_precision")
 
 
@@ -45,6 +46,8 @@ class Tests:
     regularised: Floats
     constant: Floats
     family: str | None
+    #: Rows with one value here are not independent.
+    groups: NDArray | None = None
 
     @classmethod
     def of_folds(cls, folds: Sequence[Trainer]) -> Self:
@@ -65,7 +68,9 @@ class Tests:
             (train, test, predicted(model, task, test))
             for (train, test), model in zip(splits, references, strict=True)
         ]
-        return cls._of(y, weights, len(classes), task.rate_family, parts)
+        tests = cls._of(y, weights, len(classes), task.rate_family, parts)
+        rows = np.concatenate([test for _, test in splits])
+        return dataclasses.replace(tests, groups=None if task.groups is None else task.groups[rows])
 
     @classmethod
     def _of(
@@ -91,6 +96,20 @@ class Tests:
         parts = (self.splits == split for split in range(self.splits[-1] + 1))
         return [scores.score(scoring, self.y[p], predictions[p], self.weights[p]) for p in parts]
 
+    def standard_error(self, scoring: str, predictions: Floats) -> float | None:
+        """Over the splits or, of a single split, by a jackknife over blocks of its rows."""
+        if self.splits[-1]:
+            return standard_error(self.by_split(scoring, predictions))
+        units = np.arange(len(self.y)) if self.groups is None else self.groups
+        blocks = np.unique(units, return_inverse=True)[1] % _JACKKNIFE_BLOCKS
+        rests = [blocks != block for block in range(blocks.max() + 1)]
+        if len(rests) < 2 or not all(self.weights[rest].any() for rest in rests):
+            return None
+        error = standard_error(
+            [scores.score(scoring, self.y[p], predictions[p], self.weights[p]) for p in rests]
+        )
+        return error and error * (len(rests) - 1)
+
     def estimate(
         self, predictions: Floats, scoring: str | None, method: str, chose: bool = False
     ) -> Estimate:
@@ -107,7 +126,7 @@ class Tests:
             metric=metric,
             selected=table[metric].selected,
             all_features=table[metric].regularised,
-            standard_error=standard_error(self.by_split(metric, predictions)),
+            standard_error=self.standard_error(metric, predictions),
             comparator=REGULARISED,
             scores=table,
             chose_the_size=chose,

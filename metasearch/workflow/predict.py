@@ -10,7 +10,7 @@ from metasearch.io.options import ReadOptions
 from metasearch.models.model import Model
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
-from metasearch.workflow.demo import as_file
+from metasearch.workflow.examples import as_file
 
 
 def predict_table(

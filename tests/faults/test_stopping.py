@@ -65,8 +65,20 @@ def test_ctrl_c_while_workers_start_is_quiet(site):
         os.killpg(process.pid, signal.SIGINT)
         _, errors = process.communicate(timeout=PATIENCE)
     assert process.returncode == 130
-    assert errors.endswith(STOPPED + "\n")
+    assert errors.splitlines()[-1].startswith("Stopped")
     assert "Traceback" not in errors and "Warning" not in errors
+
+
+def _stopped_in_the_baseline():
+    from metasearch.tuning import study
+
+    study.measure_baselines = lambda *_: signal.raise_signal(signal.SIGINT)
+
+
+def test_a_stop_during_the_baseline_says_that_nothing_was_stored(site):
+    stopped = site.start(_stopped_in_the_baseline, command(TUNE)).ends(130)
+    assert "no study or trial was stored" in stopped.err and "kept" not in stopped.err
+    site.run("report s").refuses("nor any other", "once its baseline is measured")
 
 
 def _stuck_in_compiled_code():

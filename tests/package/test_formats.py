@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import optuna
 import pytest
 from sklearn.base import clone
 
@@ -75,6 +76,39 @@ def test_study_version_2_is_read_reported_and_resumed(copies):
     resumed = ms.tune(regression(), trials=9, study="steered", storage=storage)
     assert resumed.trials[:6] == study.trials and len(resumed.trials) == 9
     assert all(t.parameters.get("population_size", 8) in range(8, 13) for t in resumed.trials)
+
+
+@pytest.mark.parametrize(("version", "name"), [(1, "regression"), (2, "steered"), (3, "open")])
+def test_a_resumed_study_exports_the_same_and_has_one_searcher_to_a_parameter(
+    copies, version, name
+):
+    storage = copies / f"studies-{version}.db"
+    study = ms.load_study(name, storage)
+    assert ms.tune(regression(), study=name, storage=storage).config == study.config
+    longer = ms.tune(regression(), trials=len(study.trials) + 2, study=name, storage=storage)
+    read = optuna.load_study(study_name=name, storage=f"sqlite:///{storage}").trials
+    for theirs, ours in zip(read, longer.trials, strict=True):
+        assert theirs.value == ours.value and len(theirs.params) > 5
+        assert all(key.startswith((ours.searcher, "searcher")) for key in theirs.params)
+    optuna.create_study().add_trials(read)  # As the dashboard's Rename does.
+
+
+def test_study_version_3_is_read_and_reported(copies):
+    study = ms.load_study("open", copies / "studies-3.db")
+    assert study.config.searcher == ms.Anneal(warm_start="rfe") and len(study.configs) == 3
+    assert str(study).startswith("Run the default") and "population_size" in study_page(study)
+    failed = ms.load_study("failing", copies / "studies-3.db")
+    assert sum(bool(trial.error) for trial in failed.trials) == 1 and "Error" in study_page(failed)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_estimators_pickled_by_the_second_release_predict_and_refit():
+    X, y = table()
+    stored = pickle.loads((FIXTURES / "estimators-39369a4.pickle").read_bytes())
+    assert len(stored) == 3
+    for estimator, method, expected in stored:
+        assert getattr(estimator, method)(X) == pytest.approx(expected)
+        assert repr(vars(estimator)) and clone(estimator).fit(X, y > 20).support_.any()
 
 
 def test_score_cache_version_1(copies):

@@ -19,6 +19,7 @@ COMMANDS = {
     "exhaustive": ["demo", "--max-features", "2", "--top", "2"],
     "tune": ["--max-features", "2", "--budget", "20", "--trials", "3", "--jobs", "1"],
     "studies": [],
+    "check": ["config.json", "demo", "--jobs", "1"],
     "fit": ["demo", "--max-features", "2", "--cv", "2", "--out", "model.json"],
     "predict": ["model.json", "demo", "--out", "predictions.csv"],
 }
@@ -54,6 +55,7 @@ def surface(folder):
         found[f"metasearch {name}"] = [
             flag for one in known.params for flag in one.opts + one.secondary_opts
         ]
+    ms.Config(ms.Anneal(warm_start="rfe"), 20).save(folder / "config.json")
     for name, words in COMMANDS.items():
         answer = json.loads(Child(folder, command(name, *words, "--json")).ends().out)
         answer |= {"inclusion": {}} if "inclusion" in answer else {}  # Its keys are features.

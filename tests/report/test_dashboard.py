@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 from functools import partial
+from http.client import HTTPConnection
 from socketserver import ThreadingMixIn
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
@@ -23,7 +25,8 @@ from package.test_formats import FIXTURES, regression
 from tuning.problems import rugged
 
 import metasearch as ms
-from metasearch.report import sentences, verdict
+from metasearch.report import sentences
+from metasearch.report.note import block
 from metasearch.storage.location import Location
 
 __all__ = ["postgres", "site", "url"]
@@ -85,6 +88,10 @@ def rename(page, name):
     assert renamed.value.ok
 
 
+def verdict(study):
+    return str(study).splitlines()[0]
+
+
 def small_study(storage, name="s", searcher="hill-climb"):
     settings = {"budget": 100, "trials": 12, "storage": storage, "study": name}
     return ms.tune(rugged(width=40), searchers=[searcher], **settings)
@@ -96,12 +103,14 @@ def test_the_first_page_and_the_note_keep_names(visit, site, storage, odd_study,
     page.locator(".legendtext", has_text="tuned genetic").first.wait_for()
     assert page.locator(".legendtext", has_text="textbook GA").count() == 1
     page.get_by_text("The winners are chosen on fresh seeds").wait_for()
-    page.get_by_text("(exported)").wait_for()
+    page.get_by_text("Exported", exact=True).wait_for()
     for name in odd_study.outcome.importances:
         page.locator(".ytick", has_text=name).first.wait_for()
 
     page = visit(f"{study_url(address, odd_study.name)}/note", origin=address)
-    page.get_by_text(verdict.verdict(odd_study)).wait_for()
+    opening = str(odd_study).splitlines()
+    page.get_by_text(opening[0]).wait_for()
+    assert page.locator("main p").all_inner_texts()[: len(opening)] == opening
     assert sentences.caption(odd_study, 0) in page.locator("p").all_inner_texts()
     assert "population_size" in "".join(page.locator("table").all_inner_texts())
     pasted = {"objective": bumpy(30, "maximize")}
@@ -183,9 +192,77 @@ def test_a_note_that_is_written_during_a_run_is_saved_and_kept(visit, site, plac
 
     site.run(TUNE, place, "--trials", TRIALS + 1).ends()
     text = optuna_dashboard.get_note(stored(place, "s"))
-    assert text.startswith(f"**{verdict.verdict(ms.load_study('s', place))}**")
-    assert text.count("Above.") == text.count("Below.") == text.count("Whatever you add") == 1
+    assert text.startswith("Above.") and text.endswith("Below.")
+    assert f"**{verdict(ms.load_study('s', place))}**" in text
+    assert text.count("Above.") == text.count("Below.") == text.count("Write below this line") == 1
     assert "No verdict yet" not in text
+
+
+def test_a_note_that_is_saved_after_an_extension_keeps_the_new_verdict(visit, site):
+    storage = site / "s.db"
+    before = ms.tune(rugged(width=40), budget=100, trials=1, storage=storage, study="s")
+    address = serve(site, storage)
+    page = visit(f"{study_url(address, 's')}/note", origin=address)
+    page.get_by_test_id("EditIcon").click()
+    editor, mine = page.locator("textarea").first, f"\n\nOnce:\n\n> {str(before).splitlines()[2]}"
+    editor.fill(editor.input_value().strip().replace("Comparison", "Edited") + mine)
+    after = ms.tune(rugged(width=40), trials=9, storage=storage, study="s")
+    page.get_by_role("button", name="Save").click()
+    page.get_by_text("Success to save the note").wait_for()
+    assert optuna_dashboard.get_note(stored(storage, "s")) == block(after, str(storage)) + mine
+    page.reload()
+    page.get_by_text("Tuning cost 9 trials").wait_for()
+    assert "[//]" not in page.locator("main").inner_text()
+
+
+def test_a_plain_rename_is_repaired_on_opening_and_its_commands_run(visit, site):
+    site.run(TUNE, site.database).ends()
+    plain = serve(site, site.database, plain=True)
+    rename(visit(plain, origin=plain), "-ga")
+    assert not details(plain, "-ga")["plotly_graph_objects"]
+    shown = details(serve(site, site.database), "-ga")
+    assert shown["plotly_graph_objects"]
+    lines = [line for line in shown["note"]["body"].splitlines() if line.startswith("metasearch ")]
+    assert [site.run("", *shlex.split(line)[1:]).ends().out != "" for line in lines] == [True] * 2
+
+    rename(visit(plain, origin=plain), "third")
+    for former in "s", "-ga":
+        site.run(TUNE, site.database, f"--study={former}").refuses("was renamed to 'third'")
+
+
+def test_the_figure_takes_the_dashboards_dark_background(visit, site, storage, wide_study):
+    address = serve(site, storage)
+    page = visit(study_url(address, "wide"), origin=address)
+    figure = page.locator(".js-plotly-plot", has_text="Best score against calls")
+    background = figure.locator(".main-svg").first.evaluate("one => one.style.background")
+    assert background == "rgba(0, 0, 0, 0)"
+
+
+def test_only_the_dashboards_own_pages_are_answered(site):
+    small_study(storage := site / "s.db")
+    address = serve(site, storage)
+    port, path = urlsplit(address).port, f"/api/studies/{id_of(address, 's')}"
+
+    def status(method, host, origin=None):
+        connection = HTTPConnection("127.0.0.1", port, timeout=60)
+        headers = {"Host": host, "Content-Type": "application/json"}
+        connection.request(method, path, "{}", headers | ({"Origin": origin} if origin else {}))
+        return connection.getresponse().status
+
+    own = f"127.0.0.1:{port}"
+    for host, origin in [
+        ("foreign.example", None),
+        (f"foreign.example:{port}", f"http://foreign.example:{port}"),
+        ("localhost.foreign.example", None),
+        (own, "http://foreign.example"),
+        (own, "null"),
+        (own, "http://127.0.0.1:1"),
+    ]:
+        assert [status(method, host, origin) for method in ("GET", "DELETE")] == [403, 403]
+    for tunnel in "localhost:9999", "[::1]:9999", "localhost":
+        assert status("GET", tunnel) == 200
+    assert status("DELETE", "localhost:9999", "http://localhost:9999") == 200
+    assert fetch(f"{address}api/studies")["study_summaries"] == []
 
 
 def test_a_study_that_is_stopped_early_has_its_figure_and_note(site):
@@ -205,8 +282,16 @@ def test_the_note_of_format_1_is_replaced_and_the_users_words_kept(tmp_path):
     optuna_dashboard.save_note(target, f"{optuna_dashboard.get_note(target)}\n\n{own}")
     study = ms.tune(regression(), trials=6, study="regression", storage=storage)
     text = optuna_dashboard.get_note(target)
-    assert text.startswith(f"**{verdict.verdict(study)}**") and text.endswith(own)
+    assert f"**{verdict(study)}**" in text and text.endswith(own)
     assert "rewrites the text above" not in text
+
+
+def test_the_note_of_format_2_is_replaced_and_the_users_words_kept(tmp_path):
+    storage = shutil.copy(FIXTURES / "studies-2.db", tmp_path / "old.db")
+    target = stored(storage, "steered")
+    optuna_dashboard.save_note(target, f"Above.\n{optuna_dashboard.get_note(target)}\nBelow.")
+    study = ms.tune(regression(), trials=7, study="steered", storage=storage)
+    assert optuna_dashboard.get_note(target) == f"Above.\n{block(study, str(storage))}\nBelow."
 
 
 def test_an_idle_connection_does_not_hang_the_server(site, storage, odd_study):

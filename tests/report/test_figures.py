@@ -3,8 +3,8 @@ from html import escape
 import pytest
 
 import metasearch as ms
+from metasearch.records.answer import labelled
 from metasearch.report.drawing import ScoreScale
-from metasearch.report.sentences import shown
 
 
 def lines(figure):
@@ -18,20 +18,20 @@ def feature_labels(figure):
 def test_every_measured_row_has_a_line_that_ends_at_its_median(wide_study):
     drawn = lines(ms.figures(wide_study)["convergence"])
     ends = {row: line.customdata[-1] for name, line in drawn.items() for row in name.split(" = ")}
-    assert ends == pytest.approx(
-        {row.name: row.median for row in shown(wide_study, wide_study.comparison) if row.runs}
-    )
+    exported, *others = labelled(wide_study, wide_study.comparison)
+    rows = [exported, *(row for row in others if row.runs and " after " not in row.name)]
+    assert ends == pytest.approx({row.name: row.median for row in rows})
 
 
 def test_rows_with_equal_curves_share_a_line(wide_study):
     found = wide_study.outcome.findings[0]
     tuned = found.comparison[0]
     twins = found.model_copy(
-        update={"comparison": [tuned.model_copy(update={"name": n}) for n in ("rfe", "default")]}
+        update={"comparison": [tuned.model_copy(update={"name": n}) for n in ("default", "rfe")]}
     )
     outcome = wide_study.outcome.model_copy(update={"findings": [twins]})
     figure = ms.figures(wide_study.model_copy(update={"outcome": outcome}))["convergence"]
-    assert list(lines(figure)) == ["rfe = default"]
+    assert list(lines(figure)) == ["default = rfe"]
 
 
 def test_curves_approach_the_baseline_from_their_own_side(wide_study, odd_study):

@@ -3,16 +3,16 @@ from report.conftest import drawn
 from tuning.problems import rugged
 
 import metasearch as ms
-from metasearch.report import verdict
-from metasearch.report.dashboard import note
+from metasearch.report import note
 from metasearch.report.page import study_page
-from metasearch.report.sentences import setting
 from metasearch.report.terminal import Screen
+from metasearch.support.spelling import spell_setting
 
 
 def test_a_study_opens_with_its_verdict_and_draws_every_figure(show, wide_study):
     page = show(study_page(wide_study))
-    assert page.locator("p").first.inner_text() == verdict.verdict(wide_study)
+    opening = str(wide_study).splitlines()
+    assert page.locator("p").all_inner_texts()[: len(opening)] == opening
     assert drawn(page) == list(ms.figures(wide_study))
     assert {"convergence", "sizes", "frequencies", "population"} <= set(drawn(page))
 
@@ -22,7 +22,7 @@ def test_each_searcher_has_a_table_of_its_best_settings(show, wide_study):
     for table, config in zip(tables, wide_study.configs.values(), strict=True):
         rows = [row.split("\t") for row in table.locator("tbody tr").all_inner_texts()]
         assert len(rows) > 4
-        assert all(best == setting(getattr(config.searcher, name)) for name, best, *_ in rows)
+        assert all(best == spell_setting(getattr(config.searcher, name)) for name, best, *_ in rows)
 
 
 def test_an_interrupted_extension_is_not_called_finished(show, wide_study):
@@ -98,7 +98,7 @@ def test_a_study_cut_short_says_so(show, bumpy, tmp_path, limit):
     page = show(study_page(study))
     assert "cut it short" in page.locator("p.warning").first.inner_text()
     assert drawn(page) == list(ms.figures(study))
-    assert "median None" not in page.locator("body").inner_text() + "".join(note(study, "cut.db"))
+    assert "median None" not in page.locator("body").inner_text() + note.block(study, "cut.db")
 
 
 def test_names_stay_text_in_the_terminal(odd_names, capsys):

@@ -25,8 +25,10 @@ def test_optuna_reads_every_trial_and_can_add_its_own(storage):
         assert read.state == optuna.trial.TrialState.COMPLETE
         assert read.datetime_start <= read.datetime_complete
         assert read.params.pop("searcher") == trial.searcher
-        assert read.params.keys() == ours.plan.space(trial.searcher).spans.keys()
-        assert all(str(trial.parameters[name]) == str(one) for name, one in read.params.items())
+        assert {name: str(one) for name, one in read.params.items()} == {
+            f"{trial.searcher}.{name}": str(trial.parameters[name])
+            for name in ours.plan.space(trial.searcher).spans
+        }
     assert theirs.best_value == min(trial.value for trial in ours.trials)
 
     theirs.optimize(lambda trial: trial.suggest_float("other", 0, 1), n_trials=1)

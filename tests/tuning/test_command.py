@@ -30,7 +30,8 @@ TUNE = "tune --budget 60 --trials 4 --jobs 1"
 def test_the_printed_commands_reuse_the_study(site):
     tuned = site.run(TUNE, "my table.csv", "--target", "PRICE", "--drop", "f1").ends()
     assert "Proven optimum" in tuned.out and "BIC" in tuned.err
-    select, _, report = (shlex.split(line)[1:] for line in tuned.out.splitlines()[-3:])
+    select, check, _, report = (shlex.split(line)[1:] for line in tuned.out.splitlines()[-4:])
+    assert site.run("", *check, "--jobs", "1").ends().out.startswith("Keep")
     chosen = json.loads(site.run("", *select, "--json").ends().out)
     assert {"f0", "f3"} <= set(chosen["features"]) and chosen["calls"] <= 60
     assert site.run("", *report).ends() and (site / "report.html").exists()
@@ -39,6 +40,46 @@ def test_the_printed_commands_reuse_the_study(site):
     assert (listed["trials"], listed["state"]) == (4, "finished")
     site.run("export --out again.json", listed["study"]).ends()
     assert (site / "again.json").read_text() == (site / select[-1]).read_text()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "digits --budget 60",
+        "b.csv c.csv --held-out c.csv --target rent,price,price --budget 30",
+        "b.csv --target rent --budget 30 --searchers anneal,genetic,hill-climb,random,forward,rfe",
+    ],
+)
+def test_the_answer_comes_first_and_the_method_only_if_asked_for(site, words):
+    line = f"tune {words} --trials 16 --jobs 1 --study s"
+    short, whole = (site.run(line, *flags).ends().out for flags in ([], ["--verbose"]))
+    assert short.startswith(f"{site.study()}\n") and whole.startswith(f"{site.study()}\n")
+    assert len(short.splitlines()) <= 45
+    assert "population_size=" in short and "p_mutate=" in short
+    assert all(term in whole and term not in short for term in ("trial value", "interval"))
+
+
+def test_digits_shows_what_tuning_does_for_the_ga(site):
+    found = json.loads(site.run("tune digits --searchers genetic --trials 45 --json").ends().out)
+    hits = {row["name"]: row["hit_share"] for row in found["comparison"]}
+    assert found["baseline"]["proven"] and hits["tuned"] > 0.3 and hits["genetic"] < 0.1
+    exported = json.loads((site / found["config"]).read_text())
+    assert exported["tuned_on"]["width"] == 61 and exported["budget"] == 610
+    assert found["recommended"] == {
+        "searcher": "genetic",
+        "parameters": exported["parameters"],
+        "median": found["comparison"][0]["median"],
+    }
+
+
+def test_an_untried_searcher_is_called_untried(site):
+    line = (
+        "tune b.csv --target rent --searchers genetic,hill-climb --budget 30 --trials 1 --study s"
+    )
+    printed = site.run(line, "--jobs", "1", "--verbose").ends().out
+    assert "The hill climber is untried" in printed and "hill-climb" not in printed
+    assert site.study().config.searcher.name == "genetic" and " tuned genetic" not in printed
+    assert "had no trial" in site.run("export s --out c.json --searcher hill-climb").ends().err
 
 
 def test_settings_are_steered_and_each_searcher_is_exported(site):

@@ -7,8 +7,9 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
 import metasearch as ms
+from metasearch.records.outcome import Curve
 from metasearch.records.settings import Span
-from metasearch.records.study import Curve, Trial
+from metasearch.records.study import Trial
 from metasearch.tuning import sampler
 from metasearch.tuning.spaces import space_of
 from metasearch.tuning.surrogate import Surrogate, ranked

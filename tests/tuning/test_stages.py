@@ -10,6 +10,9 @@ import pytest
 from scipy import stats
 
 import metasearch as ms
+from metasearch.records.outcome import Change, Interval
+from metasearch.report.drawing import BLUE
+from metasearch.report.winners import cards
 from metasearch.tuning import cases, runner, sizing
 from metasearch.tuning.race import trailing
 from metasearch.tuning.trials import known_to
@@ -89,8 +92,25 @@ def test_the_ablation_finds_the_settings_that_matter(watched):
     outcome = watched[0].outcome
     gains = {change.parameter: change.gain.mean for change in outcome.ablation}
     assert gains["y"] > gains["x"] > gains["idle"] == 0
-    assert list(outcome.importances) == ["y", "x"]
+    assert outcome.importances.keys() == {"dart.y", "dart.x", "blunt.y", "blunt.x"}
+    for winner in outcome.winners:
+        assert [one.parameter for one in winner.ablation if one.stands_out] == ["y", "x"]
     assert sum(outcome.importances.values()) == pytest.approx(1)
+
+
+def test_text_and_figures_agree_on_which_settings_stand_out(watched):
+    study = watched[0]
+    drawn = ms.figures(study)
+    [points], labels = drawn["ablation"].data, drawn["ablation"].layout.yaxis.ticktext
+    coloured = zip(labels, points.marker.color, strict=True)
+    blue = {label.partition("<br>")[0] for label, colour in coloured if colour == BLUE}
+    assert blue == set(drawn["importances"].data[0].y) == set(study.outcome.importances)
+    assert [card.what_matters for card in cards(study)] == ["What matters most: y, x."] * 2
+
+
+def test_a_gain_whose_interval_includes_zero_is_no_finding():
+    change = Change(parameter="x", before=0, after=1, gain=Interval(mean=5, low=-0.1, high=10.1))
+    assert not change.stands_out
 
 
 def test_poor_trials_are_raced_out_and_close_ones_are_not(watched):

@@ -9,7 +9,8 @@ from sklearn.datasets import load_diabetes
 from tuning.problems import rugged
 
 import metasearch as ms
-from metasearch.records.study import Best, Reference
+from metasearch.records.outcome import Best
+from metasearch.records.study import Reference
 from metasearch.tuning.cases import CaseResult, value_of
 from metasearch.tuning.summary import interval
 
@@ -28,13 +29,15 @@ def test_optuna_sees_the_trials_under_the_searchers_own_names(finished):
     names = {name for trial in trials for name in trial.params}
     assert names >= {
         "searcher",
-        "population_size",
-        "crossover_probability",
-        "mutation_probability",
-        "p_mutate",
-        "tournament_size",
-        "initial_density",
+        "genetic.population_size",
+        "genetic.crossover_probability",
+        "genetic.mutation_probability",
+        "genetic.p_mutate",
+        "genetic.tournament_size",
+        "hill-climb.p_mutate",
     }
+    for name in names - {"searcher"}:
+        assert len({trial.params["searcher"] for trial in trials if name in trial.params}) == 1
     assert [trial.label for trial in study.trials[:3]] == ["genetic", "hill-climb", None]
     assert ms.load_study(study.name, storage) == study
 
@@ -65,7 +68,7 @@ def test_each_named_searcher_has_a_winner_and_the_default_is_only_a_row(finished
         "best known",
     }
     assert rows["all features"].median == rugged()([True] * 24)
-    assert study.outcome.improved == (study.outcome.gain.value.low > 0)
+    assert study.outcome.improved == study.outcome.gain.is_clear
     assert {name: one.searcher.name for name, one in study.configs.items()} == {
         "genetic": "genetic",
         "hill-climb": "hill-climb",
@@ -238,6 +241,19 @@ def test_a_cut_short_extension_keeps_the_confirmed_config(storage):
     again = ms.tune(rugged(), trials=60, max_calls=2000, **settings)
     assert again.outcome == first.outcome == ms.load_study(first.name, storage).outcome
     assert first.best_trial_config.searcher.name == "hill-climb"
+
+
+def test_the_time_of_a_study_adds_up_over_its_commands(storage):
+    pauses = [0.5]
+
+    def slow_at_first(mask):
+        time.sleep(pauses.pop() if pauses else 0)
+        return mask.sum()
+
+    objective = ms.Function(slow_at_first, 20)
+    first = ms.tune(objective, budget=20, trials=3, storage=storage)
+    longer = ms.tune(objective, budget=20, trials=4, storage=storage)
+    assert longer.outcome.cost.seconds > first.outcome.cost.seconds > 0.5
 
 
 def test_a_study_without_trials_is_planned_anew(storage):

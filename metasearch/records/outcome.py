@@ -1,0 +1,199 @@
+"""What a study measured after its trials. These models are part of the stored format."""
+
+import math
+from typing import Any, Self
+
+from pydantic import Field
+
+from metasearch.records.base import Record
+from metasearch.records.selection import Estimate
+
+TUNED, DEFAULT, ALL_FEATURES = "tuned", "default", "all features"
+OPTIMUM, BEST_KNOWN = "exhaustive", "best known"
+PRESET_ROWS = {"textbook-ga": "textbook GA", "textbook-hill-climb": "textbook hill climb"}
+AFTER = " after "
+
+
+def tuned_row(searcher: str, warm_start: str | None = None) -> str:
+    """The row of a searcher's winner. The row of its defaults has the searcher's own name."""
+    return f"{TUNED} {searcher}{AFTER}{warm_start}" if warm_start else f"{TUNED} {searcher}"
+
+
+class Best(Record):
+    """A subset. Scores in a study include the penalty per feature, if there is one."""
+
+    score: float
+    features: list[str]
+    proven: bool = False
+
+
+class Curve(Record):
+    """The best score so far against calls: quartiles over runs, None before the first score."""
+
+    calls: list[int]
+    lower: list[float | None]
+    median: list[float | None]
+    upper: list[float | None]
+
+
+class Row(Record):
+    """One method's runs on fresh seeds."""
+
+    name: str
+    median: float | None
+    #: How much worse than the baseline the median is.
+    gap: float | None
+    runs: int = 0
+    hit_share: float | None = None
+    #: The median calls to reach the baseline; None if under half of the runs did.
+    calls_needed: int | None = None
+    curve: Curve | None = Field(default=None, repr=False)
+
+    @property
+    def place(self) -> tuple[float, float, float]:
+        """Sorts rows as a reader would: by gap, then by hits, then by calls. Lower is better."""
+        gap = math.inf if self.gap is None else self.gap
+        return gap, -(self.hit_share or 0), self.calls_needed or math.inf
+
+
+class Interval(Record):
+    """A mean paired difference and its 95% interval. Positive is a gain."""
+
+    mean: float
+    low: float
+    high: float
+
+    def __neg__(self) -> Self:
+        return type(self)(mean=-self.mean, low=-self.high, high=-self.low)
+
+
+class Gain(Record):
+    """One config against another, seed by seed."""
+
+    pairs: int
+    value: Interval
+    #: In the objective's units; None for several problems.
+    score: Interval | None
+    #: Calls saved in reaching the baseline, a miss counting as the whole budget.
+    calls: Interval
+
+    def __neg__(self) -> Self:
+        """The other config against this one."""
+        score = self.score and -self.score
+        return type(self)(pairs=self.pairs, value=-self.value, score=score, calls=-self.calls)
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether it exceeds the seeds' noise. Fewer calls never make up for a worse score."""
+        if self.score is None:
+            return self.value.low > 0
+        return self.score.mean >= 0 and max(self.value.low, self.score.low) > 0
+
+
+class Change(Record):
+    """How much trial value a searcher's best settings lose if one is put back to its default."""
+
+    parameter: str
+    before: Any
+    after: Any
+    gain: Interval
+
+    @property
+    def stands_out(self) -> bool:
+        """Whether the gain exceeds the seeds' noise. Text, figures and dashboard all go by this."""
+        return self.gain.low > 0
+
+
+class Winner(Record):
+    """One searcher's best settings. Medians are as in the comparison."""
+
+    searcher: str
+    parameters: dict[str, Any]
+    #: The trial that they come from; None if the searcher had none.
+    trial: int | None
+    median: float | None
+    untuned_median: float | None
+    #: Against the searcher's own defaults.
+    gain: Gain | None
+    #: The largest gain first. None before format 3.
+    ablation: list[Change] | None = None
+
+
+class Findings(Record):
+    """The runs on one problem."""
+
+    problem: str
+    held_out: bool
+    #: The optimum if proven, otherwise the best subset that the baseline or these runs saw.
+    baseline: Best
+    comparison: list[Row]
+    gain: Gain | None
+    #: Of the exported config's runs: the best score by size, and how often each feature is chosen.
+    by_size: dict[int, float]
+    frequencies: list[float]
+    #: Each feature's percentage of the population by generation, in one run of `shares_of`.
+    shares: dict[int, list[int]]
+    shares_of: str | None
+
+
+class Cost(Record):
+    trials: int
+    raced_out: int
+    runs: int
+    calls: int
+    #: Of all the commands that ran the study.
+    seconds: float
+
+
+class Outcome(Record):
+    """The exported config, and the evidence for it."""
+
+    config: dict[str, Any]
+    #: The best settings that the trials found, if they are not the exported config.
+    best_trial: dict[str, Any] | None = None
+    #: The best first; none in format 1.
+    winners: list[Winner] = []
+    #: The comparison's row for `config`, which the row "tuned" repeats. Since format 3.
+    exported_row: str | None = None
+    #: The rows that clearly beat it, which the study was not free to export. Since format 3.
+    better_rows: list[str] = []
+    #: Whether the best tuned config was shown to beat the shipped default, and its gain on it.
+    improved: bool
+    gain: Gain | None
+    #: For several problems, medians are gaps as a share of each problem's spread.
+    comparison: list[Row]
+    findings: list[Findings]
+    #: Of the best searcher. The change "searcher" puts the shipped default in its place.
+    ablation: list[Change]
+    cost: Cost
+    #: A time or call limit ended some stage early.
+    cut_short: bool
+    notes: list[str]
+    estimate: Estimate | None = None
+
+    @property
+    def ablations(self) -> dict[str, list[Change]]:
+        """By searcher. Before format 3, only the best one had an ablation."""
+        own = {one.searcher: one.ablation for one in self.winners if one.ablation is not None}
+        best = (self.best_trial or self.config)["searcher"]
+        return own or {best: [one for one in self.ablation if one.parameter != "searcher"]}
+
+    @property
+    def importances(self) -> dict[str, float]:
+        """Each setting's share of the gains that stand out, under a name like `genetic.focus`."""
+        gains = {
+            f"{searcher}.{change.parameter}": change.gain.mean
+            for searcher, changes in self.ablations.items()
+            for change in changes
+            if change.stands_out
+        }
+        return {name: gain / sum(gains.values()) for name, gain in gains.items()}
+
+    @property
+    def configs(self) -> dict[str, dict[str, Any]]:
+        """Each searcher's own best settings, the best searcher first."""
+        own = [one.model_dump(include={"searcher", "parameters"}) for one in self.winners]
+        found: dict[str, dict[str, Any]] = {}
+        for config in own or [self.config, self.best_trial or self.config]:
+            found.setdefault(config["searcher"], self.config | config)
+        return found

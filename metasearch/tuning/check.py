@@ -1,0 +1,166 @@
+"""Whether a config still serves: it runs beside the default, on the same seeds."""
+
+import math
+import os
+from collections.abc import Sequence
+from statistics import median, stdev
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr
+
+from metasearch.config import Config, default_searcher
+from metasearch.engine.objective import Objective
+from metasearch.engine.problem import Constraints, Problem
+from metasearch.parallel.workers import open_workers
+from metasearch.records.check import Check
+from metasearch.searchers import Searcher
+from metasearch.support.errors import MetasearchError, require_whole
+from metasearch.support.progress import Progress
+from metasearch.support.spelling import counted, spell_score
+from metasearch.tuning.cases import Case, CaseResult, run_case, seed_for
+from metasearch.workflow.posing import pose
+from metasearch.workflow.search import resolve, warn
+
+#: The check ends at one of these numbers of seeds, once the config is clearly behind or not at all.
+_LOOKS = (8, 16, 24)
+#: The chance, at each look, that noise alone shows a difference. A nightly job looks often.
+_FALSE_ALARM = 0.001
+
+
+def check(
+    config: Config | str | os.PathLike[str],
+    objective: Objective,
+    *,
+    seed: int = 0,
+    jobs: int = 1,
+    cache: str | os.PathLike[str] | None = None,
+    call_timeout: float | None = None,
+    **constraints: Unpack[Constraints],
+) -> Check:
+    """Test whether a config is still as good as the default on this objective.
+
+    Both search it with the config's budget, on the same 8 to 24 seeds.
+
+    Parameters
+    ----------
+    config : Config or path
+        The config, or the file that holds it.
+    objective : objective
+        Today's problem, such as `OLS(X, y)`.
+    seed : int, default=0
+        Sets the seeds of the searches.
+    jobs : int, default=1
+        The number of processes; -1 for all cores. It never changes the result.
+    cache : path, optional
+        A file that keeps scores between runs.
+    call_timeout : float, optional
+        Stop with an error if one call takes more seconds than this.
+    **constraints
+        As for `search`.
+
+    Returns
+    -------
+    Check
+        Its `verdict` is "retune" if the default does better by more than noise, and otherwise
+        "keep". Its `reason` says why.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from metasearch import OLS, Config, RandomSearch
+    >>> check(Config(RandomSearch(), budget=300), OLS(*load_digits(return_X_y=True))).verdict
+    'retune'
+    """
+    if isinstance(config, str | os.PathLike):
+        config = Config.load(config)
+    if not isinstance(config, Config):
+        raise MetasearchError(
+            f"`check` takes a config or its path first, not {type(config).__name__}. For a study, "
+            "pass study.config; for a searcher, Config(searcher, budget)."
+        )
+    problem = pose(objective, cache, call_timeout, **constraints)
+    found = run_check(config, problem, seed, jobs, Progress())
+    warn(found.notes)
+    return found
+
+
+def run_check(config: Config, problem: Problem, seed: int, jobs: int, progress: Progress) -> Check:
+    require_whole("The seed", seed, 0)
+    searcher, budget, notes = resolve(problem, config, None)
+    default = default_searcher(problem.can_rank)
+
+    def cases(one: Searcher, count: int) -> list[Case]:
+        seeds = (seed_for(seed, "check", k) if one.stochastic else 0 for k in range(count))
+        return [Case(one, 0, own_seed, budget) for own_seed in seeds]
+
+    ran: dict[Case, CaseResult] = {}
+    with open_workers([problem], jobs) as workers:
+        for count in _LOOKS:
+            both = cases(searcher, count), cases(default, count)
+            new = [case for case in dict.fromkeys(both[0] + both[1]) if case not in ran]
+            progress.begin(f"Checking on {count} seeds", len(new))
+            for run, case in zip(
+                workers.map(run_case, ((case, math.inf) for case in new)), new, strict=True
+            ):
+                ran[case] = run
+                progress.advance()
+            own, theirs = ([ran[case].loss for case in side] for side in both)
+            behind = places_behind(own, theirs, problem.objective._resolution)
+            if behind.mean() <= 0 or is_clearly_positive(behind):
+                break
+    if min(own + theirs) == math.inf:
+        raise MetasearchError("No subset got a finite score. Check the objective and the data.")
+    error = next((run.error for run in ran.values() if run.error), None)
+    medians = [problem.sign * median(losses) for losses in (own, theirs)]
+    opening, advice = _judgement(behind, searcher == default, error)
+    wins, ties, losses = (int((np.sign(behind) == sign).sum()) for sign in (-1, 0, 1))
+    evidence = (
+        f"With {counted(budget, 'call')}, its median {problem.objective.name} is "
+        f"{spell_score(medians[0])} and the default's {spell_score(medians[1])}. It is better on "
+        f"{wins} of {count} seeds, and worse on {losses}."
+    )
+    return Check(
+        verdict="retune" if error or is_clearly_positive(behind) else "keep",
+        reason=" ".join(filter(None, [opening, evidence, advice])),
+        median=medians[0] if math.isfinite(medians[0]) else None,
+        default_median=medians[1] if math.isfinite(medians[1]) else None,
+        wins=wins,
+        ties=ties,
+        losses=losses,
+        calls=sum(run.calls for run in ran.values()),
+        notes=notes,
+    )
+
+
+def places_behind(own: Sequence[float], theirs: Sequence[float], tie: float) -> NDArray[np.float64]:
+    """For each seed, by how many places one loss trails the other, among all the losses.
+
+    Places need no unit, and one wild run or a run without a score cannot swamp them.
+    """
+    losses = np.array([own, theirs])
+    every = np.sort(losses, axis=None)
+    places = (every.searchsorted(losses - tie) + every.searchsorted(losses + tie, "right")) / 2
+    return places[0] - places[1]
+
+
+def is_clearly_positive(differences: NDArray[np.float64]) -> bool:
+    """By a one-sided paired t-test."""
+    mean, count = differences.mean(), len(differences)
+    error = stdev(differences.tolist()) / math.sqrt(count)
+    return bool(mean > 0 and (not error or stdtr(count - 1, -mean / error) < _FALSE_ALARM))
+
+
+def _judgement(behind: NDArray[np.float64], is_default: bool, error: str | None) -> tuple[str, str]:
+    """The sentences before and after the evidence."""
+    if error:
+        return f"Retune: the config's searcher fails on this data ({error}).", ""
+    if is_default:
+        return "Keep: the config is the default.", "Only a new study can show if tuning pays now."
+    if is_clearly_positive(behind):
+        advice = "Run tune again or, until then, select without a config."
+        return "Retune: the config does worse than the default on this data.", advice
+    if is_clearly_positive(-behind):
+        return "Keep: the config beats the default on this data.", ""
+    return "Keep: the config is not clearly worse than the default on this data.", ""
