@@ -85,7 +85,9 @@ class Config:
 
     @classmethod
     def from_dict(cls, content: Any) -> "Config":
-        version = content.get("format_version") if isinstance(content, dict) else None
+        if not isinstance(content, dict):
+            raise MetasearchError("The config is damaged, or is none: it is not a JSON object.")
+        version = content.get("format_version")
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise MetasearchError(
                 f"The config has format version {version}, from a newer metasearch. Upgrade to use "

@@ -43,7 +43,7 @@ def studies(storage: Storage = STORAGE, as_json: AsJson = False) -> dict[str, An
                         "objective": study.references[0].objective,
                         "budget": study.plan.budget,
                         "trials": len(study.trials),
-                        "state": "finished" if study._settled else "unfinished",
+                        "state": "finished" if study._settled and study.trials else "unfinished",
                     }
                 )
     if listed:

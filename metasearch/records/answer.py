@@ -20,6 +20,8 @@ _RESUME = "If the study is not running, the same tune command finishes it."
 def sentences(study: "Study") -> list[str]:
     """Short paragraphs, of which the first is the verdict."""
     done, outcome = counted(len(study.trials), "trial"), study.outcome
+    if outcome is None and study.trials and all(trial.error for trial in study.trials):
+        return [f"No verdict: every trial failed. The first raised {study.trials[0].error}"]
     if outcome is None:
         return [f"No verdict yet: {done} done, and no config confirmed. {_RESUME}"]
     said = [_verdict(study), *_held_out(study)]
@@ -114,13 +116,7 @@ def _verdict(study: "Study") -> str:
     if gain is None and not (is_default and own.runs > 1 and not outcome.cut_short):
         return f"No verdict: too few runs finished to judge any config. The export is {subject}."
     if is_default:
-        verdict = "tuning did not pay here"
-        if outcome.cut_short:
-            verdict += " before a limit cut the study short"
-        return (
-            f"Run the default: {verdict}. With {budget} it {_standing(study, own)}, and no tuned "
-            "searcher was clearly better."
-        )
+        return f"{_why_the_default(study)} With {budget} the default {_standing(study, own)}."
     assert gain
     subject += f" ({searcher})" if searcher in _NOUNS else ""
     if outcome.improved:
@@ -135,6 +131,15 @@ def _verdict(study: "Study") -> str:
         f"Run {subject}, or the default: neither is clearly better. With {budget} the exported "
         f"config {_standing(study, own)}."
     )
+
+
+def _why_the_default(study: "Study") -> str:
+    judged = study.trials[: study._finished().cost.trials]
+    if len({trial.searcher for trial in judged}) == len(judged):
+        return "No verdict on tuning: no searcher had a second trial. Run the default."
+    if study._finished().cut_short:
+        return "Run the default: tuning did not pay here before a limit cut the study short."
+    return "Run the default: tuning did not pay here."
 
 
 def _about_rivals(study: "Study") -> list[str]:
@@ -152,8 +157,14 @@ def _about_rivals(study: "Study") -> list[str]:
 def _held_out(study: "Study") -> list[str]:
     said = []
     for found in study._finished().findings:
-        if found.held_out and found.gain and exported_row(study) != DEFAULT:
-            medians = {row.name: spell_score(row.median) for row in found.comparison}
+        medians = {row.name: spell_score(row.median) for row in found.comparison}
+        if found.held_out and exported_row(study) == DEFAULT:
+            goal = "optimum" if found.baseline.proven else "best known"
+            said.append(
+                f"On {found.problem}, which was held out, its median is {medians[DEFAULT]} and "
+                f"the {goal} is {spell_score(found.baseline.score)}."
+            )
+        elif found.held_out and found.gain:
             how = "is not clearly better or worse than"
             if found.gain.is_clear or (-found.gain).is_clear:
                 how = "beats" if found.gain.is_clear else "is worse than"
@@ -183,13 +194,25 @@ def _effect_of_tuning(study: "Study", searcher: str) -> str:
     subject = _capitalised(_subject(study, tuned.name))
     if not tuned.runs:
         return f"Too few runs finished to judge the tuning of {noun}."
+    if any(one.error and one.label == searcher for one in study.trials):
+        return f"{subject} {_standing(study, tuned)}; with its defaults it fails."
     if gain is None:
-        return f"{subject} {_standing(study, tuned)}; there are too few untuned runs to compare."
+        return f"{subject} {_standing(study, tuned)}; it has too few untuned runs to compare."
     if gain.is_clear:
         return f"{subject} {_lead(study, tuned, untuned, gain, tuning=True)}."
     if (-gain).is_clear:
         return f"Tuning did not help {noun}: untuned, it {_lead(study, untuned, tuned, -gain)}."
-    return f"{subject} {_standing(study, tuned)}, not clearly better than untuned."
+    how = (
+        "behind untuned, but within noise"
+        if _is_behind(tuned, untuned)
+        else "not clearly better than untuned"
+    )
+    return f"{subject} {_standing(study, tuned)}, {how}."
+
+
+def _is_behind(row: Row, other: Row) -> bool:
+    """In score or hits; the calls needed say little."""
+    return row.place[:2] > other.place[:2]
 
 
 def _goal(study: "Study") -> str:
@@ -200,7 +223,11 @@ def _goal(study: "Study") -> str:
 
 def _median(study: "Study", row: Row) -> str:
     if len(study._having("tuning")) > 1:
-        return f"a median gap of {spell_score(row.median)}"
+        return (
+            "no score"
+            if row.median is None
+            else f"a median gap of {row.median:.2%} of a random subset's"
+        )
     return f"a median {study.references[0].objective} of {spell_score(row.median)}"
 
 

@@ -173,9 +173,5 @@ class Study(Record):
 
     def _finished(self) -> Outcome:
         if self.outcome is None:
-            raise MetasearchError(
-                f"The study {self.name!r} has {counted(len(self.trials), 'trial')} and no "
-                "confirmed config yet. Run the same tune command to finish it; --timeout ends it "
-                "sooner."
-            )
+            raise MetasearchError(f"The study {self.name!r} has no confirmed config. {self}")
         return self.outcome

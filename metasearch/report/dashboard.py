@@ -3,13 +3,15 @@
 from metasearch.records import answer
 from metasearch.records.study import Study
 from metasearch.report import note, scores
-from metasearch.report.drawing import for_either_theme
+from metasearch.report.drawing import Spec, for_either_theme
+from metasearch.report.fitting import narrow
 from metasearch.storage import dashboard
 from metasearch.storage.studies import StoredStudy
 
-_HALF_A_PAGE = {
-    "legend": {"orientation": "h", "y": -0.2, "font": {"size": 11}, "traceorder": "normal"},
-    "height": 560,
+_HALF_A_PAGE: Spec = {
+    "legend": {"orientation": "h", "y": -0.25, "font": {"size": 11}, "traceorder": "normal"},
+    "height": 600,
+    "margin": {"l": 60, "r": 12, "t": 120, "b": 56},
     "dragmode": False,  # Or a finger could not scroll past it.
 }
 _LUCKY = (
@@ -40,7 +42,9 @@ def publish_note(stored: StoredStudy, study: Study, running: bool = False) -> No
 
 def publish_figures(stored: StoredStudy, study: Study) -> None:
     if spec := scores.convergence(study if study._settled else _as_trials(study)):
-        spec["layout"] |= _HALF_A_PAGE
+        # Its card may be narrow, and has a toolbar on top.
+        title = narrow(spec)["title"] | {"y": 1 - 44 / _HALF_A_PAGE["height"]}
+        spec["layout"] |= _HALF_A_PAGE | {"title": title}
         dashboard.show_figures(stored, {"convergence": for_either_theme(spec)})
 
 

@@ -12,10 +12,6 @@ from metasearch.report.subset_sentences import changes, spell_cost, thinned, ver
 from metasearch.support.spelling import counted, spell_score
 
 Table = tuple[list[str], list[list[str]]]
-HOW_THE_SIZE_IS_CHOSEN = (
-    "The chosen size need not have the lowest loss here: these losses are noisy, and each feature "
-    "has to earn its place."
-)
 
 
 def headline(found: Fit, about: About) -> str:
@@ -38,6 +34,17 @@ def front_caption(found: Fit) -> str:
     if found.estimate.chose_the_size:
         return f"{measure}, estimated from {counted(found.folds, 'fold')}."
     return f"{measure} in the inner folds that chose the size. It is not the estimate for new rows."
+
+
+def why_this_size(found: Fit) -> list[str]:
+    """A sentence, if another row shows less loss than the chosen one."""
+    losses = [one.held_out_loss for one in found.front if one.held_out_loss is not None]
+    if found.chosen.held_out_loss == min(losses, default=None):
+        return []
+    return [
+        "Another row shows less loss. But these losses are noisy, so the choice goes by a steadier "
+        "measure where there is one, and puts a price on each feature."
+    ]
 
 
 def front_table(found: Fit, most: int, most_names: int | None = None) -> tuple[Table, int]:

@@ -14,7 +14,7 @@ def fitted(found: Fit, about: About, path: str) -> None:
     (columns, rows), _ = sentences.front_table(found, _ROWS_OF_THE_FRONT, NAMES_SHOWN)
     screen.say("", f"{sentences.front_caption(found)} --json has every step.")
     screen.table(columns, rows, left=(len(columns) - 2, len(columns) - 1))
-    screen.say(sentences.HOW_THE_SIZE_IS_CHOSEN, "")
+    screen.say(*sentences.why_this_size(found), "")
     screen.say(f"{sentences.headline(found, about)}: {listed(found.chosen.features)}", style="bold")
     screen.say("", f"{sentences.scores_caption(found.estimate)}:")
     screen.table(*sentences.scores_table(found.estimate), left=(0, 4))

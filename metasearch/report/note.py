@@ -10,7 +10,7 @@ from metasearch.report.winners import cards
 
 #: Markdown shows the first mark only in the editor.
 _BEGIN = "[//]: # (metasearch rewrites the text from here to its last line. Write above or below.)"
-_END = "*End of the current result, which metasearch rewrites. Write below this line.*"
+_END = "*End of the block that metasearch rewrites. Write below this line.*"
 _BLOCK = re.compile(
     rf"{re.escape(_BEGIN)}(?:(?!{re.escape(_BEGIN)}).)*?\n{re.escape(_END)}", re.DOTALL
 )
@@ -39,6 +39,8 @@ def block(study: Study, storage: str, running: bool = False) -> str:
     if running:
         verdict, others = _RUNNING, []
     parts = [f"**{_text(verdict)}**", *map(_text, others)]
+    if study.outcome and not running:  # Tells this block from a copy that a user keeps.
+        parts.append(f"*As of trial {len(study.trials):,}.*")
     if study.outcome:
         parts += _results(study, storage)
     elif sentences.trial_cells(study) and not running:

@@ -46,7 +46,7 @@ def ablation(by_searcher: Mapping[str, Sequence[Change]]) -> Spec | None:
     }
     return figure(
         "What each tuned setting gains",
-        "Each is put back to its default by itself. Mean and 95% interval; blue stands out.",
+        "Each is put back to its default by itself. Mean and joint 95% interval; blue stands out.",
         [points],
         height=160 + 38 * len(changes),
         xaxis=axis("Gain in trial value", zeroline=True, zerolinecolor=INK, rangemode="tozero"),

@@ -29,7 +29,7 @@ def print_study(study: Study, config_path: str, commands: Sequence[str], verbose
     else:
         _print_settings(screen, study)
         _print_short_comparison(screen, study)
-    screen.say("", f"{sentences.cost_line(outcome)} Wrote {config_path}. Next:")
+    screen.say("", sentences.cost_line(outcome), f"Wrote {config_path}. Next:")
     screen.say(*(f"  {command}" for command in commands))
 
 
@@ -57,15 +57,15 @@ def _print_short_comparison(screen: Screen, study: Study) -> None:
     wanted += [*map(tuned_row, searchers), *answer.in_reading_order(searchers)]
     labels = list(dict.fromkeys(answer.label(study, name) for name in wanted))[:_MOST_ROWS]
     short = [row for row in rows if row.name in labels and row.runs]
-    screen.say(f"{caption} More with --verbose.")
+    screen.say(caption)
     screen.table(sentences.COLUMNS, sentences.cells(study, [*short, optimum]))
     if len(outcome.findings) == 1:
         best = study.baseline
-        screen.say(f"{title(best.proven)}: {names.listed(best.features) or 'no features'}.")
+        screen.say(f"{title(best.proven)}: {names.listed(best.features, 4) or 'no features'}.")
     if outcome.estimate:
         screen.say(estimate_line(outcome.estimate), style="bold")
     else:
-        screen.say("These are search scores. For what to expect on new rows, add --test-size 0.2.")
+        screen.say("--verbose shows more. For scores on new rows, add --test-size 0.2.")
     for note in outcome.notes:
         screen.say(f"Warning: {note}", style="yellow")
 

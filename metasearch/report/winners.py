@@ -42,7 +42,7 @@ def _card(study: Study, winner: Winner) -> Card:
             name,
             spell_setting(value),
             spell_setting(space.defaults[name]),
-            _tried(space.spans.get(name)),
+            _range(space.spans.get(name)),
         )
         for name, value in winner.parameters.items()
         if name in space.spans or name in space.steered
@@ -54,11 +54,11 @@ def _card(study: Study, winner: Winner) -> Card:
         what_matters = f"What matters most: {', '.join(change.parameter for change in clear)}."
         lines = "; ".join(map(sentences.change_line, clear))
         evidence.append(f"Trial value gained by each setting that matters: {lines}.")
-    title, columns = f"Best settings of {winner.searcher}", ("setting", "best", "default", "tried")
+    title, columns = f"Best settings of {winner.searcher}", ("setting", "best", "default", "range")
     return Card(winner.searcher, title, columns, cells, what_matters, evidence)
 
 
-def _tried(span: Span | None) -> str:
+def _range(span: Span | None) -> str:
     if span is None:
         return "fixed"
     ends = (int(end) if span.whole else end for end in (span.low, span.high))

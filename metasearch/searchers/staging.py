@@ -38,7 +38,7 @@ def _until_an_error(searcher: Searcher, run: Context, first: Searcher | None = N
     """The objective is called by the loop, so its errors never pass through here."""
     try:
         yield from _proposals(searcher, run, first)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         run.error = f"{type(error).__name__}: {error}"
 
 

@@ -43,8 +43,9 @@ def ablate(
         before, after = (
             one.model_dump(mode="json")[field] for one in (variants[winner, field], winner)
         )
-        change = Change(parameter=field, before=before, after=after, gain=interval(values))
-        changes[winner.name].append(change)
+        # Among a dozen settings, one would often stand out by chance.
+        gain = interval(values, together=sum(one == winner for one, _ in variants))
+        changes[winner.name].append(Change(parameter=field, before=before, after=after, gain=gain))
     return changes
 
 

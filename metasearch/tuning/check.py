@@ -118,9 +118,15 @@ def run_check(config: Config, problem: Problem, seed: int, jobs: int, progress: 
     wins, ties, losses = (int((np.sign(behind) == sign).sum()) for sign in (-1, 0, 1))
     evidence = (
         f"With {counted(budget, 'call')}, its median {problem.objective.name} is "
-        f"{spell_score(medians[0])} and the default's {spell_score(medians[1])}. It is better on "
-        f"{wins} of {count} seeds, and worse on {losses}."
+        f"{spell_score(medians[0])}"
     )
+    if searcher == default:
+        evidence, notes = f"{evidence}.", []  # The notes would point to the default.
+    else:
+        evidence += (
+            f" and the default's {spell_score(medians[1])}. It is better on {wins} of {count} "
+            f"seeds, and worse on {losses}."
+        )
     return Check(
         verdict="retune" if error or is_clearly_positive(behind) else "keep",
         reason=" ".join(filter(None, [opening, evidence, advice])),
@@ -145,11 +151,11 @@ def places_behind(own: Sequence[float], theirs: Sequence[float], tie: float) -> 
     return places[0] - places[1]
 
 
-def is_clearly_positive(differences: NDArray[np.float64]) -> bool:
+def is_clearly_positive(differences: NDArray[np.float64], chance: float = _FALSE_ALARM) -> bool:
     """By a one-sided paired t-test."""
     mean, count = differences.mean(), len(differences)
     error = stdev(differences.tolist()) / math.sqrt(count)
-    return bool(mean > 0 and (not error or stdtr(count - 1, -mean / error) < _FALSE_ALARM))
+    return bool(mean > 0 and (not error or stdtr(count - 1, -mean / error) < chance))
 
 
 def _judgement(behind: NDArray[np.float64], is_default: bool, error: str | None) -> tuple[str, str]:
@@ -161,6 +167,6 @@ def _judgement(behind: NDArray[np.float64], is_default: bool, error: str | None)
     if is_clearly_positive(behind):
         advice = "Run tune again or, until then, select without a config."
         return "Retune: the config does worse than the default on this data.", advice
-    if is_clearly_positive(-behind):
+    if is_clearly_positive(-behind, 0.025):  # This wakes nobody, so the usual level will do.
         return "Keep: the config beats the default on this data.", ""
     return "Keep: the config is not clearly worse than the default on this data.", ""

@@ -48,9 +48,10 @@ def joined(table: Table, more: Table) -> Table:
     }
 
 
-def interval(differences: Sequence[float]) -> Interval:
+def interval(differences: Sequence[float], together: int = 1) -> Interval:
+    """Student's, at 95%; wider if it is one of several that must hold `together`."""
     centre, count = fmean(differences), len(differences)
-    half = float(stdtrit(count - 1, 0.975)) * stdev(differences) / math.sqrt(count)
+    half = float(stdtrit(count - 1, 1 - 0.025 / together)) * stdev(differences) / math.sqrt(count)
     return Interval(mean=centre, low=centre - half, high=centre + half)
 
 

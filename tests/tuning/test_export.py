@@ -85,6 +85,7 @@ def test_a_lead_that_was_luck_is_not_exported(storage, monkeypatch):
 
     scripted(monkeypatch, loss_of)
     study = ms.tune(rugged(), budget=20, trials=3, storage=storage)
+    assert str(study).startswith("No verdict on tuning: no searcher had a second trial.")
     assert study.config.searcher == ms.Anneal() and study.outcome.gain.pairs == 16
     assert "is ahead in the comparison, but not by more than noise" in str(study)
 
