@@ -24,9 +24,11 @@ if TYPE_CHECKING:
         RFE,
         Anneal,
         Backward,
+        Bayesian,
         Forward,
         Genetic,
         HillClimb,
+        Linkage,
         RandomSearch,
         Searcher,
         Tune,
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from metasearch.support.errors import MetasearchError
     from metasearch.tuning.api import tune
     from metasearch.tuning.check import check
+    from metasearch.workflow.ask_tell import AskTell
     from metasearch.workflow.exhaustive import exhaustive
     from metasearch.workflow.search import search
 
@@ -46,13 +49,16 @@ __all__ = [
     "OLS",
     "RFE",
     "Anneal",
+    "AskTell",
     "Backward",
+    "Bayesian",
     "Config",
     "CrossValidated",
     "Forward",
     "Function",
     "Genetic",
     "HillClimb",
+    "Linkage",
     "Logistic",
     "MetasearchError",
     "Projection",
@@ -75,6 +81,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "AskTell": "workflow.ask_tell",
     "Config": "config",
     "CrossValidated": "objectives.cv.cross_validated",
     "Function": "objectives.function",

@@ -2,13 +2,16 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
-from metasearch.searchers import Anneal, Searcher, kind_named
+from metasearch.engine.problem import Problem
+from metasearch.searchers import Anneal, Bayesian, Linkage, Searcher, kind_named
 from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.files import write_text
 
@@ -126,6 +129,15 @@ class Config:
         ]
 
 
-def default_searcher(can_rank: bool) -> Searcher:
-    """The shipped default. studies/default_recipe.py checks whether tuning can better it."""
-    return Anneal(warm_start="rfe" if can_rank else "none")
+def default_searcher(problems: Sequence[Problem], budget: int) -> Searcher:
+    """The shipped default, for one problem or for several at once.
+
+    studies/default_recipe.py measures the alternatives to each line.
+    """
+    width = median_low(problem.space.n_bits for problem in problems)
+    if all(problem.can_rank for problem in problems):
+        if any(problem.space.cost_limit for problem in problems):
+            return Linkage(warm_start="rfe")  # It weighs what a feature gives against its cost.
+        return Anneal(warm_start="rfe")
+    few_calls = min(max(500, 5 * width), 20 * width, 1000)
+    return Bayesian() if budget <= few_calls else Linkage()

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from metasearch.data import encoding
 from metasearch.data.interactions import Term, add_terms, refuse_terms
+from metasearch.engine.costs import as_mapping
 from metasearch.engine.problem import Constraints
 from metasearch.learners.learner import with_categories
 from metasearch.learners.nesting import is_estimator
@@ -31,6 +32,8 @@ from metasearch.workflow.task import choose_task
 
 
 class _SubsetModel(BaseEstimator):
+    apart: Any = None  # For those that were pickled before this argument existed.
+
     def __init__(
         self,
         estimator: Any = None,
@@ -50,6 +53,7 @@ class _SubsetModel(BaseEstimator):
         max_cost: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        apart: Any = None,
     ) -> None:
         self.estimator = estimator
         self.config = config
@@ -67,6 +71,7 @@ class _SubsetModel(BaseEstimator):
         self.max_cost = max_cost
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.apart = apart
 
     @filters_kept()
     def fit(
@@ -108,8 +113,8 @@ class _SubsetModel(BaseEstimator):
         }
         if terms:
             constraints["requires"] = {name: term.parents for name, term in terms.items()}
-            if hasattr(self.costs, "items"):
-                constraints["costs"] = dict.fromkeys(terms, 0) | dict(self.costs)
+            if self.costs is not None:
+                constraints["costs"] = dict.fromkeys(terms, 0) | as_mapping(self.costs, X.shape[1])
         self._by_name = isinstance(X, pd.DataFrame)
         try:
             found = fit(

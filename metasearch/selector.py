@@ -47,6 +47,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
     start: Any = None
     timeout: float | None = None
     callback: Any = None
+    apart: Any = None
 
     def __init__(
         self,
@@ -73,6 +74,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         start: Any = None,
         timeout: float | None = None,
         callback: Any = None,
+        apart: Any = None,
     ) -> None:
         self.estimator = estimator
         self.criterion = criterion
@@ -96,6 +98,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         self.start = start
         self.timeout = timeout
         self.callback = callback
+        self.apart = apart
 
     @filters_kept()
     def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
@@ -144,6 +147,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             penalty=self.penalty,
             costs=self.costs,
             max_cost=self.max_cost,
+            apart=self.apart,
         )
 
     @filters_kept()

@@ -1,10 +1,15 @@
-"""Can tuning better the shipped default? On generated families and scikit-learn's tables only.
+"""How the shipped default was chosen: on generated problems and scikit-learn's tables only.
 
-Each regime is one study of `anneal`, with warm starts allowed.
+`rule` sets the searchers beside each other, by kind of problem and budget. Each other part is a
+study of the searcher that the rule picks there, and asks whether tuning can better its settings.
 """
 
+from statistics import fmean
+
 import families as f
+import numpy as np
 from common import arguments, header, row
+from scipy.stats import rankdata
 from sklearn import datasets
 from sklearn.tree import DecisionTreeClassifier
 
@@ -49,39 +54,104 @@ def scarce():
     return 100, mixed(classes, ols(f.redundant, 4, 5), ols(f.wide, 2))
 
 
-def blind():
-    """No importances."""
-    wine = f.lda(*datasets.load_wine(return_X_y=True))
-    regressions = ols(f.interacting, *range(24, 40)) + ols(f.correlated, 2, 3)
-    tables = mixed(
-        regressions, ols(f.redundant, 6, 7), ols(f.wide, 3), [f.lda(*f.classes(4)), wine]
+def tables(width):
+    """Of about this many features, and all with importances."""
+    regression = {20: f.ordinary, 60: f.interacting, 150: f.redundant}[width]
+    classes = [f.correlated_classes(0, 300, width), f.weak_classes(1, width)]
+    return [*ols(regression, 24, 25), *(f.lda(*one) for one in classes)]
+
+
+def rugged(width):
+    return [f.spin_glass(1, width), f.max_cut(1, width, 10 / width), f.traps(1, width // 4)]
+
+
+def few_calls():
+    """Only a score, and 100 calls."""
+    neighbours = f.knn(*f.correlated_classes(2, 200, 60))
+    return 100, [f.blind(one) for one in [*tables(60), *tables(150), neighbours]]
+
+
+def long_runs():
+    """Only a score, and calls to spare."""
+    return 2500, mixed([f.blind(one) for one in tables(60) + tables(150)[:2]], rugged(60))
+
+
+#: Each regime's searcher, and whether its warm start is tuned too.
+REGIMES = {
+    "narrow": (narrow, "anneal", True),
+    "wide": (wide, "anneal", True),
+    "scarce": (scarce, "anneal", True),
+    "few_calls": (few_calls, "bayesian", False),
+    "long_runs": (long_runs, "linkage", False),
+}
+RIVALS = {
+    "anneal": ms.Anneal(warm_start="rfe"),
+    "bayesian": ms.Bayesian(),
+    "linkage": ms.Linkage(warm_start="rfe"),
+}
+
+
+def cost_limit(objective, seed):
+    costs = np.random.default_rng(seed).lognormal(size=objective.n_features)
+    return {"costs": costs, "max_cost": objective.n_features / 8}
+
+
+def ranks(objectives, budget, seeds, limited):
+    """Each rival's mean rank, over the problems and seeds."""
+    losses = [
+        [
+            (1 if one.direction == "minimize" else -1)
+            * ms.search(
+                one, rival, budget=budget, seed=seed, **(cost_limit(one, seed) if limited else {})
+            ).score
+            for rival in RIVALS.values()
+        ]
+        for one in objectives
+        for seed in range(seeds)
+    ]
+    return map(fmean, rankdata(np.round(losses, 7), axis=1).T)
+
+
+def rule(given):
+    header("problems", "features", "calls", *RIVALS)
+    for width, budget in (20, 100), (20, 500), (60, 100), (60, 500), (150, 100), (150, 700):
+        kinds = {
+            "regressions": tables(width)[:2],
+            "classifiers": tables(width)[2:],
+            "either, score only": list(map(f.blind, tables(width))),
+            "rugged": rugged(width),
+            "either, costs limited": tables(width),
+        }
+        for kind, objectives in kinds.items():
+            found = ranks(objectives, budget, given.seeds, limited="limited" in kind)
+            row(kind, width, budget, *(f"{rank:.1f}" for rank in found))
+
+
+def tuned(given, name):
+    problems, searcher, warm_start = REGIMES[name]
+    budget, objectives = problems()
+    study = ms.tune(
+        {f"{name} {number}": objective for number, objective in enumerate(objectives, 1)},
+        searchers=[searcher],
+        warm_start=warm_start,
+        budget=budget,
+        trials=given.trials,
+        seed=list(REGIMES).index(name),
+        study=f"default-{name}",
+        storage=given.storage,
+        jobs=given.jobs,
     )
-    return 2500, [f.blind(objective) for objective in tables]
+    gain = study.outcome.gain.value
+    spelled = f"{gain.mean:+.2f} ({gain.low:+.2f} to {gain.high:+.2f})"
+    row(name, searcher, len(objectives), budget, spelled, study.config.searcher)
 
-
-REGIMES = {regime.__name__: regime for regime in (narrow, wide, scarce, blind)}
 
 if __name__ == "__main__":
-    given = arguments(__doc__, REGIMES, data=False, trials=80, jobs=-1, storage="studies/recipe.db")
-    header("regime", "problems", "budget", "gain on the default, in trial value")
+    options = {"trials": 80, "seeds": 4, "jobs": -1, "storage": "studies/recipe.db"}
+    given = arguments(__doc__, ["rule", *REGIMES], data=False, **options)
+    if "rule" in given.parts:
+        rule(given)
+    header("regime", "searcher", "problems", "budget", "gain in trial value", "best settings")
     for name in given.parts:
-        budget, objectives = REGIMES[name]()
-        study = ms.tune(
-            {f"{name} {number}": objective for number, objective in enumerate(objectives, 1)},
-            searchers=["anneal"],
-            warm_start=True,
-            budget=budget,
-            trials=given.trials,
-            seed=list(REGIMES).index(name),
-            study=f"default-{name}",
-            storage=given.storage,
-            jobs=given.jobs,
-            progress=True,
-        )
-        gain = study.outcome.gain.value
-        row(
-            name,
-            len(objectives),
-            budget,
-            f"{gain.mean:+.2f} ({gain.low:+.2f} to {gain.high:+.2f})",
-        )
+        if name != "rule":
+            tuned(given, name)

@@ -32,6 +32,13 @@ def correlated(seed):
     return X, _response(rng, X, 25, 6, decay=0.93)
 
 
+def ordinary(seed):
+    """Twenty such columns, and few rows."""
+    rng = np.random.default_rng(seed)
+    X = _factors(rng, 150, 20, 5, 0.3)
+    return X, _response(rng, X, 8, 3, decay=0.9)
+
+
 def interacting(seed):
     """Eight correlated columns with their squares and products, centred or not."""
     rng = np.random.default_rng(seed)
@@ -82,6 +89,20 @@ def classes(seed, columns=60):
     )
 
 
+def correlated_classes(seed, rows, columns):
+    """Two classes that depend on a quarter of many correlated columns."""
+    rng = np.random.default_rng(seed)
+    X = _factors(rng, rows, columns, columns // 7, 0.5)
+    return X, _response(rng, X, columns // 4, 3, decay=0.93) > 0
+
+
+def weak_classes(seed, columns=170):
+    """Two classes that depend on many indicators, each a little."""
+    rng = np.random.default_rng(seed)
+    X = (rng.random((1500, columns)) < 0.25).astype(float)
+    return X, _response(rng, X, columns // 4, 12, decay=0.9) > 0
+
+
 def lda(X, y):
     return ms.CrossValidated(LinearDiscriminantAnalysis(), X, y)
 
@@ -109,3 +130,21 @@ def spin_glass(seed, width=60):
     rng = np.random.default_rng(seed)
     couplings = rng.normal(size=(width, width)) * (rng.random((width, width)) < 3 / width)
     return ms.Function(lambda mask: (mask - 0.5) @ couplings @ (mask - 0.5), width)
+
+
+def max_cut(seed, nodes=100, density=0.1):
+    edges = np.triu(np.random.default_rng(seed).random((nodes, nodes)) < density, 1)
+    edges = (edges | edges.T).astype(float)
+    return ms.Function(lambda side: side @ edges @ ~side, nodes, "maximize")
+
+
+def traps(seed, blocks=10, size=4):
+    """Scattered blocks, each of which rewards every step away from its one best pattern."""
+    rng = np.random.default_rng(seed)
+    order, best = rng.permutation(blocks * size), rng.random(blocks * size) < 0.5
+
+    def score(mask):
+        right = (mask == best)[order].reshape(blocks, size).sum(axis=1)
+        return np.where(right == size, size, size - 1 - right).sum()
+
+    return ms.Function(score, blocks * size, "maximize")

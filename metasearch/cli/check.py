@@ -4,16 +4,18 @@ from typing import Annotated
 
 import typer
 
-from metasearch.cli.flags import AsJson, Data, Jobs, Seed
+from metasearch.cli.flags import AsJson, DataUnlessFunction, FunctionName, Jobs, Seed
 from metasearch.cli.running import Answer
+from metasearch.cli.subject import load_subject
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
 
 
 def check(
     config: Annotated[str, typer.Argument(help="A config that `tune` wrote.")],
-    data: Data,
     problem: ProblemOptions,
     cost: CostOptions,
+    data: DataUnlessFunction = None,
+    function: FunctionName = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     as_json: AsJson = False,
@@ -22,12 +24,11 @@ def check(
     from metasearch.config import Config
     from metasearch.report.terminal import Screen, showing_progress
     from metasearch.tuning.check import run_check
-    from metasearch.workflow.dataset import load
 
     loaded = Config.load(config)
     with showing_progress() as progress:
-        dataset = load(data, problem, HonestyOptions(), cost, seed, progress)
-        found = run_check(loaded, dataset.announced(progress), seed, jobs, progress)
+        subject = load_subject(data, function, problem, HonestyOptions(), cost, seed, progress)
+        found = run_check(loaded, subject.announced(progress), seed, jobs, progress)
     screen = Screen()
     screen.say(found.reason, style="bold")
     for note in found.notes:

@@ -3,17 +3,28 @@
 import math
 from typing import Annotated, Any
 
-from metasearch.cli.flags import AsJson, Data, Jobs, Report, Seed, Top, flag
+from metasearch.cli.flags import (
+    AsJson,
+    DataUnlessFunction,
+    FunctionName,
+    Jobs,
+    Report,
+    Seed,
+    Top,
+    flag,
+)
 from metasearch.cli.refusals import check_outputs
 from metasearch.cli.stopping import even_if_stopped
+from metasearch.cli.subject import load_subject
 from metasearch.support.files import write_text
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
 
 
 def exhaustive(
-    data: Data,
     problem: ProblemOptions,
     cost: CostOptions,
+    data: DataUnlessFunction = None,
+    function: FunctionName = None,
     top: Top = None,
     timeout: Annotated[
         float | None,
@@ -34,24 +45,23 @@ def exhaustive(
     from metasearch.report import search_text
     from metasearch.report.terminal import showing_progress, written
     from metasearch.workflow.about import about
-    from metasearch.workflow.dataset import load
 
     check_limits(effort, max_hours, timeout, top)
     check_outputs({"--report": report}, [data, problem.costs])
     with showing_progress() as progress:
-        dataset = load(data, problem, HonestyOptions(), cost, seed, progress)
-        posed = dataset.announced(progress)
+        subject = load_subject(data, function, problem, HonestyOptions(), cost, seed, progress)
+        posed = subject.announced(progress)
         best = even_if_stopped(
             lambda: settle(posed, jobs, effort, max_hours, progress, timeout, top)
         )
-    asked = about(dataset, None)
-    search_text.baseline(best, posed.objective.name)
+    asked = about(subject, None)
+    search_text.baseline(best, posed.objective.name, asked.target is not None)
     if report:
         from metasearch.report.search_page import proof_page
 
         write_text(report, proof_page(best, posed.objective.name, asked))
     written(report)
-    return dataset.described(best) | {
+    return subject.described(best) | {
         "proven": best.proven,
         "bound": best.bound if math.isfinite(best.bound) else None,
         "nodes": best.nodes,
@@ -59,6 +69,6 @@ def exhaustive(
         "notes": best.notes,
         "objective": posed.objective.name,
         "route": posed.objective.route,
-        **dataset.leaders(best),
+        **subject.leaders(best),
         **asked.model_dump(include={"target", "seed", "version"}),
     }

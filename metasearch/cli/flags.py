@@ -10,8 +10,11 @@ def flag(help: str, *names: str, panel: str | None = None, metavar: str | None =
     return typer.Option(*names, help=help, rich_help_panel=panel, metavar=metavar)
 
 
-Data = Annotated[
-    str, typer.Argument(help="A CSV, Excel, Parquet, Feather or Stata table; - for standard input.")
+_TABLE = "A CSV, Excel, Parquet, Feather or Stata table; - for standard input."
+Data = Annotated[str, typer.Argument(help=_TABLE)]
+DataUnlessFunction = Annotated[str | None, typer.Argument(help=_TABLE)]
+FunctionName = Annotated[
+    str | None, flag("Your own objective, in place of a table.", metavar="MODULE:NAME")
 ]
 StudyName = Annotated[str, typer.Argument(help="The study's name; `studies` lists them.")]
 Storage = Annotated[str, flag("SQLite file, or a postgresql+psycopg:// URL.", metavar="PATH|URL")]

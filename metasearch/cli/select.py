@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from metasearch.cli.flags import (
     AsJson,
     ConfigFile,
-    Data,
+    DataUnlessFunction,
+    FunctionName,
     Jobs,
     Report,
     SearcherName,
@@ -16,20 +17,23 @@ from metasearch.cli.flags import (
 )
 from metasearch.cli.refusals import check_outputs, method_of
 from metasearch.cli.stopping import even_if_stopped
-from metasearch.support.errors import require_whole
+from metasearch.cli.subject import load_subject
+from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.files import write_text
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 
 if TYPE_CHECKING:
     from metasearch.engine.result import Result
     from metasearch.workflow.dataset import Dataset
+    from metasearch.workflow.subject import Subject
 
 
 def select(
-    data: Data,
     problem: ProblemOptions,
     honesty: HonestyOptions,
     cost: CostOptions,
+    data: DataUnlessFunction = None,
+    function: FunctionName = None,
     config: ConfigFile = None,
     searcher: SearcherName = None,
     budget: Annotated[
@@ -60,8 +64,7 @@ def select(
     from metasearch.io.writing import check_output, write_columns
     from metasearch.report import search_text
     from metasearch.report.terminal import showing_progress, written
-    from metasearch.workflow.coefficients import model_summary
-    from metasearch.workflow.dataset import load
+    from metasearch.workflow.dataset import Dataset
     from metasearch.workflow.select import select as select_features
     from metasearch.workflow.watching import deadline_after
 
@@ -73,6 +76,8 @@ def select(
     ):
         if count is not None:
             require_whole(name, count, least)
+    if function and (out or stability):
+        raise MetasearchError("--out and --stability are for a table, and --function has none.")
     deadline_after(timeout)  # Refused before the table is read.
     if out:
         check_output(out, ())
@@ -80,10 +85,10 @@ def select(
     check_outputs(outputs, [data, config, problem.costs])
 
     with showing_progress() as progress:
-        dataset = load(data, problem, honesty, cost, seed, progress)
+        subject = load_subject(data, function, problem, honesty, cost, seed, progress)
         found = even_if_stopped(
             lambda: select_features(
-                dataset,
+                subject,
                 method,
                 progress,
                 budget=budget,
@@ -96,24 +101,22 @@ def select(
             )
         )
 
-    task, result = dataset.task, found.result
-    answer = _as_json(result, dataset) | {
+    result = found.result
+    answer = _as_json(result, subject) | {
         "held_out": found.estimate and found.estimate.model_dump(),
         "stability": found.frequencies,
-        **dataset.leaders(result),
+        **subject.leaders(result),
         **found.about.as_json(),
     }
-    if summary and task.criterion not in (None, "projection") and not as_json:
-        search_text.model_summary(
-            model_summary(task, result.features, dataset.table.target, dataset.terms)
-        )
+    if summary and not as_json and isinstance(subject, Dataset):
+        search_text.model_summary(_model_summary(subject, result.features))
     search_text.search_result(found)
-    if out:
-        chosen = dataset.own_columns(
-            [name for name in result.features if name not in dataset.terms]
+    if out and isinstance(subject, Dataset):
+        chosen = subject.own_columns(
+            [name for name in result.features if name not in subject.terms]
         )
         roles = filter(None, (problem.group_by, problem.time_by, problem.weight, problem.event))
-        write_columns(dataset.table, [*chosen, *roles, dataset.table.target], out)
+        write_columns(subject.table, [*chosen, *roles, subject.table.target], out)
     if json_out:
         write_text(json_out, json.dumps(answer, indent=2) + "\n")
     if report:
@@ -121,14 +124,22 @@ def select(
 
         write_text(
             report,
-            search_page(result, dataset.name, found.estimate, found.frequencies, found.about),
+            search_page(result, subject.name, found.estimate, found.frequencies, found.about),
         )
     written(out, json_out, report)
     return answer
 
 
-def _as_json(result: "Result", dataset: "Dataset") -> dict[str, Any]:
-    subset = dataset.described
+def _model_summary(dataset: "Dataset", features: list[str]) -> str | None:
+    from metasearch.workflow.coefficients import model_summary
+
+    if (task := dataset.task).criterion in (None, "projection"):
+        return None
+    return model_summary(task, features, dataset.table.target, dataset.terms)
+
+
+def _as_json(result: "Result", subject: "Subject") -> dict[str, Any]:
+    subset = subject.described
     return subset(result) | {
         "objective": result._objective_name,
         "calls": result.calls,

@@ -1,12 +1,13 @@
 """`tune`: the study."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from metasearch.cli.flags import STORAGE, AsJson, Jobs, Seed, Storage, flag
+from metasearch.cli.flags import STORAGE, AsJson, FunctionName, Jobs, Seed, Storage, flag
 from metasearch.cli.stopping import say_when_stopped
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import check_destination
@@ -27,6 +28,11 @@ def tune(
     cost: CostOptions,
     data: Annotated[
         list[str] | None, typer.Argument(help="One or more tables, or the built-in digits or demo.")
+    ] = None,
+    function: FunctionName = None,
+    optimum: Annotated[
+        list[float] | None,
+        flag("The best score that there is, if you know it; one for each table.", metavar="SCORE"),
     ] = None,
     searchers: Annotated[
         list[str] | None,
@@ -83,10 +89,13 @@ def tune(
     from metasearch.report.terminal import showing_progress
     from metasearch.storage.location import Location
     from metasearch.tuning.api import cache_beside
-    from metasearch.tuning.tables import tune_tables
+    from metasearch.tuning.tables import tune_function, tune_tables
     from metasearch.workflow.examples import DEMO, example_named
 
-    if not data and problem.target:
+    if function is not None and (data or held_out or stand_in):
+        raise MetasearchError("--function takes the place of tables, --held-out and --stand-in.")
+    is_demo = not data and function is None
+    if is_demo and problem.target:
         raise MetasearchError("Name the table to tune on: metasearch tune TABLE --target COLUMN.")
     tables = [*(data or [DEMO]), *(held_out or [])]
     location, cache = Location.parse(storage), cache_beside(storage)
@@ -94,20 +103,21 @@ def tune(
         check_destination(out, [*tables, location.path or cache, cache])
 
     with showing_progress() as progress:
-        if not data:
+        if is_demo:
             progress.note(
                 "No table was named, so this is a demo on scikit-learn's diabetes data with its 45 "
                 "pairwise products. To see tuning at work, run: metasearch tune digits"
             )
         if budget is None and len(tables) == 1 and (example := example_named(tables[0])):
             budget = example.budget
-        finished = tune_tables(
-            data or [DEMO],
-            held_out or [],
+        run: Any = partial(tune_tables, data or [DEMO], held_out or [], stand_in=stand_in)
+        if function is not None:
+            run = partial(tune_function, function)
+        finished = run(
             problem,
             honesty,
             cost,
-            stand_in=stand_in,
+            optimum=optimum or None,
             storage=storage,
             study=study,
             searchers=split(searchers) if searchers else None,

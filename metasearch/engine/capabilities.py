@@ -77,10 +77,14 @@ class Explaining(Protocol):
 
 @runtime_checkable
 class BlackBox(Protocol):
-    """Its fingerprint cannot see its data, so only its scores identify it."""
+    """A user's function. Only its scores identify it, and they may be noisy or NaN by design."""
 
     #: The user vouches for it with a name, so its scores may be kept on disk.
     _named: bool
+    #: It wants many subsets in one call of `_scores`.
+    _batch: bool
+
+    def _scores(self, subsets: Sequence[int]) -> list[float]: ...
 
 
 def cacheable(objective: object) -> bool:

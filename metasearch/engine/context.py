@@ -6,6 +6,8 @@ from random import Random
 from typing import Any
 
 from metasearch.engine.archive import Archive
+from metasearch.engine.capabilities import BlackBox
+from metasearch.engine.feasibility import Feasibility
 from metasearch.engine.populations import Populations
 from metasearch.engine.problem import Problem
 from metasearch.engine.stopping import patience_for
@@ -26,25 +28,32 @@ Proposals = Generator[Sequence[int] | Rank, Any, None]
 class Context:
     """The loop keeps this up to date. Searchers read it, and record their populations."""
 
-    def __init__(self, problem: Problem, budget: int, seed: int, start: int | None = None) -> None:
+    def __init__(
+        self, problem: Problem, budget: int, seed: int, starts: Sequence[int] = ()
+    ) -> None:
         require_whole("The seed", seed, 0)
         self.space = problem.space
         self.rng = Random(int(seed))
         #: The calls to plan with. The loop holds the real limit.
         self.budget = budget
         self.calls = 0
+        #: The masks that the user gave to start from; the best first, once they are scored.
+        self.starts = [self.space.repair(start, self.rng) for start in starts]
         #: The mask to start from, if the searcher is not to choose one.
-        self.start = None if start is None else self.space.repair(start, self.rng)
+        self.start = self.starts[0] if starts else None
         #: The loss of every valid mask that has been scored.
         self.seen: dict[int, float] = {}
         #: Those that were scored on some folds only. Their losses are estimates, never reported.
         self.stopped: set[int] = set()
         self.can_rank = problem.can_rank
+        self.black_box = isinstance(problem.objective, BlackBox)
         #: Losses closer than this are a tie.
         self.resolution = problem.objective._resolution
         #: So many repeats in a row end the run.
         self.patience = patience_for(self.space)
         self.archive = Archive(problem)
         self.populations = Populations(self.space)
+        #: Where a user's function gives no score, once it has often given none.
+        self.feasibility: Feasibility | None = None
         #: What the searcher raised, if that ended the run and not the program.
         self.error: str | None = None

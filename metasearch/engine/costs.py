@@ -23,14 +23,31 @@ def checked(what: str, cost: Any) -> float:
     return float(cost)
 
 
+def as_mapping(costs: Any, n_features: int) -> dict[Any, Any]:
+    """From a mapping of names or positions, or from a list in the features' order."""
+    if hasattr(costs, "items"):
+        return dict(costs.items())
+    if (
+        isinstance(costs, str)
+        or not isinstance(costs, Sequence | np.ndarray)
+        or np.ndim(costs) != 1
+    ):
+        raise MetasearchError(
+            "costs must be a list of numbers, or map each feature to its cost, as in {'age': 1.5}."
+        )
+    if len(costs) != n_features:
+        raise MetasearchError(
+            f"A list of costs needs one for each of the {n_features} features, not {len(costs)}."
+        )
+    return dict(enumerate(costs))
+
+
 def costs_by_position(
     costs: Any, names: Sequence[str], locate: Callable[[Any], int], dropped: int
 ) -> NDArray[np.float64]:
-    """From a mapping of names or positions. Only a dropped feature may go without a cost."""
-    if not hasattr(costs, "items"):
-        raise MetasearchError("costs must map each feature to its cost, as in {'age': 1.5}.")
+    """Only a dropped feature may go without a cost."""
     found = np.where(to_flags(dropped, len(names)), 0.0, np.nan)
-    for feature, cost in costs.items():
+    for feature, cost in as_mapping(costs, len(names)).items():
         found[locate([feature]).bit_length() - 1] = checked(f"The cost of {feature!r}", cost)
     if lacking := [name for name, cost in zip(names, found, strict=True) if np.isnan(cost)]:
         more = f" and {len(lacking) - 6:,} more" * (len(lacking) > 6)

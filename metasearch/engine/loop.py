@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -26,6 +26,8 @@ _Charge = Callable[[int, float], float]
 #: Looks at a run after a call, and says how many calls may pass until it looks again. It may
 #: raise `Stop`.
 Watcher = Callable[[History], int]
+#: A run, which pauses before each batch of new subsets if its scorer wants to prefetch them.
+Steps = Generator[list[int], None, None]
 
 
 def run(
@@ -33,7 +35,7 @@ def run(
     propose: Callable[[Context], Proposals],
     limits: Limits,
     seed: int,
-    start: int | None = None,
+    starts: Sequence[int] = (),
     watcher: Watcher | None = None,
     race: bool = False,
 ) -> History:
@@ -41,18 +43,12 @@ def run(
 
     Ctrl-C ends a run that has a `watcher` as a limit does, and the caller must pass it on.
     """
-    context = Context(problem, int(limits.budget), seed, start)
-    history = History(problem, context)
-    proposals = propose(context) if problem.space.n_bits else (batch for batch in [[0]])
+    history, steps = begin(problem, propose, limits, seed, starts, watcher, race)
     began = time.perf_counter()
     try:
-        limits.check(0, problem.space.n_subsets)
-        with closing(proposals), one_blas_thread(), filters_kept(), interrupts.listening():
-            _answer(proposals, history, limits, _charger(history, limits, watcher), race)
-    except StopIteration:
-        pass
-    except Stop as stop:
-        history.stop_reason = str(stop)
+        with closing(steps), one_blas_thread(), filters_kept(), interrupts.listening():
+            for subsets in steps:
+                problem.scorer.prefetch(subsets)
     except KeyboardInterrupt:
         if watcher is None:
             raise
@@ -61,9 +57,25 @@ def run(
     return history
 
 
-def _answer(
+def begin(
+    problem: Problem,
+    propose: Callable[[Context], Proposals],
+    limits: Limits,
+    seed: int,
+    starts: Sequence[int] = (),
+    watcher: Watcher | None = None,
+    race: bool = False,
+) -> tuple[History, Steps]:
+    """A run that has not started. Going through its steps fills in its history."""
+    context = Context(problem, int(limits.budget), seed, starts)
+    history = History(problem, context)
+    proposals = propose(context) if problem.space.n_bits else (batch for batch in [[0]])
+    return history, _steps(proposals, history, limits, _charger(history, limits, watcher), race)
+
+
+def _steps(
     proposals: Proposals, history: History, limits: Limits, charge: _Charge, race: bool
-) -> None:
+) -> Steps:
     # A cheap call takes microseconds, so everything used per call is bound to a local.
     problem, context, send = history.problem, history.context, proposals.send
     space, objective, seen = problem.space, problem.objective, context.seen
@@ -75,11 +87,12 @@ def _answer(
         score_of = Race(problem, context).score
     elif space.plain and isinstance(objective, Batched):
         together = problem.scorer.together
-    spread = problem.scorer.workers is not None
+    pausing = problem.scorer.prefetches and problem.table is None
     patience, cap = context.patience, limits.most_proposals(space)
     proposed = last_new = 0
     answer: Any = None
     try:
+        limits.check(0, space.n_subsets)
         while True:
             batch = send(answer)
             if isinstance(batch, Rank):
@@ -87,10 +100,8 @@ def _answer(
                 context.stopped.discard(batch.mask)
                 answer = _rank(problem, batch.mask, charge)
                 continue
-            if spread:
-                new = [mask for mask in dict.fromkeys(batch) if mask not in seen]
-                affordable = new[: limits.budget - context.calls]
-                problem.scorer.prefetch([space.subset(mask) for mask in affordable])
+            if pausing and (new := [mask for mask in dict.fromkeys(batch) if mask not in seen]):
+                yield [space.subset(mask) for mask in new[: limits.budget - context.calls]]
             known = together(batch) if together and len(batch) >= _LARGE_BATCH else None
             answer = []
             for mask in batch:
@@ -104,8 +115,13 @@ def _answer(
                 elif proposed > cap:
                     raise Stop("proposal-cap")
                 answer.append(loss)
+    except StopIteration:
+        pass
+    except Stop as stop:
+        history.stop_reason = str(stop)
     finally:
         history.proposals = proposed
+        proposals.close()
 
 
 def _charger(history: History, limits: Limits, watcher: Watcher | None) -> _Charge:

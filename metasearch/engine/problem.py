@@ -1,7 +1,7 @@
 """An objective under constraints, seen as losses of masks."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 from metasearch.engine.capabilities import Explaining, Ranking, SizeLimited
@@ -20,9 +20,10 @@ class Constraints(TypedDict, total=False):
     min_features: int | None
     max_features: int | None
     penalty: float | None
-    costs: Mapping[Any, float] | None
+    costs: Mapping[Any, float] | Sequence[float] | None
     max_cost: float | None
     requires: Mapping[Any, Features] | None
+    apart: Iterable[Features] | None
 
 
 class Problem:
@@ -60,6 +61,11 @@ class Problem:
     def score(self, mask: int) -> float:
         return self.scorer.quickest()(self.space.subset(mask))
 
+    def scores(self, masks: Sequence[int]) -> list[float]:
+        if self.scorer.in_batches:
+            self.scorer.prefetch([self.space.subset(mask) for mask in masks])
+        return [self.score(mask) for mask in masks]
+
     def loss(self, score: float, size: int) -> float:
         """Lower is better. A score that is not a finite number loses to every other."""
         return self.sign * score + self.penalty * size if math.isfinite(score) else math.inf
@@ -81,4 +87,5 @@ class Problem:
         limits = [space.min_features, space.max_features, self.penalty]
         costs = [] if space.costs is None else [space.max_cost, *space.costs.tolist()]
         needs = [f"needs {bits:x}" for bits in space.heredity.needs] if space.heredity else []
-        return [self.objective._fingerprint(), *limits, *units, *costs, *needs]
+        apart = [f"apart {bits:x}" for bits in space.conflicts.groups] if space.conflicts else []
+        return [self.objective._fingerprint(), *limits, *units, *costs, *needs, *apart]

@@ -69,7 +69,7 @@ class Result(Leading):
     #: Subsets asked for, free repeats included.
     proposals: int
     #: "budget", "exhausted", "finished", "stalled", "proposal-cap", "timeout", "callback" or
-    #: "interrupted".
+    #: "interrupted"; "running" from an `AskTell` that is not over.
     stop_reason: str
     seconds: float
     #: Calls whose score was NaN or infinite.
@@ -123,6 +123,8 @@ class Baseline(Leading):
     nodes: int
     seconds: float
     notes: list[str] = field(repr=False)
+    #: The objective gave two scores for one subset.
+    _noisy: bool = field(default=False, kw_only=True, repr=False)
 
     def _facts(self) -> list[tuple[str, str]]:
         proof = "yes" if self.proven else f"no; the bound is {spell_score(self.bound)}"

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.bits import to_indices
-from metasearch.engine.capabilities import Compiled, Fallible, Folded, RankingUnscored
+from metasearch.engine.capabilities import BlackBox, Compiled, Fallible, Folded, RankingUnscored
 from metasearch.engine.objective import Objective
 from metasearch.parallel.workers import Workers
 from metasearch.support import interrupts
@@ -49,6 +49,12 @@ class Scorer:
         self._folds = objective if isinstance(objective, Folded) else _OneFold(objective)
         self._ranks_unscored = isinstance(objective, RankingUnscored)
         self._fallible = isinstance(objective, Fallible)
+        self._black_box = isinstance(objective, BlackBox)
+        self.in_batches = isinstance(objective, BlackBox) and objective._batch
+        #: Whether any score was new, and not from the store.
+        self._computed = False
+        #: The subsets that were scored a second time.
+        self.repeats = 0
         self._call_timeout = call_timeout
         self._warm = False
         self._open_store = store
@@ -65,6 +71,11 @@ class Scorer:
         # Elsewhere the path means nothing, or is a network share, where SQLite's locks fail.
         if self._host != socket.gethostname():
             self._open_store = None
+
+    @property
+    def prefetches(self) -> bool:
+        """Whether it gains from hearing of a whole batch before the first score is wanted."""
+        return self.in_batches or self.workers is not None
 
     def quickest(self) -> Callable[[int], float]:
         if not self.objective._cheap:
@@ -84,7 +95,7 @@ class Scorer:
 
     def parts(self, subset: int) -> list[float]:
         parts = self._recall(subset, "parts")
-        if parts is None and self.workers and (parts := self._awaited(subset)) is None:
+        if parts is None and self.prefetches and (parts := self._awaited(subset)) is None:
             self.prefetch([subset])
             parts = self._awaited(subset)
         if parts is None:
@@ -124,11 +135,23 @@ class Scorer:
         """Refuse a function that no longer gives the score that is kept under its name."""
         if (kept := self._recall(subset, "parts")) is not None:
             now = self._call(self._folds._parts, subset)
-            if not np.allclose(now, kept, rtol=1e-9, atol=0, equal_nan=True):
+            if not _agree(now, kept):
                 raise MetasearchError(
                     f"The function {self.objective.name!r} gave {kept[0]} earlier and {now[0]} now "
                     "for one subset. Give a changed function a new name, and fix its seeds."
                 )
+
+    def other_score(self, subset: int, score: float) -> float | None:
+        """What a user's function says of this subset when asked again, if that is not `score`.
+
+        A run that the store served entirely asks for nothing: it repeats an earlier run.
+        """
+        again = self._recall(subset, "again")
+        if again is None and self._black_box and self._computed:
+            again = self._call(self._folds._parts, subset)
+            self._remember(subset, "again", again)
+            self.repeats += 1
+        return None if again is None or _agree(again, [score]) else again[0]
 
     def ranking(self, subset: int, scored: bool) -> tuple[float, NDArray[np.float64]]:
         """The score, which may be NaN unless `scored`, and each feature's importance."""
@@ -153,15 +176,25 @@ class Scorer:
         return f" On {self._spell(subset)}, {cause.strip().rstrip('.')}." if cause else ""
 
     def prefetch(self, subsets: Sequence[int]) -> None:
-        """Have the workers score these subsets, fold by fold, a little before they are wanted.
+        """Score these subsets in one batch, or have the workers score them fold by fold.
 
-        So a search that stops in the middle of a large batch waits for little and loses little.
+        The workers run only a little ahead, so that a search which stops loses little.
         """
+        new = [subset for subset in subsets if self._recall(subset, "parts") is None]
+        if self.in_batches:
+            self._coming = zip(new, ([score] for score in self._batch_scores(new)), strict=True)
+            return
         assert self.workers
         folds = range(self._folds._n_parts)
-        new = [subset for subset in subsets if self._recall(subset, "parts") is None]
         parts = self.workers.map(_score_part, ((subset, k) for subset in new for k in folds))
         self._coming = ((subset, [next(parts) for _ in folds]) for subset in new)
+
+    def _batch_scores(self, subsets: Sequence[int]) -> list[float]:
+        if not self.workers:
+            return _score_batch(self, subsets)
+        size = math.ceil(len(subsets) / self.workers.slots) or 1
+        shares = ((subsets[at : at + size],) for at in range(0, len(subsets), size))
+        return [score for share in self.workers.map(_score_batch, shares) for score in share]
 
     def _awaited(self, wanted: int) -> list[float] | None:
         for subset, parts in self._coming:
@@ -183,6 +216,7 @@ class Scorer:
         return numbers
 
     def _remember(self, subset: int, kind: str, numbers: list[float]) -> None:
+        self._computed = True
         if len(self._memory) >= _MEMORY_LIMIT:
             self._memory.clear()
         self._memory[subset, kind] = numbers
@@ -244,6 +278,16 @@ def mean(parts: Sequence[float]) -> float:
 
 def _score_part(scorer: Scorer, subset: int, index: int) -> float:
     return scorer._call(lambda chosen: scorer._folds._part(chosen, index), subset)
+
+
+def _score_batch(scorer: Scorer, subsets: Sequence[int]) -> list[float]:
+    objective: Any = scorer.objective
+    return scorer._call(lambda _: objective._scores(subsets), subsets[0]) if subsets else []
+
+
+def _agree(scores: Sequence[float], others: Sequence[float]) -> bool:
+    """But for rounding, as when a sum is taken in another order."""
+    return bool(np.allclose(scores, others, rtol=1e-9, atol=0, equal_nan=True))
 
 
 def _in_background(compute: Callable[[int], T], subset: int) -> Future[T]:

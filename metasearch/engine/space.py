@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.bits import from_flags, from_indices, to_flags, to_indices
+from metasearch.engine.conflicts import Conflicts
 from metasearch.engine.costs import CostLimit, checked, costs_by_position
 from metasearch.engine.heredity import Heredity, closed_downwards, closed_upwards
 from metasearch.support.errors import MetasearchError, require_whole, unknown
@@ -32,9 +33,10 @@ class Space:
         feature_groups: Iterable[Features] = (),
         min_features: int = 1,
         max_features: int | None = None,
-        costs: Mapping[Any, float] | None = None,
+        costs: Mapping[Any, float] | Sequence[float] | None = None,
         max_cost: float | None = None,
         requires: Mapping[Any, Features] | None = None,
+        apart: Iterable[Features] = (),
     ) -> None:
         self.names = tuple(names)
         self._positions = {name: position for position, name in enumerate(names)}
@@ -47,13 +49,15 @@ class Space:
             kept |= group if group & kept else 0
             dropped |= group if group & dropped else 0
         self._refuse(kept & dropped, "cannot be both kept and dropped (a group moves as one)")
-        needs = self._needs(requires)
-        if needs:
-            tied = needs | {group: group | needs.get(group, 0) for group in groups}
-            self._refuse(
-                closed_upwards(kept, tied) & dropped, "is dropped, but a kept one needs it"
-            )
-            kept, dropped = closed_upwards(kept, tied), closed_downwards(dropped, tied)
+        needs, rivals = self._needs(requires), self._apart(apart, groups)
+        tied = needs | {group: group | needs.get(group, 0) for group in groups}
+        kept = closed_upwards(kept, tied)
+        self._refuse(kept & dropped, "is dropped, but a kept one needs it")
+        for group in (group for group in rivals if group & kept):
+            if (group & kept).bit_count() > 1:
+                self._refuse(group & kept, "cannot be both kept and apart")
+            dropped |= group & ~kept
+        dropped = closed_downwards(dropped, tied)
         everything = (1 << len(names)) - 1
         singles = [1 << position for position in to_indices(everything & ~grouped)]
         free = [unit for unit in groups + singles if not unit & (kept | dropped)]
@@ -75,8 +79,13 @@ class Space:
         self.cost_limit = self._cost_limit()
         self._bit_per_feature = self.n_bits == len(names)
         self.heredity = self._heredity(needs)
+        self.conflicts = self._conflicts(rivals)
+        #: More than its size decides whether a mask is valid.
+        self._ruled = bool(self.cost_limit or self.heredity or self.conflicts)
+        #: Builds valid masks bit by bit. Conflicts alone need that too, with nothing to inherit.
+        self._growth = self.heredity or (Heredity([0] * self.n_bits) if self.conflicts else None)
         #: Masks are subsets, and their number of bits is all that limits them.
-        self.plain = self._bit_per_feature and not (self.cost_limit or self.heredity)
+        self.plain = self._bit_per_feature and not self._ruled
         self._bits_by_weight = {
             weight: from_flags(np.equal(self.weights, weight)) for weight in set(self.weights)
         }
@@ -87,6 +96,26 @@ class Space:
         if requires is not None and not hasattr(requires, "items"):
             raise MetasearchError("requires must map a feature to those it needs: {'ab': ['a']}.")
         return {self.locate([own]): self.locate(needed) for own, needed in (requires or {}).items()}
+
+    def _apart(self, apart: Iterable[Features], groups: Sequence[int]) -> list[int]:
+        rivals = []
+        for features in apart:
+            several = isinstance(features, Iterable) and not isinstance(features, str)
+            if not several or (group := self.locate(features)).bit_count() < 2:
+                raise MetasearchError(
+                    "apart takes lists of two or more different features, as in [('a', 'b')]; "
+                    f"not {features!r}."
+                )
+            for both in (group & together for together in groups):
+                if both.bit_count() > 1:
+                    self._refuse(both, "cannot be both together and apart")
+            rivals.append(group)
+        return rivals
+
+    def _conflicts(self, rivals: Sequence[int]) -> Conflicts | None:
+        bits = (self._bit_of_feature[to_indices(group)] for group in rivals)
+        conflicts = Conflicts((from_indices(own) & self.full for own in bits), self.n_bits)
+        return conflicts if conflicts.groups else None
 
     def _heredity(self, needs: dict[int, int]) -> Heredity | None:
         direct = [0] * (self.n_bits + 1)
@@ -128,10 +157,13 @@ class Space:
                     f"{self.max_cost:g} or less. Raise --max-cost, or loosen the constraints."
                 )
             self._reachable, self.max_features = from_indices(sizes), sizes[-1]
-        if self.heredity and next(self.masks(), None) is None:
+        hopeless = self.conflicts and not self._count_at_most()  # Spares a long search for one.
+        if self._growth and (hopeless or next(self.masks(), None) is None):
+            rule = (
+                "keeps its features apart" if self.conflicts else "has all that its features need"
+            )
             raise MetasearchError(
-                "No subset within the limits on size and cost has all that its features need. "
-                "Loosen the constraints."
+                f"No subset within the limits on size and cost {rule}. Loosen the constraints."
             )
 
     def _reachable_sizes(self, bits: Iterable[int]) -> list[int]:
@@ -189,11 +221,12 @@ class Space:
     def size(self, mask: int) -> int:
         """The number of features, kept ones included.
 
-        A mask that costs too much or breaks heredity counts as too large, so whatever obeys the
-        limits on the size obeys every constraint.
+        A mask that costs too much, breaks heredity or holds a conflict counts as too large, so
+        whatever obeys the limits on the size obeys every constraint.
         """
-        limit, heredity = self.cost_limit, self.heredity
-        if (limit and not limit.allows(mask)) or (heredity and not heredity.obeyed(mask)):
+        if self._ruled and not (
+            self._fits(mask) and (not self.heredity or self.heredity.obeyed(mask))
+        ):
             return max(self._count(mask), self.max_features + 1)
         return self._count(mask)
 
@@ -218,10 +251,20 @@ class Space:
         if self.heredity and adding:  # Most are ruled out this way, which is far quicker.
             needs = self.heredity.needs
             flipped = [one for one in flipped if not needs[(one ^ mask).bit_length() - 1] & ~one]
-        alike = self._ungrouped and not (self.cost_limit or self.heredity)
+        alike = self._ungrouped and not self._ruled
         if alike and flipped and self.allows(flipped[0]):
             return flipped
         return list(filter(self.allows, flipped))
+
+    def flipped(self, mask: int, bit: int) -> int:
+        """With this bit flipped, and whatever heredity and conflicts then demand."""
+        if not self._growth:
+            return mask ^ 1 << bit
+        if mask >> bit & 1:
+            return mask & ~self._growth.followers[bit]
+        needed = self._growth.needs[bit]
+        ruled_out = self.conflicts.ruled_out_by(needed) if self.conflicts else 0
+        return self._growth.pruned(mask & ~ruled_out | needed)
 
     def sample(self, rng: Random, density: float) -> int:
         draws = np.frombuffer(rng.randbytes(4 * self.n_bits), "<u4")
@@ -229,8 +272,8 @@ class Space:
 
     def repair(self, mask: int, rng: Random) -> int:
         """`mask` if it is valid, else a random valid mask near it."""
-        if self.heredity:
-            return self._regrown(self.heredity.mended(mask, rng), self.heredity, rng)
+        if self._growth:
+            return self._regrown(self._growth.mended(mask, rng), self._growth, rng)
         mask, limit = self._resized(mask, rng), self.cost_limit
         if limit is None or limit.allows(mask):
             return mask
@@ -252,8 +295,13 @@ class Space:
         return mask if self.allows(mask) else next(self.masks())
 
     def _fits(self, mask: int) -> bool:
-        limit = self.cost_limit
-        return self._count(mask) <= self.max_features and (not limit or limit.allows(mask))
+        """Whether it breaks no rule that further bits could only break again."""
+        limit, conflicts = self.cost_limit, self.conflicts
+        return (
+            self._count(mask) <= self.max_features
+            and (not limit or limit.allows(mask))
+            and (not conflicts or conflicts.obeyed(mask))
+        )
 
     def importances(self, by_feature: NDArray[np.float64]) -> NDArray[np.float64]:
         by_bit = np.bincount(self._bit_of_feature, by_feature, self.n_bits)[: self.n_bits].astype(
@@ -291,13 +339,9 @@ class Space:
 
     @cached_property
     def n_subsets(self) -> int:
-        """Under heredity or a limit on the cost, a large number may be too high."""
-        if self.cost_limit or self.heredity:
-            (least, largest), most = self._free_sizes(), math.inf
-            if self.cost_limit:
-                most = self.cost_limit.count_at_most(least, largest)
-            if self.heredity:
-                most = min(most, self.heredity.count_at_most(least * self._ungrouped, largest))
+        """Under heredity, conflicts or a limit on the cost, a large number may be too high."""
+        if self._ruled:
+            most = self._count_at_most()
             if most <= _MOST_COUNTED_ONE_BY_ONE:
                 return sum(1 for _ in self.masks())
             return math.ceil(most) if most < self.full else self.full
@@ -309,14 +353,24 @@ class Space:
             ways[weight:] = ways[weight:] + ways[:-weight]
         return int(ways[self.min_features :].sum())
 
+    def _count_at_most(self) -> float:
+        (least, largest), most = self._free_sizes(), math.inf
+        if self.cost_limit:
+            most = self.cost_limit.count_at_most(least, largest)
+        if self.heredity:
+            most = min(most, self.heredity.count_at_most(least * self._ungrouped, largest))
+        if self.conflicts:
+            most = min(most, self.conflicts.count_at_most(self.weights, least, largest))
+        return most
+
     def _free_sizes(self) -> tuple[int, int]:
         return max(self.min_features - self.n_kept, 0), self.max_features - self.n_kept
 
     def masks(self) -> Iterator[int]:
         """Every valid mask once, without visiting invalid ones."""
-        if self.heredity:
+        if self._growth:
             sizes = self.min_features, self.max_features
-            yield from self.heredity.masks(self._fits, self._count, *sizes)
+            yield from self._growth.masks(self._fits, self._count, *sizes)
             return
         if self.cost_limit:
             yield from self.cost_limit.masks(*self._free_sizes())

@@ -16,7 +16,7 @@ _SECONDS_PER_CHUNK = 0.1
 
 
 def score_chunk(problem: Problem, masks: list[int]) -> list[float]:
-    return [problem.score(mask) for mask in masks]
+    return problem.scores(masks)
 
 
 def every_score(

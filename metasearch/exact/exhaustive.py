@@ -8,6 +8,7 @@ from functools import partial
 
 from metasearch.config import default_searcher
 from metasearch.engine.leaders import Leaders, check_top
+from metasearch.engine.noise import noise_in
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Baseline
 from metasearch.engine.stopping import Limits
@@ -58,6 +59,8 @@ def settle(
         notes = problem.cautions(problem.space.subset(leaders.best_mask()))
         if attempt.failed:
             notes = [*notes, f"{attempt.failed} of {attempt.nodes} subsets gave no finite score."]
+        if attempt.noise:
+            notes = [*notes, attempt.noise]
         return Baseline(
             best.mask,
             best.features,
@@ -68,6 +71,7 @@ def settle(
             time.perf_counter() - began,
             notes,
             cost=best.cost,
+            _noisy=attempt.noise is not None,
             **(leaders.top() if top else {}),
         )
 
@@ -92,6 +96,8 @@ class Attempt:
     bound: float | None = -math.inf
     nodes: int = 0
     failed: int = 0
+    #: A warning, if the scores turned out not to repeat.
+    noise: str | None = None
 
     def settle(self, effort: float | None, max_hours: float) -> None:
         problem, patience = self.problem, self.deadline - time.time()
@@ -103,6 +109,8 @@ class Attempt:
             if seconds / self.jobs > patience:  # The first in their order would be a poor answer.
                 self._search(_MOST_CALLS, 0, self.deadline - patience / 2)
             self._enumerate(seconds)
+            if noise := noise_in(problem, self.leaders):
+                self.noise, self.bound = noise, -math.inf
             return
         unlimited = effort is None and patience == math.inf
         self.branch(1.0 if unlimited else effort or math.inf)
@@ -130,7 +138,7 @@ class Attempt:
 
     def _search(self, calls: float, seed: int, deadline: float) -> None:
         limits = Limits(int(min(max(calls, 1), _MOST_CALLS)), deadline=deadline)
-        searcher = default_searcher(self.problem.can_rank)
+        searcher = default_searcher([self.problem], limits.budget)
         self.leaders.learn_from(run_searcher(self.problem, searcher, limits, seed).context)
 
     def branch(self, effort: float) -> None:

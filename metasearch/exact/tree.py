@@ -1,14 +1,14 @@
 """The tree of branch and bound: what a node's bound is, and what becomes of a node.
 
-A node whose free columns are (nearly) dependent is split here, with exact fits. Once they are
-independent, a compiled kernel takes over.
+A node whose free columns are (nearly) dependent, or in conflict, is split here, with exact fits.
+Then a compiled kernel takes over.
 """
 
 import math
 
 import numpy as np
 
-from metasearch.engine.bits import from_flags, from_indices, to_indices
+from metasearch.engine.bits import from_flags, from_indices, to_flags, to_indices
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Problem
 from metasearch.exact.deviance import Deviance
@@ -94,7 +94,10 @@ class Tree:
             outcome.children = [node._replace(free=node.free ^ from_indices(idle))]
             return outcome
         found: Explored | int = 0
-        if len(left.vectors) and not idle:
+        disputed = space.conflicts.ruled_out_by(node.free) & node.free if space.conflicts else 0
+        if disputed:  # The kernels know no conflicts, so these are settled here.
+            found = int(np.where(to_flags(disputed, space.n_bits)[bits], left.gains(), -1).argmax())
+        elif len(left.vectors) and not idle:
             units, limits = self._units(node, bits, left.widths), self._limits(node, left, bar)
             found = misfit.explore(left, units, limits, allowance, self._single)
         if isinstance(found, int):
@@ -118,6 +121,8 @@ class Tree:
         if limit := space.cost_limit:
             spent = limit.costs[to_indices(node.taken)].sum()
             free &= from_flags(limit.costs <= limit.room - spent)
+        if space.conflicts:
+            free &= ~space.conflicts.ruled_out_by(node.taken)
         return space.heredity.pruned(node.taken | free) & free if space.heredity else free
 
     def _split(self, node: Node, bits: list[int], at: int, left: Remainder, out: Outcome) -> None:

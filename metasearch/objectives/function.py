@@ -1,7 +1,8 @@
 """A user's own function of a mask."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,28 +10,48 @@ from numpy.typing import NDArray
 from metasearch.engine.bits import to_flags
 from metasearch.engine.objective import Objective
 from metasearch.support.errors import MetasearchError, require_whole, unknown
+from metasearch.support.spelling import counted
 
 _DIRECTIONS = ("minimize", "maximize")
 
 
 class Function(Objective):
-    """Any deterministic function from a boolean array to a number.
+    """Your own score of a subset, as an objective.
 
-    A `name` allows scores to be kept on disk. It is your promise that the function and its data
-    are the same: change it when they change.
+    Parameters
+    ----------
+    fn : callable
+        Takes a boolean array, with one entry for each feature, and returns a number. NaN marks a
+        subset as infeasible. It should give the same number for the same subset.
+    n_features : int
+        The length of that array.
+    direction : {"minimize", "maximize"}, default="minimize"
+        Whether lower or higher scores are better.
+    feature_names : sequence of str, optional
+        By default "x0", "x1" and so on.
+    name : str, optional
+        Allows scores to be kept on disk. It is your promise that the function and its data are
+        the same: change it when they change.
+    batch : bool, default=False
+        If True, `fn` takes a 2-d array with a row for each subset, and returns a score for each.
 
+    Examples
+    --------
     >>> Function(lambda mask: mask.sum(), n_features=3, direction="maximize")([True, False, True])
     2.0
     """
 
+    _batch = False  # For those that were pickled before there were batches.
+
     def __init__(
         self,
-        fn: Callable[[NDArray[np.bool_]], float],
+        fn: Callable[[NDArray[np.bool_]], Any],
         n_features: int,
         direction: str = "minimize",
         *,
         feature_names: Sequence[str] | None = None,
         name: str | None = None,
+        batch: bool = False,
     ) -> None:
         if not callable(fn):
             raise MetasearchError(f"Function needs something to call, not {type(fn).__name__}.")
@@ -46,11 +67,32 @@ class Function(Objective):
         self.direction = direction
         self._fn = fn
         self._named = name is not None
+        self._batch = bool(batch)
 
     def _score(self, subset: int) -> float:
+        if self._batch:
+            return self._scores([subset])[0]
         return float(self._fn(to_flags(subset, len(self.feature_names))))
+
+    def _scores(self, subsets: Sequence[int]) -> list[float]:
+        masks = np.array([to_flags(subset, self.n_features) for subset in subsets])
+        return one_score_each(self._fn(masks), len(masks))
 
     def _fingerprint(self) -> str:
         name = self.name if self._named else None
         described = repr((name, self.direction, self.feature_names))
         return hashlib.sha256(described.encode()).hexdigest()[:32]
+
+
+def one_score_each(scores: Any, count: int) -> list[float]:
+    """None stands for NaN."""
+    try:
+        values = np.array(list(scores) if isinstance(scores, Iterator) else scores, float)
+    except (TypeError, ValueError) as error:
+        raise MetasearchError(f"Scores must be numbers: {error}.") from None
+    if values.shape not in ((count,), (count, 1)):
+        raise MetasearchError(
+            f"Expected a list of {counted(count, 'score')}, one for each mask, not an array of "
+            f"shape {values.shape}."
+        )
+    return values.ravel().tolist()

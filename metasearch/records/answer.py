@@ -13,7 +13,13 @@ if TYPE_CHECKING:
     from metasearch.records.study import Study
 
 UNTUNED = "untuned"
-_NOUNS = {"genetic": "GA", "hill-climb": "hill climber", "anneal": "annealer"}
+_NOUNS = {
+    "genetic": "GA",
+    "hill-climb": "hill climber",
+    "anneal": "annealer",
+    "bayesian": "Bayesian searcher",
+    "linkage": "linkage learner",
+}
 _RESUME = "If the study is not running, the same tune command finishes it."
 
 
@@ -159,7 +165,7 @@ def _held_out(study: "Study") -> list[str]:
     for found in study._finished().findings:
         medians = {row.name: spell_score(row.median) for row in found.comparison}
         if found.held_out and exported_row(study) == DEFAULT:
-            goal = "optimum" if found.baseline.proven else "best known"
+            goal = "optimum" if found.baseline.is_optimum else "best known"
             said.append(
                 f"On {found.problem}, which was held out, its median is {medians[DEFAULT]} and "
                 f"the {goal} is {spell_score(found.baseline.score)}."
@@ -217,8 +223,11 @@ def _is_behind(row: Row, other: Row) -> bool:
 
 def _goal(study: "Study") -> str:
     tuned_on = [found for found in study._finished().findings if not found.held_out]
-    proven = all(found.baseline.proven for found in tuned_on)
-    return "the proven optimum" if proven else "the best known score"
+    if not all(found.baseline.is_optimum for found in tuned_on):
+        return "the best known score"
+    return (
+        "the optimum" if any(found.baseline.given for found in tuned_on) else "the proven optimum"
+    )
 
 
 def _median(study: "Study", row: Row) -> str:

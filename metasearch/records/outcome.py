@@ -9,7 +9,7 @@ from metasearch.records.base import Record
 from metasearch.records.selection import Estimate
 
 TUNED, DEFAULT, ALL_FEATURES = "tuned", "default", "all features"
-OPTIMUM, BEST_KNOWN = "exhaustive", "best known"
+OPTIMUM, GIVEN_OPTIMUM, BEST_KNOWN = "exhaustive", "given optimum", "best known"
 PRESET_ROWS = {"textbook-ga": "textbook GA", "textbook-hill-climb": "textbook hill climb"}
 AFTER = " after "
 
@@ -25,6 +25,22 @@ class Best(Record):
     score: float
     features: list[str]
     proven: bool = False
+    #: The user gave this score as the optimum. Its features are known once a run reaches it.
+    given: bool = False
+
+    @property
+    def is_optimum(self) -> bool:
+        return self.proven or self.given
+
+    @property
+    def title(self) -> str:
+        return (
+            "Given optimum"
+            if self.given
+            else "Proven optimum"
+            if self.proven
+            else "Best known subset"
+        )
 
 
 class Curve(Record):

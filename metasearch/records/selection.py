@@ -38,7 +38,8 @@ class About(Record):
     """What was asked, for whoever reads the result later."""
 
     table: str
-    target: str
+    #: None for a user's own objective, whose name is then the `model`.
+    target: str | None
     #: Each class's share of the rows; of two, the positive one is last. None for a number.
     classes: dict[str, float] | None
     model: str

@@ -33,6 +33,8 @@ class Reference(Record):
     tie: float
     #: How far the default's runs end from a baseline that is not proven, at the study's budget.
     usual_gap: float = 0.0
+    #: Warnings from measuring the baseline.
+    notes: list[str] = []
 
     @property
     def sign(self) -> float:
@@ -46,6 +48,11 @@ class Usage(Record):
     words: list[str] | None = None
     #: The constraints for `search`, as Python.
     keywords: list[str] = []
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether it was a table on the command line, of which rows can be set aside."""
+        return bool(self.words) and "--function" not in (self.words or ())
 
 
 class Plan(Record):

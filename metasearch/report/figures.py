@@ -52,7 +52,7 @@ def of_problem(study: Study, problem: int) -> dict[str, Spec]:
     found, reference = study.outcome.findings[problem], study.references[problem]
     names, starred = reference.feature_names, set(found.baseline.features)
     goal = sentences.goal(found.baseline)
-    star = f"★ is in the {'optimal' if found.baseline.proven else goal} subset."
+    star = f"★ is in the {'optimal' if found.baseline.is_optimum else goal} subset."
     return present(
         convergence=convergence,
         sizes=scores.sizes(

@@ -63,6 +63,8 @@ def examined(best: Baseline) -> str:
 
 def gap(best: Baseline) -> str:
     """Of one that is not proven."""
+    if best._noisy:
+        return "This is not proven."
     bound = "The subsets that were not reached may score anything."
     if math.isfinite(best.bound):
         bound = f"No subset scores better than {spell_score(best.bound)}."

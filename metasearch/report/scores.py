@@ -146,6 +146,8 @@ def sizes(
         | {"name": "best of its size", "mode": "markers", "marker": {"color": BLUE, "size": 6}}
     ]
     for (name, subset), symbol in zip(marks, ("star", "diamond-open"), strict=False):
+        if getattr(subset, "given", False) and not subset.features:  # Its size is not known.
+            continue
         size = len(subset.features)
         marker = {"symbol": symbol, "color": ORANGE, "size": 14}
         data.append(

@@ -53,7 +53,7 @@ def search_result(selection: Selection) -> None:
     )
     if explanation := sentences.two_scores(result):
         screen.say(explanation)
-    honesty(screen, selection.estimate, result.notes)
+    honesty(screen, selection.estimate, result.notes, selection.about.target is not None)
 
 
 def front_table(
@@ -88,7 +88,7 @@ def _leaders(screen: Screen, found: Leading) -> None:
     screen.table(*leaders.inclusion(found))
 
 
-def baseline(best: Baseline, objective: str) -> None:
+def baseline(best: Baseline, objective: str, has_rows: bool) -> None:
     screen = Screen()
     _leaders(screen, best)
     screen.say()
@@ -97,7 +97,10 @@ def baseline(best: Baseline, objective: str) -> None:
     screen.say(leaders.examined(best))
     if not best.proven:
         screen.say(leaders.gap(best))
-    screen.say(_SELECTED_BY, *(f"Warning: {note}" for note in best.notes))
+    if has_rows:
+        screen.say(_SELECTED_BY)
+    for note in best.notes:
+        screen.say(f"Warning: {note}")
 
 
 def model_summary(table: str | None) -> None:
@@ -109,11 +112,13 @@ def model_summary(table: str | None) -> None:
         )
 
 
-def honesty(screen: Screen, estimate: Estimate | None, notes: Sequence[str]) -> None:
+def honesty(
+    screen: Screen, estimate: Estimate | None, notes: Sequence[str], has_rows: bool
+) -> None:
     if estimate:
         screen.say(_SELECTED_BY)
         screen.say(estimate_line(estimate), style="bold")
-    else:
+    elif has_rows:
         screen.say(f"{_SELECTED_BY} For that, pass --test-size 0.2 or --outer-folds 5.")
     for note in notes:
         screen.say(f"Warning: {note}", style="yellow")

@@ -53,7 +53,7 @@ def better(reference: Reference) -> str:
 
 
 def goal(baseline: Best) -> str:
-    return "optimum" if baseline.proven else "best known"
+    return "optimum" if baseline.is_optimum else "best known"
 
 
 def comparisons(study: Study) -> list[tuple[str, list[Row]]]:

@@ -9,7 +9,7 @@ from metasearch.records.outcome import DEFAULT, tuned_row
 from metasearch.records.study import Study
 from metasearch.report import sentences
 from metasearch.report.search_text import honesty
-from metasearch.report.subset_sentences import estimate_line, listed, title
+from metasearch.report.subset_sentences import estimate_line, listed
 from metasearch.report.terminal import Screen
 from metasearch.report.winners import cards
 from metasearch.support.spelling import spell_score
@@ -59,12 +59,11 @@ def _print_short_comparison(screen: Screen, study: Study) -> None:
     short = [row for row in rows if row.name in labels and row.runs]
     screen.say(caption)
     screen.table(sentences.COLUMNS, sentences.cells(study, [*short, optimum]))
-    if len(outcome.findings) == 1:
-        best = study.baseline
-        screen.say(f"{title(best.proven)}: {names.listed(best.features, 4) or 'no features'}.")
+    if len(outcome.findings) == 1 and (best := study.baseline).features:
+        screen.say(f"{best.title}: {names.listed(best.features, 4)}.")
     if outcome.estimate:
         screen.say(estimate_line(outcome.estimate), style="bold")
-    else:
+    elif study.plan.usage.has_rows:
         screen.say("--verbose shows more. For scores on new rows, add --test-size 0.2.")
     for note in outcome.notes:
         screen.say(f"Warning: {note}", style="yellow")
@@ -85,8 +84,8 @@ def _print_all_evidence(screen: Screen, study: Study) -> None:
     for found in outcome.findings:
         best = found.baseline
         where = f" for {found.problem}" if len(outcome.findings) > 1 else ""
-        screen.say(
-            f"{title(best.proven)}{where}, scoring {spell_score(best.score)}: "
-            f"{listed(best.features)}"
+        features = (
+            "no run reached it" if best.given and not best.features else listed(best.features)
         )
-    honesty(screen, outcome.estimate, outcome.notes)
+        screen.say(f"{best.title}{where}, scoring {spell_score(best.score)}: {features}")
+    honesty(screen, outcome.estimate, outcome.notes, study.plan.usage.has_rows)

@@ -65,9 +65,9 @@ def facts(about: About) -> list[tuple[str, str]]:
     )
     config = about.config
     searcher = config and f"{config['searcher']}, budget {config['budget']:,}, seed {about.seed}"
+    scored = [("Target", f"{about.target}, {kind}"), ("Model", about.model)]
     return [
-        ("Target", f"{about.target}, {kind}"),
-        ("Model", about.model),
+        *([("Objective", about.model)] if about.target is None else scored),
         *([("Searcher", searcher)] if searcher else []),
         ("Constraints", "; ".join(about.constraints) or "none"),
     ]

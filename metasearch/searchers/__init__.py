@@ -5,9 +5,11 @@ from types import MappingProxyType
 
 from metasearch.searchers.anneal import Anneal
 from metasearch.searchers.base import DEFINED, Searcher, Tune
+from metasearch.searchers.bayesian import Bayesian
 from metasearch.searchers.cma_es import CMAES
 from metasearch.searchers.genetic import Genetic
 from metasearch.searchers.hill_climb import HillClimb
+from metasearch.searchers.linkage import Linkage
 from metasearch.searchers.random_search import RandomSearch
 from metasearch.searchers.rfe import RFE
 from metasearch.searchers.sequential import Backward, Forward
@@ -17,7 +19,18 @@ __all__ = ["PRESETS", "SEARCHERS", "Searcher", "Tune", "kind_named", "named"]
 
 SEARCHERS: dict[str, type[Searcher]] = {
     kind.name: kind
-    for kind in (Anneal, HillClimb, Genetic, CMAES, Forward, Backward, RFE, RandomSearch)
+    for kind in (
+        Anneal,
+        HillClimb,
+        Genetic,
+        Bayesian,
+        Linkage,
+        CMAES,
+        Forward,
+        Backward,
+        RFE,
+        RandomSearch,
+    )
 }
 
 #: Settings from published tutorials; docs/searchers.md gives the sources.

@@ -64,7 +64,11 @@ class CMAES(Searcher):
                 while True:
                     samples = [optimiser.ask() for _ in range(optimiser.population_size)]
                     masks = [from_flags(rounded > 0.5) & space.full for rounded, _ in samples]
-                    losses = yield [space.repair(mask, run.rng) for mask in masks]
+                    masks = [space.repair(mask, run.rng) for mask in masks]
+                    losses = yield masks
+                    if run.feasibility:  # Among masks without a score, the less risky lead.
+                        risks = [run.feasibility.risk(mask) for mask in masks]
+                        losses = np.lexsort([risks, losses]).argsort()
                     # Only the order matters, and ranks are finite where losses may not be.
                     ranks = np.argsort(np.argsort(losses, kind="stable"))
                     optimiser.tell(

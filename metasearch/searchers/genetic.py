@@ -96,13 +96,16 @@ class Genetic(Searcher):
             population = yield from renew(run, population, breed, mutation)
 
     def _founders(self, run: Context, mutation: Mutation) -> list[int]:
-        space, rng, start = run.space, run.rng, run.start
-        masks = [] if start is None else [start]
+        """The starts, and then mutants of each in turn."""
+        space, rng = run.space, run.rng
+        starts = run.starts or ([] if run.start is None else [run.start])
+        masks = starts[: self.population_size]
         while len(masks) < self.population_size:
-            if start is None:
-                mask = space.sample(rng, self.initial_density)
-            else:
+            if starts:
+                start = starts[len(masks) % len(starts)]
                 mask = space.repair(start ^ mutation.flips(start), rng)
+            else:
+                mask = space.sample(rng, self.initial_density)
             masks.append(mutation.made_new(mask, masks) if self.unique else mask)
         return masks
 

@@ -1,6 +1,8 @@
 """Running a searcher, perhaps from another's result within one budget."""
 
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from functools import partial
 
 from metasearch.engine import loop
 from metasearch.engine.context import Context, Proposals, Rank
@@ -8,7 +10,11 @@ from metasearch.engine.history import History
 from metasearch.engine.problem import Problem
 from metasearch.engine.stopping import Limits
 from metasearch.searchers import Searcher, named
+from metasearch.searchers.avoiding import avoiding_failures
 from metasearch.searchers.checking import checked
+
+#: Masks, or a searcher to run first.
+Start = Searcher | Sequence[int]
 
 
 def run_searcher(
@@ -16,28 +22,38 @@ def run_searcher(
     searcher: Searcher,
     limits: Limits,
     seed: int,
-    start: Searcher | int | None = None,
+    start: Start = (),
     watcher: loop.Watcher | None = None,
     *,
     may_fail: bool = False,
 ) -> History:
-    """`start` is a mask, or a searcher to run first.
-
-    With `may_fail`, an error in a user's searcher only ends the run, and is kept in its context.
-    """
-    first, mask = (start, None) if isinstance(start, Searcher) else (None, start)
+    """With `may_fail`, an error in a user's searcher only ends the run; its context keeps it."""
+    propose, starts = proposer(searcher, start)
+    if may_fail and not searcher._built_in():
+        propose = partial(_until_an_error, propose)
     # The searchers without chance in them are textbook procedures, which compare exact scores.
-    race = searcher.stochastic
-    propose = _until_an_error if may_fail and not searcher._built_in() else _proposals
-    return loop.run(
-        problem, lambda run: propose(searcher, run, first), limits, seed, mask, watcher, race
-    )
+    return loop.run(problem, propose, limits, seed, starts, watcher, race=searcher.stochastic)
 
 
-def _until_an_error(searcher: Searcher, run: Context, first: Searcher | None = None) -> Proposals:
+def proposer(
+    searcher: Searcher, start: Start
+) -> tuple[Callable[[Context], Proposals], Sequence[int]]:
+    """What the run loop needs: the proposals for a run, and the masks to start from."""
+    first, starts = (start, ()) if isinstance(start, Searcher) else (None, start)
+
+    def propose(run: Context) -> Proposals:
+        own = partial(_proposals, searcher, run, first)
+        # A user's searcher may count on each of its masks being scored.
+        steered = run.black_box and searcher.stochastic and searcher._built_in()
+        return avoiding_failures(own, run) if steered else own()
+
+    return propose, starts
+
+
+def _until_an_error(propose: Callable[[Context], Proposals], run: Context) -> Proposals:
     """The objective is called by the loop, so its errors never pass through here."""
     try:
-        yield from _proposals(searcher, run, first)
+        yield from propose(run)
     except (Exception, SystemExit) as error:
         run.error = f"{type(error).__name__}: {error}"
 
@@ -45,11 +61,20 @@ def _until_an_error(searcher: Searcher, run: Context, first: Searcher | None = N
 def _proposals(searcher: Searcher, run: Context, first: Searcher | None = None) -> Proposals:
     """What `searcher` proposes, after `first` or else its own warm start has had its turn."""
     searcher = searcher._rescaled(None, run.space.n_bits)
+    if len(run.starts) > 1:
+        return _from_the_best_start(searcher, run)
     warm_start = getattr(searcher, "warm_start", "none")
     available = warm_start != "none" and (warm_start != "rfe" or run.can_rank)
     if first is None and run.start is None and available:
         first = named(warm_start)
     return checked(searcher, run) if first is None else _in_turn(first, searcher, run)
+
+
+def _from_the_best_start(searcher: Searcher, run: Context) -> Proposals:
+    losses = dict(zip(run.starts, (yield run.starts), strict=True))
+    run.starts = sorted(losses, key=losses.__getitem__)
+    run.start = run.starts[0]
+    yield from checked(searcher, run)
 
 
 def _in_turn(first: Searcher, second: Searcher, run: Context) -> Proposals:

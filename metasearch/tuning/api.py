@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Unpack, cast
 
@@ -15,6 +16,7 @@ from metasearch.engine.problem import Constraints, Problem
 from metasearch.records.study import Role, Study, Usage
 from metasearch.report.terminal import showing_progress
 from metasearch.storage.location import DEFAULT_STORAGE, Location
+from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
 from metasearch.tuning.request import Entry, Request
 from metasearch.tuning.steering import Searchers
@@ -46,6 +48,7 @@ def tune(
     cache: bool | str | os.PathLike[str] = True,
     call_timeout: float | None = None,
     progress: bool = False,
+    optimum: float | Sequence[float | None] | None = None,
     **constraints: Unpack[Constraints],
 ) -> Study:
     """Find each searcher's best settings within `budget` calls, on one or more problems.
@@ -56,6 +59,8 @@ def tune(
     The study is stored as it goes, and the same call resumes it; `trials` is its total.
     `held_out` problems are only reported on. With a `stand_in`, the trials run on that, and the
     finalists on the real objective. `scheduler` is a Dask client or address.
+    `optimum` is the best score that there is, if you know it; it then serves as the baseline. For
+    several problems it is a list, held-out ones last, with None for an unknown one.
 
     >>> from sklearn.datasets import load_diabetes
     >>> from metasearch import OLS
@@ -87,7 +92,7 @@ def tune(
     ]
     with showing_progress() if progress else nullcontext(Progress()) as shown:
         request = Request(
-            distinctly_named(entries),
+            distinctly_named(entries, optimum),
             storage,
             study=study,
             searchers=searchers,
@@ -129,9 +134,15 @@ def _named(given: Objectives) -> list[tuple[str, Objective]]:
     return [(getattr(one, "name", ""), one) for one in several]
 
 
-def distinctly_named(entries: Sequence[tuple[str, Role, Problem]]) -> list[Entry]:
-    counts = Counter(name for name, _, _ in entries)
+def distinctly_named(entries: Sequence[tuple[str, Role, Problem]], optimum: Any) -> list[Entry]:
+    """With the optimum of each, if one is given. Stand-ins come last, and have none."""
+    counts, real = Counter(name for name, _, _ in entries), sum(e[1] != "stand-in" for e in entries)
+    optima = _plain(optimum) if isinstance(_plain(optimum), list) else [_plain(optimum)]
+    if optimum is not None and len(optima) != real:
+        raise MetasearchError(f"Give an optimum for each problem: {real}, not {len(optima)}.")
     return [
-        Entry(name if counts[name] == 1 else f"{name} {number}", role, problem)
-        for number, (name, role, problem) in enumerate(entries, 1)
+        Entry(name if counts[name] == 1 else f"{name} {number}", role, problem, best)
+        for number, ((name, role, problem), best) in enumerate(
+            zip_longest(entries, optima[: len(entries)]), 1
+        )
     ]

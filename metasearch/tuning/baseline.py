@@ -9,12 +9,14 @@ from random import Random
 from metasearch.config import default_searcher
 from metasearch.engine.capabilities import BlackBox
 from metasearch.engine.leaders import Leaders
+from metasearch.engine.noise import noise_in
 from metasearch.engine.problem import Problem
 from metasearch.exact import enumeration
 from metasearch.exact.exhaustive import Attempt
 from metasearch.exact.tree import can_bound
 from metasearch.records.outcome import Best
 from metasearch.records.study import Plan, Reference
+from metasearch.support.errors import MetasearchError
 from metasearch.tuning.cases import Case, seed_for
 from metasearch.tuning.request import Entry, Request
 from metasearch.tuning.runner import Runner
@@ -24,6 +26,8 @@ from metasearch.tuning.sizing import TIERS
 _SHARE = 0.2
 _PROBE_DENSITIES = (0.5, 0.1, 0.3, 0.2, 0.4)
 _EFFORT = 0.5
+#: A given optimum was worked out elsewhere, and may differ from our score by this share.
+_TYPED_TIE = 1e-9
 #: Proofs grow exponentially with the width, so a study does not try wider ones.
 _MOST_BITS_TO_PROVE = 70
 _MOST_CHEAP_SUBSETS = 2**18
@@ -94,11 +98,12 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
     at_budget: list[float] = []
     enumerable = _worth_enumerating(runner, problem, probed, plan)
     # Where calls are slow, a table of every score also spares the trials their fits.
-    if _worth_bounding(problem) and (objective._cheap or not enumerable):
+    unknown = entry.optimum is None
+    if unknown and _worth_bounding(problem) and (objective._cheap or not enumerable):
         attempt = Attempt(problem, archive, runner.jobs, runner.progress, spending.deadline(share))
         attempt.branch(_EFFORT)
         proven = attempt.bound is None
-    elif enumerable:
+    elif unknown and enumerable:
         runner.progress.begin(f"Scoring every subset of {name}", space.n_subsets)
         scores = enumeration.every_score(
             problem,
@@ -107,9 +112,9 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
         )
         problem.table, proven = dict(scores), True
         spending.calls += space.n_subsets
-    else:
-        searcher = default_searcher(problem.can_rank)
+    elif unknown:
         length = int(max(1, min(plan.budget * sizes.reference_length, spending.calls_left(share))))
+        searcher = default_searcher([problem], length)
         seeds = (seed_for(plan.seed, "baseline", k) for k in range(sizes.reference_runs))
         cases = [Case(searcher, index, seed, length) for seed in seeds]
         for ran in runner.run(f"Best known for {name}", cases, share).values():
@@ -128,9 +133,12 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
         if space.allows(space.full):
             archive.consider(space.full, score)
 
-    loss, _, mask = archive.by_size[archive.best_size()]
+    noise = noise_in(problem, archive) if problem.table else None
+    spending.calls += problem.scorer.repeats
+    baseline = _baseline(entry, archive, proven and not noise)
+    loss = problem.sign * baseline.score
     gaps = [problem.loss(score, space.size(m)) - loss for m, score in probed.scores.items()]
-    tie = max(objective._resolution, 1e-12 * abs(loss))
+    tie = max(objective._resolution, (_TYPED_TIE if baseline.given else 1e-12) * abs(loss))
     gaps = [gap for gap in gaps if tie < gap < math.inf]
     return Reference(
         name=name,
@@ -138,14 +146,27 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
         objective=objective.name,
         direction=objective.direction,
         feature_names=list(space.names),
-        baseline=Best(
-            score=problem.sign * loss, features=space.features(space.subset(mask)), proven=proven
-        ),
+        baseline=baseline,
         all_features=problem.sign * everything if math.isfinite(everything) else None,
         spread=statistics.median(gaps) if gaps else abs(loss) or 1.0,
         tie=tie,
         usual_gap=statistics.median(at_budget or [loss]) - loss,
+        notes=[noise] if noise else [],
     )
+
+
+def _baseline(entry: Entry, archive: Leaders, proven: bool) -> Best:
+    problem, space = entry.problem, entry.problem.space
+    if entry.optimum is None:
+        loss, _, mask = archive.by_size[archive.best_size()]
+        features = space.features(space.subset(mask))
+        return Best(score=problem.sign * loss, features=features, proven=proven)
+    if archive.best_loss < problem.sign * entry.optimum - _TYPED_TIE * abs(entry.optimum):
+        raise MetasearchError(
+            f"A subset of {entry.name} scores {problem.sign * archive.best_loss:.10g}, which is "
+            f"better than the given optimum of {entry.optimum:.10g}. Check it, and the direction."
+        )
+    return Best(score=entry.optimum, features=[], given=True)
 
 
 def _worth_bounding(problem: Problem) -> bool:

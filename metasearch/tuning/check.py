@@ -89,7 +89,7 @@ def check(
 def run_check(config: Config, problem: Problem, seed: int, jobs: int, progress: Progress) -> Check:
     require_whole("The seed", seed, 0)
     searcher, budget, notes = resolve(problem, config, None)
-    default = default_searcher(problem.can_rank)
+    default = default_searcher([problem], budget)
 
     def cases(one: Searcher, count: int) -> list[Case]:
         seeds = (seed_for(seed, "check", k) if one.stochastic else 0 for k in range(count))

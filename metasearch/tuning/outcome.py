@@ -124,7 +124,13 @@ def _with_the_default(study: Study, table: Table, best: Winner, runner: Runner) 
 
 def _notes(study: Study, table: Table, found: Sequence[Findings], runner: Runner) -> list[str]:
     notes = failures.notes(study, runner)
-    for problem, one in zip(runner.problems, found, strict=False):
+    for problem, reference, one in zip(runner.problems, study.references, found, strict=False):
+        notes += reference.notes
+        if reference.baseline.given and not one.baseline.given:
+            notes.append(
+                f"A run scored {one.baseline.score:.10g} on {one.problem}, which is better than "
+                f"the given optimum of {reference.baseline.score:.10g}. Runs stop there; check it."
+            )
         notes += problem.cautions(problem.space.locate(one.baseline.features))
     exported = [ran for by_seed in table[TUNED].values() for ran in by_seed.values()]
     if failed := sum(ran.failed_calls for ran in exported):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from statistics import fmean
 
+from metasearch.config import default_searcher
 from metasearch.engine.capabilities import BlackBox
 from metasearch.records.settings import SettingSpace
 from metasearch.records.study import Plan, Study
@@ -78,6 +79,7 @@ def _identify(request: Request, probes: Sequence[Probe]) -> str:
     """A function's data cannot be hashed, so its scores of a few subsets stand for them."""
     described = [
         [entry.role, entry.problem.identity()]
+        + ([] if entry.optimum is None else [float(entry.optimum)])
         + (
             [f"{score:.9g}" for score in probe.scores.values()]
             if isinstance(entry.problem.objective, BlackBox)
@@ -120,7 +122,7 @@ def _check_resumable(study: Study, request: Request, identity: str) -> None:
         if new not in (None, old)
     ]
     if identity != plan.identity:
-        differences.insert(0, "other data, another objective or other constraints")
+        differences.insert(0, "other data, another objective or optimum, or other constraints")
     if differences:
         raise MetasearchError(
             f"The study {study.name!r} was started with {differences[0]}, so it cannot be resumed. "
@@ -178,6 +180,10 @@ def _announce(request: Request, name: str, plan: Plan, probes: Sequence[Probe], 
     calls = min(runs * plan.budget, request.max_calls or math.inf)
     per_call = _seconds_per_call(request, probes)
     scoring = min(calls, subsets) * per_call + runs * sizing.SECONDS_PER_RUN
+    default = default_searcher([entry.problem for entry in request.entries], plan.budget)
+    scoring += (
+        default._own_seconds(plan.width) * plan.budget * (sizes.report_seeds + sizes.rematch_seeds)
+    )
     seconds = scoring / slots + plan.trials * sizing.SECONDS_PER_TRIAL
     seconds = min(seconds, request.timeout or math.inf)
     request.progress.note(

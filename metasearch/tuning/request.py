@@ -1,8 +1,10 @@
 """What a study is asked to do, checked before any work."""
 
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from numbers import Real
 from statistics import median_low
 from typing import Any
 
@@ -26,6 +28,14 @@ class Entry:
     name: str
     role: Role
     problem: Problem
+    #: The best score that there is, if the user knows it.
+    optimum: float | None = None
+
+    def __post_init__(self) -> None:
+        optimum: Any = self.optimum
+        number = isinstance(optimum, Real) and not isinstance(optimum, bool)
+        if optimum is not None and not (number and math.isfinite(optimum)):
+            raise MetasearchError(f"The optimum must be a finite number, not {optimum!r}.")
 
 
 @dataclass(frozen=True)

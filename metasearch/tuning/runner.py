@@ -80,7 +80,7 @@ class Runner:
             problem,
             seed_for(plan.seed, stage, index) if searcher.stochastic else 0,
             plan.budget,
-            target_loss(reference) if reference.baseline.proven else -math.inf,
+            target_loss(reference) if reference.baseline.is_optimum else -math.inf,
         )
 
     def has_failed(self, study: Study, searcher: Searcher) -> bool:
@@ -93,7 +93,9 @@ class Runner:
 
     def default(self, study: Study) -> Searcher:
         """The shipped default for the tuned problems as a whole."""
-        return default_searcher(self.can_rank(study._having("tuning")))
+        return default_searcher(
+            [self.problems[k] for k in study._having("tuning")], study.plan.budget
+        )
 
     def run(self, label: str, cases: Sequence[Case], share: float) -> dict[Case, CaseResult]:
         """The cases in order, while the limits allow, and none twice in a study.

@@ -3,7 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from metasearch.records.outcome import ALL_FEATURES, BEST_KNOWN, DEFAULT, OPTIMUM, TUNED
+from metasearch.records.outcome import (
+    ALL_FEATURES,
+    BEST_KNOWN,
+    DEFAULT,
+    GIVEN_OPTIMUM,
+    OPTIMUM,
+    TUNED,
+)
 from metasearch.records.settings import SettingSpace
 from metasearch.searchers import Searcher, kind_named
 from metasearch.support.errors import MetasearchError, unknown
@@ -78,7 +85,7 @@ def _kind_of(searcher: Any) -> type[Searcher]:
             f"Genetic(population_size=20); not {searcher!r}."
         )
     kind._check_name()
-    if kind.name in (TUNED, DEFAULT, ALL_FEATURES, OPTIMUM, BEST_KNOWN):
+    if kind.name in (TUNED, DEFAULT, ALL_FEATURES, OPTIMUM, GIVEN_OPTIMUM, BEST_KNOWN):
         raise MetasearchError(f"The name {kind.name!r} is taken. Give your searcher another.")
     return kind
 

@@ -12,6 +12,7 @@ from metasearch.records.outcome import (
     ALL_FEATURES,
     BEST_KNOWN,
     DEFAULT,
+    GIVEN_OPTIMUM,
     OPTIMUM,
     TUNED,
     Best,
@@ -96,8 +97,9 @@ def _findings(study: Study, table: Table, problem: int, challenger: str | None) 
     baseline, sign = reference.baseline, reference.sign
     for ran in (ran for row in runs.values() for ran in row):
         if ran.loss < sign * baseline.score - reference.tie:
-            features = [reference.feature_names[position] for position in to_indices(ran.subset)]
-            baseline = Best(score=sign * ran.loss, features=features)
+            baseline = Best(score=sign * ran.loss, features=_features(ran, reference))
+        elif baseline.given and not baseline.features and ran.loss <= target_loss(reference):
+            baseline = baseline.model_copy(update={"features": _features(ran, reference)})
     reference = reference.model_copy(update={"baseline": baseline})
 
     rows = [_row(name, row, reference, budget) for name, row in runs.items()]
@@ -105,7 +107,8 @@ def _findings(study: Study, table: Table, problem: int, challenger: str | None) 
     rows.append(
         Row(name=ALL_FEATURES, median=whole, gap=None if whole is None else _gap(whole, reference))
     )
-    rows.append(Row(name=OPTIMUM if baseline.proven else BEST_KNOWN, median=baseline.score, gap=0))
+    name = GIVEN_OPTIMUM if baseline.given else OPTIMUM if baseline.proven else BEST_KNOWN
+    rows.append(Row(name=name, median=baseline.score, gap=0))
     by_size: dict[int, float] = {}
     exported = runs.get(TUNED, [])
     for ran in exported:
@@ -123,6 +126,10 @@ def _findings(study: Study, table: Table, problem: int, challenger: str | None) 
         shares=runs[bred][0].shares if bred else {},
         shares_of=bred,
     )
+
+
+def _features(ran: CaseResult, reference: Reference) -> list[str]:
+    return [reference.feature_names[position] for position in to_indices(ran.subset)]
 
 
 def _gap(score: float, reference: Reference) -> float:

@@ -1,4 +1,4 @@
-"""A study of tables in files, as the `tune` command runs it."""
+"""A study of tables in files, or of a function in a module, as the `tune` command runs it."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from metasearch.config import Config
+from metasearch.engine.capabilities import cacheable
 from metasearch.engine.problem import Problem
 from metasearch.io.formats import foreign_options, refuse_unused
 from metasearch.records.outcome import Best
@@ -19,6 +20,7 @@ from metasearch.tuning.study import run_study
 from metasearch.workflow.dataset import Dataset, load, read_options
 from metasearch.workflow.examples import example_named
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
+from metasearch.workflow.own_objective import load_objective
 from metasearch.workflow.search import solve
 from metasearch.workflow.watching import Watch
 
@@ -34,6 +36,7 @@ def tune_tables(
     storage: str,
     seed: int,
     progress: Progress,
+    optimum: Sequence[float] | None,
     **settings: Any,
 ) -> Study:
     """`settings` are the rest of a `Request`."""
@@ -61,7 +64,7 @@ def tune_tables(
             lambda part: solve(first.problem(part), config, None, seed, watch=Watch(progress)).mask,
         )
 
-    named = distinctly_named(entries)
+    named = distinctly_named(entries, optimum)
     foreign: dict[str, Any] = dict.fromkeys(foreign_options(first.table.source))
     own = dataclasses.replace(options_per_table(problem, len(every))[0], **foreign)
     usage = Usage(words=_words(paths[0], own, honesty, seed))
@@ -69,6 +72,35 @@ def tune_tables(
         Request(
             named, storage, seed=seed, progress=progress, assess=assess, usage=usage, **settings
         )
+    )
+
+
+def tune_function(
+    address: str,
+    problem: ProblemOptions,
+    honesty: HonestyOptions,
+    cost: CostOptions,
+    *,
+    storage: str,
+    seed: int,
+    progress: Progress,
+    optimum: Sequence[float] | None,
+    **settings: Any,
+) -> Study:
+    """`settings` are the rest of a `Request`."""
+    own = load_objective(address, problem, honesty, cost, seed)
+    if not (cost.cache or cost.no_cache) and cacheable(own.objective):  # As `tune` does in Python.
+        own = dataclasses.replace(own, cache=cache_beside(storage))
+    entries = distinctly_named([(own.name, "tuning", own.announced(progress))], optimum)
+    words = [
+        "--function",
+        own.address,
+        *problem.as_words(),
+        *(["--seed", str(seed)] if seed else []),
+    ]
+    usage = Usage(words=words)
+    return run_study(
+        Request(entries, storage, seed=seed, progress=progress, usage=usage, **settings)
     )
 
 

@@ -1,4 +1,4 @@
-"""What was asked of a table, for the reader of its result."""
+"""What was asked of a table or a function, for the reader of its result."""
 
 from importlib.metadata import version
 
@@ -9,30 +9,37 @@ from metasearch.support.spelling import counted
 from metasearch.workflow.dataset import Dataset
 from metasearch.workflow.families import regression_name
 from metasearch.workflow.scoring import shares_of
+from metasearch.workflow.subject import Subject
 
 
-def about(dataset: Dataset, config: Config | None) -> About:
-    task = dataset.task
-    regression = regression_name(task.family, task.classes)
-    own = f"shrunk {regression}" if task.criterion == "projection" else regression
+def about(subject: Subject, config: Config | None) -> About:
+    target, classes, model = None, None, subject.name
+    if isinstance(subject, Dataset):
+        task = subject.whole
+        regression = regression_name(task.family, task.classes)
+        own = f"shrunk {regression}" if task.criterion == "projection" else regression
+        target, classes, model = subject.table.target, shares_of(task), task.model_name or own
     return About(
-        table=dataset.name,
-        target=dataset.table.target,
-        classes=shares_of(dataset.whole),
-        model=task.model_name or own,
-        constraints=_constraints(dataset),
+        table=subject.name,
+        target=target,
+        classes=classes,
+        model=model,
+        constraints=_constraints(subject),
         config=config.to_dict() if config else {},
-        seed=task.seed,
+        seed=subject.seed,
         version=version("metasearch"),
     )
 
 
-def _constraints(dataset: Dataset) -> list[str]:
-    given: dict = dict(dataset.constraints)
+def _constraints(subject: Subject) -> list[str]:
+    given: dict = dict(subject.constraints)
     said = [f"keeps {listed(given['keep'], 20)}"] if given["keep"] else []
-    said += [f"drops {listed(dataset.dropped, 20)}"] if dataset.dropped else []
+    said += [f"drops {listed(subject.dropped, 20)}"] if subject.dropped else []
     said += [f"{listed(group, 20)} together" for group in given["feature_groups"]]
-    said += ["a product a:b only with both a and b"] * bool(dataset.terms)
+    if given["apart"]:
+        said.append(f"never both of {listed((' and '.join(pair) for pair in given['apart']), 20)}")
+    if given.get("requires"):
+        said.append("a product a:b only with both a and b")
     sizes = {"at least": given["min_features"], "at most": given["max_features"]}
     said += [f"{end} {counted(size, 'feature')}" for end, size in sizes.items() if size is not None]
     limits = {

@@ -11,8 +11,7 @@ import numpy as np
 from metasearch.data import encoding
 from metasearch.data.interactions import Term, add_terms
 from metasearch.data.names import own_spelling
-from metasearch.engine.problem import Constraints, Problem
-from metasearch.engine.result import Leading, Subset
+from metasearch.engine.problem import Problem
 from metasearch.io.costs import read_costs
 from metasearch.io.formats import refuse_unused, table_name
 from metasearch.io.options import ReadOptions
@@ -27,26 +26,20 @@ from metasearch.workflow.examples import as_file, with_defaults
 from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
 from metasearch.workflow.posing import pose
 from metasearch.workflow.scoring import task_of_table
+from metasearch.workflow.subject import Subject, constraints_of
 from metasearch.workflow.task import Rows, Task
 
 
 @dataclass(frozen=True)
-class Dataset:
+class Dataset(Subject):
     """A table as it was read, with how to score and constrain its features."""
 
-    name: str
     table: Table
     #: On every row, including any that are set aside.
     whole: Task
     #: Training rows and rows set aside, if any are.
     aside: tuple[Rows, Rows] | None
     outer_folds: int | None
-    constraints: Constraints
-    #: Each feature's column in the table.
-    columns: dict[str, str]
-    cache: Any
-    call_timeout: float | None
-    dropped: tuple[str, ...]
     #: The features that are products of two others. Each is its own entry in `columns`.
     terms: dict[str, Term]
 
@@ -58,31 +51,8 @@ class Dataset:
         objective = (task or self.task).objective()
         return pose(objective, self.cache, self.call_timeout, **self.constraints)
 
-    def announced(self, progress: Progress) -> Problem:
-        """The problem, after a line that says how its scores are computed."""
-        problem = self.problem()
-        progress.note(f"Path: {problem.objective.route}.")
-        return problem
-
     def features_named(self, names: Sequence[str]) -> list[str]:
         return [one for name in names for one in _features_named(name, self.columns, self.table)]
-
-    def own_columns(self, features: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys(self.columns[feature] for feature in features))
-
-    def described(self, chosen: Subset) -> dict[str, Any]:
-        """As JSON has it."""
-        return {
-            "features": self.own_columns(chosen.features),
-            "levels": [name for name in chosen.features if name != self.columns[name]],
-            "score": chosen.score,
-            "cost": chosen._price,
-        }
-
-    def leaders(self, found: Leading) -> dict[str, Any]:
-        """The JSON of `--top`."""
-        top = [self.described(one) | {"weight": one.weight} for one in found.top]
-        return {"top": top, "inclusion": found.inclusion} if top else {}
 
     def estimate(self, features: Sequence[str], select: validation.Choose) -> Estimate | None:
         if self.aside:
@@ -143,16 +113,9 @@ def load(
     def features(names: Sequence[str]) -> list[str]:
         return [feature for name in names for feature in _features_named(name, columns, table)]
 
-    constraints = Constraints(
-        keep=features(split(options.keep)),
-        feature_groups=[features(split([group])) for group in options.together or []],
-        min_features=options.min_features,
-        max_features=options.max_features,
-        penalty=options.penalty,
-        costs=costs,
-        max_cost=options.max_cost,
-        requires={name: term.parents for name, term in terms.items()} or None,
-    )
+    constraints = constraints_of(options, features)
+    constraints["costs"] = costs
+    constraints["requires"] = {name: term.parents for name, term in terms.items()} or None
     task = task_of_table(X, table, options, seed, progress, fitting)
     aside = None if honesty.test_size is None else task.split(honesty.test_size, seed)
     if honesty.outer_folds is not None:  # Refused now, not after the search.
@@ -165,17 +128,18 @@ def load(
         progress.note(f"No scores are kept on disk, because {reason} (--cache).")
         cache = None
     return Dataset(
-        table_name(data),
-        table,
-        task,
-        aside,
-        honesty.outer_folds,
-        constraints,
-        columns,
-        cache,
-        cost.call_timeout,
-        tuple(dropped),
-        terms,
+        name=table_name(data),
+        constraints=constraints,
+        columns=columns,
+        cache=cache,
+        call_timeout=cost.call_timeout,
+        dropped=tuple(dropped),
+        seed=seed,
+        table=table,
+        whole=task,
+        aside=aside,
+        outer_folds=honesty.outer_folds,
+        terms=terms,
     )
 
 
@@ -208,7 +172,7 @@ def _features_named(typed: str, columns: dict[str, str], table: Table) -> list[s
     if not found:
         raise MetasearchError(
             f"{name!r} is not a feature: it is the target, is dropped or set aside, or has another "
-            "role. Take it out of --keep, --together and --start."
+            "role. Take it out of --keep, --together, --apart and --start."
         )
     return found
 

@@ -4,7 +4,7 @@ import csv
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, get_args
 
 _PROBLEM, _CONSTRAINTS, _READING = "What to score", "Constraints", "Reading the table"
 _HONESTY, _COST = "Honest estimates", "Expensive objectives"
@@ -122,6 +122,9 @@ class ProblemOptions(FileOptions):
     together: Annotated[
         list[str] | None, _names("A group that is all in or all out; repeatable.", _CONSTRAINTS)
     ] = None
+    apart: Annotated[
+        list[str] | None, _names("Features of which at most one is in; repeatable.", _CONSTRAINTS)
+    ] = None
     min_features: Annotated[
         int | None, Help("Fewest features; 1 by default.", panel=_CONSTRAINTS)
     ] = None
@@ -192,3 +195,15 @@ class CostOptions:
         float | None,
         Help("Stop if one call takes longer than this.", panel=_COST, metavar="SECONDS"),
     ] = None
+
+
+def flags_for_tables(problem: ProblemOptions, honesty: HonestyOptions) -> list[str]:
+    """The flags that were given, and that mean nothing without a table."""
+    return [
+        f"--{field.name.replace('_', '-')}"
+        for options in (problem, honesty)
+        for field in dataclasses.fields(options)
+        if getattr(options, field.name) is not field.default
+        and get_args(field.type)[1].panel != _CONSTRAINTS
+        and not (field.name == "encoding" and problem.costs)
+    ]

@@ -96,6 +96,11 @@ class Recipes:
                 space.features(space.units[bit])[0]: space.features(space.subset(self._needs(bit)))
                 for bit in (bits.tolist() if space.heredity else ())
             },
+            apart=[
+                [space.features(space.units[bit])[0] for bit in rivals]
+                for group in (space.conflicts.groups if space.conflicts else ())
+                if len(rivals := np.intersect1d(to_indices(group), bits)) > 1
+            ],
         )
         owners = {space.features(unit)[0]: bit for bit, unit in enumerate(space.units)}
         own = [owners[problem.space.features(unit)[0]] for unit in problem.space.units]

@@ -8,17 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Unpack
 
-import numpy as np
-
 from metasearch.config import Config, default_searcher
-from metasearch.engine.bits import from_flags
 from metasearch.engine.capabilities import Batched
 from metasearch.engine.history import History
 from metasearch.engine.leaders import Leaders, check_top
+from metasearch.engine.noise import with_fresh_score
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints, Problem
-from metasearch.engine.result import Result, Subset
-from metasearch.engine.space import Space
+from metasearch.engine.result import Result
 from metasearch.engine.stopping import INTERRUPTED, Limits
 from metasearch.parallel.workers import count_jobs, open_workers
 from metasearch.searchers import Searcher, named
@@ -28,6 +25,7 @@ from metasearch.support.interrupts import interruption
 from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.front import traced
 from metasearch.workflow.posing import pose
+from metasearch.workflow.starts import starting_points
 from metasearch.workflow.watching import Callback, Watch, deadline_after
 
 Method = Searcher | Config | str | os.PathLike[str] | None
@@ -56,7 +54,8 @@ def search(
     """Find a good subset within `budget` calls of the objective.
 
     `searcher` is a searcher, its name or a preset's, a `Config`, or the path of a saved config.
-    `start` is a mask, a list of features, an earlier result, or a searcher to run first.
+    `start` is a mask, a list of features or an earlier result; a list of several such; or a
+    searcher to run first.
     `front` is True, or a number of further calls, to search every smaller size and cost as well.
     The answer is then the best of all calls.
     `top` lists so many of the best subsets seen, with weights and each feature's `inclusion`.
@@ -64,8 +63,8 @@ def search(
     after each call, with the `calls`, `seconds`, and best `features` and `score` so far. Ctrl-C
     raises `KeyboardInterrupt` with the result so far as its `result`.
     `cache` is a file that keeps scores between runs. The constraints are `keep`, `drop`,
-    `feature_groups`, `min_features`, `max_features`, `penalty`, `costs`, `max_cost` and
-    `requires`.
+    `feature_groups`, `apart`, `requires`, `min_features`, `max_features`, `penalty`, `costs` and
+    `max_cost`.
 
     >>> from sklearn.datasets import load_diabetes
     >>> from metasearch import OLS
@@ -104,10 +103,7 @@ def solve(
     check_top(top)
     if not isinstance(front, bool):
         require_whole("The calls for the front", front, 0)
-    if start is not None and not searcher.stochastic:
-        raise MetasearchError(f"{searcher.name} has a fixed starting point, so it takes no start.")
-    if start is not None and not isinstance(start, Searcher):
-        start = _start_mask(problem.space, start)
+    start = starting_points(problem.space, searcher, start)
     watch, history, wider = watch or Watch(), None, None
     try:
         with _spread(problem, jobs):
@@ -119,16 +115,18 @@ def solve(
                 watcher = watch.stage("Tracing the front", calls, calling_back=False)
                 wider = traced([history], calls, largest, watcher)
         if (wider or history).stop_reason != INTERRUPTED:
-            return _result(history, wider, searcher, notes, top)
+            result = result_of_run(history, wider, searcher, notes, top)
+            told_to_stop = history.stop_reason == "callback"
+            return result if told_to_stop else with_fresh_score(problem, result)
     except KeyboardInterrupt:
         if history is None:
             raise
     history.stop_reason = INTERRUPTED
     found = history.context.archive.by_size
-    raise interruption(_result(history, wider, searcher, notes, top) if found else None)
+    raise interruption(result_of_run(history, wider, searcher, notes, top) if found else None)
 
 
-def _result(
+def result_of_run(
     history: History, wider: History | None, searcher: Searcher, notes: list[str], top: int | None
 ) -> Result:
     reason = history.stop_reason
@@ -162,7 +160,7 @@ def resolve(
         return method._searcher_for(n_bits), budget, notes
     budget = budget or _default_budget(problem)
     if method is None:
-        method = default_searcher(problem.can_rank)
+        method = default_searcher([problem], budget)
     searcher = named(method) if isinstance(method, str) else method
     if not isinstance(searcher, Searcher):
         raise MetasearchError(
@@ -187,18 +185,6 @@ def _front_calls(problem: Problem) -> int:
     """A batched objective scores all the neighbours of a subset for the price of a few."""
     batched = isinstance(problem.objective, Batched) and problem.space.plain
     return _default_budget(problem) * (10 if batched else 1)
-
-
-def _start_mask(space: Space, start: Any) -> int:
-    if isinstance(start, Subset):
-        start = start.features
-    values = np.asarray(start)
-    zeros_and_ones = values.dtype.kind in "iu" and values.size > 2 and values.max() <= 1
-    if values.dtype == bool or zeros_and_ones:
-        if values.shape != (len(space.names),):
-            raise MetasearchError(f"A starting mask needs {len(space.names)} values.")
-        return space.mask(from_flags(values))
-    return space.mask(space.locate(start))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""One search of a table, with the estimates that keep it honest."""
+"""One search of a table or a function, with the estimates that keep it honest."""
 
 import dataclasses
 import time
@@ -14,12 +14,13 @@ from metasearch.workflow import validation
 from metasearch.workflow.about import about
 from metasearch.workflow.dataset import Dataset
 from metasearch.workflow.search import Method, resolve, solve
+from metasearch.workflow.subject import Subject
 from metasearch.workflow.task import Task
 from metasearch.workflow.watching import Watch, deadline_after
 
 
 def select(
-    dataset: Dataset,
+    subject: Subject,
     method: Method,
     progress: Progress,
     *,
@@ -32,8 +33,9 @@ def select(
     top: int | None = None,
 ) -> Selection:
     """Ctrl-C raises `KeyboardInterrupt` with the selection so far as its `result`."""
-    first = dataset.features_named(start) or None
-    searches = 1 + (dataset.outer_folds or 0) + (stability or 0)
+    dataset = subject if isinstance(subject, Dataset) else None
+    first = subject.features_named(start) or None
+    searches = 1 + ((dataset and dataset.outer_folds) or 0) + (stability or 0)
     deadline = deadline_after(timeout)
     # A stated budget is the total, and whoever names a searcher wants that searcher's answer.
     tracing = (budget is None and method is None) if front is None else front
@@ -45,11 +47,12 @@ def select(
         return Watch(progress, now + (deadline - now) / (searches + 1))
 
     def again(task: Task) -> validation.Mask:
+        assert dataset
         problem = dataset.problem(task)
         return solve(problem, method, budget, task.seed, first, jobs, watch(), tracing).mask
 
-    problem, seed = dataset.announced(progress), dataset.task.seed
-    asked = about(dataset, Config(*resolve(problem, method, budget)[:2]))
+    problem, seed = subject.announced(progress), subject.seed
+    asked = about(subject, Config(*resolve(problem, method, budget)[:2]))
     try:
         result = solve(problem, method, budget, seed, first, jobs, watch(), tracing, top)
     except KeyboardInterrupt as error:
@@ -58,8 +61,8 @@ def select(
     try:
         if remarks := result.route.removeprefix(problem.objective.route).removeprefix("; "):
             progress.note(f"{remarks[0].upper()}{remarks[1:]}.")
-        estimate = dataset.estimate(result.features, again)
-        if stability:
+        estimate = dataset.estimate(result.features, again) if dataset else None
+        if dataset and stability:
             shares = validation.stability(dataset.task, stability, again)
             frequencies = dict(zip(dataset.columns, shares.tolist(), strict=True))
     except KeyboardInterrupt:

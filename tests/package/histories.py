@@ -17,6 +17,8 @@ SEARCHERS = {
     "default": None,
     "anneal": ms.Anneal(),
     "anneal after forward": ms.Anneal(warm_start="forward"),
+    "bayesian": ms.Bayesian(),
+    "linkage": ms.Linkage(),
     "backward": ms.Backward(floating=True, patience=1),
     # With fewer samples than bits, the covariance has equal eigenvalues, which each BLAS orders
     # in its own way.
@@ -48,7 +50,7 @@ def table():
 
 def searches(searcher):
     X, y = table()
-    log, found = [], {}
+    log, found, budget = [], {}, 60 if searcher == ms.Bayesian() else 400
     problems = {
         "function": (rugged(log), {}),
         "function, constrained": (rugged(log), CONSTRAINTS),
@@ -61,8 +63,9 @@ def searches(searcher):
             continue
         log.clear()
         with warnings.catch_warnings(action="ignore"):
-            result = ms.search(objective, searcher, budget=400, seed=7, **constraints)
+            result = ms.search(objective, searcher, budget=budget, seed=7, **constraints)
         trace = " ".join(f"{call}:{score:.6g}" for call, score in result.trace)
+        del log[result.calls :]  # A function's winner is scored again, in case it is noisy.
         order = f", order {hashlib.sha256(b''.join(log)).hexdigest()[:12]}" if log else ""
         found[name] = (
             f"{result.calls} calls, {result.proposals} proposals, {result.stop_reason}{order}; "

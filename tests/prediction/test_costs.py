@@ -78,11 +78,11 @@ def test_the_answer_and_the_best_few_are_those_of_all_calls():
         return scores[-1]
 
     found = ms.search(ms.Function(energy, 30), "genetic", budget=40, front=3000, top=10)
-    assert found.score == min(scores) < min(scores[:40]) and found.score == energy(found.mask)
-    assert (found.calls, found.calls + found.front_calls) == (40, len(scores) - 1)
+    assert found.score == scores.pop() == min(scores) < min(scores[:40])  # The winner comes again.
+    assert (found.calls, found.calls + found.front_calls) == (40, len(scores))
     assert found.trace[-1] == (np.argmin(scores) + 1, found.score)
     for few in found.top, found.hall_of_fame:
-        assert [one.score for one in few] == sorted(scores[:-1])[:10]
+        assert [one.score for one in few] == sorted(scores)[:10]
 
 
 def test_small_sizes_are_searched_though_the_best_subset_is_large():

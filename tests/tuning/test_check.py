@@ -20,6 +20,7 @@ NEARLY_FULL = ms.Config(ms.HillClimb(initial_density=0.9), 40)
     ("direction", "verdict", "words"),
     [("maximize", "keep", "beats the default"), ("minimize", "retune", "worse than the default")],
 )
+@pytest.mark.usefixtures("annealing_default")
 def test_the_verdict_follows_from_plain_searches(direction, verdict, words):
     objective = ms.Function(lambda mask: mask @ np.linspace(1, 2, 200), 200, direction)
     found = ms.check(NEARLY_FULL, objective, seed=5)
@@ -33,6 +34,7 @@ def test_the_verdict_follows_from_plain_searches(direction, verdict, words):
     assert found.calls == 2 * 8 * 40
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_noise_alone_does_not_say_retune():
     class Twin(ms.Anneal):
         def propose(self, run):

@@ -40,6 +40,7 @@ def test_a_named_searcher_is_exported_even_so_and_the_answer_warns(storage):
     assert resumed.config.searcher.name == "genetic"
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_a_real_gain_is_exported(storage):
     nearly_full = ms.Function(lambda mask: -mask.sum(), 200)
     study = ms.tune(nearly_full, budget=40, trials=15, storage=storage)
@@ -60,6 +61,7 @@ def scripted(monkeypatch, loss_of):
     monkeypatch.setattr(runner, "run_case", run_case)
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_a_warm_start_is_exported_if_it_is_best_and_allowed(storage, monkeypatch):
     def loss_of(searcher, _):
         return (
@@ -78,6 +80,7 @@ def test_a_warm_start_is_exported_if_it_is_best_and_allowed(storage, monkeypatch
     assert cold.config.searcher == ms.Anneal()
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_a_lead_that_was_luck_is_not_exported(storage, monkeypatch):
     def loss_of(searcher, index):
         lucky = 4 if index < 8 else 6
@@ -103,6 +106,7 @@ def test_a_gain_is_clear_beyond_noise_and_never_for_speed_at_a_worse_score(value
 
 
 @pytest.mark.parametrize("searchers", [None, ["hill-climb", "genetic"]])
+@pytest.mark.usefixtures("annealing_default")
 def test_without_a_trial_there_is_no_verdict(storage, searchers):
     study = ms.tune(rugged(), searchers=searchers, max_calls=12, storage=storage)
     verdict, *others = str(study).splitlines()

@@ -85,6 +85,7 @@ def test_each_named_searcher_has_a_winner_and_the_default_is_only_a_row(finished
     assert all(row.gap >= 0 for row in study.comparison)
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_tuning_beats_the_default_where_the_default_is_wrong(storage):
     nearly_full = ms.Function(lambda mask: -mask.sum(), 200)
     study = ms.tune(nearly_full, searchers=["hill-climb"], budget=40, trials=15, storage=storage)
@@ -163,7 +164,7 @@ def test_a_study_is_never_resumed_on_something_else(storage, change, message):
 def test_after_enumeration_trials_are_look_ups(storage):
     log = []
     study = ms.tune(rugged(width=8, log=log), budget=40, trials=4, storage=storage)
-    assert study.baseline.proven and len(log) == 255
+    assert study.baseline.proven and len(log) == 255 + 5  # Some are scored again, for noise.
     assert study.baseline.score == ms.exhaustive(rugged(width=8)).score
     log.clear()
     ms.tune(rugged(width=8, log=log), budget=40, trials=8, storage=storage)

@@ -1,0 +1,42 @@
+"""Whether a user's function gives the same score twice. Searches and proofs rely on that."""
+
+import dataclasses
+import math
+
+from metasearch.engine.archive import Archive
+from metasearch.engine.bits import from_flags
+from metasearch.engine.problem import Problem
+from metasearch.engine.result import Result
+from metasearch.support.errors import MetasearchError
+from metasearch.support.spelling import spell_score
+
+_SCORED_AGAIN = 5
+
+
+def noise_in(problem: Problem, archive: Archive) -> str | None:
+    """A warning, if the best subset of any of the best few sizes scores differently again."""
+    for _, score, mask in sorted(archive.by_size.values())[:_SCORED_AGAIN]:
+        if (other := problem.scorer.other_score(problem.space.subset(mask), score)) is not None:
+            return (
+                f"The function is noisy: one subset scored {score:.10g}, and then {other:.10g}. So "
+                "nothing is proven, and the best score is partly luck. Fix the function's seeds."
+            )
+    return None
+
+
+def with_fresh_score(problem: Problem, result: Result) -> Result:
+    """A noisy function's best score is partly luck, and the winner's next score is not."""
+    try:
+        fresh = problem.scorer.other_score(from_flags(result.mask), result.score)
+    except MetasearchError:  # A function may refuse to go past the budget.
+        return result
+    if fresh is None:
+        return result
+    note = (
+        f"The function is noisy: the chosen subset scored {result.score:.10g} in the search, and "
+        f"{fresh:.10g} when scored again."
+    )
+    if not math.isfinite(fresh):
+        return dataclasses.replace(result, notes=[*result.notes, note])
+    note += f" Its score is the fresh one, {spell_score(fresh)}; all others are the search's."
+    return dataclasses.replace(result, score=fresh, notes=[*result.notes, note])

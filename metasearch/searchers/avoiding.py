@@ -1,0 +1,107 @@
+"""Keeping a searcher out of the subsets for which a user's function gives no score."""
+
+import math
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import count
+from typing import Any
+
+from metasearch.engine.context import Context, Proposals, Rank
+from metasearch.engine.feasibility import TOLERATED_SHARE, Feasibility
+
+#: Fewer failures than this are no pattern.
+_LEAST_FAILURES = 6
+#: After so many refusals in a row, some mask is scored anyway, so that every run ends.
+_MOST_REFUSALS = 100
+
+
+def avoiding_failures(propose: Callable[[], Proposals], run: Context) -> Proposals:
+    """The searcher's proposals, less those that would probably fail. It hears that they did."""
+    screen = _Screen(run)
+    yield from screen.over(propose())
+    if screen.is_lost:
+        yield from _find_a_feasible_start(run)
+        yield from _Screen(run).over(propose())
+
+
+def _find_a_feasible_start(run: Context) -> Proposals:
+    for mask in _probes(run):
+        [loss] = yield [mask]
+        if loss < math.inf:
+            run.start, run.starts = mask, []
+            return
+
+
+def _probes(run: Context) -> Iterator[int]:
+    """Most limits allow the smallest subsets or the largest; then sizes on every scale."""
+    space, rng = run.space, run.rng
+    yield from (space.repair(0, rng), space.repair(space.full, rng))
+    for turn in count():
+        small = (space.n_bits + 1) ** -rng.random()
+        yield space.sample(rng, rng.random() if turn % 2 else rng.choice((small, 1 - small)))
+
+
+class _Screen:
+    def __init__(self, run: Context) -> None:
+        self._run, self._refusals = run, 0
+        self._failures = sum(loss == math.inf for loss in run.seen.values())
+
+    @property
+    def is_lost(self) -> bool:
+        """With no score at all, a searcher has nothing to go by."""
+        return _LEAST_FAILURES <= self._failures == len(self._run.seen)
+
+    def over(self, proposals: Proposals) -> Proposals:
+        answer = None
+        with closing(proposals):
+            while not self.is_lost:
+                if self._failures:
+                    self._start_learning()
+                try:
+                    batch = proposals.send(answer)
+                except StopIteration:
+                    return
+                answer = (
+                    (yield batch) if isinstance(batch, Rank) else (yield from self._losses(batch))
+                )
+
+    def _losses(self, batch: Sequence[int]) -> Generator[Sequence[int], Any, list[float]]:
+        seen = self._run.seen
+        new = [mask for mask in dict.fromkeys(batch) if mask not in seen]
+        model = self._run.feasibility
+        refused = set(filter(model.avoids, new)) if model else set()
+        scored = [mask for mask in batch if mask not in refused]
+        self._refusals = 0 if len(refused) < len(new) else self._refusals + len(refused)
+        if model and self._refusals > _MOST_REFUSALS and refused:
+            self._refusals = 0
+            scored.append(self._compromise(min(new, key=model.risk), model))
+        unknown = [mask for mask in dict.fromkeys(scored) if mask not in seen]
+        if scored:
+            yield scored
+        for mask in unknown:
+            self._learn(mask)
+        return [seen.get(mask, math.inf) for mask in batch]
+
+    def _compromise(self, wanted: int, model: Feasibility) -> int:
+        """A safe new mask on the way from it to the best one, or else the mask itself."""
+        run, best, mask = self._run, self._run.archive.best_mask(), wanted
+        while mask != best:
+            mask ^= (mask ^ best) & run.rng.getrandbits(run.space.n_bits)
+            if mask not in run.seen and run.space.allows(mask) and not model.avoids(mask):
+                return mask
+        return wanted
+
+    def _learn(self, mask: int) -> None:
+        run = self._run
+        self._failures += run.seen[mask] == math.inf
+        if run.feasibility:
+            run.feasibility.learn(mask, run.seen[mask] == math.inf)
+
+    def _start_learning(self) -> None:
+        """Once failures are common, and there is a score to stay near."""
+        run = self._run
+        common = self._failures >= max(_LEAST_FAILURES, TOLERATED_SHARE * len(run.seen))
+        if run.feasibility is None and common and run.archive.by_size:
+            run.feasibility = Feasibility(run.space.n_bits, run.archive.best_mask())
+            for mask, loss in run.seen.items():
+                run.feasibility.learn(mask, loss == math.inf)

@@ -1,0 +1,219 @@
+"""Bayesian optimisation over subsets, for a budget of up to a few hundred calls."""
+
+import math
+from collections.abc import Generator, Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from metasearch.engine.bits import from_indices, to_flags
+from metasearch.engine.context import Context, Proposals, Rank
+from metasearch.searchers.base import Searcher, Tune, WarmStart
+from metasearch.searchers.exchanging import exchanged, is_open
+from metasearch.searchers.gaussian_process import Floats, GaussianProcess
+
+#: A fit costs the cube of its points, so a longer run keeps its best ones.
+_MOST_POINTS = 300
+_LEAST_POINTS_BETWEEN_FITS = 6
+#: A step weighs so many flips, and under constraints completes the best few to valid masks.
+_FLIPS_WEIGHED, _FLIPS_COMPLETED = 128, 6
+_LEAST_STEPS, _MOST_STEPS, _MOST_RANDOM_STEPS = 4, 32, 100
+#: In this last share of the budget, exploration falls to the share after it.
+_CLOSING, _LEAST_EXPLORATION = 0.35, 0.2
+#: Each ranking keeps this share of the features, and rankings take at most this share of the calls.
+_KEPT_PER_RANKING, _RANKING_SHARE = 0.75, 0.2
+
+
+class Bayesian(Searcher):
+    """Model the scores with a Gaussian process, and score the subsets that it finds promising.
+
+    Parameters
+    ----------
+    exploration : float, default=3.5
+        A subset is judged as if it were so many standard deviations better than expected.
+    parsimony : float, default=0.04
+        What each feature counts against a subset, in the same units.
+    importance_weight : float, default=0.3
+        How far the objective's importances, if it has any, count for or against a feature.
+    unevenness : float, default=1.6
+        How much the features are expected to differ in their effects, on a log scale.
+    initial_subsets : int, default=8
+        Subsets of all sizes that are scored before the first model, the full set among them.
+    batch_size : int, default=2
+        Subsets proposed at a time. Workers share a batch; their number changes no result.
+    warm_start : {"none", "forward", "backward", "rfe", "anneal"}, default="none"
+        A method that runs first, on half the budget at most.
+
+    Examples
+    --------
+    >>> from metasearch import Function, search
+    >>> search(Function(lambda mask: mask @ range(-3, 17), 20), Bayesian(), budget=100).score
+    -6.0
+    """
+
+    name = "bayesian"
+
+    exploration: Annotated[
+        float,
+        Field(
+            ge=0, description="standard deviations by which a subset may be better than expected"
+        ),
+        Tune(1, 8, log=True),
+    ] = 3.5
+    parsimony: Annotated[
+        float, Field(ge=0, description="preference for fewer features"), Tune(0, 0.15)
+    ] = 0.04
+    importance_weight: Annotated[
+        float, Field(ge=0, description="preference for features that the model ranks high")
+    ] = 0.3
+    unevenness: Annotated[
+        float,
+        Field(gt=0, le=5, description="expected spread of the features' effects, on a log scale"),
+        Tune(0.2, 2.5),
+    ] = 1.6
+    initial_subsets: Annotated[
+        int, Field(ge=2, description="subsets scored before the first model"), Tune(4, 20, log=True)
+    ] = 8
+    batch_size: Annotated[
+        int, Field(ge=1, le=1000, description="subsets proposed at a time, for workers to share")
+    ] = 2
+    warm_start: WarmStart = "none"
+
+    @classmethod
+    def _own_seconds(cls, n_bits: int) -> float:
+        return 2e-3
+
+    def propose(self, run: Context) -> Proposals:
+        space, rng = run.space, run.rng
+        if run.start is not None:
+            yield [run.start]
+        leaning = np.full(space.n_bits, -self.parsimony)
+        if run.can_rank and self.importance_weight:
+            leaning += self.importance_weight * (yield from _eliminate(run))
+        densities = np.linspace(0.85, 0.05, self.initial_subsets - 1)
+        yield [space.repair(space.full, rng), *(space.sample(rng, share) for share in densities)]
+        while sum(loss < math.inf for loss in run.seen.values()) < 2:
+            near = (
+                run.archive.best_mask() if run.archive.by_size else space.sample(rng, rng.random())
+            )
+            yield [space.repair(near ^ 1 << rng.randrange(space.n_bits), rng)]
+
+        model, known, next_fit = GaussianProcess(space.n_bits, self.unevenness), list[int](), 0
+        while True:
+            if len(known) >= next_fit:
+                scored = (mask for mask, loss in run.seen.items() if loss < math.inf)
+                known = sorted(scored, key=run.seen.__getitem__)[:_MOST_POINTS]
+                model.fit(_points(run, known), _values(run, known))
+                next_fit = len(known) + max(_LEAST_POINTS_BETWEEN_FITS, len(known) // 20)
+            best = known[model.observe(_values(run, known)).round(9).argmin()]
+            batch: list[int] = []
+            pending = model
+            for _ in range(min(self.batch_size, run.budget - run.calls) or 1):
+                batch.append(_Ascent(run, pending, leaning, self._optimism(run), batch).end(best))
+                pending = pending.with_point(_points(run, batch[-1:])[0])
+            losses = yield batch
+            for mask, loss in zip(batch, losses, strict=True):
+                if loss < math.inf and mask not in known:
+                    known.append(mask)
+                    model = model.with_point(_points(run, [mask])[0])
+
+    def _optimism(self, run: Context) -> float:
+        left = 1 - run.calls / run.budget
+        return self.exploration * min(1, _LEAST_EXPLORATION + left / _CLOSING)
+
+
+def _points(run: Context, masks: Sequence[int]) -> Floats:
+    return np.array([to_flags(mask, run.space.n_bits) for mask in masks], float)
+
+
+def _values(run: Context, masks: Sequence[int]) -> Floats:
+    """Standardised losses. The worse half is on a log scale, or it would be all that is fitted."""
+    losses = np.array([run.seen[mask] for mask in masks])
+    middle = np.median(losses)
+    values = (losses - middle) / (middle - losses.min() or np.ptp(losses) or 1)
+    values = np.minimum(values, 0) + np.log1p(np.maximum(values, 0))
+    return (values - values.mean()) / (values.std() or 1)
+
+
+def _eliminate(run: Context) -> Generator[Rank, Any, Floats]:
+    """Drop the least important bits in a few steps. Returns how late each went, from -1 to 1."""
+    space, alive, gone = run.space, list(range(run.space.n_bits)), list[int]()
+    steps = int(_RANKING_SHARE * (run.budget - run.calls))
+    kept = min(_KEPT_PER_RANKING, len(alive) ** (-1 / max(steps, 1)))
+    for _ in range(steps):
+        if len(alive) < 2 or space.size(from_indices(alive)) < space.min_features:
+            break
+        importances = yield Rank(from_indices(alive))
+        alive.sort(key=lambda bit: -importances[bit])
+        count = max(1, int(kept * len(alive)))
+        alive, gone = alive[:count], alive[count:] + gone
+    if not gone:
+        return np.zeros(len(alive))
+    return np.linspace(1, -1, space.n_bits)[np.argsort(alive + gone)]
+
+
+class _Ascent:
+    """From the best mask, flip by flip, to one that promises more and has not been proposed."""
+
+    def __init__(
+        self,
+        run: Context,
+        model: GaussianProcess,
+        leaning: Floats,
+        optimism: float,
+        taken: Sequence[int],
+    ) -> None:
+        self._run, self._model, self._leaning = run, model, leaning
+        self._optimism, self._taken = optimism, taken
+        self._rng = np.random.default_rng(run.rng.getrandbits(64))
+
+    def end(self, best: int) -> int:
+        run, here, promise = self._run, best, -math.inf
+        reach = min(run.space.n_bits / 4, _MOST_STEPS) * (1 - run.calls / run.budget) ** 0.3
+        reach = min(reach, best.bit_count())  # Far from a small subset, all are poor.
+        origin = _points(run, [best])[0]
+        for _ in range(max(_LEAST_STEPS, int(reach * run.rng.random()))):
+            if (step := self._step(here, origin)) is None or step[0] <= promise:
+                break
+            promise, here = step
+        for _ in range(_MOST_RANDOM_STEPS):  # All its neighbours are known.
+            if self._is_new(here):
+                break
+            here = run.space.repair(here ^ 1 << run.rng.randrange(run.space.n_bits), run.rng)
+        return here
+
+    def _is_new(self, mask: int) -> bool:
+        return mask not in self._run.seen and mask not in self._taken
+
+    def _promise(self, expected: Floats, doubt: Floats, leaning: Floats) -> Floats:
+        """Rounding keeps ties, which the last bits of a sum would break differently by machine."""
+        return (self._optimism * doubt - expected + doubt.mean() * leaning).round(9)
+
+    def _step(self, mask: int, origin: Floats) -> tuple[float, int] | None:
+        """The most promising neighbour, and its promise."""
+        run, point = self._run, _points(self._run, [mask])[0]
+        bits = self._rng.permutation(len(point))[:_FLIPS_WEIGHED]
+        leaning = (point - origin) @ self._leaning + (1 - 2 * point[bits]) * self._leaning[bits]
+        promises = self._promise(*self._model.predict_flips(point, bits), leaning)
+        found, blocked = [], []
+        for place in np.argsort(-promises, kind="stable").tolist():
+            if self._is_new(flipped := mask ^ 1 << int(bits[place])):
+                if is_open(run, flipped):
+                    found.append((float(promises[place]), flipped))
+                    break
+                blocked.append(int(bits[place]))
+        if blocked:
+            found += self._exchanges(mask, blocked[:_FLIPS_COMPLETED], origin)
+        return max(found, default=None)
+
+    def _exchanges(self, mask: int, bits: Sequence[int], origin: Floats) -> list[tuple[float, int]]:
+        run, model, point = self._run, self._model, _points(self._run, [mask])[0]
+        flips = model.predict_flips(point, np.arange(len(point)))[0] - model.predict(point[None])[0]
+        effects = (flips * (1 - 2 * point)).round(9)
+        completed = (exchanged(run, mask, bit, effects) for bit in bits)
+        if not (masks := [one for one in completed if one is not None and self._is_new(one)]):
+            return []
+        points = _points(run, masks)
+        promises = self._promise(*model.predict(points), (points - origin) @ self._leaning)
+        return list(zip(promises.tolist(), masks, strict=True))

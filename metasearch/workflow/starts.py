@@ -1,0 +1,41 @@
+"""Where a search starts, from the ways in which users say it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from metasearch.engine.bits import from_flags
+from metasearch.engine.result import Subset
+from metasearch.engine.space import Space
+from metasearch.searchers import Searcher
+from metasearch.searchers.staging import Start
+from metasearch.support.errors import MetasearchError
+
+
+def starting_points(space: Space, searcher: Searcher, start: Any) -> Start:
+    if start is None:
+        return ()
+    if not searcher.stochastic:
+        raise MetasearchError(f"{searcher.name} has a fixed starting point, so it takes no start.")
+    if isinstance(start, Searcher):
+        return start
+    if isinstance(start, Subset | str) or not isinstance(start, Iterable):
+        return [_mask(space, start)]
+    parts = list(np.asarray(start) if hasattr(start, "ndim") else start)
+    whole = [isinstance(part, Subset | Iterable) and not isinstance(part, str) for part in parts]
+    if any(whole) and not all(whole):
+        raise MetasearchError("Each of several starts is a mask, a list of features or a result.")
+    return [_mask(space, one) for one in (parts if any(whole) else [parts])]
+
+
+def _mask(space: Space, start: Any) -> int:
+    if isinstance(start, Subset):
+        start = start.features
+    values = np.asarray(start)
+    zeros_and_ones = values.dtype.kind in "iu" and values.size > 2 and values.max() <= 1
+    if values.dtype == bool or zeros_and_ones:
+        if values.shape != (len(space.names),):
+            raise MetasearchError(f"A starting mask needs {len(space.names)} values.")
+        return space.mask(from_flags(values))
+    return space.mask(space.locate(start))
