@@ -8,7 +8,7 @@ from common import FRESH, arguments, header, row, table
 
 import metasearch as ms
 
-BUDGET, JUDGING_SEEDS, CHECKS = 600, 100, 200
+BUDGET, JUDGING_SEEDS, CHECKS = 600, 60, 100
 
 
 def problems(folder, instance):

@@ -84,44 +84,6 @@ def large_tree(given):
     )
 
 
-def pbo(given):
-    """Black boxes from IOHexperimenter's pseudo-Boolean suite. Needs the ioh package."""
-    import ioh
-
-    header(
-        "problem, 64 bits",
-        "default",
-        "tuned",
-        "tuned searcher",
-        "textbook GA",
-        "random",
-        "tuned against default",
-    )
-    for name in "OneMax", "LeadingOnes", "IsingTorus", "LABS", "MIS", "NQueens":
-        problem = ioh.get_problem(
-            name, instance=2, dimension=64, problem_class=ioh.ProblemClass.PBO
-        )
-        objective = ms.Function(
-            lambda mask, f=problem: f(mask.astype(int).tolist()), 64, "maximize"
-        )
-        study = ms.tune(
-            objective, budget=500, trials=40, min_features=0, storage=given.storage, study=name
-        )
-        medians = {one.name: f"{one.median:.1f}" for one in study.comparison}
-        gain = study.outcome.gain
-        helped = f"score {gain.score.mean:+.1f}, calls saved {gain.calls.mean:+.0f}"
-        verdict = helped if gain.value.low > 0 or gain.value.high < 0 else "no difference shown"
-        row(
-            name,
-            medians["default"],
-            medians["tuned"],
-            study.config.searcher.name,
-            medians["textbook GA"],
-            medians["random"],
-            verdict,
-        )
-
-
 def tuned(given):
     """Studies as users run them, with no warm start. Winners are judged on further seeds."""
     lda = ms.CrossValidated(LinearDiscriminantAnalysis(), *table(given.data, "musk"))
@@ -151,7 +113,7 @@ def tuned(given):
             row(name, f"{budget:,}", trials, searcher, judged(searcher), medians, default)
 
 
-PARTS = {part.__name__: part for part in (house, proven, large_tree, pbo, tuned)}
+PARTS = {part.__name__: part for part in (house, proven, large_tree, tuned)}
 
 if __name__ == "__main__":
     given = arguments(

@@ -73,7 +73,9 @@ def ours(searcher):
 
 METHODS = {
     "default": ours(None),
-    "default, denied importances": lambda objective, *rest: ours(None)(blind(objective), *rest),
+    "`Anneal()`, denied importances": lambda objective, *rest: ours("anneal")(
+        blind(objective), *rest
+    ),
     "`Genetic()`": ours("genetic"),
     "textbook GA": ours("textbook-ga"),
     "textbook hill climb": ours("textbook-hill-climb"),

@@ -68,7 +68,7 @@ def export(
     ] = False,
 ) -> None:
     """Write a study's config."""
-    from metasearch.records.answer import was_tried
+    from metasearch.records.rows import was_tried
     from metasearch.report.terminal import Screen, written
 
     loaded = _loaded(study, storage, out)

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 from metasearch.engine.capabilities import Explaining, Ranking, SizeLimited
+from metasearch.engine.choices import Features
 from metasearch.engine.objective import Objective
 from metasearch.engine.scorer import OpenStore, Scorer
-from metasearch.engine.space import Features, Space
+from metasearch.engine.space import Space
 from metasearch.support.errors import MetasearchError
 
 

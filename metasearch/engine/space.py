@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations, product
-from numbers import Integral
 from random import Random
 from typing import Any
 
@@ -13,16 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.bits import from_flags, from_indices, to_flags, to_indices
+from metasearch.engine.choices import Choices, Features
 from metasearch.engine.conflicts import Conflicts
 from metasearch.engine.costs import CostLimit, checked, costs_by_position
-from metasearch.engine.heredity import Heredity, closed_downwards, closed_upwards
-from metasearch.support.errors import MetasearchError, require_whole, unknown
+from metasearch.engine.heredity import Heredity
+from metasearch.support.errors import MetasearchError, require_whole
 
-Features = Iterable[str | int]
 _MOST_COUNTED_ONE_BY_ONE = 2**18
 
 
-class Space:
+class Space(Choices):
     """One bit for each free feature or group. Kept and dropped features have no bit."""
 
     def __init__(
@@ -38,48 +37,22 @@ class Space:
         requires: Mapping[Any, Features] | None = None,
         apart: Iterable[Features] = (),
     ) -> None:
-        self.names = tuple(names)
-        self._positions = {name: position for position, name in enumerate(names)}
-        kept, dropped = self.locate(keep), self.locate(drop)
-        groups = [group for group in map(self.locate, feature_groups) if group]
-        grouped = 0
-        for group in groups:
-            self._refuse(grouped & group, "cannot be in two groups")
-            grouped |= group
-            kept |= group if group & kept else 0
-            dropped |= group if group & dropped else 0
-        self._refuse(kept & dropped, "cannot be both kept and dropped (a group moves as one)")
-        needs, rivals = self._needs(requires), self._apart(apart, groups)
-        tied = needs | {group: group | needs.get(group, 0) for group in groups}
-        kept = closed_upwards(kept, tied)
-        self._refuse(kept & dropped, "is dropped, but a kept one needs it")
-        for group in (group for group in rivals if group & kept):
-            if (group & kept).bit_count() > 1:
-                self._refuse(group & kept, "cannot be both kept and apart")
-            dropped |= group & ~kept
-        dropped = closed_downwards(dropped, tied)
-        everything = (1 << len(names)) - 1
-        singles = [1 << position for position in to_indices(everything & ~grouped)]
-        free = [unit for unit in groups + singles if not unit & (kept | dropped)]
-
-        self.kept = kept
-        #: The features behind each bit, as subsets.
-        self.units = sorted(free, key=lambda unit: unit & -unit)
+        super().__init__(names, keep, drop, feature_groups, requires, apart)
         self.n_bits = len(self.units)
         self.full = (1 << self.n_bits) - 1
         self.weights = [unit.bit_count() for unit in self.units]
-        self.n_kept = kept.bit_count()
+        self.n_kept = self.kept.bit_count()
         #: Each feature's cost, if they are given.
         self.costs = (
-            None if costs is None else costs_by_position(costs, names, self.locate, dropped)
+            None if costs is None else costs_by_position(costs, names, self.locate, self._dropped)
         )
         self.max_cost = (
             None if max_cost is None else checked("The most that may be spent", max_cost)
         )
         self.cost_limit = self._cost_limit()
         self._bit_per_feature = self.n_bits == len(names)
-        self.heredity = self._heredity(needs)
-        self.conflicts = self._conflicts(rivals)
+        self.heredity = self._heredity(self._needed)
+        self.conflicts = self._conflicts(self._rivals)
         #: More than its size decides whether a mask is valid.
         self._ruled = bool(self.cost_limit or self.heredity or self.conflicts)
         #: Builds valid masks bit by bit. Conflicts alone need that too, with nothing to inherit.
@@ -91,26 +64,6 @@ class Space:
         }
         self._ungrouped = set(self.weights) <= {1}
         self.limit_size(min_features, max_features)
-
-    def _needs(self, requires: Any) -> dict[int, int]:
-        if requires is not None and not hasattr(requires, "items"):
-            raise MetasearchError("requires must map a feature to those it needs: {'ab': ['a']}.")
-        return {self.locate([own]): self.locate(needed) for own, needed in (requires or {}).items()}
-
-    def _apart(self, apart: Iterable[Features], groups: Sequence[int]) -> list[int]:
-        rivals = []
-        for features in apart:
-            several = isinstance(features, Iterable) and not isinstance(features, str)
-            if not several or (group := self.locate(features)).bit_count() < 2:
-                raise MetasearchError(
-                    "apart takes lists of two or more different features, as in [('a', 'b')]; "
-                    f"not {features!r}."
-                )
-            for both in (group & together for together in groups):
-                if both.bit_count() > 1:
-                    self._refuse(both, "cannot be both together and apart")
-            rivals.append(group)
-        return rivals
 
     def _conflicts(self, rivals: Sequence[int]) -> Conflicts | None:
         bits = (self._bit_of_feature[to_indices(group)] for group in rivals)
@@ -176,28 +129,6 @@ class Space:
     def valid_sizes(self) -> list[int]:
         sizes = range(self.min_features, self.max_features + 1)
         return [size for size in sizes if self._reachable >> size & 1]
-
-    def _refuse(self, subset: int, reason: str) -> None:
-        if subset:
-            raise MetasearchError(f"{', '.join(self.features(subset))} {reason}.")
-
-    def locate(self, features: Features) -> int:
-        """The subset made of these names or positions."""
-        positions = []
-        for feature in [features] if isinstance(features, str) else features:
-            if isinstance(feature, Integral) and not isinstance(feature, bool):
-                if not 0 <= int(feature) < len(self.names):
-                    last = len(self.names) - 1
-                    raise MetasearchError(f"There is no feature {feature}: use 0 to {last}.")
-                positions.append(int(feature))
-            elif feature in self._positions:
-                positions.append(self._positions[str(feature)])
-            else:
-                raise unknown("feature", str(feature), self.names)
-        return from_indices(positions)
-
-    def features(self, subset: int) -> list[str]:
-        return [self.names[position] for position in to_indices(subset)]
 
     @cached_property
     def _bit_of_feature(self) -> NDArray[np.int64]:

@@ -6,13 +6,21 @@ The terminal, the report, the dashboard's note and `print(study)` all open with 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from metasearch.records.outcome import AFTER, DEFAULT, TUNED, Gain, Row, Winner, tuned_row
+from metasearch.records.outcome import AFTER, DEFAULT, TUNED, Gain, Row, tuned_row
+from metasearch.records.rows import (
+    UNTUNED,
+    exported_row,
+    kept_its_defaults,
+    label,
+    rivals,
+    row_named,
+    was_tried,
+)
 from metasearch.support.spelling import counted, spell_score
 
 if TYPE_CHECKING:
     from metasearch.records.study import Study
 
-UNTUNED = "untuned"
 _NOUNS = {
     "genetic": "GA",
     "hill-climb": "hill climber",
@@ -45,59 +53,6 @@ def in_reading_order(searchers: Sequence[str]) -> list[str]:
     return sorted(searchers, key=lambda name: (name not in ("genetic", "hill-climb"), name))
 
 
-def was_tried(study: "Study", searcher: str) -> bool:
-    """Whether the outcome rests on a finished trial of it."""
-    judged = study.trials[: study._finished().cost.trials]
-    return any(trial.searcher == searcher and not trial.error for trial in judged)
-
-
-def exported_row(study: "Study") -> str:
-    outcome = study._finished()
-    earlier = tuned_row(outcome.config["searcher"]) if outcome.winners else TUNED
-    return outcome.exported_row or earlier
-
-
-def label(study: "Study", row: str) -> str:
-    """A row's name for readers. Settings that tuning left as they were are not called tuned."""
-    name = f"{UNTUNED} {row}" if row in study.plan.searchers else row
-    for winner in study.outcome.winners if study.outcome else ():
-        own = row.partition(AFTER)[0] == tuned_row(winner.searcher)
-        if own and _kept_its_defaults(study, winner):
-            return UNTUNED + row.removeprefix(TUNED)
-    return name
-
-
-def labelled(study: "Study", rows: Sequence[Row]) -> list[Row]:
-    """Each method's row once, under its label, and the exported config's first."""
-    if not study._finished().winners:
-        return list(rows)
-    exported, by_label = exported_row(study), dict[str, Row]()
-    for row in sorted(rows, key=lambda row: row.name != exported):
-        if row.name != TUNED:
-            by_label.setdefault(label(study, row.name), row)
-    return [row.model_copy(update={"name": name}) for name, row in by_label.items()]
-
-
-def rivals(study: "Study") -> list[Row]:
-    """The best tuned row, and the best other row, that look better than the exported config."""
-    outcome, own = study._finished(), _row(study, TUNED)
-    tuned = [row for row in outcome.comparison if row.name.startswith(f"{TUNED} ")]
-    ahead = [
-        row for row in tuned if row.place < own.place and outcome.gain and outcome.exported_row
-    ]
-    better = [_row(study, name) for name in outcome.better_rows if name != DEFAULT]
-    return [min(rows, key=lambda row: row.place) for rows in (ahead, better) if rows]
-
-
-def _kept_its_defaults(study: "Study", winner: Winner) -> bool:
-    return winner.parameters == study.plan.space(winner.searcher).defaults
-
-
-def _row(study: "Study", name: str) -> Row:
-    rows = (row for row in study.comparison if row.name == name)
-    return next(rows, Row(name=name, median=None, gap=None))
-
-
 def _subject(study: "Study", row: str) -> str:
     """Such as "the tuned GA after rfe"."""
     own, after, warm_start = label(study, row).partition(AFTER)
@@ -113,7 +68,7 @@ def _capitalised(text: str) -> str:
 
 def _verdict(study: "Study") -> str:
     outcome, row = study._finished(), exported_row(study)
-    own, default, gain = _row(study, TUNED), _row(study, DEFAULT), outcome.gain
+    own, default, gain = row_named(study, TUNED), row_named(study, DEFAULT), outcome.gain
     searcher, budget = outcome.config["searcher"], counted(study.plan.budget, "call")
     is_default = row == DEFAULT or not (outcome.winners or outcome.improved)
     subject = "the default" if is_default else _subject(study, row)
@@ -153,7 +108,7 @@ def _about_rivals(study: "Study") -> list[str]:
     for row in rivals(study):
         subject = _capitalised(_subject(study, row.name))
         if row.name in study._finished().better_rows:
-            lead = _lead(study, row, _row(study, TUNED))
+            lead = _lead(study, row, row_named(study, TUNED))
             said.append(f"{subject} does better than the exported config: it {lead}.")
         else:
             said.append(f"{subject} is ahead in the comparison, but not by more than noise.")
@@ -191,12 +146,16 @@ def _effect_of_tuning(study: "Study", searcher: str) -> str:
         return f"{_capitalised(noun)} is untried: it had no trial."
     if not study.plan.space(searcher).spans:
         return f"{_capitalised(noun)} has no free setting to tune."
-    if _kept_its_defaults(study, winner):
+    if kept_its_defaults(study, winner):
         trials = sum(one.searcher == searcher for one in study.trials[: outcome.cost.trials])
         if trials == 1:
             return f"{_capitalised(noun)} is not tuned: its only trial was of its defaults."
         return f"In {trials:,} trials, no settings beat the defaults of {noun}."
-    tuned, untuned, gain = _row(study, tuned_row(searcher)), _row(study, searcher), winner.gain
+    tuned, untuned, gain = (
+        row_named(study, tuned_row(searcher)),
+        row_named(study, searcher),
+        winner.gain,
+    )
     subject = _capitalised(_subject(study, tuned.name))
     if not tuned.runs:
         return f"Too few runs finished to judge the tuning of {noun}."

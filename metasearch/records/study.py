@@ -9,6 +9,7 @@ from metasearch.engine.result import html_table
 from metasearch.records import answer
 from metasearch.records.base import Record
 from metasearch.records.outcome import Best, Curve, Outcome, Row
+from metasearch.records.rows import labelled, was_tried
 from metasearch.records.settings import SettingSpace
 from metasearch.support.errors import MetasearchError
 from metasearch.support.spelling import counted, spell_score
@@ -155,7 +156,7 @@ class Study(Record):
         title = f"{self.name}: {counted(len(self.trials), 'trial')}"
         if self.outcome is None:
             return opening + html_table(title, [])
-        rows = answer.labelled(self, self.outcome.comparison)
+        rows = labelled(self, self.outcome.comparison)
         hits = ["-" if row.hit_share is None else f"{row.hit_share:.0%}" for row in rows]
         cells = [
             (row.name, spell_score(row.median), spell_score(row.gap), hit, row.calls_needed or "-")
@@ -165,7 +166,7 @@ class Study(Record):
         settings = (
             html_table(f"Best {name}", config["parameters"].items())
             for name, config in self.outcome.configs.items()
-            if answer.was_tried(self, name)
+            if was_tried(self, name)
         )
         return "".join([opening, html_table(title, [head, *cells]), *settings])
 

@@ -1,6 +1,6 @@
 """What optuna-dashboard shows of a study: a figure and remarks on its first page, and a note."""
 
-from metasearch.records import answer
+from metasearch.records.rows import exported_row, label
 from metasearch.records.study import Study
 from metasearch.report import note, scores
 from metasearch.report.drawing import Spec, for_either_theme
@@ -9,9 +9,9 @@ from metasearch.storage import dashboard
 from metasearch.storage.studies import StoredStudy
 
 _HALF_A_PAGE: Spec = {
-    "legend": {"orientation": "h", "y": -0.25, "font": {"size": 11}, "traceorder": "normal"},
-    "height": 600,
-    "margin": {"l": 60, "r": 12, "t": 120, "b": 56},
+    "height": 450,  # The dashboard cuts off the rest.
+    "margin": {"l": 60, "r": 12, "t": 112, "b": 56},
+    "legend": {"font": {"size": 11}, "tracegroupgap": 0},
     "dragmode": False,  # Or a finger could not scroll past it.
 }
 _LUCKY = (
@@ -27,7 +27,7 @@ def publish(stored: StoredStudy, study: Study, running: bool = False) -> None:
     if study.outcome and study.outcome.winners:
         roles = {one.trial: f"best {one.searcher}" for one in study.outcome.winners}
         on_trials = [roles.get(trial.number, "not chosen") for trial in study.trials]
-        on_study["Exported"] = answer.label(study, answer.exported_row(study))
+        on_study["Exported"] = label(study, exported_row(study))
         on_study["Winners"] = "; ".join(
             f"{one.searcher}: {'untried' if one.trial is None else f'trial {one.trial}'}"
             for one in study.outcome.winners
@@ -43,7 +43,7 @@ def publish_note(stored: StoredStudy, study: Study, running: bool = False) -> No
 def publish_figures(stored: StoredStudy, study: Study) -> None:
     if spec := scores.convergence(study if study._settled else _as_trials(study)):
         # Its card may be narrow, and has a toolbar on top.
-        title = narrow(spec)["title"] | {"y": 1 - 44 / _HALF_A_PAGE["height"]}
+        title = narrow(spec)["title"] | {"y": 1 - 36 / _HALF_A_PAGE["height"]}
         spec["layout"] |= _HALF_A_PAGE | {"title": title}
         dashboard.show_figures(stored, {"convergence": for_either_theme(spec)})
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from metasearch.engine.result import Result
-from metasearch.records import answer
+from metasearch.records.rows import label
 from metasearch.records.study import Study
 from metasearch.report import features, scores, sentences, settings
 from metasearch.report.drawing import Spec, present
@@ -72,7 +72,7 @@ def of_problem(study: Study, problem: int) -> dict[str, Spec]:
             found.shares,
             names,
             starred,
-            f"One run of “{answer.label(study, found.shares_of or '')}”. {star}",
+            f"One run of “{label(study, found.shares_of or '')}”. {star}",
         ),
     )
 

@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from metasearch.records import answer
+from metasearch.records.rows import labelled
 from metasearch.records.study import Study
 from metasearch.report import commands, drawing, fitting, sentences, subset_sentences, winners
 from metasearch.report.figures import of_problem, of_settings
@@ -20,6 +21,7 @@ def study_page(study: Study, storage: str = "STORAGE") -> str:
         study=study,
         outcome=study.outcome,
         answer=answer,
+        labelled=labelled,
         cards=winners.cards(study) if study.outcome else [],
         reuse=commands.reuse(study, storage),
         problem_figures=[of_problem(study, problem) for problem in problems],

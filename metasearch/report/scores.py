@@ -5,8 +5,8 @@ from itertools import cycle
 from typing import Any
 
 from metasearch.engine.result import Result
-from metasearch.records import answer
 from metasearch.records.outcome import AFTER, DEFAULT, PRESET_ROWS, Best, Curve
+from metasearch.records.rows import UNTUNED, labelled
 from metasearch.records.study import Reference, Study
 from metasearch.report import sentences
 from metasearch.report.drawing import BLUE, GREY, INK, ORANGE, ScoreScale, Spec, axis, figure, plain
@@ -43,7 +43,7 @@ def convergence(study: Study, problem: int = 0) -> Spec | None:
         curves = {name: trial.curve for name, trial in sentences.notable_trials(study).items()}
         return _compared(curves, reference, reference.baseline, "each trial's runs")
     found = study.outcome.findings[problem]
-    exported, *others = answer.labelled(study, found.comparison)
+    exported, *others = labelled(study, found.comparison)
     rows = [exported, *(row for row in others if AFTER not in row.name)]  # Or too many lines.
     curves = {row.name: row.curve for row in rows if row.curve}
     return _compared(curves, study.references[problem], found.baseline, "runs on fresh seeds")
@@ -66,7 +66,7 @@ def _compared(
             "legendgroup": plain(names[0]),
             "mode": "lines",
         }
-        if not leads and names[0].startswith(answer.UNTUNED):  # A click in the legend brings it in.
+        if not leads and names[0].startswith(UNTUNED):  # A click in the legend brings it in.
             shared["visible"] = "legendonly"
         if curve.lower != curve.upper:
             bands.append(_band(curve, scale, colour) | shared)

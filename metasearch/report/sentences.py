@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from metasearch.records import answer
 from metasearch.records.outcome import Best, Change, Gain, Interval, Outcome, Row
+from metasearch.records.rows import exported_row, label, labelled
 from metasearch.records.study import Reference, Study, Trial
 from metasearch.support.spelling import counted, spell_score, spell_seconds, spell_setting
 
@@ -21,7 +21,7 @@ TRIAL_VALUE = (
 
 def cells(study: Study, rows: Sequence[Row]) -> list[tuple[str, ...]]:
     """Of labelled rows."""
-    exported = answer.label(study, answer.exported_row(study))
+    exported = label(study, exported_row(study))
     return [
         (
             f"{row.name} (exported)" if row.name == exported else row.name,
@@ -63,7 +63,7 @@ def comparisons(study: Study) -> list[tuple[str, list[Row]]]:
     tables = [(caption(study, n), one.comparison) for n, one in enumerate(outcome.findings)]
     if several:
         tables.insert(0, (caption(study), outcome.comparison))
-    return [(text, answer.labelled(study, rows)) for text, rows in tables]
+    return [(text, labelled(study, rows)) for text, rows in tables]
 
 
 def trial_problem(study: Study) -> Reference:
@@ -77,7 +77,7 @@ def notable_trials(study: Study) -> dict[str, Trial]:
     finished = [trial for trial in study.trials if not trial.error]
     for trial in sorted(finished, key=lambda trial: (trial.raced_out, trial.value)):
         best.setdefault(f"best {trial.searcher} trial", trial)
-    return best | {answer.label(study, trial.label): trial for trial in finished if trial.label}
+    return best | {label(study, trial.label): trial for trial in finished if trial.label}
 
 
 def trial_caption(study: Study) -> str:

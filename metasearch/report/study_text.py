@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from metasearch.data import names
 from metasearch.records import answer
 from metasearch.records.outcome import DEFAULT, tuned_row
+from metasearch.records.rows import exported_row, label, rivals
 from metasearch.records.study import Study
 from metasearch.report import sentences
 from metasearch.report.search_text import honesty
@@ -53,9 +54,9 @@ def _print_short_comparison(screen: Screen, study: Study) -> None:
     outcome = study._finished()
     caption, (*rows, optimum) = sentences.comparisons(study)[0]
     searchers = [winner.searcher for winner in outcome.winners]
-    wanted = [answer.exported_row(study), DEFAULT, *(row.name for row in answer.rivals(study))]
+    wanted = [exported_row(study), DEFAULT, *(row.name for row in rivals(study))]
     wanted += [*map(tuned_row, searchers), *answer.in_reading_order(searchers)]
-    labels = list(dict.fromkeys(answer.label(study, name) for name in wanted))[:_MOST_ROWS]
+    labels = list(dict.fromkeys(label(study, name) for name in wanted))[:_MOST_ROWS]
     short = [row for row in rows if row.name in labels and row.runs]
     screen.say(caption)
     screen.table(sentences.COLUMNS, sentences.cells(study, [*short, optimum]))

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from metasearch.records import answer
 from metasearch.records.outcome import Winner
+from metasearch.records.rows import was_tried
 from metasearch.records.settings import Span
 from metasearch.records.study import Study
 from metasearch.report import sentences
@@ -26,7 +26,7 @@ def cards(study: Study) -> list[Card]:
     """Of the searchers that had a trial, the best first."""
     outcome = study._finished()
     if outcome.winners:
-        return [_card(study, w) for w in outcome.winners if answer.was_tried(study, w.searcher)]
+        return [_card(study, w) for w in outcome.winners if was_tried(study, w.searcher)]
     searcher, settings = outcome.config["searcher"], outcome.config["parameters"]
     cells: list[tuple[str, ...]] = [(name, spell_setting(one)) for name, one in settings.items()]
     return [Card(searcher, f"Exported: {searcher}", ("setting", "value"), cells, "", [])]

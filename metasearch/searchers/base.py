@@ -44,7 +44,7 @@ Density = Annotated[
     Tune(0.01, 0.9),
 ]
 WarmStart = Annotated[
-    Literal["none", "forward", "backward", "rfe", "anneal"],
+    Literal["none", "forward", "backward", "rfe"],
     Field(description="a method that runs first, on half the budget at most"),
     Tune(choices=("none", "forward", "rfe")),
 ]

@@ -42,7 +42,7 @@ class Bayesian(Searcher):
         Subsets of all sizes that are scored before the first model, the full set among them.
     batch_size : int, default=2
         Subsets proposed at a time. Workers share a batch; their number changes no result.
-    warm_start : {"none", "forward", "backward", "rfe", "anneal"}, default="none"
+    warm_start : {"none", "forward", "backward", "rfe"}, default="none"
         A method that runs first, on half the budget at most.
 
     Examples

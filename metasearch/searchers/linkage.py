@@ -34,7 +34,7 @@ class Linkage(Searcher):
         Kicks without gain, per feature, after which a climb ends. It adapts to their success.
     kick_size : float, default=4.0
         The mean number of the cheapest bits that a kick takes, beyond those that change nothing.
-    warm_start : {"none", "forward", "backward", "rfe", "anneal"}, default="none"
+    warm_start : {"none", "forward", "backward", "rfe"}, default="none"
         A method that runs first, on half the budget at most.
 
     Examples

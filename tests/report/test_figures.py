@@ -3,7 +3,7 @@ from html import escape
 import pytest
 
 import metasearch as ms
-from metasearch.records.answer import labelled
+from metasearch.records.rows import labelled
 from metasearch.report.drawing import ScoreScale
 
 
