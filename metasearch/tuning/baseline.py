@@ -97,8 +97,8 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
     archive, proven = Leaders(problem), False
     at_budget: list[float] = []
     enumerable = _worth_enumerating(runner, problem, probed, plan)
-    # Where calls are slow, a table of every score also spares the trials their fits.
     unknown = entry.optimum is None
+    # Where calls are slow, a table of every score also spares the trials their fits.
     if unknown and _worth_bounding(problem) and (objective._cheap or not enumerable):
         attempt = Attempt(problem, archive, runner.jobs, runner.progress, spending.deadline(share))
         attempt.branch(_EFFORT)
