@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 import metasearch as ms
+from metasearch.engine.leaders import Leaders
+from metasearch.engine.problem import Problem
 from metasearch.engine.space import Space
+from metasearch.exact.branch_and_bound import Proof
 from metasearch.searchers import SEARCHERS
 
 WIDTH = 10
@@ -59,6 +62,19 @@ def test_no_call_is_spent_on_features_that_must_be_apart(name, seed):
     objective = ms.Function(lambda mask: scored.append(mask) or -mask.sum(), WIDTH)
     ms.search(objective, name, budget=50, seed=seed, **given)
     assert scored and all(obeys(mask, given) for mask in scored)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_tree_finds_the_optimum_without_a_good_subset_to_start_from(seed):
+    given, rng = drawn(seed), np.random.default_rng(seed)
+    X = rng.normal(size=(60, WIDTH))
+    problem = Problem(ms.OLS(X, X @ rng.uniform(1, 2, WIDTH) + rng.normal(size=60)), **given)
+    scores = {mask: problem.score(mask) for mask in problem.space.masks()}
+    leaders, worst = Leaders(problem), max(scores, key=scores.get)
+    leaders.consider(worst, scores[worst])
+    proof = Proof(problem, leaders)
+    proof.advance(1e12, 1, lambda: True)
+    assert proof.bound() is None and leaders.best_loss == pytest.approx(min(scores.values()))
 
 
 def test_a_wide_table_is_proven_with_its_rivals_apart():

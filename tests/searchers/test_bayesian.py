@@ -71,6 +71,20 @@ def test_importances_lead_it_to_a_few_features_among_many():
     assert led.mask[:5].all() and led.mask.sum() < 10 and led.score < blind.score
 
 
+def test_it_leans_to_the_features_that_are_ranked_high():
+    class Flat(ms.Function):
+        """Every subset scores alike, so only the importances tell the features apart."""
+
+        def _ranking(self, subset):
+            return [0.0], np.arange(40.0)
+
+    scored = []
+    objective = Flat(lambda mask: scored.append(mask) or 0.0, 40)
+    ms.search(objective, ms.Bayesian(importance_weight=50), budget=60)
+    shares = np.mean(scored[10:], axis=0)
+    assert shares[-10:].mean() > shares[:10].mean() + 0.3
+
+
 def test_it_proposes_batches_and_workers_change_nothing():
     gains, sizes = sparse_gains(30, 0), []
     batched = ms.Function(lambda masks: sizes.append(len(masks)) or masks @ gains, 30, batch=True)
