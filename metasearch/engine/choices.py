@@ -58,7 +58,7 @@ class Choices:
 
     def _apart(self, apart: Iterable[Features], groups: Sequence[int]) -> list[int]:
         rivals = []
-        for features in apart:
+        for features in apart if isinstance(apart, Iterable) else [apart]:
             several = isinstance(features, Iterable) and not isinstance(features, str)
             if not several or (group := self.locate(features)).bit_count() < 2:
                 raise MetasearchError(

@@ -1,6 +1,6 @@
 """Features that may never be chosen together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -30,14 +30,25 @@ class Conflicts:
     def obeyed(self, mask: int) -> bool:
         return not self.ruled_out_by(mask) & mask
 
+    def _cliques(self, mask: int) -> Iterator[list[int]]:
+        """Its bits, parted into lists of bits that all rule each other out."""
+        while mask:
+            clique, candidates = [], mask
+            while candidates:
+                clique.append(bit := candidates.bit_length() - 1)
+                mask, candidates = mask ^ 1 << bit, candidates & self.rivals[bit]
+            yield clique
+
+    def size_at_most(self, weights: Sequence[int], mask: int) -> int:
+        """Of any part of the mask that obeys."""
+        return sum(max(weights[bit] for bit in clique) for clique in self._cliques(mask))
+
     def count_at_most(self, weights: Sequence[int], least: int, most: int) -> int:
         """Of the masks with so many features. It is exact if the groups do not overlap."""
         ways = np.zeros(most + 1, dtype=object)
-        ways[0], left = 1, (1 << len(weights)) - 1
-        while left:
-            before, candidates = ways.copy(), left
-            while candidates:  # Takes bits that all rule each other out.
-                bit = candidates.bit_length() - 1
+        ways[0] = 1
+        for clique in self._cliques((1 << len(weights)) - 1):
+            before = ways.copy()
+            for bit in clique:
                 ways[weights[bit] :] += before[: -weights[bit]]
-                left, candidates = left ^ 1 << bit, candidates & self.rivals[bit]
         return int(ways[least:].sum())

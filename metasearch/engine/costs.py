@@ -48,7 +48,8 @@ def costs_by_position(
     """Only a dropped feature may go without a cost."""
     found = np.where(to_flags(dropped, len(names)), 0.0, np.nan)
     for feature, cost in as_mapping(costs, len(names)).items():
-        found[locate([feature]).bit_length() - 1] = checked(f"The cost of {feature!r}", cost)
+        position = locate([feature]).bit_length() - 1
+        found[position] = checked(f"The cost of {names[position]!r}", cost)
     if lacking := [name for name, cost in zip(names, found, strict=True) if np.isnan(cost)]:
         more = f" and {len(lacking) - 6:,} more" * (len(lacking) > 6)
         raise MetasearchError(

@@ -79,15 +79,23 @@ class Heredity:
         return raised
 
     def masks(
-        self, fits: Callable[[int], bool], count: Callable[[int], int], least: int, most: int
+        self,
+        fits: Callable[[int], bool],
+        count: Callable[[int], int],
+        reach: Callable[[int, int], int],
+        least: int,
+        most: int,
     ) -> Iterator[int]:
-        """Each that obeys and `fits`, once, if its `count` of features is within the limits."""
+        """Each that obeys and `fits`, once, if its `count` of features is within the limits.
+
+        `reach` bounds the count that a mask can grow to by some free bits.
+        """
         waiting = [(0, (1 << len(self.needs)) - 1)]
         while waiting:
             mask, free = waiting.pop()
             if (size := count(mask)) >= least:
                 yield mask
-            while free and size < most and (size >= least or count(mask | free) >= least):
+            while free and size < most and (size >= least or reach(mask, free) >= least):
                 bit = (free & -free).bit_length() - 1
                 if fits(larger := mask | self.needs[bit]):
                     waiting.append((larger, free & ~larger))

@@ -135,7 +135,7 @@ class Scorer:
         """Refuse a function that no longer gives the score that is kept under its name."""
         if (kept := self._recall(subset, "parts")) is not None:
             now = self._call(self._folds._parts, subset)
-            if not _agree(now, kept):
+            if not self._agree(now, kept):
                 raise MetasearchError(
                     f"The function {self.objective.name!r} gave {kept[0]} earlier and {now[0]} now "
                     "for one subset. Give a changed function a new name, and fix its seeds."
@@ -151,7 +151,12 @@ class Scorer:
             again = self._call(self._folds._parts, subset)
             self._remember(subset, "again", again)
             self.repeats += 1
-        return None if again is None or _agree(again, [score]) else again[0]
+        return None if again is None or self._agree(again, [score]) else again[0]
+
+    def _agree(self, scores: Sequence[float], others: Sequence[float]) -> bool:
+        """But for rounding. A batch of another size may round otherwise, in single precision."""
+        tolerance = 1e-5 if self.in_batches else 1e-9
+        return bool(np.allclose(scores, others, rtol=tolerance, atol=0, equal_nan=True))
 
     def ranking(self, subset: int, scored: bool) -> tuple[float, NDArray[np.float64]]:
         """The score, which may be NaN unless `scored`, and each feature's importance."""
@@ -283,11 +288,6 @@ def _score_part(scorer: Scorer, subset: int, index: int) -> float:
 def _score_batch(scorer: Scorer, subsets: Sequence[int]) -> list[float]:
     objective: Any = scorer.objective
     return scorer._call(lambda _: objective._scores(subsets), subsets[0]) if subsets else []
-
-
-def _agree(scores: Sequence[float], others: Sequence[float]) -> bool:
-    """But for rounding, as when a sum is taken in another order."""
-    return bool(np.allclose(scores, others, rtol=1e-9, atol=0, equal_nan=True))
 
 
 def _in_background(compute: Callable[[int], T], subset: int) -> Future[T]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations, product
+from itertools import count as counter
 from random import Random
 from typing import Any
 
@@ -19,6 +20,7 @@ from metasearch.engine.heredity import Heredity
 from metasearch.support.errors import MetasearchError, require_whole
 
 _MOST_COUNTED_ONE_BY_ONE = 2**18
+_MOST_WORK_FOR_A_MASK = 30_000_000
 
 
 class Space(Choices):
@@ -110,14 +112,35 @@ class Space(Choices):
                     f"{self.max_cost:g} or less. Raise --max-cost, or loosen the constraints."
                 )
             self._reachable, self.max_features = from_indices(sizes), sizes[-1]
-        hopeless = self.conflicts and not self._count_at_most()  # Spares a long search for one.
-        if self._growth and (hopeless or next(self.masks(), None) is None):
+        self._witness = self._any_valid_mask(self._growth) if self._growth else 0
+        if self._witness is None:
             rule = (
                 "keeps its features apart" if self.conflicts else "has all that its features need"
             )
             raise MetasearchError(
                 f"No subset within the limits on size and cost {rule}. Loosen the constraints."
             )
+
+    def _any_valid_mask(self, growth: Heredity) -> int | None:
+        """Under conflicts this is a hard problem, so the search for one is given up in time."""
+        tries = counter()
+
+        def reach(mask: int, free: int) -> int:
+            if self.conflicts and next(tries) * self.n_bits > _MOST_WORK_FOR_A_MASK:
+                raise MetasearchError(
+                    f"Found no subset of {self.min_features} features that keeps its features "
+                    "apart, though there may be one. Lower min_features."
+                )
+            return self._reach(mask, free)
+
+        sizes = self.min_features, self.max_features
+        return next(growth.masks(self._fits, self._count, reach, *sizes), None)
+
+    def _reach(self, mask: int, free: int) -> int:
+        if not self.conflicts:
+            return self._count(mask | free)
+        free &= ~self.conflicts.ruled_out_by(mask)
+        return self._count(mask) + self.conflicts.size_at_most(self.weights, free)
 
     def _reachable_sizes(self, bits: Iterable[int]) -> list[int]:
         """For each prefix of `bits`, the feature counts that it can make, as a bit set."""
@@ -223,7 +246,7 @@ class Space(Choices):
                     break
                 if self._fits(mask | heredity.needs[bit]):
                     mask |= heredity.needs[bit]
-        return mask if self.allows(mask) else next(self.masks())
+        return mask if self.allows(mask) else self._witness or 0
 
     def _fits(self, mask: int) -> bool:
         """Whether it breaks no rule that further bits could only break again."""
@@ -301,7 +324,7 @@ class Space(Choices):
         """Every valid mask once, without visiting invalid ones."""
         if self._growth:
             sizes = self.min_features, self.max_features
-            yield from self._growth.masks(self._fits, self._count, *sizes)
+            yield from self._growth.masks(self._fits, self._count, self._reach, *sizes)
             return
         if self.cost_limit:
             yield from self.cost_limit.masks(*self._free_sizes())

@@ -72,6 +72,9 @@ def _verdict(study: "Study") -> str:
     searcher, budget = outcome.config["searcher"], counted(study.plan.budget, "call")
     is_default = row == DEFAULT or not (outcome.winners or outcome.improved)
     subject = "the default" if is_default else _subject(study, row)
+    for reference, found in zip(study.references, outcome.findings, strict=False):
+        if reference.baseline.given and not found.baseline.given:
+            return "No verdict: the given optimum was beaten, so runs stopped too early to compare."
     if not (is_default or was_tried(study, searcher)):
         return f"No verdict: the export is {subject}, which had no trial."
     if gain is None and not (is_default and own.runs > 1 and not outcome.cut_short):
@@ -196,7 +199,7 @@ def _median(study: "Study", row: Row) -> str:
             if row.median is None
             else f"a median gap of {row.median:.2%} of a random subset's"
         )
-    return f"a median {study.references[0].objective} of {spell_score(row.median)}"
+    return f"a median score of {spell_score(row.median)}"
 
 
 def _standing(study: "Study", row: Row) -> str:

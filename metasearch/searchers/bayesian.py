@@ -23,6 +23,8 @@ _LEAST_STEPS, _MOST_STEPS, _MOST_RANDOM_STEPS = 4, 32, 100
 _CLOSING, _LEAST_EXPLORATION = 0.35, 0.2
 #: Each ranking keeps this share of the features, and rankings take at most this share of the calls.
 _KEPT_PER_RANKING, _RANKING_SHARE = 0.75, 0.2
+#: Users return huge numbers as penalties. These limit a loss, and its distance from the median.
+_HUGE, _MOST_SPREADS = 1e150, 1e4
 
 
 class Bayesian(Searcher):
@@ -129,9 +131,11 @@ def _points(run: Context, masks: Sequence[int]) -> Floats:
 
 def _values(run: Context, masks: Sequence[int]) -> Floats:
     """Standardised losses. The worse half is on a log scale, or it would be all that is fitted."""
-    losses = np.array([run.seen[mask] for mask in masks])
-    middle = np.median(losses)
+    losses = np.clip([run.seen[mask] for mask in masks], -_HUGE, _HUGE)
+    if (middle := np.median(losses)) == losses.max() > losses.min():  # Most got a flat penalty.
+        middle = losses[losses < middle].max()
     values = (losses - middle) / (middle - losses.min() or np.ptp(losses) or 1)
+    values = np.minimum(values, _MOST_SPREADS)
     values = np.minimum(values, 0) + np.log1p(np.maximum(values, 0))
     return (values - values.mean()) / (values.std() or 1)
 

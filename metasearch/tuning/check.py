@@ -116,10 +116,7 @@ def run_check(config: Config, problem: Problem, seed: int, jobs: int, progress: 
     medians = [problem.sign * median(losses) for losses in (own, theirs)]
     opening, advice = _judgement(behind, searcher == default, error)
     wins, ties, losses = (int((np.sign(behind) == sign).sum()) for sign in (-1, 0, 1))
-    evidence = (
-        f"With {counted(budget, 'call')}, its median {problem.objective.name} is "
-        f"{spell_score(medians[0])}"
-    )
+    evidence = f"With {counted(budget, 'call')}, its median score is {spell_score(medians[0])}"
     if searcher == default:
         evidence, notes = f"{evidence}.", []  # The notes would point to the default.
     else:

@@ -80,6 +80,8 @@ def _imported(address: str) -> tuple[Objective, str]:
     file = Path(where).expanduser().absolute() if where.endswith(".py") else None
     if file and not file.is_file():
         raise MetasearchError(f"The file {where} is missing.")
+    if file and "." in file.stem:
+        raise MetasearchError(f"Python cannot import {where}, for the dot in its name. Rename it.")
     module = _module(file.stem if file else where, file.parent if file else Path.cwd())
     found = Path(getattr(module, "__file__", None) or "").absolute()
     if file and found != file:

@@ -16,6 +16,7 @@ def pose(
     objective: Objective,
     cache: str | os.PathLike[str] | None = None,
     call_timeout: float | None = None,
+    /,
     **constraints: Unpack[Constraints],
 ) -> Problem:
     if not isinstance(objective, Objective):

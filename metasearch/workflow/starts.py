@@ -33,9 +33,11 @@ def _mask(space: Space, start: Any) -> int:
     if isinstance(start, Subset):
         start = start.features
     values = np.asarray(start)
-    zeros_and_ones = values.dtype.kind in "iu" and values.size > 2 and values.max() <= 1
+    zeros_and_ones = (
+        values.dtype.kind in "iuf" and values.size > 2 and np.isin(values, (0, 1)).all()
+    )
     if values.dtype == bool or zeros_and_ones:
         if values.shape != (len(space.names),):
             raise MetasearchError(f"A starting mask needs {len(space.names)} values.")
-        return space.mask(from_flags(values))
+        return space.mask(from_flags(values != 0))
     return space.mask(space.locate(start))

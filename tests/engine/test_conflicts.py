@@ -90,6 +90,15 @@ def test_a_wide_table_is_proven_with_its_rivals_apart():
     assert model.support_[:3].tolist() == selector.support_[:3].tolist() == [True, False, True]
 
 
+@pytest.mark.parametrize(
+    ("apart", "least"),
+    [([range(k, k + 5) for k in range(0, 60, 5)], 12), ([(k, k + 1) for k in range(59)], 28)],
+)
+def test_a_size_near_the_most_that_can_be_apart_is_reached(apart, least):
+    found = ms.search(ms.Function(np.argmax, 60), budget=20, min_features=least, apart=apart)
+    assert found.mask.sum() >= least and all(found.mask[list(one)].sum() <= 1 for one in apart)
+
+
 def test_large_spaces_are_counted_by_their_groups():
     names = [f"x{k}" for k in range(60)]
     assert Space(names, apart=np.arange(60).reshape(-1, 3).tolist()).n_subsets == 4**20 - 1

@@ -101,6 +101,13 @@ def test_noise_is_named_and_nothing_is_proven(tmp_path):
     assert not study.baseline.proven
 
 
+def test_a_batch_that_rounds_in_single_precision_is_not_noisy():
+    rounding = ms.Function(
+        lambda masks: masks.sum(1) * (1 + 1e-7 * (len(masks) > 1)), 12, batch=True
+    )
+    assert ms.exhaustive(rounding).proven
+
+
 def test_a_noisy_winner_is_reported_with_its_fresh_score():
     log = []
     with pytest.warns(UserWarning, match="noisy"):
@@ -125,7 +132,7 @@ def test_a_known_optimum_is_the_baseline(tmp_path):
     beyond = ms.tune(objective, optimum=200, **given)
     assert beyond.comparison[0].gap == 10 and "given optimum" in study_page(beyond)
     with pytest.warns(UserWarning, match="better than the given optimum of 170"):
-        ms.tune(objective, optimum=170, **given)
+        assert str(ms.tune(objective, optimum=170, **given)).startswith("No verdict")
     for wrong, message in (0, "and the direction"), ([1, 2], "each problem"), (math.nan, "finite"):
         with pytest.raises(ms.MetasearchError, match=message):
             ms.tune(objective, optimum=wrong, **given)

@@ -85,6 +85,14 @@ def test_it_leans_to_the_features_that_are_ranked_high():
     assert shares[-10:].mean() > shares[:10].mean() + 0.3
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("penalty", [1e9, np.finfo(float).max])
+def test_a_huge_penalty_does_not_drown_the_scores(penalty):
+    gains = np.random.default_rng(0).normal(size=12)
+    objective = ms.Function(lambda mask: gains @ mask if mask.sum() < 5 else penalty, 12)
+    assert ms.search(objective, "bayesian", budget=100).score < 0.8 * np.sort(gains)[:4].sum()
+
+
 def test_it_proposes_batches_and_workers_change_nothing():
     gains, sizes = sparse_gains(30, 0), []
     batched = ms.Function(lambda masks: sizes.append(len(masks)) or masks @ gains, 30, batch=True)
