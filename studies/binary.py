@@ -12,6 +12,8 @@ from scipy.stats import rankdata
 import metasearch as ms
 
 TRAP = 24
+#: Instances, bits and calls.
+SUITES = [(7, 36, 2000), (23, 64, 5000), (41, 100, 5000)]
 
 
 def mean_score(method, objective, budget, seeds, **constraints):
@@ -35,7 +37,7 @@ def pbo_function(number, instance, width):
 
 def pbo(given):
     """Mean ranks of the mean scores on IOHexperimenter's 25 functions."""
-    for instance, width, budget in (7, 36, 2000), (23, 64, 5000), (61, 100, 5000):
+    for instance, width, budget in SUITES:
         methods = {
             "default": None,
             "population pyramid": peers.pyramid,
@@ -44,6 +46,8 @@ def pbo(given):
             "`HillClimb()`": "hill-climb",
             "`Anneal()`": "anneal",
         }
+        if width > 64:  # It would take most of an hour.
+            del methods["nevergrad"]
         ranks, lost = [], []
         for number in range(1, 26):
             name, objective = pbo_function(number, instance, width)
