@@ -18,6 +18,7 @@ from metasearch.support.spelling import spell_score
 #: Of the short comparison, without the optimum's.
 _MOST_ROWS = 7
 _WIDTH_OF_A_LOG = 100
+_SHORT_COLUMNS = "method", "median", "gap", "hits", "calls to hit"
 
 
 def print_study(study: Study, config_path: str, commands: Sequence[str], verbose: bool) -> None:
@@ -59,7 +60,7 @@ def _print_short_comparison(screen: Screen, study: Study) -> None:
     labels = list(dict.fromkeys(label(study, name) for name in wanted))[:_MOST_ROWS]
     short = [row for row in rows if row.name in labels and row.runs]
     screen.say(caption)
-    screen.table(sentences.COLUMNS, sentences.cells(study, [*short, optimum]))
+    screen.table(_SHORT_COLUMNS, sentences.cells(study, [*short, optimum]))
     if len(outcome.findings) == 1 and (best := study.baseline).features:
         screen.say(f"{best.title}: {names.listed(best.features, 4)}.")
     if outcome.estimate:
