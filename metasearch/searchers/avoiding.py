@@ -44,7 +44,10 @@ def _probes(run: Context) -> Iterator[int]:
 class _Screen:
     def __init__(self, run: Context) -> None:
         self._run, self._refusals = run, 0
-        self._failures = sum(loss == math.inf for loss in run.seen.values())
+        self._failures = self._failures_so_far()
+
+    def _failures_so_far(self) -> int:
+        return sum(loss == math.inf for loss in self._run.seen.values())
 
     @property
     def is_lost(self) -> bool:
@@ -61,9 +64,12 @@ class _Screen:
                     batch = proposals.send(answer)
                 except StopIteration:
                     return
-                answer = (
-                    (yield batch) if isinstance(batch, Rank) else (yield from self._losses(batch))
-                )
+                if self._failures and not isinstance(batch, Rank):
+                    answer = yield from self._losses(batch)
+                    continue
+                answer = yield batch  # Most functions never fail, and pay nothing more.
+                if not isinstance(batch, Rank) and math.inf in answer:
+                    self._failures = self._failures_so_far()
 
     def _losses(self, batch: Sequence[int]) -> Generator[Sequence[int], Any, list[float]]:
         seen = self._run.seen

@@ -41,8 +41,10 @@ def bumpy(odd_names):
         sign = 1 if direction == "minimize" else -1
         names = odd_names + [f"x{n}" for n in range(len(odd_names), width)]
 
+        before = np.arange(width) - 1
+
         def score(mask):
-            return sign * (500 + own @ mask + with_next @ (mask & np.roll(mask, 1)))
+            return sign * (500 + own @ mask + with_next @ (mask & mask[before]))
 
         return ms.Function(score, width, direction, feature_names=names, name=name)
 
@@ -56,8 +58,8 @@ def storage(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def wide_study(bumpy, storage):
-    """213 features, minimised."""
-    return ms.tune(bumpy(213), budget=700, trials=11, storage=storage, study="wide", cache=False)
+    """213 features, minimised. With fewer calls the default would be the slower `Bayesian`."""
+    return ms.tune(bumpy(213), budget=1100, trials=11, storage=storage, study="wide", cache=False)
 
 
 @pytest.fixture(scope="session")
