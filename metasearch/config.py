@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from metasearch.engine.problem import Problem
 from metasearch.searchers import Anneal, Bayesian, Linkage, Searcher, kind_named
+from metasearch.searchers.base import check_name, rescaled
 from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.files import write_text
 
@@ -59,7 +60,7 @@ class Config:
             raise MetasearchError(
                 f"A config needs a searcher such as Genetic(), not {self.searcher!r}."
             )
-        self.searcher._check_name()
+        check_name(type(self.searcher))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -108,25 +109,27 @@ class Config:
             ) from error
         return cls(searcher, stored.budget, tuned_on)
 
-    def _searcher_for(self, n_bits: int) -> Searcher:
-        return self.searcher._rescaled(self.tuned_on.width if self.tuned_on else None, n_bits)
 
-    def _mismatches(self, n_bits: int, budget: int, objective: str) -> list[str]:
-        if self.tuned_on is None:
-            return []
-        sizes = ("features", self.tuned_on.width, max(n_bits, 1)), ("calls", self.budget, budget)
-        differences = [
-            f"{tuned:,} {what} and is used with {used:,}"
-            for what, tuned, used in sizes
-            if not 1 / _FAR < used / tuned < _FAR
-        ]
-        if objective not in self.tuned_on.objectives:
-            differences.append(
-                f"{' and '.join(self.tuned_on.objectives)} and is used for {objective}"
-            )
-        return [
-            f"The config was tuned for {text}; the default may do better." for text in differences
-        ]
+def searcher_for(config: Config, n_bits: int) -> Searcher:
+    """Return the config's searcher, with its rates rescaled to a space of this width."""
+    return rescaled(config.searcher, config.tuned_on.width if config.tuned_on else None, n_bits)
+
+
+def mismatch_notes(config: Config, n_bits: int, budget: int, objective: str) -> list[str]:
+    """Warn where a config is used far from what it was tuned for."""
+    if config.tuned_on is None:
+        return []
+    sizes = ("features", config.tuned_on.width, max(n_bits, 1)), ("calls", config.budget, budget)
+    differences = [
+        f"{tuned:,} {what} and is used with {used:,}"
+        for what, tuned, used in sizes
+        if not 1 / _FAR < used / tuned < _FAR
+    ]
+    if objective not in config.tuned_on.objectives:
+        differences.append(
+            f"{' and '.join(config.tuned_on.objectives)} and is used for {objective}"
+        )
+    return [f"The config was tuned for {text}; the default may do better." for text in differences]
 
 
 def default_searcher(problems: Sequence[Problem], budget: int) -> Searcher:

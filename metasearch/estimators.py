@@ -11,10 +11,11 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from metasearch.data import encoding
+from metasearch.data.inputs import as_table, as_vector, as_weights
 from metasearch.data.interactions import Term, add_terms, refuse_terms
 from metasearch.engine.costs import as_mapping
 from metasearch.engine.problem import Constraints
+from metasearch.fitting.fit import fit
 from metasearch.learners.learner import with_categories
 from metasearch.learners.nesting import is_estimator
 from metasearch.records.fitting import Fit
@@ -24,11 +25,10 @@ from metasearch.support.interrupts import interruption, result_of
 from metasearch.support.progress import Progress
 from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.conventions import as_pandas, checked, seed_of
-from metasearch.workflow.families import check_family, checked_target
-from metasearch.workflow.fit import fit
-from metasearch.workflow.scoring import check_scorer
+from metasearch.workflow.problem.families import check_family, checked_target
+from metasearch.workflow.problem.scoring import check_scorer
+from metasearch.workflow.problem.task import choose_task
 from metasearch.workflow.search import warn
-from metasearch.workflow.task import choose_task
 
 
 class _SubsetModel(BaseEstimator):
@@ -84,9 +84,9 @@ class _SubsetModel(BaseEstimator):
         if y is None:
             name = type(self).__name__
             raise MetasearchError(f"{name} requires y to be passed, but the target y is None.")
-        X = encoding.as_table(checked(self, X, reset=True))
+        X = as_table(checked(self, X, reset=True))
         n_rows, classes, target = X.shape[0], is_classifier(self), getattr(y, "name", None)
-        y = encoding.as_vector(column_or_1d(y, warn=True), n_rows, "The target y", not classes)
+        y = as_vector(column_or_1d(y, warn=True), n_rows, "The target y", not classes)
         if classes:
             check_classification_targets(y)
         self._check_settings(y)
@@ -102,8 +102,8 @@ class _SubsetModel(BaseEstimator):
             model=self.estimator,
             cv=self.cv,
             scoring=self.scoring,
-            groups=None if groups is None else encoding.as_vector(groups, n_rows, "The group"),
-            weights=encoding.as_weights(sample_weight, n_rows),
+            groups=None if groups is None else as_vector(groups, n_rows, "The group"),
+            weights=as_weights(sample_weight, n_rows),
             seed=seed_of(self.random_state),
             family=self.family,
         )

@@ -11,7 +11,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from metasearch.data.encoding import as_vector
+from metasearch.data.inputs import as_vector
 from metasearch.data.targets import holds_classes
 from metasearch.engine.objective import Objective
 from metasearch.engine.result import Result
@@ -21,8 +21,8 @@ from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.interrupts import result_of
 from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.conventions import as_pandas, checked, seed_of
+from metasearch.workflow.problem.task import Task, choose_task
 from metasearch.workflow.search import search
-from metasearch.workflow.task import Task, choose_task
 
 
 class SearchSelector(SelectorMixin, BaseEstimator):

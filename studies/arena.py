@@ -8,6 +8,7 @@ from common import FRESH
 from metasearch.engine.problem import Problem
 from metasearch.records.study import Study
 from metasearch.searchers import kind_named
+from metasearch.searchers.base import first_tries
 from metasearch.tuning import baseline, cases, plan, sizing
 from metasearch.tuning.confirm import confirm
 from metasearch.tuning.request import Entry, Request
@@ -29,7 +30,7 @@ class Arena:
         [self.reference] = baseline.measure_baselines(self.request, self.plan, probes, runner)
         [self.space] = self.plan.spaces
         #: The settings that our tuner tries first. The peers are given them too.
-        self.starts = [self.space.nearest(s) for s in ({}, *kind_named(searcher)._first_tries)]
+        self.starts = [self.space.nearest(s) for s in ({}, *first_tries(kind_named(searcher)))]
 
     def searcher(self, settings):
         """From a peer's settings, in which choices may be text."""

@@ -7,13 +7,13 @@ import typer
 from metasearch.cli.flags import AsJson, DataUnlessFunction, FunctionName, Jobs, Seed
 from metasearch.cli.running import Answer
 from metasearch.cli.subject import load_subject
-from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
+from metasearch.workflow.problem.options import CallOptions, ProblemOptions, ValidationOptions
 
 
 def check(
     config: Annotated[str, typer.Argument(help="A config that `tune` wrote.")],
     problem: ProblemOptions,
-    cost: CostOptions,
+    cost: CallOptions,
     data: DataUnlessFunction = None,
     function: FunctionName = None,
     seed: Seed = 0,
@@ -27,8 +27,8 @@ def check(
 
     loaded = Config.load(config)
     with showing_progress() as progress:
-        subject = load_subject(data, function, problem, HonestyOptions(), cost, seed, progress)
-        found = run_check(loaded, subject.announced(progress), seed, jobs, progress)
+        subject = load_subject(data, function, problem, ValidationOptions(), cost, seed, progress)
+        found = run_check(loaded, subject.problem_with_note(progress), seed, jobs, progress)
     screen = Screen()
     screen.say(found.reason, style="bold")
     for note in found.notes:

@@ -17,12 +17,12 @@ from metasearch.cli.refusals import check_outputs
 from metasearch.cli.stopping import even_if_stopped
 from metasearch.cli.subject import load_subject
 from metasearch.support.files import write_text
-from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
+from metasearch.workflow.problem.options import CallOptions, ProblemOptions, ValidationOptions
 
 
 def exhaustive(
     problem: ProblemOptions,
-    cost: CostOptions,
+    cost: CallOptions,
     data: DataUnlessFunction = None,
     function: FunctionName = None,
     top: Top = None,
@@ -42,22 +42,22 @@ def exhaustive(
 ) -> dict[str, Any]:
     """Prove the best subset, by branch and bound or by scoring them all."""
     from metasearch.exact.exhaustive import check_limits, settle
-    from metasearch.report import search_text
+    from metasearch.report.search import text as search_text
     from metasearch.report.terminal import showing_progress, written
-    from metasearch.workflow.about import about
+    from metasearch.workflow.run_info import about
 
     check_limits(effort, max_hours, timeout, top)
     check_outputs({"--report": report}, [data, problem.costs])
     with showing_progress() as progress:
-        subject = load_subject(data, function, problem, HonestyOptions(), cost, seed, progress)
-        posed = subject.announced(progress)
+        subject = load_subject(data, function, problem, ValidationOptions(), cost, seed, progress)
+        posed = subject.problem_with_note(progress)
         best = even_if_stopped(
             lambda: settle(posed, jobs, effort, max_hours, progress, timeout, top)
         )
     asked = about(subject, None)
     search_text.baseline(best, posed.objective.name, asked.target is not None)
     if report:
-        from metasearch.report.search_page import proof_page
+        from metasearch.report.search.page import proof_page
 
         write_text(report, proof_page(best, posed.objective.name, asked))
     written(report)

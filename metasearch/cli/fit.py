@@ -7,13 +7,13 @@ from metasearch.cli.flags import AsJson, ConfigFile, Data, Jobs, Report, Searche
 from metasearch.cli.refusals import check_outputs, method_of
 from metasearch.cli.stopping import even_if_stopped
 from metasearch.support.files import write_text
-from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
+from metasearch.workflow.problem.options import CallOptions, ProblemOptions, ValidationOptions
 
 
 def fit(
     data: Data,
     problem: ProblemOptions,
-    honesty: HonestyOptions,
+    honesty: ValidationOptions,
     out: Annotated[str, flag("Write the model here, as JSON.", metavar="MODEL")],
     config: ConfigFile = None,
     searcher: SearcherName = None,
@@ -24,23 +24,23 @@ def fit(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Fit a model of few features that predicts well, and save it for `predict`."""
-    from metasearch.report import fit_text
+    from metasearch.fitting.fit_table import fit_table
+    from metasearch.report.fit import text as fit_text
     from metasearch.report.terminal import showing_progress, written
     from metasearch.storage.models import save_model
-    from metasearch.workflow.about import about
-    from metasearch.workflow.dataset import load
-    from metasearch.workflow.fit_table import fit_table
+    from metasearch.workflow.problem.dataset import load
+    from metasearch.workflow.run_info import about
 
     method = method_of(config, searcher, budget)
     check_outputs({"--out": out, "--report": report}, [data, config, problem.costs])
     with showing_progress() as progress:
-        dataset = load(data, problem, honesty, CostOptions(), seed, progress, fitting=True)
+        dataset = load(data, problem, honesty, CallOptions(), seed, progress, fitting=True)
         found = even_if_stopped(lambda: fit_table(dataset, method, progress, budget, jobs))
     save_model(found.model, out)
     asked = about(dataset, found.config)
     fit_text.fitted(found, asked, out)
     if report:
-        from metasearch.report.fit_page import fit_page
+        from metasearch.report.fit.page import fit_page
 
         write_text(report, fit_page(found, asked, out))
     written(out, report)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from metasearch.cli.flags import AsJson, Data, flag
-from metasearch.workflow.options import FileOptions, split
+from metasearch.workflow.problem.options import FileOptions, split
 
 
 def predict(
@@ -21,11 +21,11 @@ def predict(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Predict the rows of a table with a saved model."""
+    from metasearch.fitting.predict import predict_table
     from metasearch.io.options import ReadOptions
     from metasearch.io.writing import check_output, write_table
     from metasearch.report.terminal import Screen, showing_progress, written
     from metasearch.storage.models import load_model
-    from metasearch.workflow.predict import predict_table
 
     check_output(out, [model, data])
     with warnings.catch_warnings(record=True) as caught:

@@ -20,18 +20,23 @@ from metasearch.cli.stopping import even_if_stopped
 from metasearch.cli.subject import load_subject
 from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.files import write_text
-from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
+from metasearch.workflow.problem.options import (
+    CallOptions,
+    ProblemOptions,
+    ValidationOptions,
+    split,
+)
 
 if TYPE_CHECKING:
     from metasearch.engine.result import Result
-    from metasearch.workflow.dataset import Dataset
-    from metasearch.workflow.subject import Subject
+    from metasearch.workflow.problem.dataset import Dataset
+    from metasearch.workflow.problem.subject import Subject
 
 
 def select(
     problem: ProblemOptions,
-    honesty: HonestyOptions,
-    cost: CostOptions,
+    honesty: ValidationOptions,
+    cost: CallOptions,
     data: DataUnlessFunction = None,
     function: FunctionName = None,
     config: ConfigFile = None,
@@ -62,9 +67,9 @@ def select(
 ) -> dict[str, Any]:
     """Search a table for its best features."""
     from metasearch.io.writing import check_output, write_columns
-    from metasearch.report import search_text
+    from metasearch.report.search import text as search_text
     from metasearch.report.terminal import showing_progress, written
-    from metasearch.workflow.dataset import Dataset
+    from metasearch.workflow.problem.dataset import Dataset
     from metasearch.workflow.select import select as select_features
     from metasearch.workflow.watching import deadline_after
 
@@ -120,7 +125,7 @@ def select(
     if json_out:
         write_text(json_out, json.dumps(answer, indent=2) + "\n")
     if report:
-        from metasearch.report.search_page import search_page
+        from metasearch.report.search.page import search_page
 
         write_text(
             report,
@@ -139,9 +144,11 @@ def _model_summary(dataset: "Dataset", features: list[str]) -> str | None:
 
 
 def _as_json(result: "Result", subject: "Subject") -> dict[str, Any]:
+    from metasearch.engine.result import details
+
     subset = subject.described
     return subset(result) | {
-        "objective": result._objective_name,
+        "objective": details(result).objective_name,
         "calls": result.calls,
         "proposals": result.proposals,
         "failed_calls": result.failed_calls,
@@ -149,7 +156,7 @@ def _as_json(result: "Result", subject: "Subject") -> dict[str, Any]:
         "seconds": result.seconds,
         "by_size": [{"size": size} | subset(chosen) for size, chosen in result.by_size.items()],
         "front": [
-            {"size": len(one.features), "loss": result._sign * one.score} | subset(one)
+            {"size": len(one.features), "loss": details(result).sign * one.score} | subset(one)
             for one in result.front
         ],
         "front_calls": result.front_calls,

@@ -12,7 +12,7 @@ def dashboard(
     storage: Storage = STORAGE, port: Annotated[int, flag("The port on 127.0.0.1.")] = 8080
 ) -> None:
     """Browse the studies in optuna-dashboard."""
-    from metasearch.report.server import serve
+    from metasearch.report.study.server import serve
     from metasearch.storage.database import opened
     from metasearch.storage.location import Location
 
@@ -22,6 +22,7 @@ def dashboard(
 
 def studies(storage: Storage = STORAGE, as_json: AsJson = False) -> dict[str, Any]:
     """List the stored studies."""
+    from metasearch.records.study_state import outcome_is_current
     from metasearch.report.terminal import Screen
     from metasearch.storage.database import opened
     from metasearch.storage.location import Location
@@ -43,7 +44,9 @@ def studies(storage: Storage = STORAGE, as_json: AsJson = False) -> dict[str, An
                         "objective": study.references[0].objective,
                         "budget": study.plan.budget,
                         "trials": len(study.trials),
-                        "state": "finished" if study._settled and study.trials else "unfinished",
+                        "state": "finished"
+                        if outcome_is_current(study) and study.trials
+                        else "unfinished",
                     }
                 )
     if listed:
@@ -69,10 +72,11 @@ def export(
 ) -> None:
     """Write a study's config."""
     from metasearch.records.rows import was_tried
+    from metasearch.records.study_state import outcome_of
     from metasearch.report.terminal import Screen, written
 
     loaded = _loaded(study, storage, out)
-    outcome = loaded._finished()
+    outcome = outcome_of(loaded)
     config = (best_trial and outcome.best_trial) or outcome.config
     if searcher is not None:
         config = _config_of(loaded, searcher, config)
@@ -105,7 +109,7 @@ def report(
     storage: Storage = STORAGE,
 ) -> None:
     """Write a study's report: one HTML file that opens offline."""
-    from metasearch.report.page import study_page
+    from metasearch.report.study.page import study_page
     from metasearch.report.terminal import written
     from metasearch.storage.location import Location
 

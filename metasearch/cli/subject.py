@@ -4,23 +4,23 @@ from typing import TYPE_CHECKING
 
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
-from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions
+from metasearch.workflow.problem.options import CallOptions, ProblemOptions, ValidationOptions
 
 if TYPE_CHECKING:
-    from metasearch.workflow.subject import Subject
+    from metasearch.workflow.problem.subject import Subject
 
 
 def load_subject(
     data: str | None,
     function: str | None,
     problem: ProblemOptions,
-    honesty: HonestyOptions,
-    cost: CostOptions,
+    honesty: ValidationOptions,
+    cost: CallOptions,
     seed: int,
     progress: Progress,
 ) -> "Subject":
-    from metasearch.workflow.dataset import load
-    from metasearch.workflow.own_objective import load_objective
+    from metasearch.workflow.problem.dataset import load
+    from metasearch.workflow.problem.own_objective import load_objective
 
     if function is not None and data is None:
         return load_objective(function, problem, honesty, cost, seed)

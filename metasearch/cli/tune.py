@@ -11,7 +11,12 @@ from metasearch.cli.flags import STORAGE, AsJson, FunctionName, Jobs, Seed, Stor
 from metasearch.cli.stopping import say_when_stopped
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import check_destination
-from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
+from metasearch.workflow.problem.options import (
+    CallOptions,
+    ProblemOptions,
+    ValidationOptions,
+    split,
+)
 
 if TYPE_CHECKING:
     from metasearch.records.study import Study
@@ -24,8 +29,8 @@ _NOTHING_STORED = (
 
 def tune(
     problem: ProblemOptions,
-    honesty: HonestyOptions,
-    cost: CostOptions,
+    honesty: ValidationOptions,
+    cost: CallOptions,
     data: Annotated[
         list[str] | None, typer.Argument(help="One or more tables, or the built-in digits or demo.")
     ] = None,
@@ -85,12 +90,12 @@ def tune(
     """Find each searcher's best settings on your data, and write the config to run."""
     say_when_stopped(_NOTHING_STORED)
     from metasearch.report.commands import next_steps
-    from metasearch.report.study_text import print_study
+    from metasearch.report.study.text import print_study
     from metasearch.report.terminal import showing_progress
     from metasearch.storage.location import Location
     from metasearch.tuning.api import cache_beside
     from metasearch.tuning.tables import tune_function, tune_tables
-    from metasearch.workflow.examples import DEMO, example_named
+    from metasearch.workflow.problem.examples import DEMO, example_named
 
     if function is not None and (data or held_out or stand_in):
         raise MetasearchError("--function takes the place of tables, --held-out and --stand-in.")
@@ -159,13 +164,17 @@ def _assignments(name: str, shape: str, given: list[str] | None) -> dict[str, st
 
 
 def _exported(study: "Study") -> dict[str, Any]:
-    config = study._finished().config
+    from metasearch.records.study_state import outcome_of
+
+    config = outcome_of(study).config
     named = {key: config[key] for key in ("searcher", "parameters")}
     return named | {"median": study.comparison[0].median}
 
 
 def _as_json(study: "Study", path: str) -> dict[str, Any]:
-    outcome = study._finished()
+    from metasearch.records.study_state import outcome_of
+
+    outcome = outcome_of(study)
     rows = {"comparison": {"__all__": {"curve"}}}
     answer = outcome.model_dump(
         include={"comparison", "improved", "gain", "ablation", "cost", "cut_short", "notes"},

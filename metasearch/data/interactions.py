@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from metasearch.data import encoding
-from metasearch.data.encoder import Column
-from metasearch.data.encoding import Floats
+from metasearch.data import design_matrix
+from metasearch.data.fitted_columns import Column
+from metasearch.data.inputs import as_table, names_of
 from metasearch.data.limits import MAX_COLUMNS, MAX_LEVEL_CELLS
+from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
 
 
@@ -42,12 +43,12 @@ def with_interactions(X: Any) -> tuple[pd.DataFrame, dict[str, tuple[str, str]]]
 
 
 def add_terms(X: Any) -> tuple[pd.DataFrame, dict[str, Term]]:
-    X = encoding.as_table(X)
-    names, design = encoding.names_of(X), encoding.encode(X, drop_first=True)
+    X = as_table(X)
+    names, design = names_of(X), design_matrix.encode(X, drop_first=True)
     _check_size(len(design.matrix), np.diff(design.starts))
     if not isinstance(X, pd.DataFrame):
         X = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X, columns=list(names))
-    raw = encoding.filled(design.matrix, medians := _medians(design.matrix))
+    raw = design_matrix.filled(design.matrix, medians := _medians(design.matrix))
     is_level = np.array(design.labels) != np.repeat(names, np.diff(design.starts))
     centres = np.where(is_level, 0.0, medians)
     centred = raw - centres
@@ -77,7 +78,7 @@ def add_terms(X: Any) -> tuple[pd.DataFrame, dict[str, Term]]:
 def refuse_terms(X: Any) -> None:
     """A model could not make them again from new rows."""
     for name, cells in X.items() if isinstance(X, pd.DataFrame) else ():
-        if encoding.fields_of(cells):
+        if design_matrix.fields_of(cells):
             raise MetasearchError(
                 f"Column {name!r} is an interaction. Pass the plain table, and interactions=True."
             )
@@ -96,8 +97,8 @@ def _cells(name: str, labels: tuple[tuple[str, str], ...], products: list[Floats
 
 def uncentred(X: pd.DataFrame, term: Term) -> dict[str, Floats]:
     """The plain products, whose coefficients a reader expects."""
-    design = encoding.encode(X[list(term.parents)])
-    matrix = encoding.filled(design.matrix, design.fill_values())
+    design = design_matrix.encode(X[list(term.parents)])
+    matrix = design_matrix.filled(design.matrix, design.fill_values())
     numbers, absent = dict(zip(design.labels, matrix.T, strict=True)), np.zeros(len(matrix))
     return {f"{a}:{b}": numbers.get(a, absent) * numbers.get(b, absent) for a, b in term.labels}
 
@@ -120,10 +121,10 @@ class Block(Column):
         return list(self.levels)
 
     def encode(self, cells: pd.Series) -> tuple[Floats, list[str]]:
-        return encoding.encode(cells.to_frame()).matrix, []
+        return design_matrix.encode(cells.to_frame()).matrix, []
 
 
 def learn_column(name: str, cells: pd.Series) -> Column:
-    if fields := encoding.fields_of(cells):
+    if fields := design_matrix.fields_of(cells):
         return Block(name=name, kind="category", levels=tuple(fields), fill=(0.0,) * len(fields))
     return Column.learn(name, cells)

@@ -11,7 +11,7 @@ from metasearch.support.errors import MetasearchError
 class Archive:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._resolution = problem.objective._resolution
+        self._resolution = problem.traits.resolution
         #: For each size: loss, score and mask.
         self.by_size: dict[int, tuple[float, float, int]] = {}
         #: For each size, the loss that is worth an `offer`.

@@ -1,10 +1,13 @@
 """What only some objectives can do, as a protocol each. Subsets have one bit per feature."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
+
+from metasearch.engine.objective import Objective
 
 
 @runtime_checkable
@@ -87,5 +90,58 @@ class BlackBox(Protocol):
     def _scores(self, subsets: Sequence[int]) -> list[float]: ...
 
 
-def cacheable(objective: object) -> bool:
-    return not isinstance(objective, BlackBox) or objective._named
+@dataclass(frozen=True)
+class Traits:
+    """What an objective declares about itself, with defaults for what it leaves open."""
+
+    #: A call costs less than remembering it would.
+    cheap: bool
+    #: Scores closer than this are a tie.
+    resolution: float
+    #: Half the difference of two scores is the log of the odds between their models.
+    weighs_evidence: bool
+    #: The features that are known to change no score, as a subset.
+    constant_features: int
+    size_limits: tuple[int, int | None]
+    #: It has several folds, each so costly that a subset which cannot win should skip the rest.
+    races: bool
+    #: Its scores may be kept on disk.
+    cacheable: bool
+
+
+def traits_of(objective: Objective) -> Traits:
+    return Traits(
+        cheap=objective._cheap,
+        resolution=objective._resolution,
+        weighs_evidence=objective._weighs_evidence,
+        constant_features=objective._constant,
+        size_limits=objective._size_limits if isinstance(objective, SizeLimited) else (0, None),
+        races=isinstance(objective, Folded) and objective._races and objective._n_parts > 1,
+        cacheable=not isinstance(objective, BlackBox) or objective._named,
+    )
+
+
+def fingerprint_of(objective: Objective) -> str:
+    """Return a digest of the data and settings that is the same in every process."""
+    return objective._fingerprint()
+
+
+def check_can_score(objective: Objective) -> None:
+    """Refuse, with the cause, if it is plain that no subset can have a score."""
+    if isinstance(objective, Fallible):
+        objective._check()
+
+
+def margin_of(objective: Objective, parts: Sequence[float]) -> tuple[float, str] | None:
+    """Return how much worse a score may be and still count as just as good, and the rule's name."""
+    return objective._margin(parts) if isinstance(objective, Explaining) else None
+
+
+def cautions_about(objective: Objective, subset: int) -> list[str]:
+    """Return what the user should be told when this subset is the answer."""
+    return objective._cautions(subset) if isinstance(objective, Explaining) else []
+
+
+def detours_of(objective: Objective, subset: int) -> list[str]:
+    """Say where this subset's folds were not scored in the way that `route` names."""
+    return objective._detours(subset) if isinstance(objective, Folded) else []

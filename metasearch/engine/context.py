@@ -48,7 +48,7 @@ class Context:
         self.can_rank = problem.can_rank
         self.black_box = isinstance(problem.objective, BlackBox)
         #: Losses closer than this are a tie.
-        self.resolution = problem.objective._resolution
+        self.resolution = problem.traits.resolution
         #: So many repeats in a row end the run.
         self.patience = patience_for(self.space)
         self.archive = Archive(problem)

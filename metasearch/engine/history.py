@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from metasearch.engine.capabilities import Explaining, Folded
+from metasearch.engine.capabilities import Folded, detours_of, margin_of
 from metasearch.engine.context import Context
 from metasearch.engine.front import front_of
 from metasearch.engine.problem import Problem
@@ -40,13 +40,13 @@ class History:
         by_size = {size: archive.subset(size) for size in sorted(archive.by_size)}
         subset = problem.space.subset(archive.best_mask())
         parts = problem.scorer.parts(subset) if isinstance(objective, Folded) else [best.score]
-        rule = objective._margin(parts) if isinstance(objective, Explaining) else None
+        rule = margin_of(objective, parts)
         margin, margin_name = rule or (0.0, None)
         notes = problem.cautions(subset)
         if self.failed_calls:
             cause = "" if failed is None else problem.scorer.failure(problem.space.subset(failed))
             notes.append(f"{self.failed_calls} of {calls} calls gave no finite score.{cause}")
-        good_enough = archive.by_size[len(best.features)][0] + objective._resolution + margin
+        good_enough = archive.by_size[len(best.features)][0] + problem.traits.resolution + margin
         smallest = min(n for n, entry in archive.by_size.items() if entry[0] <= good_enough)
         front = front_of(last.context, problem.penalty).items
         later = [(calls + call, loss) for call, loss in wider.trace] if wider else []
@@ -62,14 +62,14 @@ class History:
             failed_calls=self.failed_calls,
             trace=[(call, problem.sign * loss) for call, loss in self.trace + later],
             by_size=by_size,
-            hall_of_fame=last._hall_of_fame(),
+            hall_of_fame=last.hall_of_fame(),
             parsimonious=by_size[smallest] if margin_name else None,
             shares=self.context.populations.shares(),
             notes=notes,
             _feature_names=problem.space.names,
             _objective_name=objective.name,
             _margin_name=margin_name,
-            front=[last._described(mask) for mask in front],
+            front=[last.described(mask) for mask in front],
             front_calls=wider.context.calls if wider else None,
             route=self._route(subset),
             _penalty=problem.penalty,
@@ -82,14 +82,14 @@ class History:
 
     def _route(self, subset: int) -> str:
         objective, stopped = self.problem.objective, len(self.context.stopped)
-        remarks = objective._detours(subset) if isinstance(objective, Folded) else []
+        remarks = detours_of(objective, subset)
         if stopped:
             remarks.append(
                 f"racing stopped {stopped:,} of {self.context.calls:,} calls before their last fold"
             )
         return "; ".join([objective.route, *remarks])
 
-    def _hall_of_fame(self) -> list[Subset]:
+    def hall_of_fame(self) -> list[Subset]:
         seen, best = self.context.seen, self.context.archive.best_mask()
         if stopped := self.context.stopped:
             seen = {mask: loss for mask, loss in seen.items() if mask not in stopped}
@@ -97,8 +97,8 @@ class History:
         leading = np.flatnonzero(losses <= np.sort(losses)[:HALL_OF_FAME][-1])
         leading = leading[losses[leading].argsort(kind="stable")][:HALL_OF_FAME]
         others = [masks[k] for k in leading if masks[k] != best and losses[k] < math.inf]
-        return [self._described(mask) for mask in [best, *others[: HALL_OF_FAME - 1]]]
+        return [self.described(mask) for mask in [best, *others[: HALL_OF_FAME - 1]]]
 
-    def _described(self, mask: int) -> Subset:
+    def described(self, mask: int) -> Subset:
         score = self.problem.score_of(self.context.seen[mask], mask)
         return self.context.archive.describe(mask, score)

@@ -24,7 +24,7 @@ class Leaders(Archive):
     def __init__(self, problem: Problem, count: int = 1) -> None:
         super().__init__(problem)
         self.count = count
-        space, constant = problem.space, problem.objective._constant
+        space, constant = problem.space, problem.traits.constant_features
         self._idle = space.mask(constant) & ~space.mask(~constant) if constant else 0
         #: Each mask's loss, size and score. It is sorted and cut only when that is needed.
         self._entries: dict[int, tuple[float, int, float]] = {}
@@ -80,7 +80,7 @@ class Leaders(Archive):
         """By the odds that a criterion stands for. Other scores give none, so all weigh alike."""
         ranked = self.ranked()
         losses = np.array([self._entries[mask][0] for mask in ranked])
-        odds = np.exp((losses.min() - losses) / 2 * self._problem.objective._weighs_evidence)
+        odds = np.exp((losses.min() - losses) / 2 * self._problem.traits.weighs_evidence)
         subsets = (self.describe(mask, self._entries[mask][2]) for mask in ranked)
         return [
             Weighted(one.mask, one.features, one.score, weight, cost=one.cost)
@@ -94,5 +94,5 @@ class Leaders(Archive):
         return {
             "top": top,
             "inclusion": dict(zip(self._problem.space.names, shares, strict=True)),
-            "_by_evidence": self._problem.objective._weighs_evidence,
+            "_by_evidence": self._problem.traits.weighs_evidence,
         }

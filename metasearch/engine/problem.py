@@ -4,7 +4,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
-from metasearch.engine.capabilities import Explaining, Ranking, SizeLimited
+from metasearch.engine.capabilities import (
+    Ranking,
+    cautions_about,
+    fingerprint_of,
+    traits_of,
+)
 from metasearch.engine.choices import Features
 from metasearch.engine.objective import Objective
 from metasearch.engine.scorer import OpenStore, Scorer
@@ -39,7 +44,8 @@ class Problem:
         self.penalty = float(given.pop("penalty", 0))
         if not 0 <= self.penalty < math.inf:
             raise MetasearchError(f"The penalty per feature must be 0 or more, not {self.penalty}.")
-        least, most = objective._size_limits if isinstance(objective, SizeLimited) else (0, None)
+        self.traits = traits_of(objective)
+        least, most = self.traits.size_limits
         if given.get("min_features") == 0 and least:
             given["min_features"] = least
         self.objective = objective
@@ -76,10 +82,7 @@ class Problem:
 
     def cautions(self, subset: int) -> list[str]:
         """What the user should be told when this subset is the answer."""
-        objective = self.objective
-        return self.notes + (
-            objective._cautions(subset) if isinstance(objective, Explaining) else []
-        )
+        return self.notes + cautions_about(self.objective, subset)
 
     def identity(self) -> list:
         """All that tells this problem from another, as JSON values."""
@@ -89,4 +92,4 @@ class Problem:
         costs = [] if space.costs is None else [space.max_cost, *space.costs.tolist()]
         needs = [f"needs {bits:x}" for bits in space.heredity.needs] if space.heredity else []
         apart = [f"apart {bits:x}" for bits in space.conflicts.groups] if space.conflicts else []
-        return [self.objective._fingerprint(), *limits, *units, *costs, *needs, *apart]
+        return [fingerprint_of(self.objective), *limits, *units, *costs, *needs, *apart]

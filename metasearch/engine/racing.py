@@ -8,7 +8,6 @@ import math
 from collections import deque
 from statistics import fmean
 
-from metasearch.engine.capabilities import Folded
 from metasearch.engine.context import Context
 from metasearch.engine.problem import Problem
 from metasearch.engine.scorer import mean
@@ -21,9 +20,7 @@ _FEWEST_LESSONS, _MOST_LESSONS = 8, 40
 
 def worth_racing(problem: Problem, budget: int) -> bool:
     """A search that could score every subset is left to prove its answer."""
-    objective = problem.objective
-    folded = isinstance(objective, Folded) and objective._races and objective._n_parts > 1
-    return folded and problem.table is None and budget < problem.space.n_subsets
+    return problem.traits.races and problem.table is None and budget < problem.space.n_subsets
 
 
 class Race:

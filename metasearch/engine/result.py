@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from html import escape
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,11 +31,6 @@ class Subset:
     #: The sum of the features' costs, if they were given.
     cost: float | None = field(default=None, kw_only=True, repr=False)
 
-    @property
-    def _price(self) -> float:
-        """Without costs, each feature costs 1."""
-        return len(self.features) if self.cost is None else self.cost
-
     def _facts(self) -> list[tuple[str, str]]:
         return [("features", ", ".join(self.features)), ("score", spell_score(self.score))]
 
@@ -49,7 +45,7 @@ class Weighted(Subset):
 
 
 @dataclass(frozen=True, eq=False)
-class Leading(Subset):
+class TopSubsets(Subset):
     """The best subset, with the next best if `top` was asked for."""
 
     #: Best first.
@@ -61,7 +57,7 @@ class Leading(Subset):
 
 
 @dataclass(frozen=True, eq=False)
-class Result(Leading):
+class Result(TopSubsets):
     """The best subset of one search. Its score chose it, so it flatters it."""
 
     #: Distinct subsets scored, and importance rankings. `front_calls` come on top.
@@ -98,22 +94,18 @@ class Result(Leading):
     #: A score times this is a loss.
     _sign: float = field(default=1.0, repr=False)
 
-    @property
-    def _all_calls(self) -> int:
-        return self.calls + (self.front_calls or 0)
-
     def _facts(self) -> list[tuple[str, str]]:
         return [
             *super()._facts(),
             ("objective", self._objective_name),
-            ("calls", f"{self._all_calls:,} in {spell_seconds(self.seconds)}"),
+            ("calls", f"{total_calls(self):,} in {spell_seconds(self.seconds)}"),
             ("stop reason", self.stop_reason),
             *(("warning", note) for note in self.notes),
         ]
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline(Leading):
+class Baseline(TopSubsets):
     """The optimum if `proven`; otherwise the best known subset."""
 
     proven: bool
@@ -129,3 +121,47 @@ class Baseline(Leading):
     def _facts(self) -> list[tuple[str, str]]:
         proof = "yes" if self.proven else f"no; the bound is {spell_score(self.bound)}"
         return [*super()._facts(), ("proven", proof), *(("warning", note) for note in self.notes)]
+
+
+# What reports need of a result. These are functions, so that they stay out of its public API.
+
+
+class Details(NamedTuple):
+    """What a `Result` remembers of its problem."""
+
+    objective_name: str
+    feature_names: tuple[str, ...]
+    #: The rule by which `parsimonious` counts as just as good.
+    margin_name: str | None
+    penalty: float
+    #: A score times this is a loss.
+    sign: float
+
+
+def details(result: Result) -> Details:
+    return Details(
+        result._objective_name,
+        result._feature_names,
+        result._margin_name,
+        result._penalty,
+        result._sign,
+    )
+
+
+def total_calls(result: Result) -> int:
+    return result.calls + (result.front_calls or 0)
+
+
+def cost_or_size(subset: Subset) -> float:
+    """Return the subset's cost. Without costs, each feature costs 1."""
+    return len(subset.features) if subset.cost is None else subset.cost
+
+
+def weighted_by_evidence(found: TopSubsets) -> bool:
+    """Whether the weights in `top` come from a criterion, and are not simply equal."""
+    return found._by_evidence
+
+
+def is_noisy(baseline: Baseline) -> bool:
+    """Whether the objective gave two scores for one subset."""
+    return baseline._noisy

@@ -11,7 +11,7 @@ from metasearch.engine.leaders import Leaders
 from metasearch.engine.problem import Problem
 from metasearch.exact.nodes import Node, Outcome
 from metasearch.exact.tree import Tree
-from metasearch.kernels.compiling import Ints
+from metasearch.support.arrays import Ints
 from metasearch.support.threads import one_blas_thread
 
 #: Work is counted, not timed, so that a limit gives the same answer on every machine.

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from metasearch.exact.nodes import MOST_COLUMNS, Explored, Misfit, Remainder, widened
-from metasearch.kernels import branching, glm, likelihood
-from metasearch.kernels.compiling import Floats, Ints
-from metasearch.kernels.units import Units
+from metasearch.kernels.glm import likelihood, losses
+from metasearch.kernels.proofs import branching
+from metasearch.kernels.proofs.units import Units
 from metasearch.objectives.criteria.diagnostics import cold_fit, null_residuals
 from metasearch.objectives.criteria.glm import GLM
+from metasearch.support.arrays import Floats, Ints
 
 #: The kernel is used while no combination of unit columns is shorter than this.
 _LEAST_LENGTH = 1e-3
@@ -33,7 +34,7 @@ class Deviance(Misfit):
         response = self._response
         self._y, self._weights = response.y, response.weights
         matrix = self._objective._model[1][:-1, : len(self._y)].T
-        if response.family != glm.COX:
+        if response.family != losses.COX:
             rows, places = np.unique(np.c_[matrix, self._y], axis=0, return_inverse=True)
             matrix, self._y = rows[:, :-1] - rows[:, :-1].mean(axis=0), rows[:, -1]
             self._weights = np.asarray(np.bincount(places.ravel(), self._weights), float)
@@ -43,8 +44,10 @@ class Deviance(Misfit):
         self.noise = np.full(len(self.factor), likelihood.DEPENDENT)
         self.targets = np.arange(matrix.shape[1], len(self.factor))
 
-    def _model(self, matrix: Floats, rows: slice | np.ndarray = slice(None)) -> glm.Model:
-        return glm.model_of(self._response.family, matrix[rows], self._y[rows], self._weights[rows])
+    def _model(self, matrix: Floats, rows: slice | np.ndarray = slice(None)) -> losses.Model:
+        return losses.model_of(
+            self._response.family, matrix[rows], self._y[rows], self._weights[rows]
+        )
 
     def columns(self, subset: int) -> Ints:
         return self._objective._columns(subset)
@@ -83,7 +86,7 @@ class Deviance(Misfit):
 
     def _doubtful(self, matrix: Floats, n_free: int) -> slice | np.ndarray:
         """Leaving a row out never raises a deviance. If any fit is sure of it, little is lost."""
-        if self._response.family != glm.BINOMIAL or len(matrix) < _MANY_ROWS:
+        if self._response.family != losses.BINOMIAL or len(matrix) < _MANY_ROWS:
             return slice(None)
         rows = np.zeros(len(matrix), bool)
         for columns in matrix[:, n_free:], matrix:

@@ -27,10 +27,10 @@ def every_score(
     Given the `seconds` that all will take, chunks are so short that the reader can stop on time.
     """
     masks = problem.space.masks()
-    size = 4096 if problem.objective._cheap else min(256, 1 + problem.space.n_subsets // 256)
+    size = 4096 if problem.traits.cheap else min(256, 1 + problem.space.n_subsets // 256)
     if 0 < seconds < math.inf:
         size = min(size, 1 + int(problem.space.n_subsets / seconds * _SECONDS_PER_CHUNK))
-    elif seconds and not problem.objective._cheap:
+    elif seconds and not problem.traits.cheap:
         size = 1
     sent, kept = tee(iter(lambda: list(islice(masks, size)), []))
     for scores, chunk in zip(score_chunks(zip(sent)), kept, strict=True):
@@ -42,9 +42,7 @@ def estimate_seconds(problem: Problem) -> float:
     """From a typical subset, or several if they are quick; the first of those warms up."""
     rng = Random(0)
     seconds: list[float] = []
-    while (len(seconds) < 3 and sum(seconds) < 2) or (
-        problem.objective._cheap and len(seconds) < 20
-    ):
+    while (len(seconds) < 3 and sum(seconds) < 2) or (problem.traits.cheap and len(seconds) < 20):
         subset = problem.space.subset(problem.space.sample(rng, 0.5))
         seconds.append(problem.scorer.timed(subset)[1])
     count = problem.space.n_subsets

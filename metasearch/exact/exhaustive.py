@@ -114,7 +114,7 @@ class Attempt:
             return
         unlimited = effort is None and patience == math.inf
         self.branch(1.0 if unlimited else effort or math.inf)
-        if self.bound is not None and unlimited and not problem.objective._cheap:
+        if self.bound is not None and unlimited and not problem.traits.cheap:
             seconds = enumeration.estimate_seconds(problem)
             if seconds / self.jobs < 3600 * max_hours:
                 self._enumerate(seconds)

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints
-from metasearch.kernels.ols import project_out
-from metasearch.kernels.units import Units
+from metasearch.kernels.linalg.ols import project_out
+from metasearch.kernels.proofs.units import Units
+from metasearch.support.arrays import Floats, Ints
 
 #: With more coefficients, no tree is searched.
 MOST_COLUMNS = 250

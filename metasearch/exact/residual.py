@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from metasearch.exact.nodes import Explored, Misfit, Remainder, widened
-from metasearch.kernels import bound, branching
-from metasearch.kernels.compiling import Floats, Ints
-from metasearch.kernels.ols import EXACT_FIT
-from metasearch.kernels.units import Units
+from metasearch.kernels.linalg.ols import EXACT_FIT
+from metasearch.kernels.proofs import bound, branching
+from metasearch.kernels.proofs.units import Units
 from metasearch.objectives.criteria.ols import OLS
+from metasearch.support.arrays import Floats, Ints
 
 #: The kernel is used while its rounding errors stay below this share of the least residual.
 _KERNEL_ERROR = 1e-4

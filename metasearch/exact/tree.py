@@ -14,11 +14,11 @@ from metasearch.engine.problem import Problem
 from metasearch.exact.deviance import Deviance
 from metasearch.exact.nodes import MOST_COLUMNS, Explored, Misfit, Node, Outcome, Remainder
 from metasearch.exact.residual import Residual
-from metasearch.kernels.compiling import Floats, Ints
-from metasearch.kernels.units import FREE, TAKEN, Units
+from metasearch.kernels.proofs.units import FREE, TAKEN, Units
 from metasearch.objectives.criteria.glm import GLM
 from metasearch.objectives.criteria.ols import OLS
 from metasearch.objectives.projection import Projection
+from metasearch.support.arrays import Floats, Ints
 
 _MOST_PROJECTED_COLUMNS = 3000
 _MOST_USUAL_COLUMNS = 50
@@ -44,7 +44,7 @@ class Tree:
         """`single` says that only the best subset is wanted."""
         self._space = space = problem.space
         self._penalty, self._single = problem.penalty, single
-        self._resolution = problem.objective._resolution
+        self._resolution = problem.traits.resolution
         self.misfit = misfit = _misfit_of(problem.objective)
         self._least_by_rank = np.fmin.accumulate(misfit.by_rank[::-1])[::-1]
         self.n_columns = len(misfit.columns(space.subset(space.full)))

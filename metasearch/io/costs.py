@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from metasearch.data.names import folded, own_spelling
-from metasearch.io.charset import UnknownEncodingError
-from metasearch.io.columns import ColumnJudge
-from metasearch.io.formats import opened
+from metasearch.io.formats.opening import opened
+from metasearch.io.inference.charset import UnknownEncodingError
+from metasearch.io.inference.columns import ColumnJudge
+from metasearch.io.inference.text_column import TextColumn, as_text
+from metasearch.io.inference.totals import TOTAL_LABEL
 from metasearch.io.options import ReadOptions
 from metasearch.io.source import Source
-from metasearch.io.text_column import TextColumn, as_text
-from metasearch.io.totals import TOTAL_LABEL
 from metasearch.support.errors import MetasearchError
 
 _LAYOUT = "It needs a row for each feature, with its name and its cost, as in: age,1.5"

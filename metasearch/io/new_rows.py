@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from metasearch.data.encoder import Column
+from metasearch.data.fitted_columns import Column
 from metasearch.data.names import folded, listed, own_spelling
-from metasearch.io import clock, dates
-from metasearch.io.columns import ColumnJudge, Values
-from metasearch.io.formats import opened, refuse_unused
+from metasearch.io.formats.opening import opened, refuse_unused
+from metasearch.io.inference import clock, dates
+from metasearch.io.inference.columns import ColumnJudge, Values
+from metasearch.io.inference.text_column import TextColumn
+from metasearch.io.inference.totals import leave_out_totals
 from metasearch.io.options import ReadOptions
 from metasearch.io.reading import holds_times
 from metasearch.io.source import Source
-from metasearch.io.text_column import TextColumn
-from metasearch.io.totals import leave_out_totals
 from metasearch.support.errors import MetasearchError
 
 _FIRST_COLUMNS = 3

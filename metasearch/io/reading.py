@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from metasearch.data.encoder import Spelling
+from metasearch.data.fitted_columns import Spelling
 from metasearch.data.names import listed, own_spelling
-from metasearch.io.columns import ColumnJudge, doubts_points, may_hold_compact_dates
-from metasearch.io.formats import opened
-from metasearch.io.numbers import PlainNumbers
+from metasearch.io.formats.opening import opened
+from metasearch.io.inference.columns import ColumnJudge, doubts_points, may_hold_compact_dates
+from metasearch.io.inference.numbers import PlainNumbers
+from metasearch.io.inference.text_column import TextColumn
+from metasearch.io.inference.totals import leave_out_totals
 from metasearch.io.options import ReadOptions
 from metasearch.io.source import Source, check_size
-from metasearch.io.text_column import TextColumn
-from metasearch.io.totals import leave_out_totals
 from metasearch.support.errors import MetasearchError
 from metasearch.support.spelling import counted
 

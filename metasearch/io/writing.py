@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from metasearch.io import numbers
+from metasearch.io.inference import numbers
+from metasearch.io.inference.text_column import TextColumn, as_text
 from metasearch.io.reading import Table
-from metasearch.io.text_column import TextColumn, as_text
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import check_destination, replacing
 

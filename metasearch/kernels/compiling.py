@@ -1,10 +1,11 @@
 """How kernels are compiled, and when their machine code may be reused."""
 
 import hashlib
+import inspect
 import re
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-_KERNEL_IMPORT = re.compile(r"^from metasearch\.kernels\.(\w+) import", re.MULTILINE)
+_KERNEL_IMPORT = re.compile(r"^from (metasearch\.kernels\.[\w.]+) import", re.MULTILINE)
 
 inlined: Any = njit(inline="always", error_model="numpy")
 
@@ -31,7 +32,7 @@ def strict(function: Callable[..., Any]) -> Any:
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     # Numba watches only the function's own file, and names its cache after the function.
-    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
+    function.__qualname__ += "_" + _digest(function.__module__)
     jit = partial(njit, nogil=True, error_model="numpy", **options)
     try:
         return jit(cache=True)(function)
@@ -40,8 +41,8 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
 
 
 @cache
-def _digest(module: Path) -> str:
+def _digest(module: str) -> str:
     """Of a kernel module's source and that of every kernel module that it builds on."""
-    source = module.read_text(encoding="utf-8")
-    imported = [_digest(module.with_stem(name)) for name in _KERNEL_IMPORT.findall(source)]
+    source = inspect.getsource(import_module(module))
+    imported = [_digest(name) for name in _KERNEL_IMPORT.findall(source)]
     return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:8]

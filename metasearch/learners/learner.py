@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sklearn
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from metasearch.data import encoding
+from metasearch.data import design_matrix
+from metasearch.data.inputs import names_of, take_rows
 from metasearch.learners import routing, settings
-from metasearch.learners.following import Follower, statements
 from metasearch.learners.nesting import copied, family, library_of
+from metasearch.learners.remap_columns import Follower, statements
 from metasearch.learners.views import Table
-
-Rows = NDArray[np.intp]
+from metasearch.support.arrays import Rows
 
 
 def with_categories(X: Any, estimator: Any) -> Any:
@@ -24,7 +23,7 @@ def with_categories(X: Any, estimator: Any) -> Any:
 
     The columns that it calls categories become categorical, and so get a column for each level.
     """
-    table = Table(X, None, names := encoding.names_of(X))
+    table = Table(X, None, names := names_of(X))
     declared = {
         place
         for member in family(estimator)
@@ -44,7 +43,7 @@ class Learner:
         self, estimator: Any, X: Any, given: Mapping[str, Any], for_scorer: Collection[str] = ()
     ) -> None:
         self._estimator, self._X = copied(estimator), X
-        self._names = np.array(encoding.names_of(X), object)
+        self._names = np.array(names_of(X), object)
         self._given = {name: value for name, value in given.items() if value is not None}
         self._delivery = routing.deliver(self._estimator, self._given, for_scorer)
         said = list(statements(estimator))
@@ -106,7 +105,7 @@ class Learner:
         shape = (len(value),) if listed else getattr(value, "shape", ())
         if shape[:1] != self._X.shape[:1]:
             return value
-        return [value[row] for row in rows] if listed else encoding.take_rows(value, rows)
+        return [value[row] for row in rows] if listed else take_rows(value, rows)
 
     def _told(self, whole: Table, now: Table, rows: Rows) -> tuple[Any, dict[str, Any]]:
         model = copied(self._estimator)
@@ -124,6 +123,8 @@ class Learner:
         if self._encoded is None:
             X = self._X
             columns = X.items() if isinstance(X, pd.DataFrame) else ()
-            kinds = ((str(name), encoding.typed(column, str(name))) for name, column in columns)
+            kinds = (
+                (str(name), design_matrix.typed(column, str(name))) for name, column in columns
+            )
             self._encoded = frozenset(name for name, one in kinds if one.dtype == "category")
         return self._encoded

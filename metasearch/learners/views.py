@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metasearch.data.encoding import take_columns, take_rows
+from metasearch.data.inputs import take_columns, take_rows
 from metasearch.learners.nesting import copied
 from metasearch.support.errors import MetasearchError, unknown
 

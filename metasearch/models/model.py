@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metasearch.data import encoding
-from metasearch.data.encoder import Column, column_of
-from metasearch.data.encoding import Floats
+from metasearch.data import design_matrix
+from metasearch.data.fitted_columns import Column
+from metasearch.data.inputs import as_table, column_of
 from metasearch.data.interactions import Term
 from metasearch.data.names import listed
 from metasearch.models.penalised import Line, as_predictions
 from metasearch.models.rates import rates
+from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
 from metasearch.support.warning_filters import filters_kept
 
@@ -67,14 +68,14 @@ class Model:
 
     def _apply(self, X: Any) -> tuple[Floats, list[str]]:
         """Numbers or probabilities, and what the user should know about them."""
-        X = encoding.as_table(X)
+        X = as_table(X)
         places = zip(self._columns, self._places(X), strict=True)
         blocks, notes = zip(*(one.encode(column_of(X, at)) for one, at in places), strict=True)
         matrix = np.hstack(blocks)[:, self._inputs]
         products = [_product(matrix, factors) for factors in self._products]
         if not self._keeps_gaps:
             fill = np.concatenate([one.fill for one in self._columns])
-            matrix = encoding.filled(matrix, fill[list(self._inputs)])
+            matrix = design_matrix.filled(matrix, fill[list(self._inputs)])
         count = 0 if self.classes is None else len(self.classes)
         matrix = np.column_stack([matrix, *products]) if products else matrix
         predictions = predictions_of(self._predictor, matrix, count)

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg.lapack import dposv, dpotrf, dtrtri
 from scipy.special import expit
 
-from metasearch.data.encoding import Floats
-from metasearch.kernels.descent import descend
+from metasearch.kernels.linalg.descent import descend
+from metasearch.support.arrays import Floats
 
 _MOST_STEPS, _MOST_SWEEPS, _MOST_HALVINGS = 50, 500, 20
 _LEAST_CURVATURE = 1e-4

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from metasearch.data.encoding import Floats
 from metasearch.models.penalised import Line, Regression
+from metasearch.support.arrays import Floats
 
 FAMILIES = ("poisson", "cox")
 _LARGEST_POWER = 150

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.data.encoding import Floats
 from metasearch.models.penalised import Line, Regression, expected
 from metasearch.models.standardised import Fold
+from metasearch.support.arrays import Floats
 
 _RIDGES = np.geomspace(100, 1e-6, 25)
 #: As shares of the penalty that leaves every column out.

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.data.encoding import Floats
 from metasearch.models.rates import RiskSets, concordance
+from metasearch.support.arrays import Floats
 from metasearch.support.warning_filters import silenced
 
 #: A tree gives probabilities of 0, whose logarithm would outweigh all other rows.

@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.data import encoding
-from metasearch.data.encoding import Design, Floats, filled
+from metasearch.data import design_matrix
+from metasearch.data.design_matrix import Design, filled
+from metasearch.data.inputs import as_vector, as_weights
 from metasearch.models.penalised import Line, Regression, as_predictions, row_losses
 from metasearch.models.rates import Counts, RiskSets, Times, poisson_deviances, rates
+from metasearch.support.arrays import Floats, Rows
 from metasearch.support.errors import MetasearchError
 
-Rows = NDArray[np.intp]
 #: Each fold keeps a copy of its rows, so on a huge table it takes only a sample of them.
 _MOST_CELLS_PER_FOLD, _ROWS_ALWAYS_TAKEN = 10_000_000, 10_000
 _MOST_ROWS_PER_ROW = 5
@@ -33,8 +34,8 @@ class Sample:
 
     @classmethod
     def of(cls, X: Any, y: Any, classes: bool, weights: Any, family: str | None = None) -> Self:
-        y = encoding.as_vector(y, X.shape[0], "The target", numeric=not classes)
-        weights = encoding.as_weights(weights, len(y))
+        y = as_vector(y, X.shape[0], "The target", numeric=not classes)
+        weights = as_weights(weights, len(y))
         weights = np.ones(len(y)) if weights is None else weights
         if len(np.unique(y[weights > 0])) < 2:
             raise MetasearchError(
@@ -42,7 +43,7 @@ class Sample:
                 "nothing to predict."
             )
         labels, y = np.unique(y, return_inverse=True) if classes else (None, y)
-        return cls(encoding.encode(X), y, weights, labels, family)
+        return cls(design_matrix.encode(X), y, weights, labels, family)
 
     @property
     def n_classes(self) -> int:

@@ -5,22 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from metasearch.data import encoding
-from metasearch.data.encoder import column_of
-from metasearch.data.encoding import Floats
+from metasearch.data import design_matrix
+from metasearch.data.inputs import column_of, names_of
 from metasearch.data.interactions import learn_column
 from metasearch.learners.learner import Learner
 from metasearch.models.model import Model, predictions_of
 from metasearch.models.penalised import Line
 from metasearch.models.reference import Reference
-from metasearch.models.standardised import Fold, Rows
+from metasearch.models.standardised import Fold
+from metasearch.support.arrays import Flags, Floats, Rows
 from metasearch.support.errors import MetasearchError
-
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ class Trainer:
 
     def matrix(self, rows: Rows, columns: Rows) -> Floats:
         block = self.fold.sample.design.matrix[np.ix_(rows, columns)]
-        return block if self.keeps_gaps else encoding.filled(block, self.fold.fill[columns])
+        return block if self.keeps_gaps else design_matrix.filled(block, self.fold.fill[columns])
 
     def trained(self, flags: Flags) -> Any:
         fold, sample = self.fold, self.fold.sample
@@ -94,7 +91,7 @@ class Trainer:
         return self._deployed(X, np.ones(X.shape[1], bool), line, False)
 
     def _deployed(self, X: Any, flags: Flags, predictor: Any, keeps_gaps: bool) -> Model:
-        names, places = encoding.names_of(X), tuple(np.flatnonzero(flags).tolist())
+        names, places = names_of(X), tuple(np.flatnonzero(flags).tolist())
         columns = tuple(learn_column(names[at], column_of(X, at)) for at in places)
         inputs = tuple(range(sum(len(column.fill) for column in columns)))
         classes, family = self.fold.sample.classes, self.fold.sample.family

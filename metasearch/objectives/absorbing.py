@@ -14,7 +14,7 @@ from scipy.linalg.lapack import dpstrf
 
 from metasearch.data.limits import MANY_LEVELS, MAX_ABSORBED_LEVELS
 from metasearch.engine.bits import from_flags
-from metasearch.kernels.compiling import Floats, Ints
+from metasearch.support.arrays import Floats, Ints
 from metasearch.support.errors import MetasearchError
 
 T = TypeVar("T")

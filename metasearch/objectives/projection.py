@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from metasearch.engine.objective import Objective
-from metasearch.kernels.cholesky import chosen_columns
-from metasearch.kernels.compiling import Floats
-from metasearch.kernels.projection import unexplained
+from metasearch.kernels.linalg.cholesky import chosen_columns
+from metasearch.kernels.linalg.projection import unexplained
 from metasearch.objectives.criteria.ols import OLS
+from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
 from metasearch.support.threads import one_blas_thread
 
@@ -65,19 +65,17 @@ class Projection(Objective):
         random_state: int = 0,
     ) -> None:
         # Imported here, so that workers which only unpickle an objective never load pandas.
-        from metasearch.data import encoding
+        from metasearch.data.inputs import as_table, as_vector, names_of
         from metasearch.data.targets import holds_classes
         from metasearch.models.standardised import Sample
         from metasearch.objectives.cv.folds import shuffled
 
-        X = encoding.as_table(X)
-        name, y = getattr(y, "name", ""), encoding.as_vector(y, X.shape[0], "The target")
+        X = as_table(X)
+        name, y = getattr(y, "name", ""), as_vector(y, X.shape[0], "The target")
         classes = holds_classes(y, name=str(name)) if classes is None else classes
         sample = Sample.of(X, y, classes, sample_weight)
-        groups = None if groups is None else encoding.as_vector(groups, len(y), "The group")
-        self._learn(
-            sample, encoding.names_of(X), shuffled(cv, sample.y, groups, classes, random_state)
-        )
+        groups = None if groups is None else as_vector(groups, len(y), "The group")
+        self._learn(sample, names_of(X), shuffled(cv, sample.y, groups, classes, random_state))
 
     @classmethod
     def _of(cls, sample: "Sample", names: Sequence[str], splits: list) -> Self:
@@ -86,7 +84,7 @@ class Projection(Objective):
         return objective
 
     def _learn(self, sample: "Sample", names: Sequence[str], splits: list) -> None:
-        from metasearch.data import encoding
+        from metasearch.data.fingerprint import digest
         from metasearch.models.reference import fit_references
 
         if (width := sample.design.matrix.shape[1]) > _MOST_COLUMNS:
@@ -101,7 +99,7 @@ class Projection(Objective):
         design, rows = sample.design, [rows for split in splits for rows in split]
         kind = sample.family or sample.classes is not None
         described = self.name, kind, self.feature_names, design.starts, design.matrix
-        self._digest = encoding.digest(*described, sample.y, sample.weights, *rows)
+        self._digest = digest(*described, sample.y, sample.weights, *rows)
 
     @classmethod
     def _onto(

@@ -16,6 +16,7 @@ from metasearch.records.rows import (
     row_named,
     was_tried,
 )
+from metasearch.records.study_state import outcome_is_current, outcome_of, problems_with_role
 from metasearch.support.spelling import counted, spell_score
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def sentences(study: "Study") -> list[str]:
     if outcome.winners:
         said += [_effect_of_tuning(study, name) for name in in_reading_order(study.plan.searchers)]
     said += _about_rivals(study)
-    if not study._settled:
+    if not outcome_is_current(study):
         judged = f"the first {outcome.cost.trials}"
         said.insert(0, f"Unfinished: {done} done, but the result is that of {judged}. {_RESUME}")
     return said
@@ -67,7 +68,7 @@ def _capitalised(text: str) -> str:
 
 
 def _verdict(study: "Study") -> str:
-    outcome, row = study._finished(), exported_row(study)
+    outcome, row = outcome_of(study), exported_row(study)
     own, default, gain = row_named(study, TUNED), row_named(study, DEFAULT), outcome.gain
     searcher, budget = outcome.config["searcher"], counted(study.plan.budget, "call")
     is_default = row == DEFAULT or not (outcome.winners or outcome.improved)
@@ -98,10 +99,10 @@ def _verdict(study: "Study") -> str:
 
 
 def _why_the_default(study: "Study") -> str:
-    judged = study.trials[: study._finished().cost.trials]
+    judged = study.trials[: outcome_of(study).cost.trials]
     if len({trial.searcher for trial in judged}) == len(judged):
         return "No verdict on tuning: no searcher had a second trial. Run the default."
-    if study._finished().cut_short:
+    if outcome_of(study).cut_short:
         return "Run the default: tuning did not pay here before a limit cut the study short."
     return "Run the default: tuning did not pay here."
 
@@ -110,7 +111,7 @@ def _about_rivals(study: "Study") -> list[str]:
     said = []
     for row in rivals(study):
         subject = _capitalised(_subject(study, row.name))
-        if row.name in study._finished().better_rows:
+        if row.name in outcome_of(study).better_rows:
             lead = _lead(study, row, row_named(study, TUNED))
             said.append(f"{subject} does better than the exported config: it {lead}.")
         else:
@@ -120,7 +121,7 @@ def _about_rivals(study: "Study") -> list[str]:
 
 def _held_out(study: "Study") -> list[str]:
     said = []
-    for found in study._finished().findings:
+    for found in outcome_of(study).findings:
         medians = {row.name: spell_score(row.median) for row in found.comparison}
         if found.held_out and exported_row(study) == DEFAULT:
             goal = "optimum" if found.baseline.is_optimum else "best known"
@@ -140,7 +141,7 @@ def _held_out(study: "Study") -> list[str]:
 
 
 def _effect_of_tuning(study: "Study", searcher: str) -> str:
-    outcome = study._finished()
+    outcome = outcome_of(study)
     noun = f"the {_NOUNS[searcher]}" if searcher in _NOUNS else f"the searcher {searcher}"
     winner = next((one for one in outcome.winners if one.searcher == searcher), None)
     if winner is None:
@@ -184,7 +185,7 @@ def _is_behind(row: Row, other: Row) -> bool:
 
 
 def _goal(study: "Study") -> str:
-    tuned_on = [found for found in study._finished().findings if not found.held_out]
+    tuned_on = [found for found in outcome_of(study).findings if not found.held_out]
     if not all(found.baseline.is_optimum for found in tuned_on):
         return "the best known score"
     return (
@@ -193,7 +194,7 @@ def _goal(study: "Study") -> str:
 
 
 def _median(study: "Study", row: Row) -> str:
-    if len(study._having("tuning")) > 1:
+    if len(problems_with_role(study, "tuning")) > 1:
         return (
             "no score"
             if row.median is None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from metasearch.records.outcome import AFTER, DEFAULT, TUNED, Row, Winner, tuned_row
+from metasearch.records.study_state import outcome_of
 
 if TYPE_CHECKING:
     from metasearch.records.study import Study
@@ -13,12 +14,12 @@ UNTUNED = "untuned"
 
 def was_tried(study: "Study", searcher: str) -> bool:
     """Whether the outcome rests on a finished trial of it."""
-    judged = study.trials[: study._finished().cost.trials]
+    judged = study.trials[: outcome_of(study).cost.trials]
     return any(trial.searcher == searcher and not trial.error for trial in judged)
 
 
 def exported_row(study: "Study") -> str:
-    outcome = study._finished()
+    outcome = outcome_of(study)
     earlier = tuned_row(outcome.config["searcher"]) if outcome.winners else TUNED
     return outcome.exported_row or earlier
 
@@ -35,7 +36,7 @@ def label(study: "Study", row: str) -> str:
 
 def labelled(study: "Study", rows: Sequence[Row]) -> list[Row]:
     """Each method's row once, under its label, and the exported config's first."""
-    if not study._finished().winners:
+    if not outcome_of(study).winners:
         return list(rows)
     exported, by_label = exported_row(study), dict[str, Row]()
     for row in sorted(rows, key=lambda row: row.name != exported):
@@ -46,7 +47,7 @@ def labelled(study: "Study", rows: Sequence[Row]) -> list[Row]:
 
 def rivals(study: "Study") -> list[Row]:
     """The best tuned row, and the best other row, that look better than the exported config."""
-    outcome, own = study._finished(), row_named(study, TUNED)
+    outcome, own = outcome_of(study), row_named(study, TUNED)
     tuned = [row for row in outcome.comparison if row.name.startswith(f"{TUNED} ")]
     ahead = [
         row for row in tuned if row.place < own.place and outcome.gain and outcome.exported_row

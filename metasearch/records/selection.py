@@ -34,7 +34,7 @@ class Estimate(Record):
     chose_the_size: bool = False
 
 
-class About(Record):
+class RunInfo(Record):
     """What was asked, for whoever reads the result later."""
 
     table: str
@@ -59,7 +59,7 @@ class About(Record):
 @dataclass(frozen=True)
 class Selection:
     result: Result
-    about: About
+    about: RunInfo
     estimate: Estimate | None = None
     #: Each feature's share of the answers on resampled rows.
     frequencies: dict[str, float] | None = None

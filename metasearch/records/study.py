@@ -11,7 +11,7 @@ from metasearch.records.base import Record
 from metasearch.records.outcome import Best, Curve, Outcome, Row
 from metasearch.records.rows import labelled, was_tried
 from metasearch.records.settings import SettingSpace
-from metasearch.support.errors import MetasearchError
+from metasearch.records.study_state import outcome_of
 from metasearch.support.spelling import counted, spell_score
 
 FORMAT_VERSION = 3
@@ -127,26 +127,26 @@ class Study(Record):
     @property
     def config(self) -> Config:
         """The config to run: the best tuned one or, if tuning did not pay, the default."""
-        return Config.from_dict(self._finished().config)
+        return Config.from_dict(outcome_of(self).config)
 
     @property
     def configs(self) -> dict[str, Config]:
         """The best settings of each searcher, by its name, from the best searcher down."""
-        return {name: Config.from_dict(one) for name, one in self._finished().configs.items()}
+        return {name: Config.from_dict(one) for name, one in outcome_of(self).configs.items()}
 
     @property
     def best_trial_config(self) -> Config:
         """The best settings that the trials found, even if `config` is another."""
-        return Config.from_dict(self._finished().best_trial or self._finished().config)
+        return Config.from_dict(outcome_of(self).best_trial or outcome_of(self).config)
 
     @property
     def comparison(self) -> list[Row]:
-        return self._finished().comparison
+        return outcome_of(self).comparison
 
     @property
     def baseline(self) -> Best:
         """The first problem's optimum if `proven`, otherwise its best known subset."""
-        return self._finished().findings[0].baseline
+        return outcome_of(self).findings[0].baseline
 
     def __str__(self) -> str:
         return "\n".join(answer.sentences(self))
@@ -169,17 +169,3 @@ class Study(Record):
             if was_tried(self, name)
         )
         return "".join([opening, html_table(title, [head, *cells]), *settings])
-
-    @property
-    def _settled(self) -> bool:
-        """Whether the outcome takes account of every trial."""
-        return self.outcome is not None and self.outcome.cost.trials == len(self.trials)
-
-    def _having(self, role: str) -> list[int]:
-        """The positions of the problems with this role."""
-        return [index for index, known in enumerate(self.references) if known.role == role]
-
-    def _finished(self) -> Outcome:
-        if self.outcome is None:
-            raise MetasearchError(f"The study {self.name!r} has no confirmed config. {self}")
-        return self.outcome

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from metasearch.records.outcome import DEFAULT
 from metasearch.records.study import Study
+from metasearch.records.study_state import outcome_of
 
 
 def command(*words: object) -> str:
@@ -34,7 +35,7 @@ def with_config(study: Study, config: str) -> list[str]:
 
 def next_steps(study: Study, config: str, storage_flags: Sequence[str]) -> list[str]:
     steps = with_config(study, config)
-    if DEFAULT in study._finished().better_rows:
+    if DEFAULT in outcome_of(study).better_rows:
         steps.append(
             command("select", *study.plan.usage.words or [], "--budget", study.plan.budget)
         )

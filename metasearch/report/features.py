@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from metasearch.report.drawing import BLUE, DEEP, GREY, PALE, Spec, axis, figure, plain
-from metasearch.report.fitting import labels
+from metasearch.report.layout import labels
 
 _MOST_PANELS, _ROWS_BEFORE_FOLDING = 3, 24
 _MOST_HEAT_ROWS, _MOST_BARS = 240, 90

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from metasearch.engine.result import Result
 from metasearch.records.rows import label
 from metasearch.records.study import Study
-from metasearch.report import features, scores, sentences, settings
+from metasearch.report import features, scores
 from metasearch.report.drawing import Spec, present
-from metasearch.report.search_figures import of_search
+from metasearch.report.search.figures import of_search
+from metasearch.report.study import sentences, setting_figures
 from metasearch.support.errors import MetasearchError, unknown
 
 if TYPE_CHECKING:
@@ -81,6 +82,6 @@ def of_settings(study: Study) -> dict[str, Spec]:
     if (outcome := study.outcome) is None:
         return {}
     return present(
-        importances=settings.importances(outcome.importances),
-        ablation=settings.ablation(outcome.ablations),
+        importances=setting_figures.importances(outcome.importances),
+        ablation=setting_figures.ablation(outcome.ablations),
     )

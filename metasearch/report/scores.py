@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
-from metasearch.engine.result import Result
+from metasearch.engine.result import Result, details, total_calls
 from metasearch.records.outcome import AFTER, DEFAULT, PRESET_ROWS, Best, Curve
 from metasearch.records.rows import UNTUNED, labelled
 from metasearch.records.study import Reference, Study
-from metasearch.report import sentences
 from metasearch.report.drawing import BLUE, GREY, INK, ORANGE, ScoreScale, Spec, axis, figure, plain
-from metasearch.report.fitting import labels
+from metasearch.report.layout import labels
+from metasearch.report.study import sentences
 
 _TEXTBOOK_GA, _TEXTBOOK_CLIMB = PRESET_ROWS.values()
 # Widths and dashes differ, so that a line stays visible where another runs on top of it.
@@ -117,7 +117,7 @@ def _calls_axis(most: int) -> Spec:
 def trace(result: Result) -> Spec | None:
     if not result.trace:
         return None
-    calls, scores = zip(*result.trace, (result._all_calls, result.trace[-1][1]), strict=True)
+    calls, scores = zip(*result.trace, (total_calls(result), result.trace[-1][1]), strict=True)
     scale = ScoreScale(scores[-1], scores)
     line = {"mode": "lines+markers", "line": {"color": BLUE, "shape": "hv"}, "marker": {"size": 4}}
     return figure(
@@ -125,7 +125,7 @@ def trace(result: Result) -> Spec | None:
         f"The last improvement came at call {calls[-2]:,} of {calls[-1]:,}. Log scales.",
         [scale.trace(calls, scores, "calls") | line | {"name": "best so far"}],
         xaxis=_calls_axis(calls[-1]),
-        **scale.layout(result._objective_name, "best found"),
+        **scale.layout(details(result).objective_name, "best found"),
     )
 
 

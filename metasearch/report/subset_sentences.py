@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from metasearch.data import names
-from metasearch.engine.result import Result, Subset
+from metasearch.engine.result import Result, Subset, details
 from metasearch.models.scores import as_loss
-from metasearch.records.selection import REGULARISED, About, Estimate
+from metasearch.records.selection import REGULARISED, Estimate, RunInfo
 from metasearch.support.spelling import counted, spell_score
 
 #: Of the features that one step adds or drops, where there is little room.
@@ -58,7 +58,7 @@ def _beside_all_features(
     return f"The subset is {degree}{way} than {name} on all features, {amount}{noise}."
 
 
-def facts(about: About) -> list[tuple[str, str]]:
+def facts(about: RunInfo) -> list[tuple[str, str]]:
     """What was asked, under headings."""
     kind = (
         f"{len(about.classes)} classes. {base_rate(about.classes)}" if about.classes else "a number"
@@ -75,12 +75,13 @@ def facts(about: About) -> list[tuple[str, str]]:
 
 def two_scores(result: Result) -> str:
     """Under a penalty, the search does not go by the score that it reports."""
-    if not result._penalty:
+    penalty, sign = details(result).penalty, details(result).sign
+    if not penalty:
         return ""
     size = len(result.features)
-    penalised = result.score + result._sign * result._penalty * size
+    penalised = result.score + sign * penalty * size
     return (
-        f"The score {spell_score(result.score)} is without the penalty. With {result._penalty:g} "
+        f"The score {spell_score(result.score)} is without the penalty. With {penalty:g} "
         f"for each of {counted(size, 'feature')} it is {spell_score(penalised)}, which is "
         "what the search compared and what its progress shows."
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -103,7 +103,7 @@ class Searcher(BaseModel):
         ]
         cls._tunable = {name: mark for name, mark in marks if isinstance(mark, Tune)}
         # A notebook may define a class again, but a built-in name is never taken over.
-        if not (cls.name in DEFINED and DEFINED[cls.name]._built_in()):
+        if not (cls.name in DEFINED and is_built_in(DEFINED[cls.name])):
             DEFINED[cls.name] = cls
 
     def __hash__(self) -> int:
@@ -120,27 +120,45 @@ class Searcher(BaseModel):
         raise MetasearchError(f"{type(self).__name__} needs a method `propose(self, run)`.")
 
     @classmethod
-    def _built_in(cls) -> bool:
-        return cls.__module__.startswith(f"{__package__}.")
-
-    @classmethod
-    def _check_name(cls) -> None:
-        """Before the name is stored, since it will be all that stands for the class."""
-        if DEFINED.get(cls.name, cls)._built_in() != cls._built_in():
-            raise MetasearchError(f"The name {cls.name!r} is taken. Give your searcher another.")
-
-    @classmethod
     def _own_seconds(cls, n_bits: int) -> float:
         """Roughly what it adds to a call beyond the usual. Raises if it cannot take this width."""
         return 0.0
 
-    def _rescaled(self, tuned_bits: int | None, n_bits: int) -> Self:
-        """With every per-bit rate a number that keeps the expected flips at this width."""
-        n_bits = max(n_bits, 1)
-        rates = {}
-        for name, tune in self._tunable.items():
-            if tune.per_bit and (rate := getattr(self, name)) is None:
-                rates[name] = min(0.5, 1 / n_bits)
-            elif tune.per_bit and tuned_bits not in (None, n_bits):
-                rates[name] = min(max(rate, 0.5), rate * tuned_bits / n_bits)
-        return self.model_copy(update=rates)
+
+# What the package asks of a searcher. These are functions, so that users' classes do not get them.
+
+
+def is_built_in(kind: type[Searcher]) -> bool:
+    return kind.__module__.startswith(f"{__package__}.")
+
+
+def check_name(kind: type[Searcher]) -> None:
+    """Refuse a user's class with a built-in name: a config stores nothing but the name."""
+    if is_built_in(DEFINED.get(kind.name, kind)) != is_built_in(kind):
+        raise MetasearchError(f"The name {kind.name!r} is taken. Give your searcher another.")
+
+
+def tunable_settings(kind: type[Searcher]) -> dict[str, Tune]:
+    return kind._tunable
+
+
+def first_tries(kind: type[Searcher]) -> Sequence[dict[str, Any]]:
+    """Return the changes to the default settings that a study tries before it draws any."""
+    return kind._first_tries
+
+
+def seconds_per_call(kind: type[Searcher], n_bits: int) -> float:
+    """Estimate the time that the searcher adds to a call. Raises if it cannot take this width."""
+    return kind._own_seconds(n_bits)
+
+
+def rescaled(searcher: Searcher, tuned_bits: int | None, n_bits: int) -> Searcher:
+    """Return the searcher with per-bit rates that keep the expected flips at this width."""
+    n_bits = max(n_bits, 1)
+    rates = {}
+    for name, tune in searcher._tunable.items():
+        if tune.per_bit and (rate := getattr(searcher, name)) is None:
+            rates[name] = min(0.5, 1 / n_bits)
+        elif tune.per_bit and tuned_bits not in (None, n_bits):
+            rates[name] = min(max(rate, 0.5), rate * tuned_bits / n_bits)
+    return searcher.model_copy(update=rates)

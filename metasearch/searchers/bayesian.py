@@ -11,7 +11,8 @@ from metasearch.engine.bits import from_indices, to_flags
 from metasearch.engine.context import Context, Proposals, Rank
 from metasearch.searchers.base import Searcher, Tune, WarmStart
 from metasearch.searchers.exchanging import exchanged, is_open
-from metasearch.searchers.gaussian_process import Floats, GaussianProcess
+from metasearch.searchers.gaussian_process import GaussianProcess
+from metasearch.support.arrays import Floats
 
 #: A fit costs the cube of its points, so a longer run keeps its best ones.
 _MOST_POINTS = 300

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 from metasearch.engine.context import Context, Proposals, Rank
-from metasearch.searchers.base import Searcher
+from metasearch.searchers.base import Searcher, is_built_in
 from metasearch.support.errors import MetasearchError
 
 
@@ -14,7 +14,7 @@ def checked(searcher: Searcher, run: Context) -> Proposals:
     proposals = searcher.propose(run)
     if not isinstance(proposals, Generator):
         raise MetasearchError(f"{type(searcher).__name__}.propose must yield lists of masks.")
-    return proposals if searcher._built_in() else _repaired(proposals, searcher, run)
+    return proposals if is_built_in(type(searcher)) else _repaired(proposals, searcher, run)
 
 
 def _repaired(proposals: Proposals, searcher: Searcher, run: Context) -> Proposals:

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from metasearch.support.arrays import Floats
 
 #: Log-normal priors, as median and standard deviation: of the sum of the weights, and of the noise.
 _SCALE, _NOISE = (1.0, 1.0), (0.015, 1.5)

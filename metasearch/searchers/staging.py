@@ -11,6 +11,7 @@ from metasearch.engine.problem import Problem
 from metasearch.engine.stopping import Limits
 from metasearch.searchers import Searcher, named
 from metasearch.searchers.avoiding import avoiding_failures
+from metasearch.searchers.base import is_built_in, rescaled
 from metasearch.searchers.checking import checked
 
 #: Masks, or a searcher to run first.
@@ -29,7 +30,7 @@ def run_searcher(
 ) -> History:
     """With `may_fail`, an error in a user's searcher only ends the run; its context keeps it."""
     propose, starts = proposer(searcher, start)
-    if may_fail and not searcher._built_in():
+    if may_fail and not is_built_in(type(searcher)):
         propose = partial(_until_an_error, propose)
     # The searchers without chance in them are textbook procedures, which compare exact scores.
     return loop.run(problem, propose, limits, seed, starts, watcher, race=searcher.stochastic)
@@ -44,7 +45,7 @@ def proposer(
     def propose(run: Context) -> Proposals:
         own = partial(_proposals, searcher, run, first)
         # A user's searcher may count on each of its masks being scored.
-        steered = run.black_box and searcher.stochastic and searcher._built_in()
+        steered = run.black_box and searcher.stochastic and is_built_in(type(searcher))
         return avoiding_failures(own, run) if steered else own()
 
     return propose, starts
@@ -60,7 +61,7 @@ def _until_an_error(propose: Callable[[Context], Proposals], run: Context) -> Pr
 
 def _proposals(searcher: Searcher, run: Context, first: Searcher | None = None) -> Proposals:
     """What `searcher` proposes, after `first` or else its own warm start has had its turn."""
-    searcher = searcher._rescaled(None, run.space.n_bits)
+    searcher = rescaled(searcher, None, run.space.n_bits)
     if len(run.starts) > 1:
         return _from_the_best_start(searcher, run)
     warm_start = getattr(searcher, "warm_start", "none")

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
 
-from metasearch.data.encoder import Column, Plain
+from metasearch.data.fitted_columns import Column, Plain
 from metasearch.data.names import listed
 from metasearch.models.model import Model
 from metasearch.models.penalised import Line

@@ -7,6 +7,7 @@ from statistics import fmean, stdev
 
 from metasearch.records.outcome import Change, tuned_row
 from metasearch.records.study import Study
+from metasearch.records.study_state import problems_with_role
 from metasearch.searchers import Searcher
 from metasearch.tuning.cases import case_value
 from metasearch.tuning.runner import Runner
@@ -55,7 +56,7 @@ def _losses(
     """Each variant's value less its winner's, seed by seed, if at least two seeds finished."""
     pairs = [
         ((winner, field), runner.case(study, variant, problem, "report", index), own)
-        for problem, index in seed_slots(study._having("tuning"), seeds)
+        for problem, index in seed_slots(problems_with_role(study, "tuning"), seeds)
         for (winner, field), variant in variants.items()
         if (own := table[tuned_row(winner.name)][problem].get(index))
     ]

@@ -10,10 +10,11 @@ from typing import Any, Unpack, cast
 
 import numpy as np
 
-from metasearch.engine.capabilities import cacheable
+from metasearch.engine.capabilities import traits_of
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints, Problem
 from metasearch.records.study import Role, Study, Usage
+from metasearch.records.study_state import outcome_of
 from metasearch.report.terminal import showing_progress
 from metasearch.storage.location import DEFAULT_STORAGE, Location
 from metasearch.support.errors import MetasearchError
@@ -21,7 +22,7 @@ from metasearch.support.progress import Progress
 from metasearch.tuning.request import Entry, Request
 from metasearch.tuning.steering import Searchers
 from metasearch.tuning.study import run_study
-from metasearch.workflow.posing import pose
+from metasearch.workflow.problem.making import make_problem
 from metasearch.workflow.search import warn
 
 Objectives = Objective | Sequence[Objective] | Mapping[str, Objective]
@@ -80,9 +81,9 @@ def tune(
         (
             name,
             role,
-            pose(
+            make_problem(
                 one,
-                cache if cache and cacheable(one) else None,
+                cache if cache and traits_of(one).cacheable else None,
                 call_timeout,
                 **constraints,
             ),
@@ -110,7 +111,7 @@ def tune(
             usage=Usage(keywords=[f"{name}={value!r}" for name, value in constraints.items()]),
         )
         finished = run_study(request)
-    warn(finished._finished().notes)
+    warn(outcome_of(finished).notes)
     return finished
 
 

@@ -56,7 +56,7 @@ def _probe(problem: Problem) -> Probe:
     subsets = [problem.space.subset(mask) for mask in masks]
     if isinstance(problem.objective, BlackBox):
         problem.scorer.verify(subsets[0])
-    for _ in range(3 if problem.objective._cheap else 1):  # The first rounds warm it up.
+    for _ in range(3 if problem.traits.cheap else 1):  # The first rounds warm it up.
         scores, seconds = zip(*map(problem.scorer.timed, subsets), strict=True)
     return Probe(
         dict(zip(masks, scores, strict=True)), statistics.median(seconds) + _OVERHEAD_SECONDS
@@ -79,7 +79,7 @@ def measure_baselines(
 def tables_of(runner: Runner) -> list[list[float] | None]:
     """A cheap objective's table is not worth its room in the storage."""
     return [
-        list(problem.table.values()) if problem.table and not problem.objective._cheap else None
+        list(problem.table.values()) if problem.table and not problem.traits.cheap else None
         for problem in runner.problems
     ]
 
@@ -99,7 +99,7 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
     enumerable = _worth_enumerating(runner, problem, probed, plan)
     unknown = entry.optimum is None
     # Where calls are slow, a table of every score also spares the trials their fits.
-    if unknown and _worth_bounding(problem) and (objective._cheap or not enumerable):
+    if unknown and _worth_bounding(problem) and (problem.traits.cheap or not enumerable):
         attempt = Attempt(problem, archive, runner.jobs, runner.progress, spending.deadline(share))
         attempt.branch(_EFFORT)
         proven = attempt.bound is None
@@ -138,7 +138,7 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
     baseline = _baseline(entry, archive, proven and not noise)
     loss = problem.sign * baseline.score
     gaps = [problem.loss(score, space.size(m)) - loss for m, score in probed.scores.items()]
-    tie = max(objective._resolution, (_TYPED_TIE if baseline.given else 1e-12) * abs(loss))
+    tie = max(problem.traits.resolution, (_TYPED_TIE if baseline.given else 1e-12) * abs(loss))
     gaps = [gap for gap in gaps if tie < gap < math.inf]
     return Reference(
         name=name,
@@ -181,7 +181,7 @@ def _worth_enumerating(runner: Runner, problem: Problem, probed: Probe, plan: Pl
     count, spending = problem.space.n_subsets, runner.spending
     sizes = TIERS[plan.economy]
     study_calls = plan.budget * sizes.expected_runs(sizes.trials, sizes.cases, len(plan.spaces))
-    most = _MOST_CHEAP_SUBSETS if problem.objective._cheap else min(_MOST_SUBSETS, study_calls / 2)
+    most = _MOST_CHEAP_SUBSETS if problem.traits.cheap else min(_MOST_SUBSETS, study_calls / 2)
     share = _SHARE / len(runner.problems)
     return (
         count <= min(most, share * spending.max_calls)

@@ -20,7 +20,7 @@ from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.progress import Progress
 from metasearch.support.spelling import counted, spell_score
 from metasearch.tuning.cases import Case, CaseResult, run_case, seed_for
-from metasearch.workflow.posing import pose
+from metasearch.workflow.problem.making import make_problem
 from metasearch.workflow.search import resolve, warn
 
 #: The check ends at one of these numbers of seeds, once the config is clearly behind or not at all.
@@ -80,7 +80,7 @@ def check(
             f"`check` takes a config or its path first, not {type(config).__name__}. For a study, "
             "pass study.config; for a searcher, Config(searcher, budget)."
         )
-    problem = pose(objective, cache, call_timeout, **constraints)
+    problem = make_problem(objective, cache, call_timeout, **constraints)
     found = run_check(config, problem, seed, jobs, Progress())
     warn(found.notes)
     return found
@@ -107,7 +107,7 @@ def run_check(config: Config, problem: Problem, seed: int, jobs: int, progress: 
                 ran[case] = run
                 progress.advance()
             own, theirs = ([ran[case].loss for case in side] for side in both)
-            behind = places_behind(own, theirs, problem.objective._resolution)
+            behind = places_behind(own, theirs, problem.traits.resolution)
             if behind.mean() <= 0 or is_clearly_positive(behind):
                 break
     if min(own + theirs) == math.inf:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from metasearch.records.outcome import DEFAULT, PRESET_ROWS, tuned_row
 from metasearch.records.study import Study
+from metasearch.records.study_state import problems_with_role
 from metasearch.searchers import PRESETS, SEARCHERS, Searcher
 from metasearch.tuning.cases import Case
 from metasearch.tuning.runner import Runner
@@ -22,7 +23,7 @@ def candidates(
     cold = {tuned_row(winner.name): winner for winner in winners}
     if not any_searcher:
         return cold
-    default, can_rank = runner.default(study), runner.can_rank(study._having("tuning"))
+    default, can_rank = runner.default(study), runner.can_rank(problems_with_role(study, "tuning"))
     warm = {
         tuned_row(winner.name, method): winner.model_copy(update={"warm_start": method})
         for winner in winners
@@ -34,7 +35,7 @@ def candidates(
 
 def compare(study: Study, exportable: Mapping[str, Searcher], runner: Runner) -> Table:
     sizes = after_trials(study.plan.economy, len(study.trials))
-    tuning, held_out = study._having("tuning"), study._having("held-out")
+    tuning, held_out = problems_with_role(study, "tuning"), problems_with_role(study, "held-out")
     slots = seed_slots(tuning, sizes.report_seeds) + (
         seed_slots(held_out, sizes.report_seeds) if held_out else []
     )

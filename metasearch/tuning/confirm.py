@@ -7,6 +7,7 @@ from statistics import fmean
 
 from metasearch.records.settings import SettingSpace
 from metasearch.records.study import Study
+from metasearch.records.study_state import problems_with_role
 from metasearch.searchers import Searcher
 from metasearch.tuning.cases import case_value
 from metasearch.tuning.runner import Runner
@@ -33,7 +34,7 @@ def confirm(study: Study, runner: Runner) -> list[Searcher]:
     def standing(searcher: Searcher) -> tuple[float, float]:
         return fmean(values[searcher] or [0]), in_trials.get(searcher, math.inf)
 
-    problems = study._having("tuning")
+    problems = problems_with_role(study, "tuning")
     slots = seed_slots(problems, sizes.confirmation_seeds) if len(values) > 1 else []
     ends = [int(share * len(slots) / len(problems)) * len(problems) for share, _ in HEATS]
     for (start, end), (_, kept) in zip(pairwise([0, *ends]), HEATS, strict=True):

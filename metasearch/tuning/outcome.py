@@ -15,6 +15,7 @@ from metasearch.records.outcome import (
     tuned_row,
 )
 from metasearch.records.study import Study
+from metasearch.records.study_state import outcome_is_current, outcome_of, problems_with_role
 from metasearch.searchers import Searcher
 from metasearch.support.progress import Progress
 from metasearch.tuning import failures, summary
@@ -64,7 +65,7 @@ def conclude(
 
 
 def _config(study: Study, searcher: Searcher) -> dict:
-    references = [study.references[index] for index in study._having("tuning")]
+    references = [study.references[index] for index in problems_with_role(study, "tuning")]
     tuned_on = TunedOn(
         study=study.name,
         problems=tuple(reference.name for reference in references),
@@ -140,7 +141,9 @@ def _notes(study: Study, table: Table, found: Sequence[Findings], runner: Runner
 
 
 def is_final(study: Study, total: int) -> bool:
-    return study._settled and not study._finished().cut_short and len(study.trials) >= total
+    return (
+        outcome_is_current(study) and not outcome_of(study).cut_short and len(study.trials) >= total
+    )
 
 
 def better_founded(new: Outcome, earlier: Outcome | None, progress: Progress) -> Outcome:

@@ -12,6 +12,7 @@ from metasearch.engine.capabilities import BlackBox
 from metasearch.records.settings import SettingSpace
 from metasearch.records.study import Plan, Study
 from metasearch.searchers import kind_named
+from metasearch.searchers.base import seconds_per_call, tunable_settings
 from metasearch.storage.database import Database
 from metasearch.storage.studies import StoredStudy, refuse_a_former_name, renamed
 from metasearch.support.errors import MetasearchError
@@ -70,7 +71,7 @@ def revised_plan(plan: Plan, request: Request) -> Plan:
     """A table may have moved. A study of format 1 goes on tuning warm starts, as it began."""
     spaces = plan.spaces
     if not spaces:
-        warm = any("warm_start" in kind_named(name)._tunable for name in plan.searchers)
+        warm = any("warm_start" in tunable_settings(kind_named(name)) for name in plan.searchers)
         spaces = steered_spaces(plan.searchers, {}, {}, warm, plan.width, request.can_rank)
     return plan.model_copy(update={"spaces": spaces, "usage": request.usage})
 
@@ -169,7 +170,7 @@ def _seconds_per_call(request: Request, probes: Sequence[Probe]) -> float:
     real = fmean(probe.seconds_per_call for entry, probe in pairs if entry.role != "stand-in")
     stand_ins = [probe.seconds_per_call for entry, probe in pairs if entry.role == "stand-in"]
     width = max(entry.problem.space.n_bits for entry in request.entries)
-    own = fmean(kind_named(name)._own_seconds(width) for name in request.names)
+    own = fmean(seconds_per_call(kind_named(name), width) for name in request.names)
     return own / 2 + ((real + fmean(stand_ins)) / 2 if stand_ins else real)
 
 
@@ -182,7 +183,9 @@ def _announce(request: Request, name: str, plan: Plan, probes: Sequence[Probe], 
     scoring = min(calls, subsets) * per_call + runs * sizing.SECONDS_PER_RUN
     default = default_searcher([entry.problem for entry in request.entries], plan.budget)
     scoring += (
-        default._own_seconds(plan.width) * plan.budget * (sizes.report_seeds + sizes.rematch_seeds)
+        seconds_per_call(type(default), plan.width)
+        * plan.budget
+        * (sizes.report_seeds + sizes.rematch_seeds)
     )
     seconds = scoring / slots + plan.trials * sizing.SECONDS_PER_TRIAL
     seconds = min(seconds, request.timeout or math.inf)

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from metasearch.parallel.workers import Workers
 from metasearch.records.study import Study, Trial
+from metasearch.records.study_state import problems_with_role
 from metasearch.searchers import Searcher
 from metasearch.tuning.cases import WORST_VALUE, Case, CaseResult, case_value, curve_of, run_case
 from metasearch.tuning.runner import Runner
@@ -26,7 +27,7 @@ def race(
     best: Trial | None,
 ) -> Race:
     plan = study.plan
-    problems = study._having("stand-in") or study._having("tuning")
+    problems = problems_with_role(study, "stand-in") or problems_with_role(study, "tuning")
     cases = [
         runner.case(study, searcher, problems[k % len(problems)], "trial", k)
         for k in range(plan.cases)

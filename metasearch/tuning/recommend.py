@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from metasearch.records.outcome import DEFAULT, Gain
 from metasearch.records.study import Study
+from metasearch.records.study_state import problems_with_role
 from metasearch.searchers import Searcher
 from metasearch.support.errors import MetasearchError
 from metasearch.tuning import failures, summary
@@ -57,7 +58,7 @@ def _ranked(study: Study, exportable: Mapping[str, Searcher], table: Table) -> l
     def mean_value(row: str) -> float:
         values = [
             value_of(ran, study.references[problem], study.plan.budget)
-            for problem in study._having("tuning")
+            for problem in problems_with_role(study, "tuning")
             for ran in table[row][problem].values()
         ]
         return fmean(values or [0.0])
@@ -67,7 +68,10 @@ def _ranked(study: Study, exportable: Mapping[str, Searcher], table: Table) -> l
 
 def _rematch(study: Study, rivals: Mapping[str, Searcher], runner: Runner) -> Table:
     """Runs on the seeds that follow the comparison's."""
-    sizes, problems = after_trials(study.plan.economy, len(study.trials)), study._having("tuning")
+    sizes, problems = (
+        after_trials(study.plan.economy, len(study.trials)),
+        problems_with_role(study, "tuning"),
+    )
     used = len(seed_slots(problems, sizes.report_seeds)) // len(problems)
     cases = {
         (row, problem, used + index): runner.case(study, searcher, problem, "report", used + index)

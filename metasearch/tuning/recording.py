@@ -8,7 +8,7 @@ from datetime import datetime
 from metasearch.config import Config
 from metasearch.records.outcome import Outcome
 from metasearch.records.study import Plan, Reference, Study, Trial
-from metasearch.report.dashboard import publish, publish_figures
+from metasearch.report.study.dashboard import publish, publish_figures
 from metasearch.storage.studies import StoredStudy
 from metasearch.tuning.request import Assess
 from metasearch.tuning.runner import Spending

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from metasearch.config import default_searcher
 from metasearch.parallel.workers import Workers, open_workers
 from metasearch.records.study import Study
+from metasearch.records.study_state import problems_with_role
 from metasearch.searchers import Searcher
+from metasearch.searchers.base import rescaled
 from metasearch.tuning.cases import Case, CaseResult, run_case, seed_for, target_loss
 from metasearch.tuning.request import Request
 
@@ -76,7 +78,7 @@ class Runner:
         plan, reference = study.plan, study.references[problem]
         n_bits = self.problems[problem].space.n_bits
         return Case(
-            searcher._rescaled(plan.width if rescale else None, n_bits),
+            rescaled(searcher, plan.width if rescale else None, n_bits),
             problem,
             seed_for(plan.seed, stage, index) if searcher.stochastic else 0,
             plan.budget,
@@ -86,7 +88,7 @@ class Runner:
     def has_failed(self, study: Study, searcher: Searcher) -> bool:
         """On any problem, at whatever width."""
         widths = (problem.space.n_bits for problem in self.problems)
-        return any(searcher._rescaled(study.plan.width, one) in self.failures for one in widths)
+        return any(rescaled(searcher, study.plan.width, one) in self.failures for one in widths)
 
     def can_rank(self, problems: Sequence[int]) -> bool:
         return all(self.problems[index].can_rank for index in problems)
@@ -94,7 +96,7 @@ class Runner:
     def default(self, study: Study) -> Searcher:
         """The shipped default for the tuned problems as a whole."""
         return default_searcher(
-            [self.problems[k] for k in study._having("tuning")], study.plan.budget
+            [self.problems[k] for k in problems_with_role(study, "tuning")], study.plan.budget
         )
 
     def run(self, label: str, cases: Sequence[Case], share: float) -> dict[Case, CaseResult]:

@@ -13,6 +13,7 @@ from optuna.samplers import TPESampler
 from metasearch.records.settings import SettingSpace
 from metasearch.records.study import Trial
 from metasearch.searchers import Searcher, kind_named
+from metasearch.searchers.base import first_tries
 from metasearch.storage.parameters import distribution
 from metasearch.tuning.cases import seed_for
 from metasearch.tuning.spaces import if_allowed
@@ -71,7 +72,7 @@ class Sampler:
 
     def _candidates(self) -> Iterator[_Settings]:
         space = self.space
-        yield from map(space.nearest, [{}, *kind_named(space.searcher)._first_tries])
+        yield from map(space.nearest, [{}, *first_tries(kind_named(space.searcher))])
         if len(self.tried) < space.size:
             yield from self._draws()
         if space.size < float("inf"):

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from metasearch.records.settings import SettingSpace, Span
 from metasearch.records.study import Plan
 from metasearch.searchers import Searcher, Tune, kind_named
-from metasearch.searchers.base import parts_of
+from metasearch.searchers.base import is_built_in, parts_of, rescaled, tunable_settings
 from metasearch.support.errors import MetasearchError
 
 
@@ -22,19 +22,21 @@ def space_of(
     """Declared ranges apply to the other settings, but for the warm start."""
     values = {name: _checked(kind, name, value) for name, value in fixed.items()}
     try:
-        defaults = kind.model_validate(values)._rescaled(None, width)
+        defaults = rescaled(kind.model_validate(values), None, width)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join([kind.name, *map(str, first["loc"][:1])])
         raise MetasearchError(f"{where}: {first['msg']}. Give it a valid default.") from None
-    declared = {n: t for n, t in kind._tunable.items() if n not in fixed and n != "warm_start"}
+    declared = {
+        n: t for n, t in tunable_settings(kind).items() if n not in fixed and n != "warm_start"
+    }
     wanted = declared | dict(ranges)
     return SettingSpace(
         searcher=kind.name,
         defaults=defaults.model_dump(mode="json"),
         spans={n: _span(kind, n, wanted[n], width) for n in kind.model_fields if n in wanted},
         steered=sorted({*fixed, *ranges}),
-        source=None if kind._built_in() else _digest(kind),
+        source=None if is_built_in(kind) else _digest(kind),
     )
 
 
@@ -74,7 +76,7 @@ def _checked(kind: type[Searcher], name: str, value: Any) -> Any:
 
 def _span(kind: type[Searcher], name: str, given: Any, width: int) -> Span:
     """Two numbers are a range, and any other list is of choices."""
-    declared = kind._tunable.get(name, Tune())
+    declared = tunable_settings(kind).get(name, Tune())
     if isinstance(given, Tune):
         log, ends, choices = given.log, _ends(given, width), list(given.choices)
     else:
@@ -120,7 +122,9 @@ def _read_range(name: str, given: Any) -> tuple[list[Any], list[Any]]:
 
 def _digest(kind: type[Searcher]) -> str:
     """So that a searcher that was edited does not resume the study of its earlier self."""
-    text = repr([kind._tunable, {name: field.default for name, field in kind.model_fields.items()}])
+    text = repr(
+        [tunable_settings(kind), {name: field.default for name, field in kind.model_fields.items()}]
+    )
     with suppress(OSError, TypeError):  # Code typed at a prompt has no source.
         text += inspect.getsource(kind.propose)
     return hashlib.sha256(text.encode()).hexdigest()[:12]

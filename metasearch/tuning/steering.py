@@ -13,6 +13,7 @@ from metasearch.records.outcome import (
 )
 from metasearch.records.settings import SettingSpace
 from metasearch.searchers import Searcher, kind_named
+from metasearch.searchers.base import check_name, tunable_settings
 from metasearch.support.errors import MetasearchError, unknown
 from metasearch.tuning.spaces import space_of
 
@@ -84,7 +85,7 @@ def _kind_of(searcher: Any) -> type[Searcher]:
             "A searcher is a name, a class, or an instance with the settings to fix, such as "
             f"Genetic(population_size=20); not {searcher!r}."
         )
-    kind._check_name()
+    check_name(kind)
     if kind.name in (TUNED, DEFAULT, ALL_FEATURES, OPTIMUM, GIVEN_OPTIMUM, BEST_KNOWN):
         raise MetasearchError(f"The name {kind.name!r} is taken. Give your searcher another.")
     return kind
@@ -117,9 +118,9 @@ def _allow_warm_starts(
     spans: Mapping[str, dict[str, Any]],
     can_rank: bool,
 ) -> None:
-    able = [name for name, kind in kinds.items() if "warm_start" in kind._tunable]
+    able = [name for name, kind in kinds.items() if "warm_start" in tunable_settings(kind)]
     if not (free := [name for name in able if "warm_start" not in settings[name]]):
         raise MetasearchError("None of these searchers has a warm start to tune. Leave that out.")
     for name in free:
-        methods = kinds[name]._tunable["warm_start"].choices
+        methods = tunable_settings(kinds[name])["warm_start"].choices
         spans[name].setdefault("warm_start", [m for m in methods if can_rank or m != "rfe"])

@@ -22,6 +22,7 @@ from metasearch.records.outcome import (
     Row,
 )
 from metasearch.records.study import Reference, Study
+from metasearch.records.study_state import problems_with_role
 from metasearch.tuning.cases import Case, CaseResult, curve_of, target_loss, value_of
 
 #: Runs by seed index.
@@ -61,7 +62,9 @@ def gain(
 ) -> Gain | None:
     """One row against another, seed by seed; by default on the problems that were tuned on."""
     values, scores, calls, budget = [], [], [], study.plan.budget
-    references = {index: study.references[index] for index in problems or study._having("tuning")}
+    references = {
+        index: study.references[index] for index in problems or problems_with_role(study, "tuning")
+    }
     for problem, reference in references.items():
         target = target_loss(reference)
         for index, own in table[row][problem].items():
@@ -157,7 +160,7 @@ def _row(name: str, runs: list[CaseResult], reference: Reference, budget: int) -
 def overall(study: Study, every: Sequence[Findings]) -> list[Row]:
     """Across problems, a row's median is that of its gaps as shares of each problem's spread."""
     found = [one for one in every if not one.held_out]
-    references = [study.references[index] for index in study._having("tuning")]
+    references = [study.references[index] for index in problems_with_role(study, "tuning")]
     if len(found) == 1:
         return found[0].comparison
     rows = []

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from metasearch.config import Config
-from metasearch.engine.capabilities import cacheable
+from metasearch.engine.capabilities import traits_of
 from metasearch.engine.problem import Problem
-from metasearch.io.formats import foreign_options, refuse_unused
+from metasearch.io.formats.opening import foreign_options, refuse_unused
 from metasearch.records.outcome import Best
 from metasearch.records.selection import Estimate
 from metasearch.records.study import Role, Study, Usage
@@ -17,10 +17,15 @@ from metasearch.support.progress import Progress
 from metasearch.tuning.api import cache_beside, distinctly_named
 from metasearch.tuning.request import Request
 from metasearch.tuning.study import run_study
-from metasearch.workflow.dataset import Dataset, load, read_options
-from metasearch.workflow.examples import example_named
-from metasearch.workflow.options import CostOptions, HonestyOptions, ProblemOptions, split
-from metasearch.workflow.own_objective import load_objective
+from metasearch.workflow.problem.dataset import Dataset, load, read_options
+from metasearch.workflow.problem.examples import example_named
+from metasearch.workflow.problem.options import (
+    CallOptions,
+    ProblemOptions,
+    ValidationOptions,
+    split,
+)
+from metasearch.workflow.problem.own_objective import load_objective
 from metasearch.workflow.search import solve
 from metasearch.workflow.watching import Watch
 
@@ -29,8 +34,8 @@ def tune_tables(
     paths: Sequence[str],
     held_out: Sequence[str],
     problem: ProblemOptions,
-    honesty: HonestyOptions,
-    cost: CostOptions,
+    honesty: ValidationOptions,
+    cost: CallOptions,
     *,
     stand_in: str | None,
     storage: str,
@@ -41,7 +46,7 @@ def tune_tables(
 ) -> Study:
     """`settings` are the rest of a `Request`."""
     every = [*paths, *held_out]
-    if len(every) > 1 and honesty != HonestyOptions():
+    if len(every) > 1 and honesty != ValidationOptions():
         raise MetasearchError(
             "--test-size and --outer-folds take one table. For several, use --held-out."
         )
@@ -52,9 +57,9 @@ def tune_tables(
     refuse_unused(read_options(problem), [d.table.source for d in datasets])
     first, tuned = datasets[0], datasets[: len(paths)]
     entries: list[tuple[str, Role, Problem]] = [
-        (d.name, "tuning", d.announced(progress)) for d in tuned
+        (d.name, "tuning", d.problem_with_note(progress)) for d in tuned
     ]
-    entries += [(d.name, "held-out", d.announced(progress)) for d in datasets[len(paths) :]]
+    entries += [(d.name, "held-out", d.problem_with_note(progress)) for d in datasets[len(paths) :]]
     if stand_in:
         entries += [(f"{d.name} stand-in", "stand-in", _stand_in(d, stand_in)) for d in tuned]
 
@@ -78,8 +83,8 @@ def tune_tables(
 def tune_function(
     address: str,
     problem: ProblemOptions,
-    honesty: HonestyOptions,
-    cost: CostOptions,
+    honesty: ValidationOptions,
+    cost: CallOptions,
     *,
     storage: str,
     seed: int,
@@ -89,9 +94,11 @@ def tune_function(
 ) -> Study:
     """`settings` are the rest of a `Request`."""
     own = load_objective(address, problem, honesty, cost, seed)
-    if not (cost.cache or cost.no_cache) and cacheable(own.objective):  # As `tune` does in Python.
+    if (
+        not (cost.cache or cost.no_cache) and traits_of(own.objective).cacheable
+    ):  # As `tune` does in Python.
         own = dataclasses.replace(own, cache=cache_beside(storage))
-    entries = distinctly_named([(own.name, "tuning", own.announced(progress))], optimum)
+    entries = distinctly_named([(own.name, "tuning", own.problem_with_note(progress))], optimum)
     words = [
         "--function",
         own.address,
@@ -104,7 +111,7 @@ def tune_function(
     )
 
 
-def _words(path: str, problem: ProblemOptions, honesty: HonestyOptions, seed: int) -> list[str]:
+def _words(path: str, problem: ProblemOptions, honesty: ValidationOptions, seed: int) -> list[str]:
     """What poses the same problem to `select`, on the same rows, from any folder."""
     table = path if path == "-" or example_named(path) else str(Path(path).expanduser().absolute())
     aside = ["--test-size", str(honesty.test_size)] * (honesty.test_size is not None)

@@ -18,7 +18,7 @@ from metasearch.objectives.function import Function, one_score_each
 from metasearch.searchers.staging import proposer
 from metasearch.support.errors import MetasearchError
 from metasearch.support.threads import one_blas_thread
-from metasearch.workflow.posing import pose
+from metasearch.workflow.problem.making import make_problem
 from metasearch.workflow.search import Method, opened, resolve, result_of_run, warn
 from metasearch.workflow.starts import starting_points
 
@@ -74,7 +74,7 @@ class AskTell:
             return self._told
 
         objective = Function(score, n_features, direction, feature_names=feature_names, batch=True)
-        self._problem = problem = pose(objective, None, None, **constraints)
+        self._problem = problem = make_problem(objective, None, None, **constraints)
         if not isinstance(searcher := opened(searcher), Config) and budget is None:
             budget = _BUDGET
         self._searcher, budget, self._notes = resolve(problem, searcher, budget)

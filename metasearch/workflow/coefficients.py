@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metasearch.data import encoding
+from metasearch.data import design_matrix
 from metasearch.data.interactions import Term, uncentred
 from metasearch.support.warning_filters import silenced
-from metasearch.workflow.task import Task
+from metasearch.workflow.problem.task import Task
 
 _MOST_SUMMARY_CELLS = 5_000_000
 #: For the models that statsmodels fits slowly, and only without weights.
@@ -22,10 +22,12 @@ def model_summary(
     """statsmodels' table, unless there are no features, the table is too large or it fails."""
     if not (plain := [name for name in features if name not in terms]):
         return None
-    design = encoding.encode(task.X[plain], drop_first=True)
+    design = design_matrix.encode(task.X[plain], drop_first=True)
     if design.matrix.size > _MOST_SUMMARY_CELLS:
         return None
-    X = pd.DataFrame(encoding.filled(design.matrix, design.fill_values()), columns=design.labels)
+    X = pd.DataFrame(
+        design_matrix.filled(design.matrix, design.fill_values()), columns=design.labels
+    )
     products = [pd.DataFrame(uncentred(task.X, terms[name])) for name in features if name in terms]
     X = pd.concat([X, *products], axis=1)
     X.insert(0, "(intercept)", 1.0, allow_duplicates=True)

@@ -8,7 +8,7 @@ from metasearch.engine.problem import Constraints
 from metasearch.engine.result import Baseline
 from metasearch.exact.exhaustive import settle
 from metasearch.support.progress import Progress
-from metasearch.workflow.posing import pose
+from metasearch.workflow.problem.making import make_problem
 from metasearch.workflow.search import warn
 
 
@@ -37,7 +37,7 @@ def exhaustive(
     >>> best.features, best.proven
     (['sex', 'bmi', 'bp', 's3', 's5'], True)
     """
-    problem = pose(objective, cache, call_timeout, **constraints)
+    problem = make_problem(objective, cache, call_timeout, **constraints)
     baseline = settle(problem, jobs, effort, max_hours, Progress(), timeout, top)
     warn(baseline.notes)
     return baseline

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Unpack
 
-from metasearch.config import Config, default_searcher
+from metasearch.config import Config, default_searcher, mismatch_notes, searcher_for
 from metasearch.engine.capabilities import Batched
 from metasearch.engine.history import History
 from metasearch.engine.leaders import Leaders, check_top
@@ -24,7 +24,7 @@ from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.interrupts import interruption
 from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.front import traced
-from metasearch.workflow.posing import pose
+from metasearch.workflow.problem.making import make_problem
 from metasearch.workflow.starts import starting_points
 from metasearch.workflow.watching import Callback, Watch, deadline_after
 
@@ -72,7 +72,7 @@ def search(
     ['sex', 'bmi', 'bp', 's3', 's5']
     """
     watch = Watch(deadline=deadline_after(timeout), callback=callback)
-    problem = pose(objective, cache, call_timeout, **constraints)
+    problem = make_problem(objective, cache, call_timeout, **constraints)
     result = solve(problem, searcher, budget, seed, start, jobs, watch, front, top)
     warn(result.notes)
     return result
@@ -156,8 +156,8 @@ def resolve(
     method = opened(method)
     if isinstance(method, Config):
         budget = budget or method.budget
-        notes = method._mismatches(n_bits, budget, problem.objective.name)
-        return method._searcher_for(n_bits), budget, notes
+        notes = mismatch_notes(method, n_bits, budget, problem.objective.name)
+        return searcher_for(method, n_bits), budget, notes
     budget = budget or _default_budget(problem)
     if method is None:
         method = default_searcher([problem], budget)
@@ -177,7 +177,7 @@ def opened(method: Method) -> Method:
 
 
 def _default_budget(problem: Problem) -> int:
-    n_bits, cheap = problem.space.n_bits, problem.objective._cheap
+    n_bits, cheap = problem.space.n_bits, problem.traits.cheap
     return min(max(100 * n_bits, 1000), 50_000) if cheap else min(max(10 * n_bits, 100), 1000)
 
 
@@ -190,7 +190,7 @@ def _front_calls(problem: Problem) -> int:
 @contextmanager
 def _spread(problem: Problem, jobs: int) -> Iterator[None]:
     """Lend the problem's scorer some processes, unless its calls are too quick to gain."""
-    if count_jobs(jobs) == 1 or problem.objective._cheap:
+    if count_jobs(jobs) == 1 or problem.traits.cheap:
         yield
         return
     with open_workers(problem.scorer, jobs) as problem.scorer.workers:

@@ -11,11 +11,11 @@ from metasearch.records.selection import Selection
 from metasearch.support.interrupts import interruption, result_of
 from metasearch.support.progress import Progress
 from metasearch.workflow import validation
-from metasearch.workflow.about import about
-from metasearch.workflow.dataset import Dataset
+from metasearch.workflow.problem.dataset import Dataset
+from metasearch.workflow.problem.subject import Subject
+from metasearch.workflow.problem.task import Task
+from metasearch.workflow.run_info import about
 from metasearch.workflow.search import Method, resolve, solve
-from metasearch.workflow.subject import Subject
-from metasearch.workflow.task import Task
 from metasearch.workflow.watching import Watch, deadline_after
 
 
@@ -51,7 +51,7 @@ def select(
         problem = dataset.problem(task)
         return solve(problem, method, budget, task.seed, first, jobs, watch(), tracing).mask
 
-    problem, seed = subject.announced(progress), subject.seed
+    problem, seed = subject.problem_with_note(progress), subject.seed
     asked = about(subject, Config(*resolve(problem, method, budget)[:2]))
     try:
         result = solve(problem, method, budget, seed, first, jobs, watch(), tracing, top)

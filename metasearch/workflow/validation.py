@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from metasearch.engine.bits import from_flags
 from metasearch.engine.scorer import Scorer, mean
 from metasearch.records.selection import REGULARISED, Estimate, Scores
+from metasearch.support.arrays import Rows
 from metasearch.support.errors import MetasearchError
-from metasearch.workflow.task import Rows, Task
+from metasearch.workflow.problem.task import Task
 
 Mask = NDArray[np.bool_]
 #: Searches a task's rows and returns the chosen mask.
@@ -37,7 +38,7 @@ def held_out(
 ) -> Estimate:
     """Each mask was chosen on its split's training rows, and is scored on the test rows."""
     # Imported here, as it loads scikit-learn and a search by a criterion does without.
-    from metasearch.workflow.held_out import (
+    from metasearch.fitting.held_out import (
         Tests,
         finite,
         predicted,

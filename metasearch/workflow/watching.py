@@ -74,7 +74,7 @@ class _Stage:
             )
             self._progress.found(best.score)
         self._progress.advance(calls - self._calls)
-        quick = now - self._last_look < _SECONDS_BETWEEN_LOOKS and history.problem.objective._cheap
+        quick = now - self._last_look < _SECONDS_BETWEEN_LOOKS and history.problem.traits.cheap
         self._calls, self._last_look = calls, now
         if self._callback and self._asks_to_stop(self._callback, now):
             raise Stop("callback")

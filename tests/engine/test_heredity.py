@@ -4,7 +4,7 @@ from random import Random
 import numpy as np
 import pandas as pd
 import pytest
-from exact.oracle import obeys, some_constraints, subsets
+from helpers.exact_oracle import obeys, some_constraints, subsets
 
 import metasearch as ms
 from metasearch.engine.space import Space

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from exact.oracle import statsmodels_case, statsmodels_criterion
+from helpers.exact_oracle import statsmodels_case, statsmodels_criterion
 
 import metasearch as ms
 from metasearch.engine.problem import Problem

@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 import pytest
-from exact.oracle import awkward_problem, statsmodels_case
+from helpers.exact_oracle import awkward_problem, statsmodels_case
 
 import metasearch as ms
 from metasearch.engine.leaders import Leaders

@@ -117,7 +117,3 @@ def show(visit, tmp_path):
         return page
 
     return open_file
-
-
-def drawn(page):
-    return [figure.get_attribute("data-figure") for figure in page.locator(".figure").all()]

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import pytest
-from prediction.conftest import folder, run, shops  # noqa: F401
+from helpers.commands import run
+from helpers.tables import shops
 
-from metasearch.report.page import study_page
+from metasearch.report.study.page import study_page
 
 LONG = [f"Measurement_of_the_outer_walls_thickness_in_first_year{n}" for n in range(5)]
 _OFF_SCREEN = """() => [...document.querySelectorAll("td, th")].filter(
@@ -31,7 +32,7 @@ def phone(browser, tmp_path):
 
 
 @pytest.fixture
-def long_names(folder):  # noqa: F811
+def long_names(folder):
     shops().set_axis([*LONG, "sales"], axis=1).to_csv("long.csv", index=False)
 
 

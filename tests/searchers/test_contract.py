@@ -9,6 +9,7 @@ import pytest
 
 import metasearch as ms
 from metasearch.searchers import PRESETS, SEARCHERS
+from metasearch.searchers.base import rescaled
 from metasearch.tuning.spaces import space_of
 
 VARIANTS = {name: kind() for name, kind in SEARCHERS.items()} | dict(PRESETS)
@@ -162,7 +163,7 @@ def test_another_method_runs_first_within_one_budget(kind):
 def test_settings_are_frozen_validated_and_tunable_around_the_defaults(kind, width):
     with pytest.raises(pydantic.ValidationError):
         kind(no_such_setting=1)
-    known = [kind()._rescaled(None, width), *(p for p in PRESETS.values() if type(p) is kind)]
+    known = [rescaled(kind(), None, width), *(p for p in PRESETS.values() if type(p) is kind)]
     for field, span in space_of(kind, {}, {}, width).spans.items():
         with pytest.raises(pydantic.ValidationError):
             setattr(known[0], field, None)

@@ -2,12 +2,9 @@
 
 import optuna
 import pytest
-from cluster.postgres import postgres, url
-from tuning.problems import rugged
+from helpers.tuning_problems import rugged
 
 import metasearch as ms
-
-__all__ = ["postgres", "url"]
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -1,9 +1,6 @@
 import pytest
-from faults.studies import site
 
 import metasearch as ms
-
-__all__ = ["site"]
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 import pytest
-from tuning.problems import rugged
+from helpers.tuning_problems import rugged
 
 import metasearch as ms
 from metasearch.engine.problem import Problem

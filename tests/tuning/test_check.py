@@ -6,8 +6,8 @@ from statistics import median
 
 import numpy as np
 import pytest
+from helpers.tuning_problems import rugged
 from scipy import stats
-from tuning.problems import rugged
 
 import metasearch as ms
 from metasearch.tuning.cases import seed_for

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tuning.problems import rugged
+from helpers.tuning_problems import rugged
 
 import metasearch as ms
 from metasearch.cli.stored import export

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import optuna
 import pytest
-from tuning.problems import rugged
+from helpers.tuning_problems import rugged
 
 import metasearch as ms
-from metasearch.report.page import study_page
+from metasearch.report.study.page import study_page
 from metasearch.tuning.cases import seed_for
 
 pytestmark = pytest.mark.filterwarnings("ignore:The searcher")

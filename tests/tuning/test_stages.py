@@ -12,7 +12,7 @@ from scipy import stats
 import metasearch as ms
 from metasearch.records.outcome import Change, Interval
 from metasearch.report.drawing import BLUE
-from metasearch.report.winners import cards
+from metasearch.report.study.winners import cards
 from metasearch.tuning import cases, runner, sizing
 from metasearch.tuning.race import trailing
 from metasearch.tuning.trials import known_to

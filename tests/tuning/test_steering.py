@@ -3,8 +3,8 @@
 from typing import Annotated, Literal
 
 import pytest
+from helpers.tuning_problems import rugged
 from sklearn.datasets import load_diabetes
-from tuning.problems import rugged
 
 import metasearch as ms
 

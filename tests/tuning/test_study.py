@@ -4,9 +4,9 @@ import time
 import numpy as np
 import optuna
 import pytest
+from helpers.tuning_problems import rugged
 from scipy import stats
 from sklearn.datasets import load_diabetes
-from tuning.problems import rugged
 
 import metasearch as ms
 from metasearch.records.outcome import Best

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.linalg.lapack import dgeqrt
 
-from metasearch.data.encoding import Design
-from metasearch.kernels.compiling import Floats
-from metasearch.kernels.ols import EXACT_FIT
+from metasearch.data.design_matrix import Design
+from metasearch.kernels.linalg.ols import EXACT_FIT
+from metasearch.support.arrays import Floats
 
 _CELLS_PER_BLOCK = 400_000
 _PANEL = 32

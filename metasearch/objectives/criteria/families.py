@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, xlogy
 
-from metasearch.data import encoding, targets
-from metasearch.kernels import glm
-from metasearch.kernels.compiling import Floats
-from metasearch.kernels.survival import LAST_OF_ITS_TIME
+from metasearch.data import targets
+from metasearch.data.inputs import as_vector
+from metasearch.kernels.glm import losses
+from metasearch.kernels.glm.survival import LAST_OF_ITS_TIME
+from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
 
 NAMES = {"binomial": "logistic", "multinomial": "multinomial", "poisson": "Poisson", "cox": "Cox"}
@@ -32,8 +33,8 @@ class Response:
     n_predictors: int = 1
     events: float | None = None
 
-    def model(self, matrix: Floats) -> glm.Model:
-        return glm.model_of(self.family, matrix, self.y, self.weights)
+    def model(self, matrix: Floats) -> losses.Model:
+        return losses.model_of(self.family, matrix, self.y, self.weights)
 
 
 def response_of(family: str, y: Any, event: Any, frequencies: Floats) -> Response:
@@ -42,10 +43,10 @@ def response_of(family: str, y: Any, event: Any, frequencies: Floats) -> Respons
             "The cox family needs `event`, which is 1 where the time ended in the event and 0 "
             "where it was censored. No other family takes it."
         )
-    y = encoding.as_vector(y, len(frequencies), "The target", family in ("poisson", "cox"))
+    y = as_vector(y, len(frequencies), "The target", family in ("poisson", "cox"))
     rows = np.flatnonzero(frequencies)
     if family == "cox":
-        events = targets.as_events(encoding.as_vector(event, len(y), "The event"))
+        events = targets.as_events(as_vector(event, len(y), "The event"))
         return _times(rows, y, events, frequencies)
     if family == "poisson":
         return _counts(rows, y[rows], frequencies[rows])
@@ -65,8 +66,8 @@ def _classes(rows: NDArray[np.intp], y: NDArray, weights: Floats, two: bool) -> 
             f"class(es). {cure if len(classes) > 2 else 'There is nothing to explain.'}"
         )
     if len(classes) == 2:
-        return _response(glm.BINOMIAL, rows, codes, weights)
-    response = _response(glm.CONTRASTS, rows, codes, weights)
+        return _response(losses.BINOMIAL, rows, codes, weights)
+    response = _response(losses.CONTRASTS, rows, codes, weights)
     return dataclasses.replace(response, n_predictors=len(classes) - 1)
 
 
@@ -74,7 +75,7 @@ def _counts(rows: NDArray[np.intp], y: Floats, weights: Floats) -> Response:
     """Counts in units of their mean, with weights to match, have the same deviance."""
     targets.check_counts(y)
     mean = weights @ y / weights.sum()
-    response = _response(glm.POISSON, rows, y / mean, weights * mean)
+    response = _response(losses.POISSON, rows, y / mean, weights * mean)
     return dataclasses.replace(response, constant=2 * weights @ (gammaln(y + 1) - xlogy(y, y)))
 
 
@@ -89,5 +90,5 @@ def _times(rows: NDArray[np.intp], times: Floats, events: NDArray, weights: Floa
     times, events, weights = times[rows], events[rows], weights[rows]
     last = np.append(times[1:] != times[:-1], True)
     tied = np.bincount(np.unique(times, return_inverse=True)[1], weights * events)
-    response = _response(glm.COX, rows, events + LAST_OF_ITS_TIME * last, weights)
+    response = _response(losses.COX, rows, events + LAST_OF_ITS_TIME * last, weights)
     return dataclasses.replace(response, constant=2 * xlogy(tied, tied).sum(), events=total)

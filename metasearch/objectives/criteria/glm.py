@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from metasearch.data import encoding
-from metasearch.data.encoding import Floats
+from metasearch.data import design_matrix
+from metasearch.data.fingerprint import digest
+from metasearch.data.inputs import as_table, as_weights, names_of
 from metasearch.data.names import listed
 from metasearch.engine.bits import to_flags
 from metasearch.engine.objective import Objective
-from metasearch.kernels import glm, likelihood, newton
+from metasearch.kernels.glm import likelihood, losses, newton
 from metasearch.objectives.absorbing import check_levels
 from metasearch.objectives.criteria import diagnostics, families, penalties
+from metasearch.support.arrays import Floats
 from metasearch.support.errors import unknown
 
 #: With more coefficients, the Gram matrix and the fit of all cost more than a search gains by them.
@@ -55,16 +57,16 @@ class GLM(Objective):
             raise unknown("family", str(family), families.NAMES)
         if criterion not in penalties.NAMES:
             raise unknown(f"criterion for the {family} family", criterion, penalties.NAMES)
-        X = encoding.as_table(X)
-        weights = encoding.as_weights(freq_weights, X.shape[0])
+        X = as_table(X)
+        weights = as_weights(freq_weights, X.shape[0])
         weights = np.ones(X.shape[0]) if weights is None else weights
         self._response = response = families.response_of(family, y, event, weights)
         self._n_rows = self._count(weights)
         self.name = f"{families.NAMES[family]} {penalties.NAMES[criterion]}"
-        self.feature_names = encoding.names_of(X)
-        self._design = design = encoding.encode(X, drop_first=True)
+        self.feature_names = names_of(X)
+        self._design = design = design_matrix.encode(X, drop_first=True)
         check_levels(design.starts * response.n_predictors)
-        matrix = encoding.filled(design.matrix, design.fill_values())[response.rows]
+        matrix = design_matrix.filled(design.matrix, design.fill_values())[response.rows]
         matrix -= matrix[0]
         matrix -= matrix.mean(axis=0)
         matrix /= np.maximum(np.linalg.norm(matrix, axis=0), np.finfo(float).tiny)
@@ -101,9 +103,9 @@ class GLM(Objective):
         columns, n_predictors = np.arange(len(self._model[1])), self._response.n_predictors
         ridge = np.where(columns < columns[-1], _GUIDE_RIDGE / len(self._response.y), 0.0)
         ridge = np.tile(ridge, n_predictors)
-        point, work = np.zeros(len(ridge)), glm.workspace(self._model, n_predictors)
+        point, work = np.zeros(len(ridge)), losses.workspace(self._model, n_predictors)
         newton.minimise(self._model, columns, ridge, point, newton.COLD, newton.CONVERGED)
-        glm.evaluate(self._model, columns, ridge, point, np.empty(len(point)), work)
+        losses.evaluate(self._model, columns, ridge, point, np.empty(len(point)), work)
         hessian = diagnostics.hessian(self._model, columns, ridge, work)
         return np.vstack([hessian, hessian @ point])
 
@@ -116,7 +118,7 @@ class GLM(Objective):
     def _columns(self, subset: int) -> np.ndarray:
         return self._design.columns(to_flags(subset, self.n_features))
 
-    def _basis(self, subset: int) -> tuple[glm.Model, Floats]:
+    def _basis(self, subset: int) -> tuple[losses.Model, Floats]:
         """The model on an orthonormal basis, and what turns its coefficients into the columns'."""
         chosen = self._model[1][self._columns(subset), : len(self._response.y)].T
         basis, lengths, axes = np.linalg.svd(chosen, full_matrices=False)
@@ -133,7 +135,7 @@ class GLM(Objective):
         response, design = self._response, self._design
         described = self.name, self.feature_names, design.starts, design.matrix
         numbers = np.array([response.scale, self._n_rows])
-        return encoding.digest(*described, response.rows, response.y, response.weights, numbers)
+        return digest(*described, response.rows, response.y, response.weights, numbers)
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str]:
         return penalties.MARGIN
@@ -141,7 +143,7 @@ class GLM(Objective):
     def _cautions(self, subset: int) -> list[str]:
         response, (model, to_columns) = self._response, self._basis(subset)
         loss, point = diagnostics.cold_fit(model, response.n_predictors, self._enough)
-        if loss < 5e-4 and response.family in (glm.BINOMIAL, glm.CONTRASTS):
+        if loss < 5e-4 and response.family in (losses.BINOMIAL, losses.CONTRASTS):
             return [
                 "These features separate the classes perfectly. Check for a leak of the target."
             ]
@@ -155,7 +157,7 @@ class GLM(Objective):
                 "fit tends to. Do not trust coefficients or p-values; merge rare levels, or use "
                 "`fit`, which shrinks them."
             )
-        if response.family == glm.POISSON:
+        if response.family == losses.POISSON:
             freedom = max(self._n_rows - len(point), 1)
             spread = response.scale * diagnostics.pearson(model, point) / freedom
             if spread > _OVERDISPERSED:

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from metasearch.data import encoding
-from metasearch.data.encoding import Floats
+from metasearch.data.fingerprint import digest
+from metasearch.data.inputs import as_table, as_weights
 from metasearch.objectives.criteria.glm import GLM
+from metasearch.support.arrays import Floats
 
 
 class Logistic(GLM):
@@ -19,8 +20,8 @@ class Logistic(GLM):
     """
 
     def __init__(self, X: Any, y: Any, criterion: str = "bic", *, sample_weight: Any = None):
-        X = encoding.as_table(X)
-        weights = encoding.as_weights(sample_weight, X.shape[0])
+        X = as_table(X)
+        weights = as_weights(sample_weight, X.shape[0])
         weights = np.ones(X.shape[0]) if weights is None else weights
         self._rows = weights > 0
         weights = weights / weights[self._rows].mean()
@@ -33,4 +34,4 @@ class Logistic(GLM):
 
     def _fingerprint(self) -> str:
         described = self.name, self.feature_names, self._design.starts, self._design.matrix
-        return encoding.digest(*described, self._rows, 2 * self._response.y - 1, self._weights)
+        return digest(*described, self._rows, 2 * self._response.y - 1, self._weights)

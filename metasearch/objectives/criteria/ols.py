@@ -10,11 +10,11 @@ import numpy as np
 
 from metasearch.engine.bits import to_flags, to_indices
 from metasearch.engine.objective import Objective
-from metasearch.kernels import ols as ols_kernel
-from metasearch.kernels.cholesky import chosen_columns
-from metasearch.kernels.compiling import Floats, Ints
+from metasearch.kernels.linalg import ols as ols_kernel
+from metasearch.kernels.linalg.cholesky import chosen_columns
 from metasearch.objectives.absorbing import FEW_CATEGORICALS, Basis, Kept, Widths, check_levels
 from metasearch.objectives.criteria import penalties
+from metasearch.support.arrays import Floats, Ints
 from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.threads import one_blas_thread
 
@@ -49,29 +49,35 @@ class OLS(Objective):
         freq_weights: Any = None,
     ) -> None:
         # Imported here, so that workers which only unpickle an objective never load pandas.
-        from metasearch.data import encoding
+        from metasearch.data import design_matrix
+        from metasearch.data.fingerprint import digest
+        from metasearch.data.inputs import as_table, as_vector, as_weights, names_of, take_rows
         from metasearch.objectives.criteria.factorising import factorise
 
         if criterion not in _NAMES:
             raise unknown("criterion", criterion, _NAMES)
-        X = encoding.as_table(X)
-        y = encoding.as_vector(y, X.shape[0], "The target", numeric=True)
+        X = as_table(X)
+        y = as_vector(y, X.shape[0], "The target", numeric=True)
         if (counted := freq_weights is not None) and sample_weight is not None:
             raise MetasearchError("Pass sample_weight or freq_weights, not both.")
-        weights = encoding.as_weights(freq_weights if counted else sample_weight, len(y))
+        weights = as_weights(freq_weights if counted else sample_weight, len(y))
         if weights is not None and not weights.all():
-            X, y, weights = encoding.take_rows(X, weights > 0), y[weights > 0], weights[weights > 0]
+            X, y, weights = (
+                take_rows(X, weights > 0),
+                y[weights > 0],
+                weights[weights > 0],
+            )
         if len(y) < 3:
             raise MetasearchError(
                 f"A regression needs at least 3 rows; there are {len(y)} samples."
             )
         if y.min() == y.max():
             raise MetasearchError("The target has the same value in every row: nothing to explain.")
-        design = encoding.encode(X, drop_first=True)
+        design = design_matrix.encode(X, drop_first=True)
         check_levels(design.starts)
 
         self.name = _NAMES[criterion]
-        self.feature_names = encoding.names_of(X)
+        self.feature_names = names_of(X)
         self._logarithmic = criterion != "adj-r2"
         self.direction = "minimize" if self._logarithmic else "maximize"
         self._weighs_evidence = self._logarithmic
@@ -88,7 +94,7 @@ class OLS(Objective):
         self._too_many_for_t_values = min(len(y) / 2, _MOST_RANKED_BY_COST)
         self._size_limits = 0, penalties.size_cap(self._n_rows, n_columns)
         kind = "ols by frequency" if counted else "ols"
-        self._digest = encoding.digest(
+        self._digest = digest(
             kind, criterion, self.feature_names, design.starts, design.matrix, y, weights
         )
         width = n_columns + 1

@@ -11,8 +11,8 @@ import numpy as np
 import sklearn
 from sklearn.base import is_classifier
 
-from metasearch.data import encoding
-from metasearch.data.encoding import Floats, take_rows
+from metasearch.data.fingerprint import digest
+from metasearch.data.inputs import as_table, as_vector, as_weights, names_of, take_rows
 from metasearch.engine.bits import to_flags
 from metasearch.engine.objective import Objective
 from metasearch.engine.scorer import mean
@@ -24,6 +24,7 @@ from metasearch.objectives.cv.fold_data import Prepared
 from metasearch.objectives.cv.judge import Judge
 from metasearch.objectives.cv.shortcuts.base import Shortcut, Unsupported
 from metasearch.objectives.cv.shortcuts.verifying import first_subset, verify
+from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
 from metasearch.support.warning_filters import filters_kept, silenced
 
@@ -72,7 +73,7 @@ class CrossValidated(Objective):
         if not (isinstance(error_score, Real) or error_score == "raise"):
             raise MetasearchError(f'error_score is a number or "raise", not {error_score!r}.')
         self._error_score = None if error_score == "raise" else float(error_score)
-        self._X = X = encoding.as_table(X)
+        self._X = X = as_table(X)
         self._classifier = is_classifier(estimator)
         self._y = target.checked(y, X.shape[0], estimator)
         given = _metadata(X.shape[0], params, sample_weight, groups)
@@ -97,7 +98,7 @@ class CrossValidated(Objective):
         final = final_step(self._model)
         self._metric = metric = inspection.metric_name(final, scoring)
         self.name = f"cross-validated {metric} of {type(final).__name__}"
-        self.feature_names = encoding.names_of(X)
+        self.feature_names = names_of(X)
         self._n_parts = len(self._splits)
         alone = self._model is self._estimator or fold_data.is_plain_scaler(self._estimator[0])
         if alone and final is self._model and inspection.offers_importances(final):
@@ -282,7 +283,7 @@ class CrossValidated(Objective):
             further.append(["error_score", self._error_score])
         settings += tuple(map(inspection.described, further))
         rows = [rows for split in self._splits for rows in split]
-        return encoding.digest("cv", settings, self._X, self._y, self._weights, *rows)
+        return digest("cv", settings, self._X, self._y, self._weights, *rows)
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str] | None:
         if len(parts) < 2:
@@ -319,7 +320,7 @@ def _metadata(n_rows: int, params: Any, weights: Any, groups: Any) -> dict[str, 
         if value is not None and given.setdefault(name, value) is not value:
             raise MetasearchError(f"Pass {name} as an argument or in params, not both.")
     if WEIGHTS in given:
-        given[WEIGHTS] = encoding.as_weights(given[WEIGHTS], n_rows)
+        given[WEIGHTS] = as_weights(given[WEIGHTS], n_rows)
     if GROUPS in given:
-        given[GROUPS] = encoding.as_vector(given[GROUPS], n_rows, "The group")
+        given[GROUPS] = as_vector(given[GROUPS], n_rows, "The group")
     return given

@@ -13,13 +13,14 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import get_tags
 
-from metasearch.data import encoding
-from metasearch.data.encoding import Floats
+from metasearch.data import design_matrix
+from metasearch.data.inputs import names_of, take_columns, take_rows
 from metasearch.learners import settings
 from metasearch.learners.learner import Learner
 from metasearch.learners.nesting import family, library_of
 from metasearch.learners.views import Table
 from metasearch.objectives.cv.folds import Split
+from metasearch.support.arrays import Floats
 
 
 class AsGiven:
@@ -37,15 +38,15 @@ class AsGiven:
         return columns
 
     def fold(self, index: int, columns: NDArray[np.intp]) -> list[Any]:
-        chosen = encoding.take_columns(self._X, columns)
-        return [encoding.take_rows(chosen, rows) for rows in self._splits[index]]
+        chosen = take_columns(self._X, columns)
+        return [take_rows(chosen, rows) for rows in self._splits[index]]
 
 
 class Prepared:
     """Encoded numbers. Medians and scales work column by column, so each fold learns them once."""
 
     def __init__(self, X: Any, splits: list[Split], scaler: Any, keep_gaps: bool) -> None:
-        self.design = design = encoding.encode(X)
+        self.design = design = design_matrix.encode(X)
         self._splits = splits
         self.has_gaps = bool(np.isnan(design.matrix.sum()))
         self._fills: list[Floats] = []
@@ -163,7 +164,7 @@ def _why_as_given(model: Any, X: Any, scaled: bool) -> str | None:
 
 def _declares_all_text(model: Any, X: Any) -> bool:
     text = {at for at, kind in enumerate(_dtypes(X)) if kind.kind not in "biuf"}
-    table = Table(X, None, encoding.names_of(X))
+    table = Table(X, None, names_of(X))
     return bool(text) and any(
         text <= set(table.places(value))
         for member in family(model)

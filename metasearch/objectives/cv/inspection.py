@@ -13,8 +13,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import get_scorer_names
 from sklearn.neighbors import KNeighborsClassifier
 
-from metasearch.data.encoding import Floats
 from metasearch.learners.nesting import copied
+from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError, unknown
 
 _LINEAR_MODELS = """

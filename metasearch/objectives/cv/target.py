@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 
-from metasearch.data import encoding
+from metasearch.data.inputs import as_vector
 from metasearch.support.errors import MetasearchError
 
 
@@ -24,7 +24,7 @@ def checked(y: Any, n_rows: int, estimator: Any) -> Any:
     if y.shape[:1] == (n_rows,) and not one_each:
         return y
     classifier, regressor = is_classifier(estimator), is_regressor(estimator)
-    y = encoding.as_vector(y, n_rows, "The target", numeric=regressor)
+    y = as_vector(y, n_rows, "The target", numeric=regressor)
     if classifier and y.dtype.kind == "f" and (y % 1).any():
         raise MetasearchError("Unknown label type: the target is continuous. Use a regressor.")
     if (classifier or regressor) and (y == y[0]).all():

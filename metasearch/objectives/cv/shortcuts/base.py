@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.kernels.cholesky import chosen_columns
-from metasearch.kernels.compiling import Floats, Ints
+from metasearch.kernels.linalg.cholesky import chosen_columns
 from metasearch.objectives.cv.fold_data import Prepared
 from metasearch.objectives.cv.folds import Split
 from metasearch.objectives.cv.shortcuts.scores import Scores
+from metasearch.support.arrays import Floats, Ints
 
 MOST_STORED_NUMBERS = 50_000_000
 #: The doubt of one fold whose outputs are the estimator's to the bit.

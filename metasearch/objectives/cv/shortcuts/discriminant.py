@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metasearch.kernels.discriminant import decide
+from metasearch.kernels.linalg.discriminant import decide
 from metasearch.objectives.absorbing import Widths, check_levels
 from metasearch.objectives.cv.shortcuts.base import Job, Ranked, Shortcut
 from metasearch.objectives.cv.shortcuts.systems import Systems

@@ -5,12 +5,12 @@ from numbers import Real
 import numpy as np
 from sklearn.linear_model import LinearRegression
 
-from metasearch.kernels.compiling import Floats
-from metasearch.kernels.least_squares import fold_scores, predict
+from metasearch.kernels.linalg.least_squares import fold_scores, predict
 from metasearch.objectives.absorbing import Widths, check_levels
 from metasearch.objectives.cv.shortcuts.base import Job, Ranked, Shortcut
 from metasearch.objectives.cv.shortcuts.scores import OF_SQUARES
 from metasearch.objectives.cv.shortcuts.systems import Systems
+from metasearch.support.arrays import Floats
 
 
 def least_squares(job: Job) -> Shortcut:

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
-from metasearch.kernels import glm, lbfgs, newton
-from metasearch.kernels.compiling import Floats, Ints
-from metasearch.kernels.products import add_combination
-from metasearch.kernels.systems import DOUBT
+from metasearch.kernels.glm import lbfgs, losses, newton
+from metasearch.kernels.linalg.products import add_combination
+from metasearch.kernels.linalg.systems import DOUBT
 from metasearch.objectives.absorbing import check_levels
 from metasearch.objectives.cv.shortcuts.base import MOST_STORED_NUMBERS, FoldByFold, Job, Ranked
+from metasearch.support.arrays import Floats, Ints
 
 #: Rounding errors grow tenfold in so many steps of L-BFGS, at worst; past the second, erratically.
 _STEPS_PER_DIGIT, _STEADY_STEPS = 8, 64
@@ -22,7 +22,7 @@ _CAUTION, _MOST_DOUBT = 300, 1e-3
 _TIGHT = 1e-8
 
 #: A fold's training model, its test rows with a column in each row, and the columns' variances.
-_Fold = tuple[glm.Model, Floats, Floats]
+_Fold = tuple[losses.Model, Floats, Floats]
 
 
 class LogisticFits(FoldByFold):
@@ -87,11 +87,11 @@ class LogisticFits(FoldByFold):
     def _fold(self, index: int, columns: Ints) -> _Fold:
         X_train, X_test = self._job.data.fold(index, columns)
         y, weights = self._job.y[self._job.splits[index][0]], self._weights[index]
-        family = glm.BINOMIAL if self._n_classes == 2 else glm.MULTINOMIAL
+        family = losses.BINOMIAL if self._n_classes == 2 else losses.MULTINOMIAL
         tests = np.ones((len(columns) + 1, len(X_test)))
         tests[:-1] = X_test.T
         scale = 1.0 if self._to_optimum else weights.sum()
-        return glm.model_of(family, X_train, y, weights / scale), tests, X_train.var(axis=0)
+        return losses.model_of(family, X_train, y, weights / scale), tests, X_train.var(axis=0)
 
     def _fit(self, index: int, columns: Ints) -> tuple[float, float, Floats, Floats]:
         """The score, its doubt, the coefficients and their columns' variances."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.kernels import metrics
-from metasearch.kernels.compiling import Floats, Ints
+from metasearch.support.arrays import Floats, Ints
 
 #: Stands for the class labelled 1, which the scorers of two classes take as the positive one.
 _LABEL_ONE = -3

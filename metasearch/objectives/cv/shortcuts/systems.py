@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints
-from metasearch.kernels.systems import is_safe, solve_folds
+from metasearch.kernels.linalg.systems import is_safe, solve_folds
 from metasearch.objectives.absorbing import Kept, Widths
 from metasearch.objectives.cv.shortcuts.wide_systems import WideSystem
+from metasearch.support.arrays import Floats, Ints
 
 
 class Systems:

@@ -10,11 +10,11 @@ import numpy as np
 import sklearn
 from sklearn.tree import DecisionTreeClassifier
 
-from metasearch.kernels import splits
-from metasearch.kernels.compiling import Floats
-from metasearch.kernels.tree import grow
+from metasearch.kernels.trees import splits
+from metasearch.kernels.trees.tree import grow
 from metasearch.objectives.cv.shortcuts.base import EXACT, FoldByFold, Job, Shortcut, Unsupported
 from metasearch.objectives.cv.shortcuts.scores import OF_LABELS
+from metasearch.support.arrays import Floats
 
 _CRITERIA = {
     "gini": splits.GINI,

@@ -7,8 +7,8 @@ import numpy as np
 import sklearn
 
 from metasearch.engine.bits import from_indices
-from metasearch.kernels.compiling import Floats, Ints
 from metasearch.objectives.cv.shortcuts.base import Shortcut, Unsupported
+from metasearch.support.arrays import Floats, Ints
 from metasearch.support.warning_filters import silenced
 
 #: Enough for a tree to meet ties between columns, and few enough to cost less than a usual call.

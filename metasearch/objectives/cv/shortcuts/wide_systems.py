@@ -7,9 +7,9 @@ the estimator's could be another.
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from metasearch.kernels.compiling import Floats, Ints
-from metasearch.kernels.systems import LEAST_EIGENVALUE
+from metasearch.kernels.linalg.systems import LEAST_EIGENVALUE
 from metasearch.objectives.absorbing import Basis
+from metasearch.support.arrays import Floats, Ints
 
 #: A combination of unit columns with a smaller square is zero but for rounding.
 _EXACT = 2e-13

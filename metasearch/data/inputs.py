@@ -1,0 +1,91 @@
+"""Checking and slicing what users pass: a DataFrame, an array, a sparse matrix or a vector."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from metasearch.data.limits import MAX_CELLS, MAX_COLUMNS
+from metasearch.support.arrays import Floats
+from metasearch.support.errors import MetasearchError
+from metasearch.support.spelling import counted
+
+
+def as_table(X: Any) -> Any:
+    """A DataFrame, a two-dimensional array or a CSR matrix, within the limits."""
+    if sparse.issparse(X):
+        X = X.tocsr()
+    elif not isinstance(X, pd.DataFrame):
+        X = X.to_pandas() if hasattr(X, "to_pandas") else np.asarray(X)
+    if X.ndim != 2 or 0 in X.shape:
+        raise MetasearchError(f"X must be a table with rows and columns; its shape is {X.shape}.")
+    check_size(0 if sparse.issparse(X) else X.shape[0], X.shape[1])
+    return X
+
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise MetasearchError(
+            f"With one column per level, the table has {columns:,} columns and {rows * columns:,} "
+            f"cells; the limits are {MAX_COLUMNS:,} and {MAX_CELLS:,}. Drop columns or sample rows."
+        )
+
+
+def names_of(X: Any) -> tuple[str, ...]:
+    if not isinstance(X, pd.DataFrame):
+        return tuple(f"x{position}" for position in range(X.shape[1]))
+    names = tuple(map(str, X.columns))
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise MetasearchError(f"Two columns are named {repeated[0]!r}. Rename one of them.")
+    return names
+
+
+def take_rows(X: Any, rows: Any) -> Any:
+    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+
+
+def take_columns(X: Any, columns: Any) -> Any:
+    return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
+
+
+def column_of(X: Any, position: int) -> pd.Series:
+    """Of a DataFrame, an array or a sparse matrix."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[:, position]
+    cells = X[:, [position]]
+    return pd.Series((cells.toarray() if hasattr(cells, "toarray") else cells).ravel())
+
+
+def as_vector(values: Any, n_rows: int, what: str, numeric: bool = False) -> NDArray[Any]:
+    """One value per row, none of them missing."""
+    vector = np.asarray(values)
+    if vector.shape not in ((n_rows,), (n_rows, 1)):
+        raise MetasearchError(
+            f"{what} needs one value for each of {n_rows} rows, not shape {vector.shape}."
+        )
+    vector = vector.ravel()
+    if (gaps := np.flatnonzero(pd.isna(vector))).size:
+        raise MetasearchError(
+            f"{what} is missing (NaN) in {counted(gaps.size, 'row')}, first at position {gaps[0]}. "
+            "Remove those rows."
+        )
+    if numeric:
+        try:
+            vector = vector.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise MetasearchError(f"{what} must be numbers here: {error}.") from error
+    if vector.dtype.kind == "f" and np.isinf(vector).any():
+        raise MetasearchError(f"{what} contains infinity. Remove those rows.")
+    return vector
+
+
+def as_weights(values: Any, n_rows: int) -> Floats | None:
+    if values is None:
+        return None
+    weights = as_vector(values, n_rows, "The sample weight", numeric=True)
+    if (weights < 0).any() or not weights.any():
+        raise MetasearchError("Sample weights must not be negative, or all zero.")
+    return weights

@@ -1,0 +1,1 @@
+"""`fit` and `predict`: a model of few features, chosen for how well it predicts new rows."""

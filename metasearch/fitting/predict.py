@@ -1,0 +1,34 @@
+"""From a saved model and a file of new rows to predictions."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from metasearch.data.names import listed
+from metasearch.io.new_rows import read_new_rows
+from metasearch.io.options import ReadOptions
+from metasearch.models.model import Model
+from metasearch.support.errors import MetasearchError
+from metasearch.support.progress import Progress
+from metasearch.workflow.problem.examples import as_file
+
+
+def predict_table(
+    model: Model, path: str, options: ReadOptions, copy: Sequence[str], progress: Progress
+) -> tuple[pa.Table, list[str]]:
+    """A row for each of the file's, and warnings about them."""
+    with as_file(path) as source:
+        rows = read_new_rows(source, model._columns, options, copy)
+    for note in rows.notes:
+        progress.note(note)
+    predictions, warnings = model._apply(rows.frame)
+    if empty := [name for name, cells in rows.frame.items() if cells.isna().all()]:
+        warnings.append(f"No row has a value for {listed(empty, 20)}.")
+    answers = {"prediction": pa.array(model._decided(predictions))}
+    for place, label in enumerate([] if model.classes is None else model.classes):
+        answers[f"probability_{label}"] = pa.array(predictions[:, place])
+    for name in answers.keys() & rows.copied.keys():
+        raise MetasearchError(
+            f"The output has a column {name!r} of its own. Leave it out of --keep."
+        )
+    return pa.table(rows.copied | answers), warnings

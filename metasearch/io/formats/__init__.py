@@ -1,0 +1,1 @@
+"""A reader for each file format. `opening.py` chooses among them."""

@@ -1,0 +1,37 @@
+"""Feather files, also called Arrow IPC files."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from metasearch.io.content import Content
+from metasearch.io.formats.columnar import Columnar
+from metasearch.support.errors import MetasearchError
+
+
+class Feather(Columnar):
+    description = "Feather"
+
+    def __init__(self, content: Content) -> None:
+        self._content = content
+        if content.head(4) == b"FEA1":
+            raise MetasearchError(
+                f"{content.name} is in version 1 of Feather, which Arrow is giving up. "
+                "Save it in version 2, or as Parquet."
+            )
+        with content.open() as stream:
+            try:
+                file = ds.IpcFileFormat().make_fragment(stream)
+                schema, rows = file.physical_schema, file.count_rows(use_threads=False)
+            except (pa.ArrowException, OSError) as error:
+                raise MetasearchError(
+                    f"{content.name} is a damaged Feather file. Copy or save it again."
+                ) from error
+        super().__init__(schema, rows)
+
+    def _record_batches(self, names: list[str], rows: int) -> Iterator[pa.RecordBatch]:
+        with self._content.open() as stream:
+            file = pa.ipc.open_file(stream)
+            for number in range(file.num_record_batches):
+                yield from pa.table(file.get_batch(number).select(names)).to_batches(rows)

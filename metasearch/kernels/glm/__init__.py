@@ -1,0 +1,1 @@
+"""Generalised linear models: each family's loss, and the optimisers."""

@@ -1,0 +1,1 @@
+"""Least squares and the linear algebra that the other kernels build on."""

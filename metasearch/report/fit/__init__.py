@@ -1,0 +1,1 @@
+"""A fitted model in the terminal and as an HTML page."""

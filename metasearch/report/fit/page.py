@@ -1,0 +1,56 @@
+"""The report of a fitted model."""
+
+from metasearch.models.model import Model
+from metasearch.models.penalised import Line
+from metasearch.models.scores import as_loss, loss_name
+from metasearch.records.fitting import Fit
+from metasearch.records.selection import RunInfo
+from metasearch.report.drawing import present
+from metasearch.report.fit import sentences as fit_sentences
+from metasearch.report.front_figure import front
+from metasearch.report.rendering import render
+
+
+def fit_page(found: Fit, about: RunInfo, path: str) -> str:
+    estimate, chosen = found.estimate, found.chosen
+    # A loss from other rows than the front's cannot be set beside it.
+    reference = estimate.all_features if estimate.chose_the_size else None
+    figure = front(
+        [(one.cost, one.held_out_loss, one.features) for one in found.front],
+        (chosen.cost, chosen.held_out_loss),
+        by_cost=found.has_costs,
+        title="Loss",
+        measure=f"Held-out {loss_name(estimate.metric)}",
+        subtitle=fit_sentences.front_caption(found),
+        reference=None if reference is None else as_loss(estimate.metric, reference),
+        standard_error=estimate.standard_error if estimate.chose_the_size else None,
+    )
+    return render(
+        "fit.html",
+        name=about.table,
+        found=found,
+        about=about,
+        path=path,
+        fit_sentences=fit_sentences,
+        figures=present(front=figure),
+        front=fit_sentences.front_table(found, len(found.front)),
+        coefficients=_coefficients(found.model),
+    )
+
+
+def _coefficients(model: Model) -> fit_sentences.Table | None:
+    if not isinstance(line := model._predictor, Line):
+        return None
+    names = ["(intercept)", *model._labels()]
+    if model.family:
+        outputs = [
+            "log of the relative risk" if model.family == "cox" else f"log of mean {model.target}"
+        ]
+    elif model.classes is None:
+        outputs = [model.target]
+    elif len(line.intercept) == 1:
+        outputs = [f"log odds of {model.classes[-1]}"]
+    else:
+        outputs = [f"softmax score of {label}" for label in model.classes]
+    values = zip(names, [line.intercept, *line.coef], strict=True)
+    return ["term", *outputs], [[name, *(f"{x:.5g}" for x in row)] for name, row in values]

@@ -1,0 +1,29 @@
+"""Fills a report's template: one HTML file that opens offline."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from metasearch.report import drawing, layout, subset_sentences
+from metasearch.support.spelling import counted, spell_score, spell_seconds
+
+
+def render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("metasearch.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"subset_sentences": subset_sentences}
+    environment.filters |= {
+        "counted": counted,
+        "score": spell_score,
+        "seconds": spell_seconds,
+        "narrow": layout.narrow,
+    }
+    return environment.get_template(template).render(
+        plotly_js=get_plotlyjs(), dark=drawing.DARK, **values
+    )

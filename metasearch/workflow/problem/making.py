@@ -1,0 +1,39 @@
+"""An objective with its constraints and its score cache: what every search and proof is given."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+from metasearch.engine.capabilities import check_can_score, fingerprint_of, traits_of
+from metasearch.engine.objective import Objective
+from metasearch.engine.problem import Constraints, Problem
+from metasearch.storage.score_cache import ScoreCache
+from metasearch.support.errors import MetasearchError, unknown
+
+
+def make_problem(
+    objective: Objective,
+    cache: str | os.PathLike[str] | None = None,
+    call_timeout: float | None = None,
+    /,
+    **constraints: Unpack[Constraints],
+) -> Problem:
+    if not isinstance(objective, Objective):
+        raise MetasearchError(
+            f"Expected an objective, not {type(objective).__name__}. "
+            "Wrap your own function in metasearch.Function(fn, n_features=...)."
+        )
+    for name in constraints.keys() - Constraints.__optional_keys__:
+        raise unknown("argument", name, sorted(Constraints.__optional_keys__))
+    traits = traits_of(objective)
+    if cache is not None and not traits.cacheable:
+        raise MetasearchError(
+            "Scores of a function are kept under its name: give it one with "
+            "Function(..., name=...), and change the name when the function or its data change."
+        )
+    check_can_score(objective)
+    store = None
+    if cache is not None and not traits.cheap:
+        store = partial(ScoreCache, Path(cache).resolve(), fingerprint_of(objective))
+    return Problem(objective, store, call_timeout, **constraints)

@@ -1,3 +1,0 @@
-from faults.studies import site, undisturbed
-
-__all__ = ["site", "undisturbed"]
