@@ -1,4 +1,4 @@
-"""scikit-learn estimators that choose a few features and predict from them."""
+"""scikit-learn estimators that choose a few features and predict. Pickles name this module."""
 
 import dataclasses
 import os
@@ -15,23 +15,29 @@ from metasearch.data.inputs import as_table, as_vector, as_weights
 from metasearch.data.interactions import Term, add_terms, refuse_terms
 from metasearch.engine.costs import as_mapping
 from metasearch.engine.problem import Constraints
+from metasearch.families import all_families, default_family, family_named
+from metasearch.families.arguments import IN_PYTHON, check_arguments
+from metasearch.families.base import Family
 from metasearch.fitting.fit import fit
+from metasearch.fitting.settings import FitSettings
 from metasearch.learners.learner import with_categories
 from metasearch.learners.nesting import is_estimator
+from metasearch.models.model import encoder_of, with_encoder
 from metasearch.records.fitting import Fit
 from metasearch.storage.models import save_model
-from metasearch.support.errors import MetasearchError
+from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.interrupts import interruption, result_of
+from metasearch.support.notes import warn_caller
 from metasearch.support.progress import Progress
 from metasearch.support.warning_filters import filters_kept
-from metasearch.workflow.conventions import as_pandas, checked, seed_of
-from metasearch.workflow.problem.families import check_family, checked_target
-from metasearch.workflow.problem.scoring import check_scorer
-from metasearch.workflow.problem.task import choose_task
-from metasearch.workflow.search import warn
+from metasearch.workflow.problem.observations import Observations
+from metasearch.workflow.problem.target import check_scorer
+from metasearch.workflow.sklearn_conventions import as_pandas, seed_of, validate_input
 
 
 class _SubsetModel(BaseEstimator):
+    """All that `SubsetRegressor` and `SubsetClassifier` share."""
+
     apart: Any = None  # For those that were pickled before this argument existed.
 
     def __init__(
@@ -77,65 +83,99 @@ class _SubsetModel(BaseEstimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, event: Any = None
     ) -> Self:
-        """`X` may hold text, dates and gaps. Rows of one of `groups` stay in one fold.
+        """Choose the features, and fit a model of them.
 
-        For the "cox" family, `y` is the time, and `event` is 0 where that was censored.
+        After the first fold, Ctrl-C leaves the estimator fitted from the folds so far.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The features. They may hold text, dates and gaps. A sparse matrix is made dense.
+        y : array of shape (n_rows,)
+            The target. For the "cox" family, the time.
+        sample_weight : array of shape (n_rows,), optional
+            The rows' weights. A weight of 0 leaves the row out.
+        groups : array of shape (n_rows,), optional
+            Rows with the same value stay in one fold.
+        event : array of shape (n_rows,), optional
+            For the "cox" family only: 1 where the time ended in the event, and 0 where it was
+            censored.
+
+        Returns
+        -------
+        self
+            The estimator itself, fitted.
         """
         if y is None:
             name = type(self).__name__
             raise MetasearchError(f"{name} requires y to be passed, but the target y is None.")
-        X = as_table(checked(self, X, reset=True))
-        n_rows, classes, target = X.shape[0], is_classifier(self), getattr(y, "name", None)
-        y = as_vector(column_or_1d(y, warn=True), n_rows, "The target y", not classes)
+        X = as_table(validate_input(self, X, reset=True))
+        target = str(getattr(y, "name", None) or "y")
+        observations = self._observations(X, y, sample_weight, groups, event)
+        terms: dict[str, Term] = {}
+        if self.interactions:
+            table, terms = add_terms(observations.X)
+            observations = dataclasses.replace(observations, X=table)
+        settings = FitSettings(
+            model=self.estimator,
+            scoring=self.scoring,
+            cv=self.cv,
+            method=self.config,
+            budget=self.budget,
+            seed=seed_of(self.random_state),
+            jobs=self.n_jobs or 1,
+        )
+        self._by_name = isinstance(X, pd.DataFrame)
+        try:
+            found = fit(observations, self._constraints(X.shape[1], terms), settings, Progress())
+        except KeyboardInterrupt as error:
+            self._set_fitted(result_of(error), target, terms)
+            raise interruption(self) from None
+        self._set_fitted(found, target, terms)
+        warn_caller(found.notes)
+        return self
+
+    def _observations(self, X: Any, y: Any, weights: Any, groups: Any, event: Any) -> Observations:
+        """Check the arguments of `fit` against each other and against the settings."""
+        n_rows, classes = X.shape[0], is_classifier(self)
+        y = as_vector(column_or_1d(y, warn=True), n_rows, "The target y", numeric=not classes)
         if classes:
             check_classification_targets(y)
         self._check_settings(y)
-        check_family(self.family, classes, event is not None, self.scoring)
+        family = self._family()
+        check_arguments(family, IN_PYTHON, event is not None, bool(self.scoring))
         table = with_categories(X, self.estimator) if is_estimator(self.estimator) else X
         refuse_terms(table)
-        table, terms = add_terms(table) if self.interactions else (table, {})
-        task = choose_task(
+        return Observations(
             table,
-            checked_target(y, self.family, event),
-            classes,
-            objective="projection",
-            model=self.estimator,
-            cv=self.cv,
-            scoring=self.scoring,
+            y if self.family is None else family.encode_target(y, event, None),
+            family,
+            family_is_named=self.family is not None,
             groups=None if groups is None else as_vector(groups, n_rows, "The group"),
-            weights=as_weights(sample_weight, n_rows),
-            seed=seed_of(self.random_state),
-            family=self.family,
+            weights=as_weights(weights, n_rows),
         )
-        constraints: Any = {
-            name: getattr(self, name)
-            for name in Constraints.__optional_keys__ - {"drop", "requires"}
-        }
+
+    def _family(self) -> Family:
+        classes = is_classifier(self)
+        if self.family is None:
+            return default_family(classes)
+        suitable = [family.name for family in all_families() if family.has_classes == classes]
+        if self.family not in suitable:
+            raise unknown("family for this estimator", str(self.family), suitable)
+        return family_named(self.family)
+
+    def _constraints(self, n_features: int, terms: dict[str, Term]) -> Constraints:
+        names = Constraints.__optional_keys__ - {"drop", "requires"}
+        constraints: Any = {name: getattr(self, name) for name in names}
         if terms:
             constraints["requires"] = {name: term.parents for name, term in terms.items()}
-            if self.costs is not None:
-                constraints["costs"] = dict.fromkeys(terms, 0) | as_mapping(self.costs, X.shape[1])
-        self._by_name = isinstance(X, pd.DataFrame)
-        try:
-            found = fit(
-                task,
-                constraints,
-                self.config,
-                Progress(),
-                budget=self.budget,
-                jobs=self.n_jobs or 1,
-            )
-        except KeyboardInterrupt as error:
-            self._keep(result_of(error), target, terms)
-            raise interruption(self) from None
-        self._keep(found, target, terms)
-        warn(found.notes)
-        return self
+            if self.costs is not None:  # A product's factors are paid for already.
+                constraints["costs"] = dict.fromkeys(terms, 0) | as_mapping(self.costs, n_features)
+        return constraints
 
-    def _keep(self, found: Fit, target: object, terms: dict[str, Term]) -> None:
-        self.model_ = dataclasses.replace(
-            found.model._multiplying(terms), target=str(target or "y")
-        )
+    def _set_fitted(self, found: Fit, target: str, terms: dict[str, Term]) -> None:
+        model = with_encoder(found.model, encoder_of(found.model).making_terms(terms))
+        self.model_ = dataclasses.replace(model, target=target)
         self.support_ = found.mask[: len(found.mask) - len(terms)]
         self.front_, self.held_out_ = found.front, found.estimate
 
@@ -155,23 +195,51 @@ class _SubsetModel(BaseEstimator):
 
     @filters_kept()
     def predict(self, X: Any) -> np.ndarray:
-        """A DataFrame needs only the chosen columns, in any order. An array needs them all."""
+        """Predict a number, or the most probable class, for each row.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            A DataFrame needs only the chosen columns, in any order. An array needs them all.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            For "poisson" the mean count, and for "cox" the risk relative to the average row's.
+        """
         rows = self._rows(X)
         return self.model_.predict(rows)
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
         if not isinstance(X := as_pandas(X), pd.DataFrame):
-            return checked(self, X, reset=False)
-        return X if self._by_name else checked(self, X, reset=False).to_numpy()
+            return validate_input(self, X, reset=False)
+        return X if self._by_name else validate_input(self, X, reset=False).to_numpy()
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """A boolean for each feature, or the positions of the chosen ones."""
+        """Get the chosen features.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            Return their positions instead of a mask.
+
+        Returns
+        -------
+        ndarray
+            A boolean for each feature, or the positions of the chosen ones.
+        """
         check_is_fitted(self)
         return np.flatnonzero(self.support_) if indices else self.support_
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `load_model` and the `predict` command."""
+        """Write the model as JSON, for `load_model` and the `predict` command.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
         check_is_fitted(self)
         save_model(self.model_, path)
 
@@ -182,36 +250,174 @@ class _SubsetModel(BaseEstimator):
 
 
 class SubsetRegressor(RegressorMixin, _SubsetModel):
-    """A model of a few features, whose number and choice are cross-validated.
+    """A regressor that uses only a few features, whose number and choice are cross-validated.
 
-    It is a shrunk linear model, unless `estimator` is a regressor or a model's name. `config` is
-    anything that `search` takes as its searcher, and the constraints are those of `search`. After
-    `fit` there are `model_`, `support_`, `front_` (loss against size or cost) and `held_out_`.
-    `family` may be "poisson" or "cox". With `interactions`, it may also use pairs' products.
+    A regularised model of all features is fitted first. Searches then find small subsets that
+    follow its predictions, and folds that each repeat those searches choose the size.
 
+    Parameters
+    ----------
+    estimator : estimator or str, optional
+        The final model: a regressor, or "tree", "forest", "boosting", "knn" or "lightgbm". By
+        default a shrunk linear model.
+    config : Searcher, str, Config or path, optional
+        How to search: anything that `search` takes as its searcher.
+    cv : int or splitter, optional
+        The folds. By default up to 8 shuffled ones, or 5 above 2,000 rows.
+    scoring : str, optional
+        The name of the scikit-learn scorer that chooses the size. By default squared error.
+    family : {"gaussian", "poisson", "cox"}, optional
+        The regression, for numbers, counts or times to an event. Not with another `estimator`.
+    interactions : bool, default=False
+        Also offer each pair's product, which is only ever chosen together with both factors.
+    budget : int, optional
+        The most subsets that the searcher scores in each fold. By default a config's own, or else
+        10 for each feature and at least 300.
+    keep : list of features, optional
+        Features that are always in, by name or position.
+    feature_groups : list of lists of features, optional
+        Groups that are all in or all out.
+    min_features : int, optional
+        The fewest features; 1 by default.
+    max_features : int, optional
+        The most features.
+    penalty : float, optional
+        The loss that each feature must save; 0 takes the least loss. By default, 2.5% of the loss
+        buys as many features as the lasso uses.
+    costs : mapping or sequence of float, optional
+        Each feature's cost.
+    max_cost : float, optional
+        The most that the chosen features may cost together.
+    random_state : int, RandomState or None, default=0
+        The seed of the searches, the folds and the estimator. None draws a new one at each `fit`.
+    n_jobs : int, optional
+        The processes that share the folds: 1 by default, and -1 for all cores.
+    apart : list of lists of features, optional
+        Groups of which at most one feature each is in.
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        True for each chosen feature.
+    model_ : Model
+        The fitted model, as `load_model` returns it. Its `features` are the chosen columns' names.
+    front_ : list
+        The subsets whose loss beats all cheaper ones. Each has its `size`, `cost`, `features`,
+        `recipe`, the smoothed `loss` that chose among them, and its plain `held_out_loss`.
+    held_out_ : Estimate
+        The score on the folds' test rows: `selected` for this model and `all_features` for the
+        regularised one, with their `metric` and a `standard_error`. The same folds chose the size,
+        which flatters it a little.
+    n_features_in_ : int
+        The number of features that `fit` was given.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` was a DataFrame whose columns are all named by text.
+
+    Examples
+    --------
+    >>> import metasearch as ms
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
-    >>> model = SubsetRegressor(max_features=2).fit(X, y)
+    >>> model = ms.SubsetRegressor(max_features=2).fit(X, y)
     >>> model.model_.features, model.predict(X[["s5", "bmi"]]).shape
     (['bmi', 's5'], (442,))
     """
 
 
 class SubsetClassifier(ClassifierMixin, _SubsetModel):
-    """`SubsetRegressor` for classes: logistic or multinomial, and chosen by its log loss.
+    """A classifier that uses only a few features, whose number and choice are cross-validated.
 
+    A regularised model of all features is fitted first. Searches then find small subsets that
+    follow its predictions, and folds that each repeat those searches choose the size.
+
+    Parameters
+    ----------
+    estimator : estimator or str, optional
+        The final model: a classifier with `predict_proba`, or "tree", "forest", "boosting", "knn",
+        "lda" or "lightgbm". By default a shrunk logistic or multinomial regression.
+    config : Searcher, str, Config or path, optional
+        How to search: anything that `search` takes as its searcher.
+    cv : int or splitter, optional
+        The folds. By default up to 8 shuffled ones, or 5 above 2,000 rows.
+    scoring : str, optional
+        The name of the scikit-learn scorer that chooses the size. By default log loss.
+    family : {"binomial", "multinomial"}, optional
+        Both give the default model, but "binomial" refuses more than two classes.
+    interactions : bool, default=False
+        Also offer each pair's product, which is only ever chosen together with both factors.
+    budget : int, optional
+        The most subsets that the searcher scores in each fold. By default a config's own, or else
+        10 for each feature and at least 300.
+    keep : list of features, optional
+        Features that are always in, by name or position.
+    feature_groups : list of lists of features, optional
+        Groups that are all in or all out.
+    min_features : int, optional
+        The fewest features; 1 by default.
+    max_features : int, optional
+        The most features.
+    penalty : float, optional
+        The loss that each feature must save; 0 takes the least loss. By default, 2.5% of the loss
+        buys as many features as the lasso uses.
+    costs : mapping or sequence of float, optional
+        Each feature's cost.
+    max_cost : float, optional
+        The most that the chosen features may cost together.
+    random_state : int, RandomState or None, default=0
+        The seed of the searches, the folds and the estimator. None draws a new one at each `fit`.
+    n_jobs : int, optional
+        The processes that share the folds: 1 by default, and -1 for all cores.
+    apart : list of lists of features, optional
+        Groups of which at most one feature each is in.
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        True for each chosen feature.
+    model_ : Model
+        The fitted model, as `load_model` returns it. Its `features` are the chosen columns' names.
+    front_ : list
+        The subsets whose loss beats all cheaper ones. Each has its `size`, `cost`, `features`,
+        `recipe`, the smoothed `loss` that chose among them, and its plain `held_out_loss`.
+    held_out_ : Estimate
+        The score on the folds' test rows: `selected` for this model and `all_features` for the
+        regularised one, with their `metric` and a `standard_error`. The same folds chose the size,
+        which flatters it a little.
+    classes_ : ndarray
+        The classes, in the order of `predict_proba`'s columns.
+    n_features_in_ : int
+        The number of features that `fit` was given.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` was a DataFrame whose columns are all named by text.
+
+    Examples
+    --------
+    >>> import metasearch as ms
     >>> from sklearn.datasets import load_breast_cancer
     >>> X, y = load_breast_cancer(return_X_y=True)
-    >>> model = SubsetClassifier(max_features=3).fit(X, y)
+    >>> model = ms.SubsetClassifier(max_features=3).fit(X, y)
     >>> int(model.get_support().sum()), model.predict_proba(X).shape
     (3, (569, 2))
     """
 
     @property
     def classes_(self) -> Any:
+        """The classes, in the order of `predict_proba`'s columns."""
         return self.model_.classes
 
     @filters_kept()
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict each class's probability for each row.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            A DataFrame needs only the chosen columns, in any order. An array needs them all.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The probabilities, in the order of `classes_`.
+        """
         rows = self._rows(X)
         return self.model_.predict_proba(rows)

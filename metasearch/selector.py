@@ -1,4 +1,4 @@
-"""The scikit-learn transformer."""
+"""The scikit-learn transformer. Pickled selectors name this module."""
 
 import math
 from numbers import Integral
@@ -15,27 +15,94 @@ from metasearch.data.inputs import as_vector
 from metasearch.data.targets import holds_classes
 from metasearch.engine.objective import Objective
 from metasearch.engine.result import Result
+from metasearch.families import default_family
 from metasearch.learners.routing import asked_for
 from metasearch.objectives.cv.inspection import check_estimator
 from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.interrupts import result_of
 from metasearch.support.warning_filters import filters_kept
-from metasearch.workflow.conventions import as_pandas, checked, seed_of
-from metasearch.workflow.problem.task import Task, choose_task
+from metasearch.workflow.problem.observations import Observations
+from metasearch.workflow.problem.scoring import choose_task
+from metasearch.workflow.problem.task import CrossValidationTask, Task
 from metasearch.workflow.search import search
+from metasearch.workflow.sklearn_conventions import as_pandas, seed_of, validate_input
 
 
 class SearchSelector(SelectorMixin, BaseEstimator):
-    """Keep the features that a search finds best for `estimator`, or under `criterion`.
+    """A scikit-learn transformer that keeps the features which a search finds best.
 
-    With neither, a numeric target is scored by BIC and class labels by cross-validated LDA.
-    `config` is anything that `search` takes as its searcher; the other arguments are those of
-    `search` and `CrossValidated`. After `fit`, `support_` is the mask and `result_` the `Result`.
+    Subsets are scored by cross-validating `estimator`, or by `criterion`. With neither, a numeric
+    target is scored by BIC, and classes by the cross-validated accuracy of LDA. For a model that
+    predicts new rows well, see `SubsetRegressor` and `SubsetClassifier`.
 
+    Parameters
+    ----------
+    estimator : estimator, optional
+        Any scikit-learn estimator or pipeline.
+    criterion : {"bic", "aic", "ebic", "adj-r2", "projection"}, optional
+        Scores a linear or logistic regression, in place of `estimator` and `scoring`.
+    config : Searcher, str, Config or path, optional
+        How to search: anything that `search` takes as its searcher, such as a tuned config's file.
+    cv : int or splitter, default=5
+        The folds, for an estimator or for "projection". They are drawn once for all subsets.
+    scoring : str or callable, optional
+        A scikit-learn scorer. By default the estimator's own `score`.
+    budget : int, optional
+        The most subsets to score, as for `search`.
+    keep : list of features, optional
+        Features that are always in, by name or position.
+    drop : list of features, optional
+        Features that are never in.
+    feature_groups : list of lists of features, optional
+        Groups that are all in or all out.
+    min_features : int, optional
+        The fewest features; 1 by default.
+    max_features : int, optional
+        The most features.
+    penalty : float, default=0.0
+        The score that each feature has to earn.
+    costs : mapping or sequence of float, optional
+        Each feature's cost.
+    max_cost : float, optional
+        The most that the chosen features may cost together.
+    random_state : int, RandomState or None, default=0
+        The seed of the searches, the folds and the estimator. None draws a new one at each `fit`.
+    n_jobs : int, optional
+        The processes that share the calls: 1 by default, and -1 for all cores.
+    cache : str or path, optional
+        A file that keeps scores between fits.
+    race : bool, default=True
+        Stop scoring a subset once its first folds show that it cannot win. False scores every fold.
+    error_score : float or "raise", default=nan
+        The score of a fold on which the estimator fails. A subset that scores NaN never wins.
+    start : mask, list of features, Result, list of those, or Searcher, optional
+        Where the search begins, as for `search`.
+    timeout : float, optional
+        End the search after so many seconds.
+    callback : callable, optional
+        It is told of each call, and may end the search, as for `search`.
+    apart : list of lists of features, optional
+        Groups of which at most one feature each is in.
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        True for each chosen feature.
+    result_ : Result
+        The search's result, with its score, its history and the best subset of each size.
+    n_features_in_ : int
+        The number of features that `fit` was given.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` was a DataFrame whose columns are all named by text.
+
+    Examples
+    --------
+    >>> import metasearch as ms
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
-    >>> SearchSelector(criterion="bic", max_features=2).fit(X, y).get_feature_names_out().tolist()
-    ['bmi', 's5']
+    >>> selector = ms.SearchSelector(criterion="bic", max_features=2).fit(X, y)
+    >>> selector.get_feature_names_out().tolist(), selector.transform(X).shape
+    (['bmi', 's5'], (442, 2))
     """
 
     __metadata_request__fit: ClassVar = {"sample_weight": None}
@@ -102,30 +169,46 @@ class SearchSelector(SelectorMixin, BaseEstimator):
 
     @filters_kept()
     def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
-        """`params` are `sample_weight` and the estimator's other fit parameters.
+        """Search for the best features.
 
         Ctrl-C leaves the selector fitted to the best subset so far, which the `KeyboardInterrupt`
         also carries as its `result`.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The features. They may hold text, dates and gaps.
+        y : array of shape (n_rows,), optional
+            The target. Only an estimator that needs none can do without.
+        groups : array of shape (n_rows,), optional
+            Rows with the same value stay in one fold.
+        **params
+            `sample_weight`, and the estimator's other fit parameters.
+
+        Returns
+        -------
+        SearchSelector
+            The selector itself, fitted.
         """
         weights = params.pop("sample_weight", None)
-        for name in params if self.estimator is None else ():
-            raise unknown("fit parameter", name, ["groups", "sample_weight"])
+        if params and self.estimator is None:
+            raise unknown("fit parameter", next(iter(params)), ["groups", "sample_weight"])
         if y is None and self.estimator is None:
             raise MetasearchError(
                 "SearchSelector requires y to be passed, but the target y is None."
             )
-        X = checked(self, X, reset=True)
+        X = validate_input(self, X, reset=True)
         self._labels = list(X.columns) if isinstance(X, pd.DataFrame) else []
         seed = seed_of(self.random_state)
         objective = self._task(X, y, groups, weights, params, seed).objective()
         try:
-            self._keep(self._search(objective, seed))
+            self._set_fitted(self._search(objective, seed))
         except KeyboardInterrupt as error:
-            self._keep(result_of(error))
+            self._set_fitted(result_of(error))
             raise
         return self
 
-    def _keep(self, result: Result) -> None:
+    def _set_fitted(self, result: Result) -> None:
         self.result_, self.support_ = result, result.mask
 
     def _search(self, objective: Objective, seed: int) -> Result:
@@ -152,7 +235,18 @@ class SearchSelector(SelectorMixin, BaseEstimator):
 
     @filters_kept()
     def transform(self, X: Any) -> Any:
-        """A DataFrame with text or dates stays a DataFrame; numbers follow `set_output`."""
+        """Keep the chosen columns.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The columns that `fit` was given, in the same order.
+
+        Returns
+        -------
+        DataFrame, array or sparse matrix
+            A DataFrame with text or dates stays a DataFrame; numbers follow `set_output`.
+        """
         check_is_fitted(self)
         if isinstance(frame := as_pandas(X), pd.DataFrame):
             labels = list(frame.columns)
@@ -160,7 +254,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             if labels != self._labels and set(labels) == set(self._labels):
                 raise MetasearchError("The columns must be in the same order as they were in fit.")
             if any(kind.kind not in "biuf" for kind in frame.dtypes):
-                chosen = checked(self, frame, reset=False).iloc[:, self.support_]
+                chosen = validate_input(self, frame, reset=False).iloc[:, self.support_]
                 foreign = frame is not X and hasattr(X, "select")
                 return X.select(list(chosen.columns)) if foreign else chosen
         return super().transform(X)
@@ -186,25 +280,27 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         asks_for_folds = classes or estimator is not None or self.scoring is not None
         asks_for_folds |= criterion == "projection"
         task = choose_task(
-            X,
-            y,
-            classes,
+            Observations(X, y, default_family(classes), weights=weights, groups=groups),
+            seed,
             objective=criterion,
             model=estimator,
             cv=self.cv if asks_for_folds or not isinstance(self.cv, Integral) else None,
             scoring=self.scoring,
-            groups=groups,
-            weights=weights,
-            seed=seed,
             race=self.race,
-            validating={"params": params, "error_score": self.error_score},
+            arguments={"params": params, "error_score": self.error_score},
         )
-        if task.criterion and str(self.error_score) != "nan":
-            raise MetasearchError(f"error_score is for an estimator, not for {task.criterion}.")
+        if not isinstance(task, CrossValidationTask) and str(self.error_score) != "nan":
+            raise MetasearchError(f"error_score is for an estimator, not for {criterion or 'bic'}.")
         return task
 
     def get_metadata_routing(self) -> Any:
-        """Its own requests, and whatever else its estimator and scorer have asked for."""
+        """Get the metadata that `fit` asks for, for scikit-learn's routing.
+
+        Returns
+        -------
+        MetadataRequest
+            Its own requests, and whatever else its estimator, scorer and splitter ask for.
+        """
         routing = super().get_metadata_routing()
         for name in asked_for(self.estimator, self.scoring, self.cv):
             if routing.fit.requests.get(name) is None:

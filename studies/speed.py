@@ -24,7 +24,7 @@ from metasearch.engine.problem import Problem
 from metasearch.engine.stopping import Limits
 from metasearch.searchers.staging import run_searcher
 from metasearch.support.spelling import spell_seconds
-from metasearch.workflow.search import resolve
+from metasearch.workflow.method import choose_searcher
 
 CALLS_PER_SIZE = 200
 #: The innermost frame that matches one of these says what a moment was spent on.
@@ -160,7 +160,9 @@ def genetic(house):
 
 def default(house):
     problem = Problem(house.objective)
-    run = run_searcher(problem, resolve(problem, None, 5000)[0], Limits(5000), FRESH).context
+    run = run_searcher(
+        problem, choose_searcher(problem, None, 5000)[0], Limits(5000), FRESH
+    ).context
     sample = list(run.seen)[::5]
     masks = [to_flags(mask, 213) for mask in sample]
     (theirs, expected), (ours, _) = in_turns(
@@ -208,7 +210,7 @@ def abess(house):
 
     def reach(goal, seed):
         problem = Problem(ms.OLS(house.X, house.y))
-        searcher = resolve(problem, None, 5000)[0]
+        searcher = choose_searcher(problem, None, 5000)[0]
         return run_searcher(problem, searcher, Limits(5000, goal), seed).stop_reason == "optimum"
 
     def every_size():

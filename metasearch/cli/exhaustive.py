@@ -22,7 +22,7 @@ from metasearch.workflow.problem.options import CallOptions, ProblemOptions, Val
 
 def exhaustive(
     problem: ProblemOptions,
-    cost: CallOptions,
+    calls: CallOptions,
     data: DataUnlessFunction = None,
     function: FunctionName = None,
     top: Top = None,
@@ -41,34 +41,34 @@ def exhaustive(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Prove the best subset, by branch and bound or by scoring them all."""
-    from metasearch.exact.exhaustive import check_limits, settle
+    from metasearch.engine.leaders import check_top
+    from metasearch.exact.exhaustive import ProofLimits, prove
     from metasearch.report.search import text as search_text
     from metasearch.report.terminal import showing_progress, written
-    from metasearch.workflow.run_info import about
+    from metasearch.workflow.run_info import subject_info
 
-    check_limits(effort, max_hours, timeout, top)
+    limits = ProofLimits(effort, timeout, max_hours)
+    check_top(top)
     check_outputs({"--report": report}, [data, problem.costs])
     with showing_progress() as progress:
-        subject = load_subject(data, function, problem, ValidationOptions(), cost, seed, progress)
-        posed = subject.problem_with_note(progress)
-        best = even_if_stopped(
-            lambda: settle(posed, jobs, effort, max_hours, progress, timeout, top)
-        )
-    asked = about(subject, None)
-    search_text.baseline(best, posed.objective.name, asked.target is not None)
+        subject = load_subject(data, function, problem, ValidationOptions(), calls, seed, progress)
+        to_prove = subject.problem(progress)
+        best = even_if_stopped(lambda: prove(to_prove, limits, top, jobs, progress))
+    info = subject_info(subject, None)
+    search_text.baseline(best, to_prove.objective.name, info.target is not None)
     if report:
         from metasearch.report.search.page import proof_page
 
-        write_text(report, proof_page(best, posed.objective.name, asked))
+        write_text(report, proof_page(best, to_prove.objective.name, info))
     written(report)
-    return subject.described(best) | {
+    return subject.features.subset_as_json(best) | {
         "proven": best.proven,
         "bound": best.bound if math.isfinite(best.bound) else None,
         "nodes": best.nodes,
         "seconds": best.seconds,
         "notes": best.notes,
-        "objective": posed.objective.name,
-        "route": posed.objective.route,
-        **subject.leaders(best),
-        **asked.model_dump(include={"target", "seed", "version"}),
+        "objective": to_prove.objective.name,
+        "route": to_prove.objective.route,
+        **subject.features.top_as_json(best),
+        **info.model_dump(include={"target", "seed", "version"}),
     }

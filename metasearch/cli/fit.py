@@ -7,13 +7,13 @@ from metasearch.cli.flags import AsJson, ConfigFile, Data, Jobs, Report, Searche
 from metasearch.cli.refusals import check_outputs, method_of
 from metasearch.cli.stopping import even_if_stopped
 from metasearch.support.files import write_text
-from metasearch.workflow.problem.options import CallOptions, ProblemOptions, ValidationOptions
+from metasearch.workflow.problem.options import ProblemOptions, ValidationOptions
 
 
 def fit(
     data: Data,
     problem: ProblemOptions,
-    honesty: ValidationOptions,
+    validation: ValidationOptions,
     out: Annotated[str, flag("Write the model here, as JSON.", metavar="MODEL")],
     config: ConfigFile = None,
     searcher: SearcherName = None,
@@ -24,37 +24,43 @@ def fit(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Fit a model of few features that predicts well, and save it for `predict`."""
-    from metasearch.fitting.fit_table import fit_table
+    from metasearch.fitting.dataset_fit import fit_dataset, fit_info, load_for_fit
+    from metasearch.fitting.settings import FitSettings
     from metasearch.report.fit import text as fit_text
     from metasearch.report.terminal import showing_progress, written
     from metasearch.storage.models import save_model
-    from metasearch.workflow.problem.dataset import load
-    from metasearch.workflow.run_info import about
 
-    method = method_of(config, searcher, budget)
+    settings = FitSettings(
+        model=problem.model_name,
+        scoring=problem.scoring or None,
+        cv=problem.cv,
+        method=method_of(config, searcher, budget),
+        budget=budget,
+        seed=seed,
+        jobs=jobs,
+    )
     check_outputs({"--out": out, "--report": report}, [data, config, problem.costs])
     with showing_progress() as progress:
-        dataset = load(data, problem, honesty, CallOptions(), seed, progress, fitting=True)
-        found = even_if_stopped(lambda: fit_table(dataset, method, progress, budget, jobs))
+        dataset, holdout = load_for_fit(data, problem, validation, seed, progress)
+        found = even_if_stopped(lambda: fit_dataset(dataset, holdout, settings, progress))
+
     save_model(found.model, out)
-    asked = about(dataset, found.config)
-    fit_text.fitted(found, asked, out)
+    info = fit_info(found, dataset, settings)
+    fit_text.fitted(found, info, out)
     if report:
         from metasearch.report.fit.page import fit_page
 
-        write_text(report, fit_page(found, asked, out))
+        write_text(report, fit_page(found, info, out))
     written(out, report)
 
-    def point(one: Any) -> dict[str, Any]:
-        levels = [feature for feature in one.features if feature != dataset.columns[feature]]
-        columns = dataset.own_columns(one.features)
-        return dataclasses.asdict(one) | {"features": columns, "levels": levels}
+    def point_as_json(point: Any) -> dict[str, Any]:
+        return dataclasses.asdict(point) | dataset.features.as_json(point.features)
 
-    return point(found.chosen) | {
+    return point_as_json(found.chosen) | {
         "loss_name": found.loss_name,
-        "front": list(map(point, found.front)),
+        "front": [point_as_json(point) for point in found.front],
         "held_out": found.estimate.model_dump(),
         "folds": found.folds,
         "notes": found.notes,
-        **asked.as_json(),
+        **info.as_json(),
     }

@@ -1,13 +1,12 @@
 """`predict`: a saved model's answers for new rows."""
 
-import dataclasses
 import warnings
 from typing import Annotated, Any
 
 import typer
 
 from metasearch.cli.flags import AsJson, Data, flag
-from metasearch.workflow.problem.options import FileOptions, split
+from metasearch.workflow.problem.options import FileOptions, read_options, split_names
 
 
 def predict(
@@ -22,7 +21,6 @@ def predict(
 ) -> dict[str, Any]:
     """Predict the rows of a table with a saved model."""
     from metasearch.fitting.predict import predict_table
-    from metasearch.io.options import ReadOptions
     from metasearch.io.writing import check_output, write_table
     from metasearch.report.terminal import Screen, showing_progress, written
     from metasearch.storage.models import load_model
@@ -31,10 +29,10 @@ def predict(
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", category=UserWarning, module=__name__)
         loaded = load_model(model)
-    lists: dict = {"missing": split(reading.missing), "numeric": split(reading.numeric)}
-    options = ReadOptions(**dataclasses.asdict(reading) | lists)
     with showing_progress() as progress:
-        table, notes = predict_table(loaded, data, options, split(keep), progress)
+        table, notes = predict_table(
+            loaded, data, read_options(reading), split_names(keep), progress
+        )
     notes = [str(warning.message) for warning in caught] + notes
     for note in notes:
         Screen(stderr=True).say(f"Warning: {note}", style="yellow")

@@ -8,10 +8,11 @@ from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.files import check_destination
 
 if TYPE_CHECKING:
-    from metasearch.workflow.search import Method
+    from metasearch.workflow.method import Method
 
 
 def method_of(config: str | None, searcher: str | None, budget: int | None) -> "Method":
+    """Return the config or searcher that the flags name, or None for the default."""
     from metasearch.config import Config
     from metasearch.searchers import named
 
@@ -23,6 +24,7 @@ def method_of(config: str | None, searcher: str | None, budget: int | None) -> "
 
 
 def check_outputs(by_flag: Mapping[str, str | None], inputs: Sequence[str | None]) -> None:
+    """Refuse output files that cannot be written, or would overwrite an input or each other."""
     outputs = [path for path in by_flag.values() if path is not None]
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
         *others, last = by_flag

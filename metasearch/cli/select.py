@@ -20,23 +20,25 @@ from metasearch.cli.stopping import even_if_stopped
 from metasearch.cli.subject import load_subject
 from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.files import write_text
+from metasearch.support.timeouts import check_timeout
 from metasearch.workflow.problem.options import (
     CallOptions,
     ProblemOptions,
     ValidationOptions,
-    split,
+    split_names,
 )
 
 if TYPE_CHECKING:
-    from metasearch.engine.result import Result
+    from metasearch.records.selection import Selection
     from metasearch.workflow.problem.dataset import Dataset
-    from metasearch.workflow.problem.subject import Subject
+    from metasearch.workflow.problem.features import FeatureSet
+    from metasearch.workflow.problem.table_subject import TableSubject
 
 
 def select(
     problem: ProblemOptions,
-    honesty: ValidationOptions,
-    cost: CallOptions,
+    validation: ValidationOptions,
+    calls: CallOptions,
     data: DataUnlessFunction = None,
     function: FunctionName = None,
     config: ConfigFile = None,
@@ -66,12 +68,12 @@ def select(
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Search a table for its best features."""
-    from metasearch.io.writing import check_output, write_columns
+    from metasearch.io.writing import check_output
     from metasearch.report.search import text as search_text
     from metasearch.report.terminal import showing_progress, written
-    from metasearch.workflow.problem.dataset import Dataset
-    from metasearch.workflow.select import select as select_features
-    from metasearch.workflow.watching import deadline_after
+    from metasearch.workflow.problem.table_subject import TableSubject
+    from metasearch.workflow.search import SearchSettings
+    from metasearch.workflow.select import select_features
 
     method = method_of(config, searcher, budget)
     for name, count, least in (
@@ -83,45 +85,34 @@ def select(
             require_whole(name, count, least)
     if function and (out or stability):
         raise MetasearchError("--out and --stability are for a table, and --function has none.")
-    deadline_after(timeout)  # Refused before the table is read.
+    check_timeout(timeout)
     if out:
         check_output(out, ())
     outputs = {"--out": out or None, "--json-out": json_out or None, "--report": report or None}
     check_outputs(outputs, [data, config, problem.costs])
 
     with showing_progress() as progress:
-        subject = load_subject(data, function, problem, honesty, cost, seed, progress)
+        subject = load_subject(data, function, problem, validation, calls, seed, progress)
+        settings = SearchSettings(
+            method,
+            budget,
+            seed,
+            start=subject.features_named(split_names(start)) or None,
+            # A stated budget is the total, and whoever names a searcher wants that one's answer.
+            front=(budget is None and method is None) if front is None else front,
+            top=top,
+            jobs=jobs,
+        )
         found = even_if_stopped(
-            lambda: select_features(
-                subject,
-                method,
-                progress,
-                budget=budget,
-                jobs=jobs,
-                stability=stability,
-                front=front,
-                start=split(start),
-                timeout=timeout,
-                top=top,
-            )
+            lambda: select_features(subject, settings, progress, timeout, stability or 0)
         )
 
-    result = found.result
-    answer = _as_json(result, subject) | {
-        "held_out": found.estimate and found.estimate.model_dump(),
-        "stability": found.frequencies,
-        **subject.leaders(result),
-        **found.about.as_json(),
-    }
-    if summary and not as_json and isinstance(subject, Dataset):
-        search_text.model_summary(_model_summary(subject, result.features))
+    result, answer = found.result, _as_json(found, subject.features)
+    if summary and not as_json and isinstance(subject, TableSubject):
+        search_text.model_summary(_regression_summary(subject, result.features))
     search_text.search_result(found)
-    if out and isinstance(subject, Dataset):
-        chosen = subject.own_columns(
-            [name for name in result.features if name not in subject.terms]
-        )
-        roles = filter(None, (problem.group_by, problem.time_by, problem.weight, problem.event))
-        write_columns(subject.table, [*chosen, *roles, subject.table.target], out)
+    if out and isinstance(subject, TableSubject):
+        _write_chosen_columns(subject.dataset, result.features, problem, out)
     if json_out:
         write_text(json_out, json.dumps(answer, indent=2) + "\n")
     if report:
@@ -135,32 +126,50 @@ def select(
     return answer
 
 
-def _model_summary(dataset: "Dataset", features: list[str]) -> str | None:
-    from metasearch.workflow.coefficients import model_summary
+def _regression_summary(subject: "TableSubject", features: list[str]) -> str | None:
+    from metasearch.workflow.problem.task import CriterionTask
+    from metasearch.workflow.regression_summary import regression_summary
 
-    if (task := dataset.task).criterion in (None, "projection"):
+    if not isinstance(task := subject.training_task, CriterionTask):
         return None
-    return model_summary(task, features, dataset.table.target, dataset.terms)
+    dataset = subject.dataset
+    return regression_summary(task.observations, features, dataset.table.target, dataset.terms)
 
 
-def _as_json(result: "Result", subject: "Subject") -> dict[str, Any]:
+def _write_chosen_columns(
+    dataset: "Dataset", features: list[str], problem: ProblemOptions, path: str
+) -> None:
+    """Write the chosen columns, those with a role, and the target. Products are left out."""
+    from metasearch.io.writing import write_columns
+
+    chosen = dataset.features.columns_of([name for name in features if name not in dataset.terms])
+    roles = filter(None, (problem.group_by, problem.time_by, problem.weight, problem.event))
+    write_columns(dataset.table, [*chosen, *roles, dataset.table.target], path)
+
+
+def _as_json(found: "Selection", features: "FeatureSet") -> dict[str, Any]:
     from metasearch.engine.result import details
 
-    subset = subject.described
-    return subset(result) | {
+    result, as_json = found.result, features.subset_as_json
+    return as_json(result) | {
         "objective": details(result).objective_name,
         "calls": result.calls,
         "proposals": result.proposals,
         "failed_calls": result.failed_calls,
         "stop_reason": result.stop_reason,
         "seconds": result.seconds,
-        "by_size": [{"size": size} | subset(chosen) for size, chosen in result.by_size.items()],
+        "by_size": [{"size": size} | as_json(subset) for size, subset in result.by_size.items()],
         "front": [
-            {"size": len(one.features), "loss": details(result).sign * one.score} | subset(one)
-            for one in result.front
+            {"size": len(subset.features), "loss": details(result).sign * subset.score}
+            | as_json(subset)
+            for subset in result.front
         ],
         "front_calls": result.front_calls,
-        "parsimonious": result.parsimonious and subset(result.parsimonious),
+        "parsimonious": result.parsimonious and as_json(result.parsimonious),
         "notes": result.notes,
         "route": result.route,
+        "held_out": found.estimate and found.estimate.model_dump(),
+        "stability": found.frequencies,
+        **features.top_as_json(result),
+        **found.about.as_json(),
     }

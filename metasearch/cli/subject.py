@@ -14,16 +14,16 @@ def load_subject(
     data: str | None,
     function: str | None,
     problem: ProblemOptions,
-    honesty: ValidationOptions,
-    cost: CallOptions,
+    validation: ValidationOptions,
+    calls: CallOptions,
     seed: int,
     progress: Progress,
 ) -> "Subject":
-    from metasearch.workflow.problem.dataset import load
     from metasearch.workflow.problem.own_objective import load_objective
+    from metasearch.workflow.problem.table_subject import load_table_subject
 
     if function is not None and data is None:
-        return load_objective(function, problem, honesty, cost, seed)
+        return load_objective(function, problem, validation, calls, seed)
     if data is not None and function is None:
-        return load(data, problem, honesty, cost, seed, progress)
+        return load_table_subject(data, problem, validation, calls, seed, progress)
     raise MetasearchError("Name either a table, or your own objective with --function MODULE:NAME.")

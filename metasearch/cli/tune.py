@@ -15,7 +15,7 @@ from metasearch.workflow.problem.options import (
     CallOptions,
     ProblemOptions,
     ValidationOptions,
-    split,
+    split_names,
 )
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ def tune(
             optimum=optimum or None,
             storage=storage,
             study=study,
-            searchers=split(searchers) if searchers else None,
+            searchers=split_names(searchers) if searchers else None,
             fixed=_assignments("--set", "VALUE", fixed),
             ranges=_assignments("--range", "LOW:HIGH", ranges),
             warm_start=warm_start,

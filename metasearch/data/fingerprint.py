@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from metasearch.data.design_matrix import encode, fields_of
+from metasearch.data.coding import block_fields
+from metasearch.data.design_matrix import encode
 
 
 def digest(*items: Any) -> str:
-    """A fingerprint of tables, arrays and text that does not depend on layout or pickling."""
+    """Hash tables, arrays and text in a way that depends on neither layout nor pickling."""
     sha = hashlib.sha256()
     for item in items:
         if sparse.issparse(item):
             sha.update(digest(str(item.shape), item.data, item.indices, item.indptr).encode())
-        elif isinstance(item, pd.DataFrame) and any(fields_of(own) for _, own in item.items()):
+        elif isinstance(item, pd.DataFrame) and _has_blocks(item):
             design = encode(item)
             sha.update(digest(design.labels, design.starts, design.matrix).encode())
         elif isinstance(item, pd.DataFrame):
@@ -30,3 +31,7 @@ def digest(*items: Any) -> str:
             sha.update(repr(item.tolist() if isinstance(item, np.ndarray) else item).encode())
         sha.update(b"\0")
     return sha.hexdigest()[:32]
+
+
+def _has_blocks(frame: pd.DataFrame) -> bool:
+    return any(block_fields(cells) for _, cells in frame.items())

@@ -1,4 +1,7 @@
-"""What was learnt about some columns, so that new rows become the same numbers."""
+"""What a model learnt about its columns, so that new rows become the same numbers.
+
+These classes are part of the model file's format, and pickled estimators name this module.
+"""
 
 import unicodedata
 from collections import Counter
@@ -10,39 +13,43 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from metasearch.data import design_matrix
-from metasearch.data.design_matrix import MISSING_LEVEL
+from metasearch.data.coding import MISSING_LEVEL, CodedColumn, as_words, indicators, level_labels
 from metasearch.data.names import listed
-from metasearch.support.arrays import Floats
+from metasearch.support.arrays import Floats, Ints
 from metasearch.support.errors import MetasearchError
 
 #: One program writes a gap as NA, and the next saves it as an empty cell.
 _GAP_LEVELS = (MISSING_LEVEL, "na", "n/a", "nan", "<na>", "null", "none")
 
 
-class Plain(BaseModel):
+class StrictRecord(BaseModel):
+    """A frozen record that takes no unknown field, NaN or infinity."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Spelling(Plain):
-    """How a file wrote a column. It settles what a few new rows would leave open."""
+class Spelling(StrictRecord):
+    """How the training file wrote a column. It settles what a few new rows would leave open."""
 
-    #: Of a text file. The decimal mark is only assumed for files with the same one.
+    #: Of a text file. The decimal mark is only assumed for files with the same separator.
     separator: str | None = None
     decimal: str | None = None
     #: A currency or percent sign, "h:mm" for times, or "" for none. None for stored numbers.
     unit: str | None = None
     date_order: str | None = None
+    #: The further words that meant a gap.
     missing: tuple[str, ...] = ()
     words_are_gaps: bool = False
 
 
-class Column(Plain):
+class Column(StrictRecord):
+    """A column of the training table: its kind, its levels, and what fills its gaps."""
+
     name: str
     kind: Literal["number", "date", "category"]
     #: A category has a 0/1 column for each.
     levels: tuple[str, ...] = ()
-    #: What stands in for a gap (the median), or for an unseen level (each level's share).
+    #: What replaces a gap (the median), or an unseen level (each level's share).
     fill: tuple[float, ...]
     spelling: Spelling = Spelling()
 
@@ -52,68 +59,78 @@ class Column(Plain):
             raise ValueError("the number of fill values is wrong")
         return self
 
-    @classmethod
-    def learn(cls, name: str, cells: pd.Series) -> Self:
-        values = design_matrix.typed(cells, name)
-        if values.dtype == "category":
-            shares = np.bincount(values.cat.codes) / len(values)
-            levels = tuple(values.cat.categories)
-            return cls(name=name, kind="category", levels=levels, fill=tuple(shares))
-        numbers = values.to_numpy(np.float64, na_value=np.nan)
-        median = 0.0 if np.isnan(numbers).all() else np.nanmedian(numbers)
-        return cls(name=name, kind="date" if _holds_dates(cells) else "number", fill=(median,))
-
     @property
     def labels(self) -> list[str]:
-        return [f"{self.name}={level}" for level in self.levels] or [self.name]
+        """A name for each column that `encode` returns."""
+        return level_labels(self.name, self.levels) or [self.name]
 
     def encode(self, cells: pd.Series) -> tuple[Floats, list[str]]:
-        """Its numbers, with NaN for gaps, and a note on any unseen levels."""
+        """Return new cells as numbers, with NaN for gaps, and a warning about unseen levels."""
         if self.kind != "category":
-            return self._numbers(cells)[:, None], []
-        codes, words = pd.factorize(cells.astype("str").fillna(MISSING_LEVEL))
-        places = self._places(list(words))
-        rows = np.vstack([np.eye(len(self.levels)), self.fill])[places][codes]
-        if not (unseen := np.count_nonzero(places[codes] < 0)):
-            return rows, []
-        return rows, [
+            return self._encode_numbers(cells), []
+        word_of_row, words = pd.factorize(as_words(cells))
+        word_codes = self._level_codes(list(words))
+        codes = word_codes[word_of_row]
+        matrix = np.where(codes[:, None] < 0, self.fill, indicators(codes, len(self.levels)))
+        if not (unseen := np.count_nonzero(codes < 0)):
+            return matrix, []
+        return matrix, [
             f"{self.name} has levels that the model has not seen, in {unseen:,} of {len(codes):,} "
-            f"rows: {listed(words[places < 0])}. They count as the average level."
+            f"rows: {listed(words[word_codes < 0])}. They count as the average level."
         ]
 
-    def _places(self, words: Sequence[str]) -> np.ndarray:
-        """Each word's level, or else the only one that is spelled nearly so, or -1."""
-        exact = {level: place for place, level in enumerate(self.levels)}
-        keys = [_respelled(level) for level in self.levels]
+    def _level_codes(self, words: Sequence[str]) -> Ints:
+        """Return each word's level, or else the only level that is spelled nearly so, or -1."""
+        exact = {level: code for code, level in enumerate(self.levels)}
+        keys = [_spelling_key(level) for level in self.levels]
         counts = Counter(keys)
-        near = {key: place for place, key in enumerate(keys) if counts[key] == 1}
+        near = {key: code for code, key in enumerate(keys) if counts[key] == 1}
         gap = next((near[word] for word in _GAP_LEVELS if word in near), -1)
         near = dict.fromkeys(_GAP_LEVELS, gap) | near
-        return np.array([exact.get(word, near.get(_respelled(word), -1)) for word in words], int)
+        return np.array([exact.get(word, near.get(_spelling_key(word), -1)) for word in words], int)
 
-    def _numbers(self, cells: pd.Series) -> Floats:
+    def _encode_numbers(self, cells: pd.Series) -> Floats:
         if cells.isna().all():
-            return np.full(len(cells), np.nan)
+            return np.full((len(cells), 1), np.nan)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.astype(object)
-        values = design_matrix.typed(cells, self.name)
-        if values.dtype == "category" or _holds_dates(cells) != (self.kind == "date"):
+        coded = CodedColumn.of(self.name, cells)
+        if coded.kind != self.kind:
             raise MetasearchError(
                 f"Column {self.name!r} held {self.kind}s when the model was fitted, and now has "
                 f"{cells.dropna().tolist()[0]!r}. Convert it."
             )
-        numbers = values.to_numpy(np.float64, na_value=np.nan)
+        numbers = coded.numbers()
         if np.isinf(numbers).any():
             raise MetasearchError(f"Column {self.name!r} contains infinity. Mend it.")
         return numbers
 
 
-def _holds_dates(cells: pd.Series) -> bool:
-    return cells.dtype.kind == "M" or pd.api.types.infer_dtype(cells) in ("date", "datetime")
+class _BlockColumn(Column):
+    """An interaction of several numbers, in a model that is still given its interactions."""
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.levels)
+
+    def encode(self, cells: pd.Series) -> tuple[Floats, list[str]]:
+        return CodedColumn.of(self.name, cells).numbers(), []
 
 
-def _respelled(word: str) -> Any:
-    """Saving a table again changes 7 to 7.0, 007 to 7 and true to TRUE or 1."""
+def learn_column(name: str, cells: pd.Series) -> Column:
+    """Learn from a column's training rows all that is needed to encode new ones."""
+    coded = CodedColumn.of(name, cells)
+    fill = coded.fill_values()
+    if coded.kind == "block":
+        return _BlockColumn(name=name, kind="category", levels=tuple(coded.labels()), fill=fill)
+    return Column(name=name, kind=coded.kind, levels=coded.levels, fill=fill)
+
+
+def _spelling_key(word: str) -> Any:
+    """Return what stays the same when a table is saved again.
+
+    That changes 7 to 7.0, 007 to 7, and true to TRUE or 1.
+    """
     word = unicodedata.normalize("NFKC", word)
     if any(letter.isdigit() for letter in word):
         with suppress(ValueError):

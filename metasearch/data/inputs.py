@@ -15,7 +15,7 @@ from metasearch.support.spelling import counted
 
 
 def as_table(X: Any) -> Any:
-    """A DataFrame, a two-dimensional array or a CSR matrix, within the limits."""
+    """Return `X` as a DataFrame, a 2-d array or a CSR matrix. Refuse one past the limits."""
     if sparse.issparse(X):
         X = X.tocsr()
     elif not isinstance(X, pd.DataFrame):
@@ -35,6 +35,7 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def names_of(X: Any) -> tuple[str, ...]:
+    """Return the features' names: a DataFrame's own, or else x0, x1 and so on."""
     if not isinstance(X, pd.DataFrame):
         return tuple(f"x{position}" for position in range(X.shape[1]))
     names = tuple(map(str, X.columns))
@@ -52,7 +53,7 @@ def take_columns(X: Any, columns: Any) -> Any:
 
 
 def column_of(X: Any, position: int) -> pd.Series:
-    """Of a DataFrame, an array or a sparse matrix."""
+    """Return one column of a DataFrame, an array or a sparse matrix."""
     if isinstance(X, pd.DataFrame):
         return X.iloc[:, position]
     cells = X[:, [position]]
@@ -60,7 +61,7 @@ def column_of(X: Any, position: int) -> pd.Series:
 
 
 def as_vector(values: Any, n_rows: int, what: str, numeric: bool = False) -> NDArray[Any]:
-    """One value per row, none of them missing."""
+    """Return one value for each row, with none missing. `what` names them in errors."""
     vector = np.asarray(values)
     if vector.shape not in ((n_rows,), (n_rows, 1)):
         raise MetasearchError(

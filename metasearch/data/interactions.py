@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from metasearch.data import design_matrix
-from metasearch.data.fitted_columns import Column
+from metasearch.data.coding import block_fields, fill_gaps, gap_filler
+from metasearch.data.design_matrix import encode
 from metasearch.data.inputs import as_table, names_of
 from metasearch.data.limits import MAX_COLUMNS, MAX_LEVEL_CELLS
 from metasearch.support.arrays import Floats
@@ -18,24 +18,41 @@ from metasearch.support.errors import MetasearchError
 
 @dataclass(frozen=True)
 class Term:
+    """The interaction of two features."""
+
     parents: tuple[str, str]
-    #: For each of its columns, the labels of two encoded columns, and what is taken from each.
+    #: For each of its columns, the labels of two encoded columns, and the centre taken from each.
     labels: tuple[tuple[str, str], ...]
     centres: tuple[tuple[float, float], ...]
 
 
 def with_interactions(X: Any) -> tuple[pd.DataFrame, dict[str, tuple[str, str]]]:
-    """The table with a feature `a:b` for each pair, and what to pass as `requires`.
+    """Add the product of each pair of features to a table.
 
-    A term with a category is one feature, which has a column for each further level. Numbers are
-    centred on this table's medians first, so to predict new rows, use an estimator's
+    A product with a category is one feature, which has a column for each further level. Numbers
+    are centred on this table's medians first, so to predict new rows, use an estimator's
     `interactions=True` instead.
 
+    Parameters
+    ----------
+    X : DataFrame, array or sparse matrix
+        The features. They may hold text, dates and gaps.
+
+    Returns
+    -------
+    table : DataFrame
+        `X`, followed by a feature `a:b` for each pair.
+    requires : dict
+        The two factors of each product. Pass it as the `requires` of `search`, `exhaustive` or
+        `tune`, so that a product is only ever chosen together with both.
+
+    Examples
+    --------
+    >>> import metasearch as ms
     >>> from sklearn.datasets import load_diabetes
-    >>> from metasearch import OLS, exhaustive
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
-    >>> X, requires = with_interactions(X[["age", "sex", "bmi", "bp", "s5"]])
-    >>> exhaustive(OLS(X, y), requires=requires).features
+    >>> X, requires = ms.with_interactions(X[["age", "sex", "bmi", "bp", "s5"]])
+    >>> ms.exhaustive(ms.OLS(X, y), requires=requires).features
     ['age', 'sex', 'bmi', 'bp', 's5', 'age:sex', 'bmi:bp']
     """
     frame, terms = add_terms(X)
@@ -43,26 +60,28 @@ def with_interactions(X: Any) -> tuple[pd.DataFrame, dict[str, tuple[str, str]]]
 
 
 def add_terms(X: Any) -> tuple[pd.DataFrame, dict[str, Term]]:
+    """Return the table followed by its interactions, and how each of those was made."""
     X = as_table(X)
-    names, design = names_of(X), design_matrix.encode(X, drop_first=True)
+    names, design = names_of(X), encode(X, drop_first=True)
     _check_size(len(design.matrix), np.diff(design.starts))
     if not isinstance(X, pd.DataFrame):
         X = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X, columns=list(names))
-    raw = design_matrix.filled(design.matrix, medians := _medians(design.matrix))
+    medians = np.array([gap_filler(column) for column in design.matrix.T])
+    raw = fill_gaps(design.matrix, medians)
     is_level = np.array(design.labels) != np.repeat(names, np.diff(design.starts))
     centres = np.where(is_level, 0.0, medians)
     centred = raw - centres
-    own = dict(zip(names, map(range, design.starts, design.starts[1:]), strict=True))
+    columns_of = dict(zip(names, map(range, design.starts, design.starts[1:]), strict=True))
     columns, terms = {}, {}
     for first, second in combinations(names, 2):
         pairs = [
             (a, b)
-            for a, b in product(own[first], own[second])
+            for a, b in product(columns_of[first], columns_of[second])
             if all((numbers[:, a] * numbers[:, b]).any() for numbers in (raw, centred))
         ]
         if not pairs:  # As for two levels that never meet.
             continue
-        if (name := f"{first}:{second}") in own or name in terms:
+        if (name := f"{first}:{second}") in columns_of or name in terms:
             raise MetasearchError(
                 f"The interaction of {first} and {second} would be named {name!r}, as another "
                 "feature is. Drop or rename that column."
@@ -76,19 +95,18 @@ def add_terms(X: Any) -> tuple[pd.DataFrame, dict[str, Term]]:
 
 
 def refuse_terms(X: Any) -> None:
-    """A model could not make them again from new rows."""
-    for name, cells in X.items() if isinstance(X, pd.DataFrame) else ():
-        if design_matrix.fields_of(cells):
+    """Refuse a table that holds interactions: a model could not make them from new rows."""
+    if not isinstance(X, pd.DataFrame):
+        return
+    for name, cells in X.items():
+        if block_fields(cells):
             raise MetasearchError(
                 f"Column {name!r} is an interaction. Pass the plain table, and interactions=True."
             )
 
 
-def _medians(matrix: Floats) -> Floats:
-    return np.array([0.0 if np.isnan(own).all() else np.nanmedian(own) for own in matrix.T])
-
-
 def _cells(name: str, labels: tuple[tuple[str, str], ...], products: list[Floats]) -> Any:
+    """Return a term as one column of a DataFrame: numbers, or an Arrow struct of several."""
     fields = [":".join(pair) for pair in labels]
     if fields == [name]:
         return products[0]
@@ -96,9 +114,9 @@ def _cells(name: str, labels: tuple[tuple[str, str], ...], products: list[Floats
 
 
 def uncentred(X: pd.DataFrame, term: Term) -> dict[str, Floats]:
-    """The plain products, whose coefficients a reader expects."""
-    design = design_matrix.encode(X[list(term.parents)])
-    matrix = design_matrix.filled(design.matrix, design.fill_values())
+    """Return a term's products without centring, whose coefficients a reader expects."""
+    design = encode(X[list(term.parents)])
+    matrix = design.without_gaps()
     numbers, absent = dict(zip(design.labels, matrix.T, strict=True)), np.zeros(len(matrix))
     return {f"{a}:{b}": numbers.get(a, absent) * numbers.get(b, absent) for a, b in term.labels}
 
@@ -111,20 +129,3 @@ def _check_size(rows: int, widths: np.ndarray) -> None:
             f"limits are {MAX_COLUMNS:,} and {MAX_LEVEL_CELLS:,}. Select features without them "
             "first, and drop the others."
         )
-
-
-class Block(Column):
-    """A term of several numbers, in a model that is still given its table's terms."""
-
-    @property
-    def labels(self) -> list[str]:
-        return list(self.levels)
-
-    def encode(self, cells: pd.Series) -> tuple[Floats, list[str]]:
-        return design_matrix.encode(cells.to_frame()).matrix, []
-
-
-def learn_column(name: str, cells: pd.Series) -> Column:
-    if fields := design_matrix.fields_of(cells):
-        return Block(name=name, kind="category", levels=tuple(fields), fill=(0.0,) * len(fields))
-    return Column.learn(name, cells)

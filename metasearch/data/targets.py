@@ -5,8 +5,6 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.support.errors import MetasearchError
-
 _MOST_NUMBERED_CLASSES = 10
 _LEAST_ROWS_PER_CLASS = 5
 _CLASS_WORDS = {"class", "label", "category", "type", "species", "group", "cluster", "digit"}
@@ -14,11 +12,14 @@ _COUNT_WORDS = {"count", "counts", "n", "num", "number", "total", "qty", "quanti
 
 
 def holds_classes(y: NDArray, criterion: str | None = None, name: str = "") -> bool:
-    """Text, two whole numbers, or a few that run up from 0 or 1 and are not counts."""
+    """Guess whether a target holds classes.
+
+    Classes are text, two whole numbers, or a few that run up from 0 or 1 and are not counts.
+    """
     if y.dtype.kind not in "iuf":
         return True
     values, rows = np.unique(y, return_counts=True)
-    if criterion not in (None, "cv", "projection"):  # Only a logistic one is for classes.
+    if criterion not in (None, "cv", "projection"):  # A criterion takes two classes at most.
         return criterion != "adj-r2" and len(values) == 2
     if (values % 1).any() or len(values) <= 2:
         return len(values) == 2 and not (values % 1).any()
@@ -30,7 +31,7 @@ def holds_classes(y: NDArray, criterion: str | None = None, name: str = "") -> b
 
 
 def _tails_off(rows: NDArray) -> bool:
-    """Counts grow ever rarer past the commonest, give or take chance. Class numbers need not."""
+    """Whether values grow ever rarer past the commonest, as counts do and classes need not."""
     tail = rows[rows.argmax() :]
     falls = (np.diff(tail) <= 2 * np.sqrt(tail[1:] + tail[:-1])).all()
     thin = rows[-1] < rows.max() / (4 if len(rows) > 3 else 20)
@@ -38,26 +39,7 @@ def _tails_off(rows: NDArray) -> bool:
 
 
 def class_shares(y: NDArray, weights: NDArray | None = None) -> tuple[NDArray, NDArray]:
-    """The classes in order, and the share of the rows (or of their weight) in each."""
+    """Return the classes in order, and the share of the rows (or of their weight) in each."""
     classes, codes = np.unique(y, return_inverse=True)
     totals = np.bincount(codes, weights)
     return classes, totals / totals.sum()
-
-
-def as_events(values: NDArray) -> NDArray[np.bool_]:
-    if values.dtype.kind not in "biuf" or not np.isin(values, (0, 1)).all():
-        raise MetasearchError(
-            "The event must be 1 where the time ended in it and 0 where it was censored. On the "
-            "command line, --positive names any other value that means an event."
-        )
-    return values.astype(bool)
-
-
-def check_counts(y: NDArray) -> None:
-    if y.dtype.kind not in "iuf" or (y < 0).any() or (y % 1).any():
-        raise MetasearchError(
-            "The poisson family needs counts: whole numbers of 0 or more. Check the target, or "
-            "use another family."
-        )
-    if y.min() == y.max():
-        raise MetasearchError("The target has the same value in every row: nothing to explain.")

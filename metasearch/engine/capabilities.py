@@ -68,6 +68,17 @@ class SizeLimited(Protocol):
 
 
 @runtime_checkable
+class Boundable(Protocol):
+    """Its score is a regression's misfit plus a charge for rank, which branch and bound needs."""
+
+    #: False if that regression would be too large.
+    _can_bound: bool
+
+    def _regression(self) -> object:
+        """Return the regression, of a type that `exact/tree.py` knows."""
+
+
+@runtime_checkable
 class Explaining(Protocol):
     """It can say how far to trust an answer."""
 
@@ -105,6 +116,8 @@ class Traits:
     size_limits: tuple[int, int | None]
     #: It has several folds, each so costly that a subset which cannot win should skip the rest.
     races: bool
+    #: Branch and bound can prove its optimum.
+    can_bound: bool
     #: Its scores may be kept on disk.
     cacheable: bool
 
@@ -117,6 +130,7 @@ def traits_of(objective: Objective) -> Traits:
         constant_features=objective._constant,
         size_limits=objective._size_limits if isinstance(objective, SizeLimited) else (0, None),
         races=isinstance(objective, Folded) and objective._races and objective._n_parts > 1,
+        can_bound=isinstance(objective, Boundable) and objective._can_bound,
         cacheable=not isinstance(objective, BlackBox) or objective._named,
     )
 
@@ -124,6 +138,12 @@ def traits_of(objective: Objective) -> Traits:
 def fingerprint_of(objective: Objective) -> str:
     """Return a digest of the data and settings that is the same in every process."""
     return objective._fingerprint()
+
+
+def regression_of(objective: Objective) -> object:
+    """Return the regression behind an objective whose traits say `can_bound`."""
+    assert isinstance(objective, Boundable)
+    return objective._regression()
 
 
 def check_can_score(objective: Objective) -> None:

@@ -4,12 +4,13 @@ import heapq
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import NamedTuple
 
 import numpy as np
 
 from metasearch.engine.leaders import Leaders
 from metasearch.engine.problem import Problem
-from metasearch.exact.nodes import Node, Outcome
+from metasearch.exact.nodes import Expansion, Node
 from metasearch.exact.tree import Tree
 from metasearch.support.arrays import Ints
 from metasearch.support.threads import one_blas_thread
@@ -24,8 +25,20 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 _TASKS_IN_FLIGHT = 64
 
 
+class _Running(NamedTuple):
+    """A node that a thread is expanding."""
+
+    node: Node
+    #: The work that the kernel may still do. It watches this, so setting it to 0 stops it.
+    allowance: Ints
+    task: Future[Expansion]
+
+
 class Proof:
-    """It improves `leaders`, which hold an incumbent, and can be advanced in stages."""
+    """One run of branch and bound, which can be advanced in stages.
+
+    It improves `leaders`, which must hold an incumbent before it is advanced.
+    """
 
     def __init__(self, problem: Problem, leaders: Leaders) -> None:
         self._problem, self._leaders = problem, leaders
@@ -38,51 +51,53 @@ class Proof:
         self.floor = self._waiting[0].bound
 
     def bound(self) -> float | None:
-        """On the loss of any subset that may yet join the leaders. None once they are proven."""
+        """Return a lower bound on any subset that may yet join the leaders. None if proven."""
         bar = self._leaders.bar()
         still_open = (node.bound for node in self._waiting if self.tree.may_improve(node, bar))
         return min(still_open, default=None)
 
-    def advance(self, work: float, jobs: int, go_on: Callable[[], bool]) -> None:
-        """Until it is complete, or has done so much work in all, or `go_on` says no."""
+    def advance(self, work: float, jobs: int, keep_going: Callable[[], bool]) -> None:
+        """Expand nodes until none is open, the total `work` is done, or `keep_going` says no."""
         tree, waiting = self.tree, self._waiting
-        running: deque[tuple[Node, Ints, Future[Outcome]]] = deque()
+        running: deque[_Running] = deque()
         least = max(_LEAST_WORK, _LEAST_FITS * tree.misfit.work(tree.n_columns))
         with one_blas_thread(), ThreadPoolExecutor(jobs) as pool:
-            self._look_around(go_on)
+            self._score_neighbours(keep_going)
             try:
-                while tree.searchable and self.work < work and go_on():
+                while tree.can_branch and self.work < work and keep_going():
                     bar = self._leaders.bar()
                     grown = min(max(self.work / _TASKS_PER_DOUBLING, least), _MOST_GROWTH * least)
                     while waiting and len(running) < _TASKS_IN_FLIGHT:
                         if tree.may_improve(node := heapq.heappop(waiting), bar):
                             allowance = np.array([min(grown, work - self.work)], np.int64)
                             task = pool.submit(tree.expand, node, bar, allowance)
-                            running.append((node, allowance, task))
+                            running.append(_Running(node, allowance, task))
                     if not running:
                         break
-                    self.floor = min([entry[0] for entry in running] + waiting[:1]).bound
-                    while not wait([running[0][2]], _SECONDS_BETWEEN_LOOKS).done:
-                        running[0][1][0] *= go_on()
-                    self._take_up(running.popleft()[2].result())
+                    self.floor = min([entry.node for entry in running] + waiting[:1]).bound
+                    while not wait([running[0].task], _SECONDS_BETWEEN_LOOKS).done:
+                        if not keep_going():
+                            running[0].allowance[0] = 0
+                    self._absorb(running.popleft().task.result())
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
                 for node, allowance, _ in running:
                     allowance[0] = 0
                     heapq.heappush(waiting, node)
             if self.bound() is None:
-                self._look_around(lambda: True)
+                self._score_neighbours(lambda: True)
 
-    def _take_up(self, outcome: Outcome) -> None:
+    def _absorb(self, expansion: Expansion) -> None:
+        """Score a node's candidates with the objective itself, and queue its children."""
         problem = self._problem
-        self.nodes, self.work = self.nodes + outcome.nodes, self.work + outcome.work
-        for mask in filter(problem.space.allows, outcome.candidates):
+        self.nodes, self.work = self.nodes + expansion.nodes, self.work + expansion.work
+        for mask in filter(problem.space.allows, expansion.candidates):
             self._leaders.consider(mask, problem.score(mask))
             self.work += self.tree.work_of_a_call
-        for child in outcome.children:
+        for child in expansion.children:
             heapq.heappush(self._waiting, child)
 
-    def _look_around(self, go_on: Callable[[], bool]) -> None:
+    def _score_neighbours(self, keep_going: Callable[[], bool]) -> None:
         """Score the leaders' neighbours, if there are places behind the best.
 
         At first that sets a bar. At last it brings in the features that add nothing to a fit,
@@ -93,7 +108,7 @@ class Proof:
             new := [m for m in leaders.ranked() if m not in self._visited]
         ):
             for mask in new[: 1 + len(new) // 8]:
-                if not go_on():
+                if not keep_going():
                     return
                 self._visited.add(mask)
                 for step in space.steps(mask, adding=True) + space.steps(mask, adding=False):

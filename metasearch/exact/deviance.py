@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from metasearch.exact.nodes import MOST_COLUMNS, Explored, Misfit, Remainder, widened
-from metasearch.kernels.glm import likelihood, losses
+from metasearch.exact.nodes import MOST_COLUMNS, KernelResult, Misfit, Remainder, loosen
+from metasearch.kernels.glm import losses
+from metasearch.kernels.glm.likelihood import DEPENDENT
 from metasearch.kernels.proofs import branching
 from metasearch.kernels.proofs.units import Units
 from metasearch.objectives.criteria.diagnostics import cold_fit, null_residuals
-from metasearch.objectives.criteria.glm import GLM
+from metasearch.objectives.criteria.likelihood import Likelihood
 from metasearch.support.arrays import Floats, Ints
 
 #: The kernel is used while no combination of unit columns is shorter than this.
@@ -22,75 +23,83 @@ _MANY_ROWS, _SURE = 1000, 8.0
 
 
 class Deviance(Misfit):
-    def __init__(self, objective: GLM) -> None:
-        self._objective, self._response = objective, objective._response
-        self.by_rank, self.n_predictors = objective._by_rank, self._response.n_predictors
-        self._slack = max(_SLACK / self._response.scale, _LEAST_SLACK) + 1e-12 * len(
-            self._response.y
-        )
+    """The misfit of `GLM` and `Logistic`."""
+
+    def __init__(self, likelihood: Likelihood) -> None:
+        self._likelihood, self._response = likelihood, likelihood.response
+        self.by_rank, self.n_predictors = likelihood.by_rank, self._response.n_predictors
+        n_rows = len(self._response.y)
+        self._slack = max(_SLACK / self._response.scale, _LEAST_SLACK) + 1e-12 * n_rows
 
     def prepare(self) -> None:
-        """Equal rows become one. The targets only steer the search."""
-        response = self._response
-        self._y, self._weights = response.y, response.weights
-        matrix = self._objective._model[1][:-1, : len(self._y)].T
-        if response.family != losses.COX:
+        """Merge equal rows, and factorise the columns. The targets only steer the search."""
+        self._y, self._weights = self._response.y, self._response.weights
+        matrix = self._likelihood.matrix
+        if self._likelihood.family.rows_are_independent:
             rows, places = np.unique(np.c_[matrix, self._y], axis=0, return_inverse=True)
             matrix, self._y = rows[:, :-1] - rows[:, :-1].mean(axis=0), rows[:, -1]
             self._weights = np.asarray(np.bincount(places.ravel(), self._weights), float)
         self._basis, triangle = np.linalg.qr(matrix)
-        residuals = null_residuals(self._model(matrix[:, :0]), self.n_predictors)[:, : len(matrix)]
+        residuals = null_residuals(self._kernel_data(matrix[:, :0]), self.n_predictors)[
+            :, : len(matrix)
+        ]
         self.factor = np.ascontiguousarray(np.vstack([triangle.T, residuals @ self._basis]))
-        self.noise = np.full(len(self.factor), likelihood.DEPENDENT)
+        self.noise = np.full(len(self.factor), DEPENDENT)
         self.targets = np.arange(matrix.shape[1], len(self.factor))
 
-    def _model(self, matrix: Floats, rows: slice | np.ndarray = slice(None)) -> losses.Model:
+    def _kernel_data(self, matrix: Floats, rows: slice | np.ndarray = slice(None)) -> losses.Model:
         return losses.model_of(
-            self._response.family, matrix[rows], self._y[rows], self._weights[rows]
+            self._response.kernel_loss, matrix[rows], self._y[rows], self._weights[rows]
         )
 
     def columns(self, subset: int) -> Ints:
-        return self._objective._columns(subset)
+        return self._likelihood.columns(subset)
 
     def least(self, subset: int, wide: bool = False) -> float:
         deviance = math.nan
         if not wide or len(self.columns(subset)) * self.n_predictors <= 4 * MOST_COLUMNS:
-            deviance = self._objective._fit(subset)[0]
+            deviance = self._likelihood.fit(subset)[0]
+        # A fit that failed, or was not tried, bounds nothing.
         return 0.0 if math.isnan(deviance) else deviance - self._slack
 
     def loss(self, misfit: float, of_rank: float) -> float:
         return self._response.scale * max(misfit, 0.0) + of_rank
 
-    def matching(self, losses: Floats, by_rank: Floats) -> Floats:
+    def misfit_at(self, losses: Floats, by_rank: Floats) -> Floats:
         return np.minimum((losses - by_rank) / self._response.scale, 1e100)
 
     def work(self, n_columns: int) -> int:
         return 40_000 + 4 * self.n_predictors**2 * len(self._response.y) * (n_columns + 12)
 
     def explore(
-        self, left: Remainder, units: Units, limits: Floats, allowance: Ints, single: bool
-    ) -> Explored | int:
-        vectors = left.vectors
-        if len(vectors) + left.rank >= len(self._y):
-            return int(left.gains().argmax())
+        self, remainder: Remainder, units: Units, limits: Floats, allowance: Ints, best_only: bool
+    ) -> KernelResult | int:
+        vectors = remainder.vectors
+        if len(vectors) + remainder.rank >= len(self._y):
+            return int(remainder.gains().argmax())
         directions, singular, _ = np.linalg.svd(vectors)
         if len(singular) < len(vectors) or singular[-1] < _LEAST_LENGTH:
-            return left.most_entangled(directions[:, -1])
-        fixed = np.linalg.svd(self.factor[left.fixed], full_matrices=False)[2][: left.rank]
+            return remainder.most_entangled(directions[:, -1])
+        fixed = np.linalg.svd(self.factor[remainder.fixed], full_matrices=False)[2][
+            : remainder.rank
+        ]
         matrix = (np.vstack([vectors, fixed]) @ self._basis.T).T
-        model = self._model(matrix, self._doubtful(matrix, len(vectors)))
+        data = self._kernel_data(matrix, self._uncertain_rows(matrix, len(vectors)))
         finds, still_open, least, nodes, work = branching.explore(
-            units, widened(limits, self._slack), 0.0, allowance, vectors, model, self.n_predictors
+            units, loosen(limits, self._slack), 0.0, allowance, vectors, data, self.n_predictors
         )
-        return finds, still_open, least - self._slack, nodes, work + 10 * self.work(len(model[1]))
+        return finds, still_open, least - self._slack, nodes, work + 10 * self.work(len(data[1]))
 
-    def _doubtful(self, matrix: Floats, n_free: int) -> slice | np.ndarray:
-        """Leaving a row out never raises a deviance. If any fit is sure of it, little is lost."""
-        if self._response.family != losses.BINOMIAL or len(matrix) < _MANY_ROWS:
+    def _uncertain_rows(self, matrix: Floats, n_free: int) -> slice | np.ndarray:
+        """Return the rows that a tall logistic table's fits are unsure of, or else all rows.
+
+        Leaving a row out never raises a deviance, so a bound from the others still holds.
+        """
+        if self._response.kernel_loss != losses.BINOMIAL or len(matrix) < _MANY_ROWS:
             return slice(None)
         rows = np.zeros(len(matrix), bool)
         for columns in matrix[:, n_free:], matrix:
-            point = cold_fit(self._model(columns), 1, 0.01)[1]
+            point = cold_fit(self._kernel_data(columns), 1, 0.01)[1]
             rows |= ~((2 * self._y - 1) * (columns @ point[:-1] + point[-1]) > _SURE)
             if rows.mean() > 0.9:
                 return slice(None)

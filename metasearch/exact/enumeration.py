@@ -22,7 +22,7 @@ def score_chunk(problem: Problem, masks: list[int]) -> list[float]:
 def every_score(
     problem: Problem, score_chunks: ScoreChunks, progress: Progress, seconds: float = 0
 ) -> Generator[tuple[int, float], None, None]:
-    """Each mask and its score, streamed: only a few chunks are in memory at a time.
+    """Yield each mask with its score. Only a few chunks are in memory at a time.
 
     Given the `seconds` that all will take, chunks are so short that the reader can stop on time.
     """
@@ -39,7 +39,7 @@ def every_score(
 
 
 def estimate_seconds(problem: Problem) -> float:
-    """From a typical subset, or several if they are quick; the first of those warms up."""
+    """Estimate how long scoring every subset takes, from the quickest of a few typical ones."""
     rng = Random(0)
     seconds: list[float] = []
     while (len(seconds) < 3 and sum(seconds) < 2) or (problem.traits.cheap and len(seconds) < 20):

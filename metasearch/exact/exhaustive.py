@@ -1,4 +1,4 @@
-"""The best subsets there are, or the best known with a bound."""
+"""Choosing between branch and bound and enumeration, and finding incumbents by searching."""
 
 import math
 import time
@@ -14,14 +14,14 @@ from metasearch.engine.result import Baseline
 from metasearch.engine.stopping import Limits
 from metasearch.exact import enumeration
 from metasearch.exact.branch_and_bound import WORK_PER_EFFORT, Proof
-from metasearch.exact.tree import can_bound
 from metasearch.parallel.workers import count_jobs, open_workers
 from metasearch.searchers.staging import run_searcher
 from metasearch.support.errors import MetasearchError
 from metasearch.support.interrupts import interruption
 from metasearch.support.progress import Progress
+from metasearch.support.timeouts import check_timeout
 
-#: Quicker than starting processes.
+#: An enumeration this short is over before processes have started.
 _SECONDS_NOT_WORTH_WORKERS = 3
 _SECONDS_PER_EFFORT = 20
 _MOST_CALLS = 50_000
@@ -31,60 +31,63 @@ _QUICK_EFFORT = 0.025
 _SHARE_OF_A_SEARCH = 0.04
 
 
-def check_limits(
-    effort: float | None, max_hours: float, timeout: float | None, top: int | None
-) -> None:
-    if not all(limit is None or limit > 0 for limit in (effort, max_hours, timeout)):
-        raise MetasearchError("The effort, the timeout and the limit in hours must be above 0.")
-    check_top(top)
+@dataclass(frozen=True)
+class ProofLimits:
+    """When a proof gives up, or is refused. Each field is the argument of `exhaustive`."""
+
+    effort: float | None = None
+    timeout: float | None = None
+    max_hours: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not all(limit is None or limit > 0 for limit in (self.effort, self.max_hours)):
+            raise MetasearchError("The effort and the limit in hours must be above 0.")
+        check_timeout(self.timeout)
 
 
-def settle(
-    problem: Problem,
-    jobs: int,
-    effort: float | None,
-    max_hours: float,
-    progress: Progress,
-    timeout: float | None = None,
-    top: int | None = None,
+def prove(
+    problem: Problem, limits: ProofLimits, top: int | None, jobs: int, progress: Progress
 ) -> Baseline:
-    """Ctrl-C raises `KeyboardInterrupt` with the best so far as its `result`."""
-    check_limits(effort, max_hours, timeout, top)
-    began, deadline = time.perf_counter(), time.time() + (timeout or math.inf)
-    attempt = Attempt(problem, Leaders(problem, top or 1), count_jobs(jobs), progress, deadline)
+    """Prove the best subset, or the `top` best. At a limit, return the best known with a bound.
+
+    Ctrl-C raises `KeyboardInterrupt` with the best so far as its `result`.
+    """
+    check_top(top)
+    began, deadline = time.perf_counter(), time.time() + (limits.timeout or math.inf)
+    prover = Prover(problem, Leaders(problem, top or 1), count_jobs(jobs), progress, deadline)
 
     def baseline() -> Baseline:
-        leaders, bound = attempt.leaders, attempt.bound
+        leaders, bound = prover.leaders, prover.bound
         loss, best = leaders.by_size[size := leaders.best_size()][0], leaders.subset(size)
         notes = problem.cautions(problem.space.subset(leaders.best_mask()))
-        if attempt.failed:
-            notes = [*notes, f"{attempt.failed} of {attempt.nodes} subsets gave no finite score."]
-        if attempt.noise:
-            notes = [*notes, attempt.noise]
+        if prover.failed:
+            notes = [*notes, f"{prover.failed} of {prover.nodes} subsets gave no finite score."]
+        if prover.noise:
+            notes = [*notes, prover.noise]
         return Baseline(
             best.mask,
             best.features,
             best.score,
             bound is None,
             problem.sign * (loss if bound is None else min(bound, loss)),
-            attempt.nodes,
+            prover.nodes,
             time.perf_counter() - began,
             notes,
             cost=best.cost,
-            _noisy=attempt.noise is not None,
+            _noisy=prover.noise is not None,
             **(leaders.top() if top else {}),
         )
 
     try:
-        attempt.settle(effort, max_hours)
+        prover.prove(limits.effort, limits.max_hours)
     except KeyboardInterrupt:
-        raise interruption(baseline() if attempt.leaders.by_size else None) from None
+        raise interruption(baseline() if prover.leaders.by_size else None) from None
     return baseline()
 
 
 @dataclass
-class Attempt:
-    """At proving the `leaders`, which it improves."""
+class Prover:
+    """Improves `leaders`, the best subsets so far, until they are proven or a limit is reached."""
 
     problem: Problem
     leaders: Leaders
@@ -99,27 +102,33 @@ class Attempt:
     #: A warning, if the scores turned out not to repeat.
     noise: str | None = None
 
-    def settle(self, effort: float | None, max_hours: float) -> None:
-        problem, patience = self.problem, self.deadline - time.time()
-        if not can_bound(problem.objective):
+    def prove(self, effort: float | None, max_hours: float) -> None:
+        """Use branch and bound where the objective allows it; otherwise score every subset."""
+        problem, seconds_left = self.problem, self.deadline - time.time()
+        if not problem.traits.can_bound:
             if effort is not None:
                 self.progress.note("The effort is for branch and bound, so it sets no limit here.")
             seconds = enumeration.estimate_seconds(problem)
-            enumeration.refuse_if_too_long(problem, min(seconds / self.jobs, patience), max_hours)
-            if seconds / self.jobs > patience:  # The first in their order would be a poor answer.
-                self._search(_MOST_CALLS, 0, self.deadline - patience / 2)
+            enumeration.refuse_if_too_long(
+                problem, min(seconds / self.jobs, seconds_left), max_hours
+            )
+            if (
+                seconds / self.jobs > seconds_left
+            ):  # The first in their order would be a poor answer.
+                self._search(_MOST_CALLS, 0, self.deadline - seconds_left / 2)
             self._enumerate(seconds)
             if noise := noise_in(problem, self.leaders):
                 self.noise, self.bound = noise, -math.inf
             return
-        unlimited = effort is None and patience == math.inf
-        self.branch(1.0 if unlimited else effort or math.inf)
+        unlimited = effort is None and seconds_left == math.inf
+        self.branch_and_bound(1.0 if unlimited else effort or math.inf)
         if self.bound is not None and unlimited and not problem.traits.cheap:
             seconds = enumeration.estimate_seconds(problem)
             if seconds / self.jobs < 3600 * max_hours:
                 self._enumerate(seconds)
 
     def _enumerate(self, seconds: float) -> None:
+        """Score every subset, which is expected to take so many seconds."""
         problem, leaders, timed = self.problem, self.leaders, self.deadline < math.inf
         self.progress.begin("Scoring every subset", total := problem.space.n_subsets)
         jobs = self.jobs if seconds > _SECONDS_NOT_WORTH_WORKERS else 1
@@ -137,16 +146,17 @@ class Attempt:
         self.bound = None
 
     def _search(self, calls: float, seed: int, deadline: float) -> None:
+        """Improve the incumbents by a run of the default searcher."""
         limits = Limits(int(min(max(calls, 1), _MOST_CALLS)), deadline=deadline)
         searcher = default_searcher([self.problem], limits.budget)
         self.leaders.learn_from(run_searcher(self.problem, searcher, limits, seed).context)
 
-    def branch(self, effort: float) -> None:
-        """Branch and bound from a short search, and from longer ones if it does not end soon."""
+    def branch_and_bound(self, effort: float) -> None:
+        """Start from a short search. If the proof does not end soon, search longer and go on."""
         began, work, space = time.time(), effort * WORK_PER_EFFORT, self.problem.space
         seconds, reported = max(self.deadline - began, 1e-9), 0.0
 
-        def go_on() -> bool:
+        def keep_going() -> bool:
             nonlocal reported
             spent = max(proof.work / work, (time.time() - began) / seconds)
             self.progress.advance(spent - reported)
@@ -164,15 +174,15 @@ class Attempt:
         search(15, 0, 0.5)
         if time.time() > self.deadline:  # Compiling took it all, and there must be an answer.
             self._search(3 * space.n_bits, 0, math.inf)
-        proof.advance(min(work, _QUICK_EFFORT * WORK_PER_EFFORT), self.jobs, go_on)
+        proof.advance(min(work, _QUICK_EFFORT * WORK_PER_EFFORT), self.jobs, keep_going)
         # A wide table gives no bounds, but a limit on the size may leave few subsets.
         scoring_all = min(space.n_subsets, 10**30) * proof.tree.work_of_a_call
         enumerable = scoring_all < min(work, seconds / _SECONDS_PER_EFFORT * WORK_PER_EFFORT) / 1.5
         if proof.bound() is not None:
-            for seed in () if enumerable else range(1, 5):
-                if go_on():
+            for seed in range(1, 5):
+                if not enumerable and keep_going():
                     search(150, seed, _SHARE_OF_A_SEARCH)
-            proof.advance(scoring_all / 2 if enumerable else work, self.jobs, go_on)
+            proof.advance(scoring_all / 2 if enumerable else work, self.jobs, keep_going)
         self.bound, self.nodes = proof.bound(), proof.nodes
         if self.bound is not None and enumerable:
             self._enumerate(scoring_all / WORK_PER_EFFORT * _SECONDS_PER_EFFORT)

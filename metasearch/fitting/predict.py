@@ -7,7 +7,7 @@ import pyarrow as pa
 from metasearch.data.names import listed
 from metasearch.io.new_rows import read_new_rows
 from metasearch.io.options import ReadOptions
-from metasearch.models.model import Model
+from metasearch.models.model import Model, decide, encoder_of, predict_with_notes
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
 from metasearch.workflow.problem.examples import as_file
@@ -16,19 +16,19 @@ from metasearch.workflow.problem.examples import as_file
 def predict_table(
     model: Model, path: str, options: ReadOptions, copy: Sequence[str], progress: Progress
 ) -> tuple[pa.Table, list[str]]:
-    """A row for each of the file's, and warnings about them."""
+    """Predict a file's rows, beside the columns to `copy`. Also return warnings about the rows."""
     with as_file(path) as source:
-        rows = read_new_rows(source, model._columns, options, copy)
+        rows = read_new_rows(source, encoder_of(model).columns, options, copy)
     for note in rows.notes:
         progress.note(note)
-    predictions, warnings = model._apply(rows.frame)
+    predictions, warnings = predict_with_notes(model, rows.frame)
     if empty := [name for name, cells in rows.frame.items() if cells.isna().all()]:
         warnings.append(f"No row has a value for {listed(empty, 20)}.")
-    answers = {"prediction": pa.array(model._decided(predictions))}
+    answers = {"prediction": pa.array(decide(model, predictions))}
     for place, label in enumerate([] if model.classes is None else model.classes):
         answers[f"probability_{label}"] = pa.array(predictions[:, place])
-    for name in answers.keys() & rows.copied.keys():
+    if clashes := answers.keys() & rows.copied.keys():
         raise MetasearchError(
-            f"The output has a column {name!r} of its own. Leave it out of --keep."
+            f"The output has a column {min(clashes)!r} of its own. Leave it out of --keep."
         )
     return pa.table(rows.copied | answers), warnings

@@ -9,7 +9,7 @@ import sklearn
 from scipy import sparse
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from metasearch.data import design_matrix
+from metasearch.data.coding import CodedColumn
 from metasearch.data.inputs import names_of, take_rows
 from metasearch.learners import routing, settings
 from metasearch.learners.nesting import copied, family, library_of
@@ -123,8 +123,6 @@ class Learner:
         if self._encoded is None:
             X = self._X
             columns = X.items() if isinstance(X, pd.DataFrame) else ()
-            kinds = (
-                (str(name), design_matrix.typed(column, str(name))) for name, column in columns
-            )
-            self._encoded = frozenset(name for name, one in kinds if one.dtype == "category")
+            coded = (CodedColumn.of(str(name), cells) for name, cells in columns)
+            self._encoded = frozenset(one.name for one in coded if one.kind == "category")
         return self._encoded

@@ -1,1 +1,1 @@
-"""Models that predict: regularised linear ones, and a fitted one with its encoding."""
+"""The regularised reference model on all features, and the fitted model that predicts."""

@@ -1,22 +1,18 @@
-"""A fitted model with the encoding of its columns: from a raw table to predictions."""
+"""A fitted model: from a raw table to predictions. Pickled estimators name this module."""
 
 import dataclasses
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from metasearch.data import design_matrix
-from metasearch.data.fitted_columns import Column
-from metasearch.data.inputs import as_table, column_of
-from metasearch.data.interactions import Term
 from metasearch.data.names import listed
-from metasearch.models.penalised import Line, as_predictions
-from metasearch.models.rates import rates
+from metasearch.families import default_family, family_named
+from metasearch.families.base import Family
+from metasearch.families.coefficients import Coefficients
+from metasearch.models.encoder import Encoder
 from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
 from metasearch.support.warning_filters import filters_kept
@@ -24,125 +20,125 @@ from metasearch.support.warning_filters import filters_kept
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    target: str
-    #: In the order of the probabilities' columns. None for a number.
-    classes: NDArray | None
-    _columns: tuple[Column, ...]
-    #: Which of the columns' encoded numbers the predictor takes.
-    _inputs: tuple[int, ...]
-    #: A `Line`, or a fitted estimator whose classes count from 0.
-    _predictor: Any
-    _keeps_gaps: bool = False
-    #: The width of the table that it was fitted on and its columns' places, if that was in Python.
-    _layout: tuple[int, tuple[int, ...]] | None = None
-    #: "poisson" predicts a mean count, and "cox" a risk relative to the average row's.
-    family: str | None = None
-    #: Further inputs, each the product of two of `_inputs` less their centres. None is always 0.
-    _products: tuple[tuple[int, int, float, float] | None, ...] = ()
+    """A fitted model that predicts from a raw table.
 
-    @property
-    def features(self) -> list[str]:
-        """The only columns that it needs."""
-        return [column.name for column in self._columns]
+    You get one from `load_model`, or as an estimator's `model_`.
+
+    Attributes
+    ----------
+    target : str
+        The name of the column that it predicts.
+    classes : ndarray or None
+        The classes, in the order of `predict_proba`'s columns. None if it predicts a number.
+    family : str or None
+        "poisson" if it predicts a mean count, and "cox" if a risk relative to the average row's.
+        None for any other number, and for classes.
+    features : list of str
+        The only columns that it needs.
+    """
+
+    target: str
+    classes: NDArray | None
+    _encoder: Encoder
+    #: `Coefficients`, or a fitted estimator whose classes count from 0.
+    _predictor: Any
+    family: str | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_encoder" not in state:  # An earlier pickle holds the encoder's fields as its own.
+            names = [field.name for field in dataclasses.fields(Encoder)]
+            state["_encoder"] = Encoder(**{name: state.pop(f"_{name}") for name in names})
+        self.__dict__.update(state)
 
     def __repr__(self) -> str:
         return f"<Model of {self.target} from {listed(self.features)}>"
 
+    @property
+    def features(self) -> list[str]:
+        """The only columns that it needs."""
+        return self._encoder.features
+
     def predict(self, X: Any) -> NDArray:
-        """A DataFrame's columns are found by name. An array needs all that `fit` had."""
-        return self._decided(self._warning(X))
+        """Predict a number, or the most probable class, for each row.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            A DataFrame needs only `features`, in any order. An array needs every column that the
+            model was fitted with.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The predictions.
+        """
+        return decide(self, self._predict_and_warn(X))
 
     def predict_proba(self, X: Any) -> Floats:
+        """Predict each class's probability for each row.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The probabilities, in the order of `classes`.
+        """
         if self.classes is None:
             raise MetasearchError(f"This model predicts {self.target}, which has no classes.")
-        return self._warning(X)
+        return self._predict_and_warn(X)
 
-    def _decided(self, predictions: Floats) -> NDArray:
-        return predictions if self.classes is None else self.classes[predictions.argmax(axis=1)]
-
-    def _warning(self, X: Any) -> Floats:
-        predictions, notes = self._apply(X)
+    def _predict_and_warn(self, X: Any) -> Floats:
+        predictions, notes = predict_with_notes(self, X)
         for note in notes:
             warnings.warn(note, UserWarning, stacklevel=3)
         return predictions
 
-    def _apply(self, X: Any) -> tuple[Floats, list[str]]:
-        """Numbers or probabilities, and what the user should know about them."""
-        X = as_table(X)
-        places = zip(self._columns, self._places(X), strict=True)
-        blocks, notes = zip(*(one.encode(column_of(X, at)) for one, at in places), strict=True)
-        matrix = np.hstack(blocks)[:, self._inputs]
-        products = [_product(matrix, factors) for factors in self._products]
-        if not self._keeps_gaps:
-            fill = np.concatenate([one.fill for one in self._columns])
-            matrix = design_matrix.filled(matrix, fill[list(self._inputs)])
-        count = 0 if self.classes is None else len(self.classes)
-        matrix = np.column_stack([matrix, *products]) if products else matrix
-        predictions = predictions_of(self._predictor, matrix, count)
-        return rates(predictions) if self.family else predictions, [n for own in notes for n in own]
 
-    def _labels(self) -> list[str]:
-        """Of the predictor's inputs."""
-        every = [label for column in self._columns for label in column.labels]
-        labels = [every[at] for at in self._inputs]
-
-        def factor(at: int, centre: float) -> str:
-            return f"({labels[at]} {'+-'[centre > 0]} {abs(centre):.6g})" if centre else labels[at]
-
-        return labels + [
-            f"{factor(*one[::2])}:{factor(*one[1::2])}" if one else "(unseen levels)"
-            for one in self._products
-        ]
-
-    def _multiplying(self, terms: Mapping[str, Term]) -> Self:
-        """It was fitted on a table that ends with these terms. Now it makes them by itself."""
-        columns = tuple(column for column in self._columns if column.name not in terms)
-        places = {label: at for at, label in enumerate(x for one in columns for x in one.labels)}
-        products = tuple(
-            (places[a], places[b], *centres) if a in places and b in places else None
-            for term in (terms[name] for name in self.features if name in terms)
-            for (a, b), centres in zip(term.labels, term.centres, strict=True)
-        )
-        layout = self._layout and (self._layout[0] - len(terms), self._layout[1][: len(columns)])
-        inputs = self._inputs[: len(self._inputs) - len(products)]
-        return dataclasses.replace(
-            self, _columns=columns, _inputs=inputs, _layout=layout, _products=products
-        )
-
-    def _places(self, X: Any) -> list[int]:
-        if isinstance(X, pd.DataFrame):
-            names = list(map(str, X.columns))
-            if absent := [name for name in self.features if name not in names]:
-                needed = listed(self.features, 50)
-                raise MetasearchError(
-                    f"The table lacks {listed(absent)}. The model needs {needed}."
-                )
-            for name in self.features:
-                if names.count(name) > 1:
-                    raise MetasearchError(f"Two columns are named {name!r}. Rename one of them.")
-            return [names.index(name) for name in self.features]
-        if self._layout is None or self._layout[0] != X.shape[1]:
-            whole = f", or an array of all {self._layout[0]} columns" if self._layout else ""
-            raise MetasearchError(f"Pass a DataFrame with {listed(self.features, 50)}{whole}.")
-        return list(self._layout[1])
+# What the package needs of a model. These are functions, so that they stay out of its public API.
 
 
-def _product(matrix: Floats, factors: tuple[int, int, float, float] | None) -> Floats:
-    """A gap counts as the centre."""
-    if factors is None:
-        return np.zeros(len(matrix))
-    return np.nan_to_num(matrix[:, list(factors[:2])] - factors[2:]).prod(axis=1)
+def encoder_of(model: Model) -> Encoder:
+    return model._encoder
 
 
-def predictions_of(predictor: Any, matrix: Floats, n_classes: int) -> Floats:
-    if isinstance(predictor, Line):
-        return as_predictions(predictor.at(matrix), n_classes > 0)
+def with_encoder(model: Model, encoder: Encoder) -> Model:
+    return dataclasses.replace(model, _encoder=encoder)
+
+
+def predictor_of(model: Model) -> Any:
+    """Return the model's `Coefficients`, or its fitted estimator."""
+    return model._predictor
+
+
+def family_of(model: Model) -> Family:
+    return family_named(model.family) if model.family else default_family(model.classes is not None)
+
+
+def predict_with_notes(model: Model, X: Any) -> tuple[Floats, list[str]]:
+    """Return a number or the classes' probabilities for each row, and warnings about the rows."""
+    matrix, notes = model._encoder.encode(X)
+    if isinstance(predictor := model._predictor, Coefficients):
+        return family_of(model).predict(predictor.linear_predictors(matrix)), notes
+    n_classes = 0 if model.classes is None else len(model.classes)
+    return estimator_predictions(predictor, matrix, n_classes), notes
+
+
+def decide(model: Model, predictions: Floats) -> NDArray:
+    """Turn probabilities into the most probable class. Numbers stay as they are."""
+    return predictions if model.classes is None else model.classes[predictions.argmax(axis=1)]
+
+
+def estimator_predictions(estimator: Any, matrix: Floats, n_classes: int) -> Floats:
+    """Return an estimator's numbers, or a probability for each class, even an unseen one."""
     # LightGBM makes up names for an array's columns, and then misses them.
     with filters_kept(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         if not n_classes:
-            return np.ravel(predictor.predict(matrix)).astype(float)
-        chances = np.zeros((len(matrix), n_classes))  # Its rows may have lacked a class.
-        seen = predictor.classes_
-        chances[:, seen] = predictor.predict_proba(matrix)[:, : len(seen)]
+            return np.ravel(estimator.predict(matrix)).astype(float)
+        chances, seen = np.zeros((len(matrix), n_classes)), estimator.classes_
+        chances[:, seen] = estimator.predict_proba(matrix)[:, : len(seen)]
     return chances

@@ -1,4 +1,8 @@
-"""The reference model: ridge, lasso and adaptive lasso on every feature, blended by their folds."""
+"""The reference model: a blend of ridge, lasso and adaptive lasso on every feature.
+
+`fit` searches for a few features that follow its predictions, and every held-out estimate has it
+as the model to compare with.
+"""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -9,9 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.models.penalised import Line, Regression, expected
-from metasearch.models.standardised import Fold
-from metasearch.support.arrays import Floats
+from metasearch.families.coefficients import Coefficients
+from metasearch.families.regression import Regression
+from metasearch.models.folds import EncodedTable, Fold
+from metasearch.support.arrays import Floats, Split
+from metasearch.support.threads import one_blas_thread
 
 _RIDGES = np.geomspace(100, 1e-6, 25)
 #: As shares of the penalty that leaves every column out.
@@ -23,129 +29,150 @@ _PATIENCE = 4
 #: The weight, in rows, of a projection's pull towards zero. The reference is shrunk already.
 _SHRINKAGE = 0.3
 
-#: One model as a line for all rows, followed by a line for each fold.
-_Lines = Sequence[Line]
+#: One model, fitted on all rows and then on each fold's training rows.
+_Fits = Sequence[Coefficients]
 
 
 @dataclass(frozen=True)
-class Reference:
-    """One fold's reference model, on its scaled columns."""
+class ReferenceModel:
+    """The reference model of one fold's training rows."""
 
-    line: Line
+    fold: Fold
+    #: Of the fold's standardised columns.
+    coefficients: Coefficients
     #: The columns that the lasso uses at its best penalty.
     in_lasso: NDArray[np.bool_]
-    #: The mean loss on the folds' test rows.
-    loss: float
+    #: The mean loss on the test rows of all folds.
+    held_out_loss: float
 
-    def expected(self, rows: Regression) -> Floats:
-        """For rates it is their logarithm, which a few rows do not dominate."""
-        return expected(self.line.at(rows.X), rows.classes)
+    def linear_predictors(self) -> Floats:
+        """Return the linear predictors of the training rows."""
+        return self.coefficients.linear_predictors(self.fold.regression.X)
 
-    def noise(self, fold: Fold) -> float:
-        """Its loss on the scale of the fold's target."""
-        if (rows := fold.regression).family == "cox":  # It holds a constant, so take 1 an event.
-            return max(float(rows.shares @ rows.Y[:, 0]), 1e-6)
-        return max(self.loss / fold.unit_of_loss, 1e-6)
+    def test_predictions(self) -> Floats:
+        return self.fold.test_predictions(self.coefficients)
 
-    def projected(self, fold: Fold, columns: Any, start: Line | None = None) -> Line:
-        """The line on these scaled columns that follows it most closely."""
-        rows = fold.regression
-        own, cox = rows.following(self.line.at(rows.X), columns), rows.family == "cox"
-        dispersion = 1 if rows.classes or cox else self.noise(fold)
-        ridge = _SHRINKAGE * dispersion / fold.sample.count(fold.train)
-        line = own.fit(start or own.constant(), ridge=max(ridge, 1e-10), gain=1e-6)
-        return Line(line.coef, np.zeros(1)) if cox else line
+    def noise(self) -> float:
+        """Return the loss that it leaves, on the scale of the standardised target."""
+        loss = self.held_out_loss / self.fold.target_scale.unit_of_loss
+        return max(self.fold.regression.noise(loss), 1e-6)
+
+    def project(self, columns: Any, start: Coefficients | None = None) -> Coefficients:
+        """Fit these standardised columns to its predictions, with a little shrinkage."""
+        fold, family = self.fold, self.fold.table.family
+        projection = fold.regression.projection_onto(self.linear_predictors(), columns)
+        dispersion = self.noise() if family.estimates_dispersion else 1
+        ridge = _SHRINKAGE * dispersion / fold.table.effective_rows(fold.train)
+        fitted = projection.fit(start or projection.null_fit(), ridge=max(ridge, 1e-10), gain=1e-6)
+        return fitted if family.has_intercept else Coefficients(fitted.coef, np.zeros(1))
 
 
-def fit_references(whole: Fold, folds: Sequence[Fold]) -> tuple[Reference, list[Reference]]:
-    """The model of all rows, and each fold's."""
-    everywhere = [fold.regression for fold in [whole, *folds]]
-    lassos, losses = _walk(folds, _lasso_paths(everywhere, [1.0] * len(everywhere)))
-    used = [np.abs(line.coef).sum(axis=1) > 0 for line in lassos[np.argmin(losses)]]
-    lasso = _mixed(lassos, _trust(folds, losses))
-    ridges, losses = _walk(folds, [_ridge_path(rows) for rows in everywhere])
-    ridge = _mixed(ridges, _trust(folds, losses))
+@one_blas_thread()
+def fit_references(
+    table: EncodedTable, splits: Sequence[Split]
+) -> tuple[ReferenceModel, list[ReferenceModel]]:
+    """Fit the reference model on all rows and in each fold. The folds choose its penalties."""
+    whole, folds = table.folds(splits)
+    everywhere = [whole, *folds]
+    regressions = [fold.regression for fold in everywhere]
+
+    lassos, losses = _follow_paths(folds, _lasso_paths(regressions, [1.0] * len(regressions)))
+    in_lasso = [np.abs(fit.coef).sum(axis=1) > 0 for fit in lassos[np.argmin(losses)]]
+    lasso = _blend(lassos, _likelihood_shares(folds, losses))
+
+    ridges, losses = _follow_paths(folds, [_ridge_path(regression) for regression in regressions])
+    ridge = _blend(ridges, _likelihood_shares(folds, losses))
+
     # Zou (2006): what the first fits found large is penalised less.
-    sizes = [np.abs(line.coef).sum(axis=1) for line in _mixed([lasso, ridge], [1, 1])]
+    sizes = [np.abs(fit.coef).sum(axis=1) for fit in _blend([lasso, ridge], [1, 1])]
     stretches = [size / (size.max() or 1) for size in sizes]
-    adaptives, losses = _walk(folds, _lasso_paths(everywhere, stretches))
-    models = [lasso, ridge, _mixed(adaptives, _trust(folds, losses))]
+    adaptives, losses = _follow_paths(folds, _lasso_paths(regressions, stretches))
+    models = [lasso, ridge, _blend(adaptives, _likelihood_shares(folds, losses))]
 
-    losses = [mean_loss(folds, _mixed(models, shares)[1:]) for shares in _BLENDS]
-    lines = _mixed(models, _trust(folds, losses, doubt=2) @ _BLENDS)
-    loss = mean_loss(folds, lines[1:])
-    found = [Reference(line, columns, loss) for line, columns in zip(lines, used, strict=True)]
-    return found[0], found[1:]
-
-
-def mean_loss(folds: Sequence[Fold], lines: Sequence[Line]) -> float:
-    pairs = zip(folds, lines, strict=True)
-    return float(np.mean([fold.test_loss(line.at(fold.X_test)) for fold, line in pairs]))
+    losses = [_held_out_loss(folds, _blend(models, shares)) for shares in _BLENDS]
+    blended = _blend(models, _likelihood_shares(folds, losses, temperature=2) @ _BLENDS)
+    loss = _held_out_loss(folds, blended)
+    first, *others = (
+        ReferenceModel(fold, coefficients, used, loss)
+        for fold, coefficients, used in zip(everywhere, blended, in_lasso, strict=True)
+    )
+    return first, others
 
 
-def _trust(folds: Sequence[Fold], losses: Sequence[float], doubt: float = 1) -> Floats:
-    """Shares by the likelihood of the test rows, which vary less than a choice of the best."""
-    per_row = np.array(losses)
-    if folds[0].regression.family == "cox":
-        per_row = per_row / 2
-    elif not folds[0].regression.classes:
-        per_row = np.log(per_row.clip(1e-300)) / 2
-    n_rows = folds[0].sample.count(np.unique(np.concatenate([fold.test for fold in folds])))
-    likelihoods = np.exp(n_rows * (per_row.min() - per_row) / doubt)
+def _held_out_loss(folds: Sequence[Fold], model: _Fits) -> float:
+    return float(np.mean([fold.test_loss(fit) for fold, fit in zip(folds, model[1:], strict=True)]))
+
+
+def _likelihood_shares(
+    folds: Sequence[Fold], losses: Sequence[float], temperature: float = 1
+) -> Floats:
+    """Weigh models by the likelihood of the test rows. That varies less than picking the best."""
+    table = folds[0].table
+    per_row = table.family.negative_log_likelihoods(np.array(losses))
+    n_rows = table.effective_rows(np.unique(np.concatenate([fold.test for fold in folds])))
+    likelihoods = np.exp(n_rows * (per_row.min() - per_row) / temperature)
     return likelihoods / likelihoods.sum()
 
 
-def _mixed(models: Sequence[_Lines], shares: Any) -> _Lines:
+def _blend(models: Sequence[_Fits], shares: Any) -> _Fits:
+    """Return the weighted sum of the models' coefficients."""
     return [
-        Line(
-            np.tensordot(shares, [line.coef for line in lines], 1),
-            np.tensordot(shares, [line.intercept for line in lines], 1),
+        Coefficients(
+            np.tensordot(shares, [fit.coef for fit in fits], 1),
+            np.tensordot(shares, [fit.intercept for fit in fits], 1),
         )
-        for lines in zip(*models, strict=True)
+        for fits in zip(*models, strict=True)
     ]
 
 
-def _walk(
-    folds: Sequence[Fold], paths: Sequence[Iterator[Line]]
-) -> tuple[list[_Lines], list[float]]:
-    """Each step's lines, and their loss on the test rows."""
-    steps: list[_Lines] = []
+def _follow_paths(
+    folds: Sequence[Fold], paths: Sequence[Iterator[Coefficients]]
+) -> tuple[list[_Fits], list[float]]:
+    """Weaken the penalty until that gains nothing. Return each step's model and held-out loss."""
+    steps: list[_Fits] = []
     losses: list[float] = []
-    for lines in zip(*paths, strict=True):
-        steps.append(lines)
-        losses.append(mean_loss(folds, lines[1:]))
+    for fits in zip(*paths, strict=True):
+        steps.append(fits)
+        losses.append(_held_out_loss(folds, fits))
         recent, earlier = losses[-_PATIENCE:], losses[:-_PATIENCE]
         if earlier and min(recent) > min(earlier) * (1 - 1e-4):
             break
     return steps, losses
 
 
-def _lasso_paths(everywhere: Sequence[Regression], stretches: Sequence) -> list[Iterator[Line]]:
-    """Stretching a column lowers its penalty."""
+def _lasso_paths(
+    regressions: Sequence[Regression], stretches: Sequence
+) -> list[Iterator[Coefficients]]:
+    """Return each regression's fits under the same falling penalties.
+
+    Its columns are first multiplied by its `stretches`: a longer column is penalised less.
+    """
     stretched = [
-        dataclasses.replace(rows, X=rows.X * stretch) if np.ndim(stretch) else rows
-        for rows, stretch in zip(everywhere, stretches, strict=True)
+        dataclasses.replace(regression, X=regression.X * stretch)
+        if np.ndim(stretch)
+        else regression
+        for regression, stretch in zip(regressions, stretches, strict=True)
     ]
     penalties = stretched[0].strongest_lasso() * _LASSOS + 1e-12
 
-    def path(rows: Regression, stretch: Any) -> Iterator[Line]:
-        line = rows.constant()
+    def path(regression: Regression, stretch: Any) -> Iterator[Coefficients]:
+        fit = regression.null_fit()
         for penalty in penalties:
-            line = rows.fit(line, lasso=penalty)
-            yield Line(line.coef * np.reshape(stretch, (-1, 1)), line.intercept)
+            fit = regression.fit(fit, lasso=penalty)
+            yield Coefficients(fit.coef * np.reshape(stretch, (-1, 1)), fit.intercept)
 
     return list(map(path, stretched, stretches))
 
 
-def _ridge_path(rows: Regression) -> Iterator[Line]:
-    """A wide table is fitted in the space that its rows span."""
-    axes = None
-    if rows.X.shape[1] > len(rows.X):
-        squares, vectors = np.linalg.eigh(rows.X @ rows.X.T)
+def _ridge_path(regression: Regression) -> Iterator[Coefficients]:
+    """Yield the fits under falling ridge penalties. A wide table is fitted in its rows' span."""
+    X, axes = regression.X, None
+    if X.shape[1] > len(X):
+        squares, vectors = np.linalg.eigh(X @ X.T)
         real = squares > 1e-12 * squares[-1]
-        axes = rows.X.T @ (vectors[:, real] / np.sqrt(squares[real]))
-        rows = dataclasses.replace(rows, X=vectors[:, real] * np.sqrt(squares[real]))
-    line = rows.constant()
-    for penalty in _RIDGES * (0.1 if rows.classes else 1):
-        line = rows.fit(line, ridge=penalty)
-        yield line if axes is None else Line(axes @ line.coef, line.intercept)
+        axes = X.T @ (vectors[:, real] / np.sqrt(squares[real]))
+        regression = dataclasses.replace(regression, X=vectors[:, real] * np.sqrt(squares[real]))
+    fit = regression.null_fit()
+    for penalty in _RIDGES * regression.usual_variance:
+        fit = regression.fit(fit, ridge=penalty)
+        yield fit if axes is None else Coefficients(axes @ fit.coef, fit.intercept)

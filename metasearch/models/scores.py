@@ -1,12 +1,11 @@
 """Scores of predictions that are already made: numbers, or a probability for each class."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.models.rates import RiskSets, concordance
+from metasearch.families.base import Family
 from metasearch.support.arrays import Floats
 from metasearch.support.warning_filters import silenced
 
@@ -14,28 +13,33 @@ from metasearch.support.warning_filters import silenced
 _LEAST_CHANCE = 1e-6
 
 
-def score(scoring: Any, y: NDArray, predictions: Floats, weights: Floats | None) -> float:
-    """Higher is better, as in scikit-learn. Classes count from 0. NaN if the rows allow none."""
+def score(scoring: str, family: Family, y: NDArray, predictions: Floats, weights: Floats) -> float:
+    """Score predictions by the scorer of this name. Higher is better, as in scikit-learn.
+
+    Classes count from 0. The score is NaN if these rows allow none.
+    """
+    if scoring in family.own_scorers:
+        return family.own_scorers[scoring](y, predictions, weights)
     if scoring == "neg_log_loss":
         chances = predictions[np.arange(len(y)), y].clip(_LEAST_CHANCE)
         return float(np.average(np.log(chances), weights=weights))
     if scoring == "neg_mean_squared_error":
         return -float(np.average((predictions - y) ** 2, weights=weights))
-    if scoring in ("concordance", "neg_partial_deviance"):
-        weights = np.ones(len(y)) if weights is None else weights
-        if scoring == "concordance":
-            return concordance(y, predictions, weights)
-        sets = RiskSets(y, weights)
-        return -sets.deviance(predictions) / sets.tied.sum() if len(sets.tied) else math.nan
+    return _score_with_scikit_learn(scoring, y, predictions, weights)
+
+
+def _score_with_scikit_learn(
+    scoring: str, y: NDArray, predictions: Floats, weights: Floats
+) -> float:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.metrics import get_scorer
 
     # Scorers take an estimator, so the predictions stand in for the rows.
-    class Numbers(RegressorMixin, BaseEstimator):
+    class GivenNumbers(RegressorMixin, BaseEstimator):
         def predict(self, given: Floats) -> Floats:
             return given
 
-    class Chances(ClassifierMixin, BaseEstimator):
+    class GivenProbabilities(ClassifierMixin, BaseEstimator):
         classes_ = np.arange(predictions.shape[-1])
 
         def predict(self, given: Floats) -> NDArray:
@@ -44,8 +48,8 @@ def score(scoring: Any, y: NDArray, predictions: Floats, weights: Floats | None)
         def predict_proba(self, given: Floats) -> Floats:
             return given
 
-    weighting = {} if weights is None or np.ptp(weights) == 0 else {"sample_weight": weights}
-    model = Chances() if predictions.ndim == 2 else Numbers()
+    weighting = {} if np.ptp(weights) == 0 else {"sample_weight": weights}
+    model = GivenProbabilities() if predictions.ndim == 2 else GivenNumbers()
     try:
         with silenced():
             return float(get_scorer(scoring)(model, predictions, y, **weighting))
@@ -54,7 +58,10 @@ def score(scoring: Any, y: NDArray, predictions: Floats, weights: Floats | None)
 
 
 def as_loss(scoring: str, value: float) -> float:
-    """0 is perfect. Scorers whose names begin with neg_ are at most 0, and the others at most 1."""
+    """Turn a score into a loss of which 0 is perfect.
+
+    Scorers whose names begin with neg_ are at most 0, and the others at most 1.
+    """
     return -value if scoring.startswith("neg_") else 1 - value
 
 

@@ -13,14 +13,17 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
 
-from metasearch.data.fitted_columns import Column, Plain
+from metasearch.data.fitted_columns import Column, StrictRecord
 from metasearch.data.names import listed
-from metasearch.models.model import Model
-from metasearch.models.penalised import Line
+from metasearch.families import all_families
+from metasearch.families.coefficients import Coefficients
+from metasearch.models.encoder import Encoder
+from metasearch.models.model import Model, encoder_of, predictor_of
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import write_text
 
 FORMAT, FORMAT_VERSION = "metasearch model", 1
+_NAMED_FAMILIES = "|".join(family.name for family in all_families() if not family.is_default)
 #: What the named models hold beyond the types that skops trusts.
 _TRUSTED = (
     "collections.OrderedDict",
@@ -34,13 +37,13 @@ _TRUSTED = (
 )
 
 
-class _Linear(Plain):
+class _StoredCoefficients(StrictRecord):
     #: A row for each input, and a column for each linear predictor.
     coefficients: list[list[float]]
     intercepts: list[float]
 
 
-class _Estimator(Plain):
+class _StoredEstimator(StrictRecord):
     name: str
     scikit_learn: str
     keeps_gaps: bool
@@ -48,7 +51,7 @@ class _Estimator(Plain):
     skops: str
 
 
-class _File(Plain):
+class _ModelFile(StrictRecord):
     format: Literal["metasearch model"]
     format_version: PositiveInt
     written_by: str
@@ -57,77 +60,99 @@ class _File(Plain):
     columns: list[Column]
     inputs: list[NonNegativeInt]
     layout: tuple[PositiveInt, tuple[NonNegativeInt, ...]] | None
-    predictor: _Linear | _Estimator
-    family: Annotated[str, Field(pattern="^(poisson|cox)$")] | None = None
+    predictor: _StoredCoefficients | _StoredEstimator
+    family: Annotated[str, Field(pattern=f"^({_NAMED_FAMILIES})$")] | None = None
     products: tuple[tuple[NonNegativeInt, NonNegativeInt, float, float] | None, ...] = ()
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    content = _File(
+    encoder = encoder_of(model)
+    content = _ModelFile(
         format="metasearch model",
         format_version=FORMAT_VERSION,
         written_by=version("metasearch"),
         target=model.target,
-        classes=None if model.classes is None else list(map(_label, model.classes.tolist())),
-        columns=list(model._columns),
-        inputs=list(model._inputs),
-        layout=model._layout,
-        predictor=_stored(model),
+        classes=None if model.classes is None else list(map(_json_label, model.classes.tolist())),
+        columns=list(encoder.columns),
+        inputs=list(encoder.inputs),
+        layout=encoder.layout,
+        predictor=_stored_predictor(model),
         family=model.family,
-        products=model._products,
+        products=encoder.products,
     ).model_dump(mode="json")
     content["checksum"] = _checksum(content)
     write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
 
 
-def _label(label: Any) -> Any:
+def _json_label(label: Any) -> Any:
     return label if isinstance(label, bool | int | float) else str(label)
 
 
-def _stored(model: Model) -> _Linear | _Estimator:
-    predictor = model._predictor
-    if isinstance(predictor, Line):
-        return _Linear(
+def _stored_predictor(model: Model) -> _StoredCoefficients | _StoredEstimator:
+    predictor = predictor_of(model)
+    if isinstance(predictor, Coefficients):
+        return _StoredCoefficients(
             coefficients=predictor.coef.tolist(), intercepts=predictor.intercept.tolist()
         )
     from zipfile import ZIP_DEFLATED
 
     import skops.io
 
-    return _Estimator(
+    return _StoredEstimator(
         name=type(predictor).__name__,
         scikit_learn=version("scikit-learn"),
-        keeps_gaps=model._keeps_gaps,
+        keeps_gaps=encoder_of(model).keeps_gaps,
         skops=base64.b64encode(skops.io.dumps(predictor, compression=ZIP_DEFLATED)).decode(),
     )
 
 
 def _checksum(content: dict) -> str:
-    """Of the values, so that a tool may change line ends and spacing, or write 1.0 as 1."""
+    """Hash the values alone, so that a tool may change line ends and spacing, or write 1.0 as 1."""
     values = json.loads(json.dumps(content), parse_int=float)
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
 def load_model(path: str | os.PathLike[str], trusted: Sequence[str] = ()) -> Model:
-    """A model that `fit` or an estimator's `save` wrote.
+    """Load a model that the `fit` command or an estimator's `save` wrote.
 
-    It has `predict`, `predict_proba`, `features`, `classes` and `target`. `trusted` names further
-    types that a stored estimator may hold, such as a class of your own.
+    Parameters
+    ----------
+    path : str or path
+        The model's JSON file.
+    trusted : sequence of str, default=()
+        Further types that a stored estimator may hold, such as "mine.MyRegressor". Any type beyond
+        those of the named models is refused unless it is listed here, since it could run code.
+
+    Returns
+    -------
+    Model
+        It has the methods `predict` and `predict_proba`, and the attributes `features` (the only
+        columns that it needs), `classes`, `target` and `family`.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ms.SubsetRegressor(max_features=2).fit(X, y).save("model.json")
+    >>> model = ms.load_model("model.json")
+    >>> model.features, model.predict(X[model.features]).shape
+    (['bmi', 's5'], (442,))
     """
     stored = _read(path)
     predictor, keeps_gaps = stored.predictor, False
     fitted: Any
-    if isinstance(predictor, _Linear):
-        fitted = Line(np.array(predictor.coefficients), np.array(predictor.intercepts))
+    if isinstance(predictor, _StoredCoefficients):
+        fitted = Coefficients(np.array(predictor.coefficients), np.array(predictor.intercepts))
     else:
-        fitted, keeps_gaps = _estimator(predictor, path, trusted), predictor.keeps_gaps
+        fitted, keeps_gaps = _load_estimator(predictor, path, trusted), predictor.keeps_gaps
     classes = None if stored.classes is None else np.array(stored.classes)
     columns, inputs = tuple(stored.columns), tuple(stored.inputs)
-    rest = stored.layout, stored.family, stored.products
-    return Model(stored.target, classes, columns, inputs, fitted, keeps_gaps, *rest)
+    encoder = Encoder(columns, inputs, keeps_gaps, stored.layout, stored.products)
+    return Model(stored.target, classes, encoder, fitted, stored.family)
 
 
-def _read(path: str | os.PathLike[str]) -> _File:
+def _read(path: str | os.PathLike[str]) -> _ModelFile:
     def damaged(how: str) -> MetasearchError:
         return MetasearchError(f"The model {path} is damaged: {how}. Restore it, or fit it again.")
 
@@ -150,13 +175,13 @@ def _read(path: str | os.PathLike[str]) -> _File:
     if content.pop("checksum", None) != _checksum(content):
         raise damaged("it has changed since it was written")
     try:
-        return _File.model_validate(content)
+        return _ModelFile.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
         raise damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
 
 
-def _estimator(stored: _Estimator, path: object, trusted: Sequence[str]) -> Any:
+def _load_estimator(stored: _StoredEstimator, path: object, trusted: Sequence[str]) -> Any:
     import skops.io
 
     now = version("scikit-learn")

@@ -18,12 +18,12 @@ from metasearch.records.study_state import outcome_of
 from metasearch.report.terminal import showing_progress
 from metasearch.storage.location import DEFAULT_STORAGE, Location
 from metasearch.support.errors import MetasearchError
+from metasearch.support.notes import warn_caller
 from metasearch.support.progress import Progress
 from metasearch.tuning.request import Entry, Request
 from metasearch.tuning.steering import Searchers
 from metasearch.tuning.study import run_study
-from metasearch.workflow.problem.making import make_problem
-from metasearch.workflow.search import warn
+from metasearch.workflow.problem.from_objective import make_problem
 
 Objectives = Objective | Sequence[Objective] | Mapping[str, Objective]
 
@@ -111,7 +111,7 @@ def tune(
             usage=Usage(keywords=[f"{name}={value!r}" for name, value in constraints.items()]),
         )
         finished = run_study(request)
-    warn(outcome_of(finished).notes)
+    warn_caller(outcome_of(finished).notes)
     return finished
 
 

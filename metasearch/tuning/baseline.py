@@ -12,8 +12,7 @@ from metasearch.engine.leaders import Leaders
 from metasearch.engine.noise import noise_in
 from metasearch.engine.problem import Problem
 from metasearch.exact import enumeration
-from metasearch.exact.exhaustive import Attempt
-from metasearch.exact.tree import can_bound
+from metasearch.exact.exhaustive import Prover
 from metasearch.records.outcome import Best
 from metasearch.records.study import Plan, Reference
 from metasearch.support.errors import MetasearchError
@@ -100,9 +99,9 @@ def _measure(entry: Entry, index: int, plan: Plan, probed: Probe, runner: Runner
     unknown = entry.optimum is None
     # Where calls are slow, a table of every score also spares the trials their fits.
     if unknown and _worth_bounding(problem) and (problem.traits.cheap or not enumerable):
-        attempt = Attempt(problem, archive, runner.jobs, runner.progress, spending.deadline(share))
-        attempt.branch(_EFFORT)
-        proven = attempt.bound is None
+        prover = Prover(problem, archive, runner.jobs, runner.progress, spending.deadline(share))
+        prover.branch_and_bound(_EFFORT)
+        proven = prover.bound is None
     elif unknown and enumerable:
         runner.progress.begin(f"Scoring every subset of {name}", space.n_subsets)
         scores = enumeration.every_score(
@@ -173,7 +172,7 @@ def _worth_bounding(problem: Problem) -> bool:
     """Dropping a feature drops all that need it, so those count for less."""
     space = problem.space
     most = _MOST_BITS_TO_PROVE * (2 if space.heredity else 1)
-    return can_bound(problem.objective) and space.n_bits <= most
+    return problem.traits.can_bound and space.n_bits <= most
 
 
 def _worth_enumerating(runner: Runner, problem: Problem, probed: Probe, plan: Plan) -> bool:

@@ -17,11 +17,12 @@ from metasearch.parallel.workers import open_workers
 from metasearch.records.check import Check
 from metasearch.searchers import Searcher
 from metasearch.support.errors import MetasearchError, require_whole
+from metasearch.support.notes import warn_caller
 from metasearch.support.progress import Progress
 from metasearch.support.spelling import counted, spell_score
 from metasearch.tuning.cases import Case, CaseResult, run_case, seed_for
-from metasearch.workflow.problem.making import make_problem
-from metasearch.workflow.search import resolve, warn
+from metasearch.workflow.method import choose_searcher
+from metasearch.workflow.problem.from_objective import make_problem
 
 #: The check ends at one of these numbers of seeds, once the config is clearly behind or not at all.
 _LOOKS = (8, 16, 24)
@@ -82,13 +83,13 @@ def check(
         )
     problem = make_problem(objective, cache, call_timeout, **constraints)
     found = run_check(config, problem, seed, jobs, Progress())
-    warn(found.notes)
+    warn_caller(found.notes)
     return found
 
 
 def run_check(config: Config, problem: Problem, seed: int, jobs: int, progress: Progress) -> Check:
     require_whole("The seed", seed, 0)
-    searcher, budget, notes = resolve(problem, config, None)
+    searcher, budget, notes = choose_searcher(problem, config, None)
     default = default_searcher([problem], budget)
 
     def cases(one: Searcher, count: int) -> list[Case]:

@@ -1,1 +1,1 @@
-"""From a table and its options to an objective, a search and honest estimates."""
+"""What `select`, `search` and `exhaustive` do, from the arguments as users give them."""

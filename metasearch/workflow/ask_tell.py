@@ -17,9 +17,11 @@ from metasearch.engine.stopping import Limits
 from metasearch.objectives.function import Function, one_score_each
 from metasearch.searchers.staging import proposer
 from metasearch.support.errors import MetasearchError
+from metasearch.support.notes import warn_caller
 from metasearch.support.threads import one_blas_thread
-from metasearch.workflow.problem.making import make_problem
-from metasearch.workflow.search import Method, opened, resolve, result_of_run, warn
+from metasearch.workflow.method import Method, choose_searcher, load_if_path
+from metasearch.workflow.problem.from_objective import make_problem
+from metasearch.workflow.search import result_of_run
 from metasearch.workflow.starts import starting_points
 
 _BUDGET = 200
@@ -44,14 +46,15 @@ class AskTell:
         The same seed and the same scores give the same subsets.
     feature_names : sequence of str, optional
         By default "x0", "x1" and so on.
-    start : optional
+    start : mask, list of features, Result, list of those, or Searcher, optional
         As for `search`.
     **constraints
         As for `search`.
 
     Examples
     --------
-    >>> run = AskTell(4, direction="maximize", budget=15)
+    >>> import metasearch as ms
+    >>> run = ms.AskTell(4, direction="maximize", budget=15)
     >>> while len(masks := run.ask()):
     ...     run.tell([mask @ [3, -1, 4, -1] for mask in masks])
     >>> run.result().features
@@ -75,12 +78,13 @@ class AskTell:
 
         objective = Function(score, n_features, direction, feature_names=feature_names, batch=True)
         self._problem = problem = make_problem(objective, None, None, **constraints)
-        if not isinstance(searcher := opened(searcher), Config) and budget is None:
+        if not isinstance(searcher := load_if_path(searcher), Config) and budget is None:
             budget = _BUDGET
-        self._searcher, budget, self._notes = resolve(problem, searcher, budget)
-        start = starting_points(problem.space, self._searcher, start)
-        propose, starts = proposer(self._searcher, start)
-        self._history, self._steps = loop.begin(problem, propose, Limits(budget), seed, starts)
+        self._choice = choice = choose_searcher(problem, searcher, budget)
+        start = starting_points(problem.space, choice.searcher, start)
+        propose, starts = proposer(choice.searcher, start)
+        limits = Limits(choice.budget)
+        self._history, self._steps = loop.begin(problem, propose, limits, seed, starts)
         self._told: list[float] = []
         self._began, self._asked = time.perf_counter(), False
         self._advance()
@@ -94,7 +98,7 @@ class AskTell:
             A row for each subset and a column for each feature; no rows once the search is over.
         """
         self._asked, width = True, self._problem.objective.n_features
-        return np.array([to_flags(one, width) for one in self._waiting], bool).reshape(-1, width)
+        return np.array([to_flags(mask, width) for mask in self._waiting], bool).reshape(-1, width)
 
     def tell(self, scores: Any) -> None:
         """Give the scores of the subsets that `ask` returned.
@@ -121,11 +125,12 @@ class AskTell:
         """
         if not self._history.context.calls:
             raise MetasearchError("No subset has a score yet. Call `ask`, and then `tell`.")
-        result = result_of_run(self._history, None, self._searcher, self._notes, None)
-        warn(result.notes)
+        result = result_of_run(self._history, None, self._choice, None)
+        warn_caller(result.notes)
         return dataclasses.replace(result, stop_reason="running") if self._waiting else result
 
     def _advance(self) -> None:
+        """Run the searcher until it needs scores, or ends."""
         with one_blas_thread():
             self._waiting = next(self._steps, [])
         self._history.seconds = time.perf_counter() - self._began

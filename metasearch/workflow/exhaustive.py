@@ -6,10 +6,10 @@ from typing import Unpack
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints
 from metasearch.engine.result import Baseline
-from metasearch.exact.exhaustive import settle
+from metasearch.exact.exhaustive import ProofLimits, prove
+from metasearch.support.notes import warn_caller
 from metasearch.support.progress import Progress
-from metasearch.workflow.problem.making import make_problem
-from metasearch.workflow.search import warn
+from metasearch.workflow.problem.from_objective import make_problem
 
 
 def exhaustive(
@@ -24,20 +24,49 @@ def exhaustive(
     call_timeout: float | None = None,
     **constraints: Unpack[Constraints],
 ) -> Baseline:
-    """Prove the best subset, or the `top` best: by branch and bound, or by scoring them all.
+    """Prove which subset is best, by branch and bound or by scoring them all.
 
-    Branch and bound is for the criteria and `Projection`. It gives up after `timeout` seconds or
-    after `effort` (1 is some 20 seconds of one core, counted in work rather than time; that is
-    the limit if neither is given), and returns the best known with a bound. An enumeration that
-    would outlast `max_hours` is refused.
+    Branch and bound is for `OLS`, `Logistic`, `GLM` and `Projection`. If it reaches a limit first,
+    it returns the best subset known, with a bound on the optimum.
 
+    Parameters
+    ----------
+    objective : OLS, Logistic, GLM, CrossValidated, Projection or Function
+        What scores a subset.
+    top : int, optional
+        Prove so many of the best subsets, and list them in the answer's `top`, with weights.
+    jobs : int, default=1
+        The threads or processes to use; -1 for all cores. The answer is the same for any number.
+    effort : float, optional
+        A limit on branch and bound that is counted in work, and so is the same on every machine.
+        1 is about 20 seconds of one core, and is the limit if there is no `timeout` either.
+    timeout : float, optional
+        Give up after so many seconds.
+    max_hours : float, default=1.0
+        Refuse at once to score all subsets if that would take longer.
+    cache : str or path, optional
+        A file that keeps scores between runs.
+    call_timeout : float, optional
+        Raise an error if one call takes longer than so many seconds.
+    **constraints
+        `keep`, `drop`, `feature_groups`, `apart`, `requires`, `min_features`, `max_features`,
+        `penalty`, `costs` and `max_cost`, as for `search`.
+
+    Returns
+    -------
+    Baseline
+        The best subset's `features`, `mask` and `score`; whether it is `proven`; and a `bound`
+        that no subset can beat.
+
+    Examples
+    --------
+    >>> import metasearch as ms
     >>> from sklearn.datasets import load_diabetes
-    >>> from metasearch import OLS
-    >>> best = exhaustive(OLS(*load_diabetes(return_X_y=True, as_frame=True)))
+    >>> best = ms.exhaustive(ms.OLS(*load_diabetes(return_X_y=True, as_frame=True)))
     >>> best.features, best.proven
     (['sex', 'bmi', 'bp', 's3', 's5'], True)
     """
     problem = make_problem(objective, cache, call_timeout, **constraints)
-    baseline = settle(problem, jobs, effort, max_hours, Progress(), timeout, top)
-    warn(baseline.notes)
+    baseline = prove(problem, ProofLimits(effort, timeout, max_hours), top, jobs, Progress())
+    warn_caller(baseline.notes)
     return baseline

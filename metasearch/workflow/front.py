@@ -1,4 +1,4 @@
-"""Going on from finished searches, to the best subset at each size and cost."""
+"""Continuing from finished searches, to find the best subset at each size and cost."""
 
 from metasearch.engine import front, loop
 from metasearch.engine.context import Context, Proposals
@@ -6,10 +6,10 @@ from metasearch.engine.history import History
 from metasearch.engine.stopping import Limits
 
 
-def traced(
+def trace_front(
     searches: list[History], calls: int, largest: int, watcher: loop.Watcher | None = None
 ) -> History:
-    """A run that knows all that `searches` saw, and spends `calls` more on sizes to `largest`."""
+    """Spend `calls` more on the sizes up to `largest`, knowing all that `searches` saw."""
     problem = searches[0].problem
 
     def propose(run: Context) -> Proposals:

@@ -1,4 +1,4 @@
-"""What was asked of a table or a function, for the reader of its result."""
+"""Recording what a command was asked, for whoever reads its result later."""
 
 from importlib.metadata import version
 
@@ -7,45 +7,57 @@ from metasearch.data.names import listed
 from metasearch.records.selection import RunInfo
 from metasearch.support.spelling import counted
 from metasearch.workflow.problem.dataset import Dataset
-from metasearch.workflow.problem.families import regression_name
-from metasearch.workflow.problem.scoring import shares_of
+from metasearch.workflow.problem.features import FeatureSet
 from metasearch.workflow.problem.subject import Subject
+from metasearch.workflow.problem.table_subject import TableSubject
+
+_MOST_NAMES = 20
 
 
-def about(subject: Subject, config: Config | None) -> RunInfo:
-    target, classes, model = None, None, subject.name
-    if isinstance(subject, Dataset):
-        task = subject.whole
-        regression = regression_name(task.family, task.classes)
-        own = f"shrunk {regression}" if task.criterion == "projection" else regression
-        target, classes, model = subject.table.target, shares_of(task), task.model_name or own
+def subject_info(subject: Subject, config: Config | None) -> RunInfo:
+    if isinstance(subject, TableSubject):
+        return dataset_info(subject.dataset, subject.task.describe_model(), config, subject.seed)
+    return _run_info(subject.name, subject.features, subject.name, config, subject.seed)
+
+
+def dataset_info(dataset: Dataset, model: str, config: Config | None, seed: int) -> RunInfo:
+    target = {"target": dataset.table.target, "classes": dataset.observations.class_shares()}
+    return _run_info(dataset.name, dataset.features, model, config, seed).model_copy(update=target)
+
+
+def _run_info(
+    name: str, features: FeatureSet, model: str, config: Config | None, seed: int
+) -> RunInfo:
     return RunInfo(
-        table=subject.name,
-        target=target,
-        classes=classes,
+        table=name,
+        target=None,
+        classes=None,
         model=model,
-        constraints=_constraints(subject),
+        constraints=_describe_constraints(features),
         config=config.to_dict() if config else {},
-        seed=subject.seed,
+        seed=seed,
         version=version("metasearch"),
     )
 
 
-def _constraints(subject: Subject) -> list[str]:
-    given: dict = dict(subject.constraints)
-    said = [f"keeps {listed(given['keep'], 20)}"] if given["keep"] else []
-    said += [f"drops {listed(subject.dropped, 20)}"] if subject.dropped else []
-    said += [f"{listed(group, 20)} together" for group in given["feature_groups"]]
+def _describe_constraints(features: FeatureSet) -> list[str]:
+    given: dict = dict(features.constraints)
+    phrases = []
+    if given["keep"]:
+        phrases.append(f"keeps {listed(given['keep'], _MOST_NAMES)}")
+    if features.dropped:
+        phrases.append(f"drops {listed(features.dropped, _MOST_NAMES)}")
+    phrases += [f"{listed(group, _MOST_NAMES)} together" for group in given["feature_groups"]]
     if given["apart"]:
-        said.append(f"never both of {listed((' and '.join(pair) for pair in given['apart']), 20)}")
+        pairs = (" and ".join(pair) for pair in given["apart"])
+        phrases.append(f"never both of {listed(pairs, _MOST_NAMES)}")
     if given.get("requires"):
-        said.append("a product a:b only with both a and b")
-    sizes = {"at least": given["min_features"], "at most": given["max_features"]}
-    said += [f"{end} {counted(size, 'feature')}" for end, size in sizes.items() if size is not None]
-    limits = {
-        "penalty": "a penalty of {:g} for each feature",
-        "max_cost": "a cost of at most {:,.12g}",
-    }
-    return said + [
-        text.format(given[key]) for key, text in limits.items() if given[key] is not None
-    ]
+        phrases.append("a product a:b only with both a and b")
+    for bound, size in ("at least", given["min_features"]), ("at most", given["max_features"]):
+        if size is not None:
+            phrases.append(f"{bound} {counted(size, 'feature')}")
+    if given["penalty"] is not None:
+        phrases.append(f"a penalty of {given['penalty']:g} for each feature")
+    if given["max_cost"] is not None:
+        phrases.append(f"a cost of at most {given['max_cost']:,.12g}")
+    return phrases

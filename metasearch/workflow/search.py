@@ -1,14 +1,12 @@
-"""One search: `run(searcher, budget, seed)`, with the arguments as users give them."""
+"""`search`: one run of one searcher, with the arguments as users give them."""
 
 import dataclasses
-import inspect
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, Unpack
 
-from metasearch.config import Config, default_searcher, mismatch_notes, searcher_for
 from metasearch.engine.capabilities import Batched
 from metasearch.engine.history import History
 from metasearch.engine.leaders import Leaders, check_top
@@ -18,20 +16,33 @@ from metasearch.engine.problem import Constraints, Problem
 from metasearch.engine.result import Result
 from metasearch.engine.stopping import INTERRUPTED, Limits
 from metasearch.parallel.workers import count_jobs, open_workers
-from metasearch.searchers import Searcher, named
 from metasearch.searchers.staging import run_searcher
 from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.interrupts import interruption
+from metasearch.support.notes import warn_caller
+from metasearch.support.timeouts import deadline_after
 from metasearch.support.warning_filters import filters_kept
-from metasearch.workflow.front import traced
-from metasearch.workflow.problem.making import make_problem
+from metasearch.workflow.front import trace_front
+from metasearch.workflow.method import Method, SearcherChoice, choose_searcher, default_budget
+from metasearch.workflow.problem.from_objective import make_problem
 from metasearch.workflow.starts import starting_points
-from metasearch.workflow.watching import Callback, Watch, deadline_after
+from metasearch.workflow.watching import Callback, Watch
 
-Method = Searcher | Config | str | os.PathLike[str] | None
 _SIZES_PAST_THE_BEST = 2
-_NOT_THE_CALLER = ("metasearch", "contextlib")
 _CUT_SHORT = ("timeout", "callback", INTERRUPTED)
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """How to search a problem. Each field is the argument of `search` with that meaning."""
+
+    method: Method = None
+    budget: int | None = None
+    seed: int = 0
+    start: Any = None
+    front: bool | int = False
+    top: int | None = None
+    jobs: int = 1
 
 
 @filters_kept()
@@ -51,144 +62,148 @@ def search(
     call_timeout: float | None = None,
     **constraints: Unpack[Constraints],
 ) -> Result:
-    """Find a good subset within `budget` calls of the objective.
+    """Find a good subset of features within a budget of calls of the objective.
 
-    `searcher` is a searcher, its name or a preset's, a `Config`, or the path of a saved config.
-    `start` is a mask, a list of features or an earlier result; a list of several such; or a
-    searcher to run first.
-    `front` is True, or a number of further calls, to search every smaller size and cost as well.
-    The answer is then the best of all calls.
-    `top` lists so many of the best subsets seen, with weights and each feature's `inclusion`.
-    The search also ends after `timeout` seconds, or when `callback` returns True. That is called
-    after each call, with the `calls`, `seconds`, and best `features` and `score` so far. Ctrl-C
-    raises `KeyboardInterrupt` with the result so far as its `result`.
-    `cache` is a file that keeps scores between runs. The constraints are `keep`, `drop`,
-    `feature_groups`, `apart`, `requires`, `min_features`, `max_features`, `penalty`, `costs` and
-    `max_cost`.
+    Parameters
+    ----------
+    objective : OLS, Logistic, GLM, CrossValidated, Projection or Function
+        What scores a subset.
+    searcher : Searcher, str, Config or path, optional
+        A searcher such as `Genetic()`, its name or a preset's, a `Config`, or the path of a saved
+        config. By default a rule picks one that suits the problem.
+    budget : int, optional
+        The most subsets to score. By default a config's own; otherwise 100 for each feature (1,000
+        to 50,000) if calls are quick, and 10 for each (100 to 1,000) if they are not.
+    seed : int, default=0
+        The same seed gives the same search.
+    start : mask, list of features, Result, list of those, or Searcher, optional
+        Where the search begins, or a searcher to run first.
+    front : bool or int, default=False
+        True, or a number of further calls, to also search every smaller size and cost. The answer
+        is then the best of all calls.
+    top : int, optional
+        List so many of the best subsets seen in the result's `top`, with weights, and give each
+        feature's `inclusion`.
+    timeout : float, optional
+        End the search after so many seconds.
+    callback : callable, optional
+        It is called after each call of the objective, with an object that has the `calls`,
+        `seconds`, and best `features` and `score` so far. If it returns True, the search ends.
+    jobs : int, default=1
+        The processes that share the calls, unless those are too quick to gain; -1 for all cores.
+        The result is the same for any number.
+    cache : str or path, optional
+        A file that keeps scores between runs.
+    call_timeout : float, optional
+        Raise an error if one call takes longer than so many seconds.
+    **constraints
+        Any of these. Features are given by name or position.
 
+        - `keep`, `drop`: features that are always in, or never.
+        - `feature_groups`: lists of features, each all in or all out.
+        - `apart`: lists of features, of which at most one each is in.
+        - `requires`: maps a feature to those that must be in with it.
+        - `min_features`, `max_features`: limits on the size; the least is 1 by default.
+        - `penalty`: the score that each feature has to earn.
+        - `costs`, `max_cost`: each feature's cost, as a mapping or a sequence, and the most that
+          a subset may cost.
+
+    Returns
+    -------
+    Result
+        The best subset seen: its `features`, `mask` and `score`, and the search's history.
+
+    Raises
+    ------
+    KeyboardInterrupt
+        On Ctrl-C, with the `Result` so far as its attribute `result`.
+
+    Examples
+    --------
+    >>> import metasearch as ms
     >>> from sklearn.datasets import load_diabetes
-    >>> from metasearch import OLS
-    >>> search(OLS(*load_diabetes(return_X_y=True, as_frame=True)), budget=500).features
+    >>> bic = ms.OLS(*load_diabetes(return_X_y=True, as_frame=True))
+    >>> ms.search(bic, budget=500).features
     ['sex', 'bmi', 'bp', 's3', 's5']
+    >>> ms.search(bic, ms.Genetic(), keep=["age"], max_features=3).features
+    ['age', 'bmi', 's5']
     """
     watch = Watch(deadline=deadline_after(timeout), callback=callback)
     problem = make_problem(objective, cache, call_timeout, **constraints)
-    result = solve(problem, searcher, budget, seed, start, jobs, watch, front, top)
-    warn(result.notes)
+    settings = SearchSettings(searcher, budget, seed, start, front, top, jobs)
+    result = run_search(problem, settings, watch)
+    warn_caller(result.notes)
     return result
 
 
-def warn(notes: list[str]) -> None:
-    """As from the line that called the package."""
-    frame: Any = inspect.currentframe()
-    level = 1
-    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _NOT_THE_CALLER:
-        frame, level = frame.f_back, level + 1
-    for note in notes:
-        warnings.warn(note, UserWarning, stacklevel=level)
-
-
-def solve(
-    problem: Problem,
-    method: Method,
-    budget: int | None,
-    seed: int,
-    start: Any = None,
-    jobs: int = 1,
-    watch: Watch | None = None,
-    front: bool | int = False,
-    top: int | None = None,
-) -> Result:
-    searcher, budget, notes = resolve(problem, method, budget)
-    check_top(top)
-    if not isinstance(front, bool):
-        require_whole("The calls for the front", front, 0)
-    start = starting_points(problem.space, searcher, start)
-    watch, history, wider = watch or Watch(), None, None
+def run_search(problem: Problem, settings: SearchSettings, watch: Watch) -> Result:
+    """Run the searcher, and then trace the front if that is asked for."""
+    choice = choose_searcher(problem, settings.method, settings.budget)
+    check_top(settings.top)
+    if not isinstance(settings.front, bool):
+        require_whole("The calls for the front", settings.front, 0)
+    start = starting_points(problem.space, choice.searcher, settings.start)
+    history = tracing = None
     try:
-        with _spread(problem, jobs):
-            watcher = watch.stage("Searching", budget, calling_back=True)
-            history = run_searcher(problem, searcher, Limits(budget), seed, start, watcher)
-            if front and history.stop_reason not in _CUT_SHORT and history.context.archive.by_size:
-                calls = _front_calls(problem) if front is True else front
-                largest = history.context.archive.best_size() + _SIZES_PAST_THE_BEST
-                watcher = watch.stage("Tracing the front", calls, calling_back=False)
-                wider = traced([history], calls, largest, watcher)
-        if (wider or history).stop_reason != INTERRUPTED:
-            result = result_of_run(history, wider, searcher, notes, top)
+        with _lending_workers(problem, settings.jobs):
+            watcher = watch.stage("Searching", choice.budget, calling_back=True)
+            limits = Limits(choice.budget)
+            history = run_searcher(problem, choice.searcher, limits, settings.seed, start, watcher)
+            tracing = _trace_after(history, settings.front, watch)
+        if (tracing or history).stop_reason != INTERRUPTED:
+            result = result_of_run(history, tracing, choice, settings.top)
             told_to_stop = history.stop_reason == "callback"
             return result if told_to_stop else with_fresh_score(problem, result)
     except KeyboardInterrupt:
         if history is None:
             raise
     history.stop_reason = INTERRUPTED
-    found = history.context.archive.by_size
-    raise interruption(result_of_run(history, wider, searcher, notes, top) if found else None)
+    if not history.context.archive.by_size:
+        raise interruption(None)
+    raise interruption(result_of_run(history, tracing, choice, settings.top))
+
+
+def _trace_after(history: History, front: bool | int, watch: Watch) -> History | None:
+    """Trace the front, if that is wanted and the search ended by itself with an answer."""
+    archive = history.context.archive
+    if not front or history.stop_reason in _CUT_SHORT or not archive.by_size:
+        return None
+    calls = _front_calls(history.problem) if front is True else front
+    watcher = watch.stage("Tracing the front", calls, calling_back=False)
+    return trace_front([history], calls, archive.best_size() + _SIZES_PAST_THE_BEST, watcher)
 
 
 def result_of_run(
-    history: History, wider: History | None, searcher: Searcher, notes: list[str], top: int | None
+    history: History, tracing: History | None, choice: SearcherChoice, top: int | None
 ) -> Result:
-    reason = history.stop_reason
+    """Build the result of a search and of the `tracing` of its front, with notes on their end."""
+    reason, searcher, notes = history.stop_reason, choice.searcher, choice.notes
     if not history.context.seen and reason == "callback":
         raise MetasearchError("The callback ended the search before any subset had a score.")
-    result = history.result(wider)
+    result = history.result(tracing)
     if not searcher.stochastic and reason in ("budget", "timeout"):
         notes = [
             *notes,
             f"The {reason} ended {searcher.name} before it had finished. Raise the {reason}.",
         ]
-    if wider and wider.stop_reason == "timeout":
+    if tracing and tracing.stop_reason == "timeout":
         notes = [*notes, "The timeout ended the tracing of the front."]
     if reason == INTERRUPTED:
         notes = [*notes, "The search was interrupted. This is the best subset so far."]
-    leaders = Leaders.seen_in(history.problem, (wider or history).context, top).top() if top else {}
+    leaders = (
+        Leaders.seen_in(history.problem, (tracing or history).context, top).top() if top else {}
+    )
     return dataclasses.replace(result, notes=notes + result.notes, **leaders)
 
 
-def resolve(
-    problem: Problem, method: Method, budget: int | None
-) -> tuple[Searcher, int, list[str]]:
-    """The searcher and budget to use, and any warnings about a config."""
-    n_bits = problem.space.n_bits
-    if budget is not None:
-        require_whole("The budget", budget, 1)
-    method = opened(method)
-    if isinstance(method, Config):
-        budget = budget or method.budget
-        notes = mismatch_notes(method, n_bits, budget, problem.objective.name)
-        return searcher_for(method, n_bits), budget, notes
-    budget = budget or _default_budget(problem)
-    if method is None:
-        method = default_searcher([problem], budget)
-    searcher = named(method) if isinstance(method, str) else method
-    if not isinstance(searcher, Searcher):
-        raise MetasearchError(
-            f"Expected a searcher such as Genetic(), or a config, not {method!r}."
-        )
-    return searcher, budget, []
-
-
-def opened(method: Method) -> Method:
-    """A path becomes the config that it holds."""
-    if isinstance(method, os.PathLike) or (isinstance(method, str) and {".", "/"} & set(method)):
-        return Config.load(method)
-    return method
-
-
-def _default_budget(problem: Problem) -> int:
-    n_bits, cheap = problem.space.n_bits, problem.traits.cheap
-    return min(max(100 * n_bits, 1000), 50_000) if cheap else min(max(10 * n_bits, 100), 1000)
-
-
 def _front_calls(problem: Problem) -> int:
-    """A batched objective scores all the neighbours of a subset for the price of a few."""
+    """Return the default budget for the front. A batched objective scores neighbours cheaply."""
     batched = isinstance(problem.objective, Batched) and problem.space.plain
-    return _default_budget(problem) * (10 if batched else 1)
+    return default_budget(problem) * (10 if batched else 1)
 
 
 @contextmanager
-def _spread(problem: Problem, jobs: int) -> Iterator[None]:
+def _lending_workers(problem: Problem, jobs: int) -> Iterator[None]:
     """Lend the problem's scorer some processes, unless its calls are too quick to gain."""
     if count_jobs(jobs) == 1 or problem.traits.cheap:
         yield

@@ -1,75 +1,79 @@
-"""One search of a table or a function, with the estimates that keep it honest."""
+"""`select`: one search of a table or a function, with the checks that keep it honest."""
 
 import dataclasses
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from metasearch.config import Config
 from metasearch.engine.result import Result
 from metasearch.engine.stopping import INTERRUPTED
 from metasearch.records.selection import Selection
+from metasearch.support.arrays import Flags
 from metasearch.support.interrupts import interruption, result_of
 from metasearch.support.progress import Progress
-from metasearch.workflow import validation
-from metasearch.workflow.problem.dataset import Dataset
+from metasearch.support.timeouts import deadline_after
+from metasearch.workflow.method import choose_searcher
 from metasearch.workflow.problem.subject import Subject
+from metasearch.workflow.problem.table_subject import TableSubject
 from metasearch.workflow.problem.task import Task
-from metasearch.workflow.run_info import about
-from metasearch.workflow.search import Method, resolve, solve
-from metasearch.workflow.watching import Watch, deadline_after
+from metasearch.workflow.run_info import subject_info
+from metasearch.workflow.search import SearchSettings, run_search
+from metasearch.workflow.validation import estimate_search, selection_frequencies
+from metasearch.workflow.watching import Watch
 
 
-def select(
+def select_features(
     subject: Subject,
-    method: Method,
+    settings: SearchSettings,
     progress: Progress,
-    *,
-    budget: int | None = None,
-    jobs: int = 1,
-    stability: int | None = None,
-    front: int | None = None,
-    start: Sequence[str] = (),
     timeout: float | None = None,
-    top: int | None = None,
+    resamples: int = 0,
 ) -> Selection:
-    """Ctrl-C raises `KeyboardInterrupt` with the selection so far as its `result`."""
-    dataset = subject if isinstance(subject, Dataset) else None
-    first = subject.features_named(start) or None
-    searches = 1 + ((dataset and dataset.outer_folds) or 0) + (stability or 0)
-    deadline = deadline_after(timeout)
-    # A stated budget is the total, and whoever names a searcher wants that searcher's answer.
-    tracing = (budget is None and method is None) if front is None else front
+    """Search the subject. For a table, also judge the search on held-out and resampled rows.
 
-    def watch() -> Watch:
-        """Each search has an equal share of the time that is left."""
-        nonlocal searches
-        now, searches = time.monotonic(), searches - 1
-        return Watch(progress, now + (deadline - now) / (searches + 1))
+    Ctrl-C raises `KeyboardInterrupt` with the selection so far as its `result`.
+    """
+    repeats = subject.holdout.n_repeats + resamples if isinstance(subject, TableSubject) else 0
+    watches = _sharing_the_time(1 + repeats, deadline_after(timeout), progress)
 
-    def again(task: Task) -> validation.Mask:
-        assert dataset
-        problem = dataset.problem(task)
-        return solve(problem, method, budget, task.seed, first, jobs, watch(), tracing).mask
+    # 1. Make the problem, and record what is asked of it.
+    problem = subject.problem(progress)
+    choice = choose_searcher(problem, settings.method, settings.budget)
+    info = subject_info(subject, Config(choice.searcher, choice.budget))
 
-    problem, seed = subject.problem_with_note(progress), subject.seed
-    asked = about(subject, Config(*resolve(problem, method, budget)[:2]))
+    # 2. Search.
     try:
-        result = solve(problem, method, budget, seed, first, jobs, watch(), tracing, top)
+        result = run_search(problem, settings, next(watches))
     except KeyboardInterrupt as error:
-        raise interruption(Selection(result_of(error), asked)) from None
+        raise interruption(Selection(result_of(error), info)) from None
+
+    def search_again(task: Task) -> Flags:
+        again = dataclasses.replace(settings, top=None)
+        return run_search(subject.problem_of(task.objective()), again, next(watches)).mask
+
     estimate = frequencies = None
     try:
         if remarks := result.route.removeprefix(problem.objective.route).removeprefix("; "):
             progress.note(f"{remarks[0].upper()}{remarks[1:]}.")
-        estimate = dataset.estimate(result.features, again) if dataset else None
-        if dataset and stability:
-            shares = validation.stability(dataset.task, stability, again)
-            frequencies = dict(zip(dataset.columns, shares.tolist(), strict=True))
+        if isinstance(subject, TableSubject):
+            # 3. Estimate the score on new rows.
+            estimate = estimate_search(subject.task, subject.holdout, result.mask, search_again)
+            # 4. See how much the choice depends on the rows.
+            if resamples:
+                shares = selection_frequencies(subject.training_task, resamples, search_again)
+                frequencies = dict(zip(subject.features.columns, shares.tolist(), strict=True))
     except KeyboardInterrupt:
-        raise interruption(Selection(_unchecked(result), asked, estimate)) from None
-    return Selection(result, asked, estimate, frequencies)
+        raise interruption(Selection(_marked_unchecked(result), info, estimate)) from None
+    return Selection(result, info, estimate, frequencies)
 
 
-def _unchecked(result: Result) -> Result:
+def _sharing_the_time(searches: int, deadline: float, progress: Progress) -> Iterator[Watch]:
+    """Yield a watch for each search, which gives it an equal share of the time that is left."""
+    for remaining in range(searches, 0, -1):
+        now = time.monotonic()
+        yield Watch(progress, now + (deadline - now) / remaining)
+
+
+def _marked_unchecked(result: Result) -> Result:
     note = "The search had ended, but its checks on other rows were interrupted."
     return dataclasses.replace(result, stop_reason=INTERRUPTED, notes=[*result.notes, note])

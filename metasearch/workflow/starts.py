@@ -14,6 +14,7 @@ from metasearch.support.errors import MetasearchError
 
 
 def starting_points(space: Space, searcher: Searcher, start: Any) -> Start:
+    """Turn the `start` of `search` into masks of the space, or a searcher to run first."""
     if start is None:
         return ()
     if not searcher.stochastic:
@@ -23,13 +24,16 @@ def starting_points(space: Space, searcher: Searcher, start: Any) -> Start:
     if isinstance(start, Subset | str) or not isinstance(start, Iterable):
         return [_mask(space, start)]
     parts = list(np.asarray(start) if hasattr(start, "ndim") else start)
-    whole = [isinstance(part, Subset | Iterable) and not isinstance(part, str) for part in parts]
-    if any(whole) and not all(whole):
+    is_a_start = [
+        isinstance(part, Subset | Iterable) and not isinstance(part, str) for part in parts
+    ]
+    if any(is_a_start) and not all(is_a_start):
         raise MetasearchError("Each of several starts is a mask, a list of features or a result.")
-    return [_mask(space, one) for one in (parts if any(whole) else [parts])]
+    return [_mask(space, one) for one in (parts if any(is_a_start) else [parts])]
 
 
 def _mask(space: Space, start: Any) -> int:
+    """Read one start: a result, a mask, or features by name or position."""
     if isinstance(start, Subset):
         start = start.features
     values = np.asarray(start)

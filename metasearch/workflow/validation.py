@@ -4,95 +4,92 @@ import dataclasses
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from metasearch.engine.bits import from_flags
-from metasearch.engine.scorer import Scorer, mean
-from metasearch.records.selection import REGULARISED, Estimate, Scores
-from metasearch.support.arrays import Rows
-from metasearch.support.errors import MetasearchError
-from metasearch.workflow.problem.task import Task
+from metasearch.engine.scorer import Scorer
+from metasearch.models.folds import Fold
+from metasearch.models.reference import fit_references
+from metasearch.models.training import Trainer
+from metasearch.records.selection import Estimate
+from metasearch.support.arrays import Flags, Floats, Split
+from metasearch.workflow.held_out import HeldOutRows, predict_rows
+from metasearch.workflow.problem.holdout import Holdout
+from metasearch.workflow.problem.splitting import set_aside, tuning_folds
+from metasearch.workflow.problem.task import CrossValidationTask, ProjectionTask, Task
 
-Mask = NDArray[np.bool_]
-#: Searches a task's rows and returns the chosen mask.
-Choose = Callable[[Task], Mask]
-RESAMPLE_SHARE = 0.8
-_LINEAR_MODELS = ("linear", "logistic", "lda", "ridge", "poisson")
-
-
-def check_tests(task: Task, splits: list[tuple[Rows, Rows]], flag: str) -> None:
-    """Refuse test rows that could give no estimate."""
-    from metasearch.objectives.cv import folds
-
-    flaw = folds.weightless(splits, task.weights)
-    pooled = task.criterion == "projection" or (task.criterion and task.rate_family)
-    if flaw is None and not pooled:
-        thin = folds.thin_folds(splits, task.y, task.classes, task.weights)
-        flaw = task.tester(splits)._flaw() if any(thin) else None
-    if flaw:
-        raise MetasearchError(f"{flag} can give no estimate: {flaw.cause}. Change {flag}.")
+#: Searches a task's rows, and returns the chosen mask.
+SearchAgain = Callable[[Task], Flags]
+_RESAMPLE_SHARE = 0.8
 
 
-def held_out(
-    task: Task, splits: Sequence[tuple[Rows, Rows]], masks: Sequence[Mask], method: str
+def estimate_search(
+    task: Task, holdout: Holdout, mask: Flags, search_again: SearchAgain
+) -> Estimate | None:
+    """Estimate the score on new rows of the search that chose `mask`. None without a holdout."""
+    if not holdout.splits:
+        return None
+    masks = holdout.answers(mask, lambda train: search_again(task.on(train)))
+    tester, method = task.tester(), holdout.describe("the search")
+    regularised, selected = [], []
+    for (train, test), chosen in zip(holdout.splits, masks, strict=True):
+        training = task.on(train)
+        X, trainer = training.observations.X, _reference_trainer(training)
+        regularised.append(predict_rows(trainer.model_of_all_features(X), task.observations, test))
+        if isinstance(task, ProjectionTask):
+            selected.append(predict_rows(trainer.model(X, chosen), task.observations, test))
+        elif tester is None:
+            selected.append(_unpenalised_predictions(task, (train, test), chosen))
+    rows = HeldOutRows.of(task.observations, holdout.splits, regularised)
+    if tester:
+        return _estimate_by_estimator(rows, tester, holdout.splits, masks, method)
+    return rows.estimate(np.concatenate(selected), task.scoring, method)
+
+
+def _reference_trainer(task: Task) -> Trainer:
+    """Fit the regularised model on the task's rows, whichever model the task itself has."""
+    cv = task.cv if isinstance(task, ProjectionTask) else None
+    table = task.observations.encoded()
+    return Trainer(fit_references(table, tuning_folds(task.observations, cv, task.seed))[0])
+
+
+def _unpenalised_predictions(task: Task, split: Split, mask: Flags) -> Floats:
+    """Predict the test rows by the regression behind a criterion, on these features."""
+    fold = Fold(task.observations.encoded(), *split)
+    columns = fold.table.design.columns(mask)
+    regression = dataclasses.replace(fold.regression, X=fold.regression.X[:, columns])
+    fitted = regression.fit(regression.null_fit(), ridge=1e-9, gain=1e-11)
+    return fold.test_predictions(fitted, columns)
+
+
+def _estimate_by_estimator(
+    rows: HeldOutRows,
+    tester: CrossValidationTask,
+    splits: Sequence[Split],
+    masks: Sequence[Flags],
+    method: str,
 ) -> Estimate:
-    """Each mask was chosen on its split's training rows, and is scored on the test rows."""
-    # Imported here, as it loads scikit-learn and a search by a criterion does without.
-    from metasearch.fitting.held_out import (
-        Tests,
-        finite,
-        predicted,
-        reference_on,
-        standard_error,
-        unshrunk,
-    )
+    """Fit the estimator on each split's training rows, and score it on the test rows."""
+    from metasearch.learners.named_models import LINEAR
+    from metasearch.objectives.cv.cross_validated import metric_name
 
-    references, projections = [], []
-    for (train, test), mask in zip(splits, masks, strict=True):
-        trainer, part = reference_on(task, train)
-        references.append(trainer.reference_model(part.X))
-        if task.criterion == "projection":
-            projections.append(predicted(trainer.model(part.X, mask), task, test))
-        elif task.criterion and task.rate_family:
-            projections.append(unshrunk(task, train, test, mask))
-    tests = Tests.of_splits(task, splits, references)
-    if projections:
-        return tests.estimate(np.concatenate(projections), task.scoring, method)
-
-    # Unpenalised, a linear model on all features is too easy to beat.
-    linear = bool(task.criterion) or task.model_name in _LINEAR_MODELS
-    selected, everything = [], []
+    # Unpenalised, a linear model on all features is too easy to beat, so it is no comparison.
+    is_linear = tester.observations.family_is_named or tester.model_name in LINEAR
+    selected, all_features = [], []
     for split, mask in zip(splits, masks, strict=True):
-        objective = task.tester([split])
-        tester = Scorer(objective)  # It explains a model's failure.
-        selected.append(tester.score(from_flags(mask)))
-        if not linear:
-            everything.append(tester.score(from_flags(np.ones_like(mask))))
-    metric = objective._metric
-    row = Scores(
-        selected=finite(mean(selected)),
-        regularised=finite(mean(tests.by_split(metric, tests.regularised))),
-        constant=finite(mean(tests.by_split(metric, tests.constant))),
-    )
-    return Estimate(
-        method=method,
-        metric=metric,
-        selected=row.selected,
-        all_features=row.regularised if linear else finite(mean(everything)),
-        standard_error=standard_error(selected),
-        comparator=REGULARISED if linear else "the same model",
-        scores={metric: row},
-    )
+        objective = tester.objective_on([split])
+        scorer = Scorer(objective)  # It explains a model's failure.
+        selected.append(scorer.score(from_flags(mask)))
+        if not is_linear:
+            all_features.append(scorer.score(from_flags(np.ones_like(mask))))
+    return rows.estimate_from_scores(selected, all_features, metric_name(objective), method)
 
 
-def nested(task: Task, n_folds: int, select: Choose) -> Estimate:
-    splits = task.folds(n_folds, shuffle=True)
-    masks = [select(task.on(train)) for train, _ in splits]
-    return held_out(task, splits, masks, f"the search repeated in {n_folds} outer folds")
+def selection_frequencies(task: Task, resamples: int, search_again: SearchAgain) -> Floats:
+    """Return the share of searches on resampled rows that chose each feature.
 
-
-def stability(task: Task, resamples: int, select: Choose) -> NDArray[np.float64]:
-    """Each feature's share of the answers. No row is drawn twice: it would leak across folds."""
-    timeless = dataclasses.replace(task, times=None)
-    samples = (timeless.split(1 - RESAMPLE_SHARE, task.seed + 1 + k)[0] for k in range(resamples))
-    return np.mean([select(task.on(rows)) for rows in samples], axis=0)
+    No row is drawn twice, since its copies would leak across folds.
+    """
+    in_any_order = dataclasses.replace(task.observations, times=None)
+    seeds = range(task.seed + 1, task.seed + 1 + resamples)
+    samples = (set_aside(in_any_order, 1 - _RESAMPLE_SHARE, seed)[0] for seed in seeds)
+    return np.mean([search_again(task.on(rows)) for rows in samples], axis=0)

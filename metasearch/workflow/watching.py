@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from numbers import Real
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from metasearch.engine.stopping import Stop
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
 
-#: Quick calls are looked at less often than each, but about this often, which costs them nothing.
+#: A search of quick calls is looked at about this often, and not after each call.
 _SECONDS_BETWEEN_LOOKS, _MOST_CALLS_BETWEEN_LOOKS = 0.005, 256
 
 
@@ -31,16 +30,12 @@ class Status:
 Callback = Callable[[Status], object]
 
 
-def deadline_after(timeout: float | None) -> float:
-    """By `time.monotonic`."""
-    if timeout is not None and not (isinstance(timeout, Real) and timeout > 0):
-        raise MetasearchError(f"The timeout must be above 0 seconds, not {timeout!r}.")
-    return math.inf if timeout is None else time.monotonic() + timeout
-
-
 @dataclass
 class Watch:
+    """The progress display, the deadline and the callback of one search."""
+
     progress: Progress = field(default_factory=Progress)
+    #: By `time.monotonic`.
     deadline: float = math.inf
     callback: Callback | None = None
 
@@ -49,12 +44,13 @@ class Watch:
             raise MetasearchError(f"The callback must be a function, not {self.callback!r}.")
 
     def stage(self, label: str, calls: int, calling_back: bool) -> "_Stage":
+        """Begin a stage of so many calls, and return the watcher for its run."""
         self.progress.begin(label, calls)
         return _Stage(self, self.callback if calling_back else None)
 
 
 class _Stage:
-    """The `Watcher` of one run."""
+    """The `Watcher` of one run. Each look at it returns the number of calls until the next."""
 
     def __init__(self, watch: Watch, callback: Callback | None) -> None:
         self._progress, self._deadline, self._callback = watch.progress, watch.deadline, callback

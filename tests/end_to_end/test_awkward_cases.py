@@ -18,8 +18,12 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 import metasearch as ms
-from metasearch.workflow import validation
-from metasearch.workflow.problem.task import Task
+from metasearch.families import default_family
+from metasearch.workflow.problem.holdout import Holdout
+from metasearch.workflow.problem.observations import Observations
+from metasearch.workflow.problem.splitting import k_folds, set_aside
+from metasearch.workflow.problem.task import CrossValidationTask
+from metasearch.workflow.validation import estimate_search
 
 
 def noise(rows, columns, seed=0):
@@ -85,9 +89,11 @@ def test_the_reported_score_is_the_chosen_subsets(model):
 
 
 def test_on_pure_noise_the_held_out_estimate_says_chance():
-    task = Task(noise(80, 40)[0], np.arange(80) % 2, classes=True, estimator=LDA())
-    estimate = validation.nested(task, 5, lambda part: ms.search(part.objective()).mask)
-    assert ms.search(task.objective()).score > 0.68
+    rows = Observations(noise(80, 40)[0], np.arange(80) % 2, default_family(has_classes=True))
+    task = CrossValidationTask(observations=rows, estimator=LDA())
+    result, holdout = ms.search(task.objective()), Holdout(k_folds(rows, 5, shuffle=True, seed=0))
+    estimate = estimate_search(task, holdout, result.mask, lambda t: ms.search(t.objective()).mask)
+    assert result.score > 0.68
     assert estimate.selected == pytest.approx(0.5, abs=0.13)
 
 
@@ -199,8 +205,8 @@ def test_future_rows_never_train():
 def test_outer_folds_and_rows_set_aside_respect_groups_and_time(role):
     X, y = noise(90, 2)
     labels = np.random.default_rng(0).integers(0, 20, 90)
-    task = Task(X, y, classes=False, criterion="bic", **{role: labels})
-    for train, test in [*task.folds(4, shuffle=True), task.split(0.25, seed=0)]:
+    rows = Observations(X, y, default_family(has_classes=False), **{role: labels})
+    for train, test in [*k_folds(rows, 4, shuffle=True, seed=0), set_aside(rows, 0.25, seed=0)]:
         assert not set(labels[train]) & set(labels[test])
         assert role == "groups" or labels[train].max() < labels[test].min()
 

@@ -1,31 +1,16 @@
 """Counts, survival times and interactions, from a file to predictions."""
 
 import json
-from itertools import permutations
 
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from helpers.commands import answer, run
+from helpers.tables import patients
 
 import metasearch as ms
-from metasearch.models import rates, scores
-from metasearch.models.standardised import Fold, Sample
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-
-
-def patients(rows=500, seed=2):
-    """The rate depends on age, and on the dose in one ward only."""
-    rng = np.random.default_rng(seed)
-    frame = pd.DataFrame(rng.normal(size=(rows, 3)).round(3), columns=["age", "dose", "noise"])
-    frame["age"] = 50 + 10 * frame.age
-    frame["ward"] = rng.choice(["east", "north", "west"], rows)
-    rate = np.exp((frame.age - 50) / 15 + frame.dose * (frame.ward == "west"))
-    ends, leaves = rng.exponential(1 / rate), rng.exponential(2, rows)
-    outcomes = {"visits": rng.poisson(2 * rate), "days": np.ceil(30 * np.minimum(ends, leaves))}
-    return frame.assign(**outcomes, died=np.where(ends < leaves, "dead", "alive")), rate
 
 
 POISSON = "--family poisson --target visits --drop days,died"
@@ -37,38 +22,6 @@ def wards(folder):
     patients()[0].to_csv("wards.csv", index=False)
 
 
-@pytest.mark.parametrize("family", rates.FAMILIES)
-def test_without_a_penalty_the_regressions_are_those_of_statsmodels(family):
-    frame, weights = patients(120)[0], np.resize([1, 2, 3], 120)
-    X, repeated = frame[["age", "dose"]], frame.loc[frame.index.repeat(weights)]
-    y = frame.visits if family == "poisson" else rates.as_outcomes(frame.days, frame.died == "dead")
-    fold = Fold(Sample.of(X, y, False, weights, family), np.arange(120), np.arange(120))
-    line = fold.regression.fit(fold.regression.constant(), ridge=1e-12, gain=1e-13)
-    if family == "poisson":
-        truth = sm.GLM(repeated.visits, sm.add_constant(repeated[X.columns]), sm.families.Poisson())
-        deviance = truth.fit().deviance
-    else:
-        truth = sm.PHReg(repeated.days, repeated[X.columns], 1 * (repeated.died == "dead"))
-        tied = repeated.days[repeated.died == "dead"].value_counts()
-        deviance = -2 * (truth.fit().llf + tied @ np.log(tied))
-    coef = fold.unscaled(line, slice(None)).coef[:, 0]
-    assert coef == pytest.approx(np.asarray(truth.fit().params)[-2:], rel=1e-6)
-    assert fold.test_loss(line.at(fold.X_test)) * len(repeated) == pytest.approx(deviance)
-
-
-def test_concordance_counts_the_pairs_whose_order_is_known():
-    rng = np.random.default_rng(0)
-    times, risks, weights = rng.integers(1, 9, (3, 60)).astype(float)
-    events, right, known = rng.random(60) < 0.6, 0, 0
-    for i, j in permutations(range(60), 2):
-        if events[i] and (times[i] < times[j] or (times[i] == times[j] and not events[j])):
-            known += weights[i] * weights[j]
-            right += weights[i] * weights[j] * (np.sign(risks[i] - risks[j]) + 1) / 2
-    found = scores.score("concordance", rates.as_outcomes(times, events), risks, weights)
-    assert found == pytest.approx(right / known)
-
-
-@pytest.mark.parametrize("problem", [POISSON, COX])
 def test_a_saved_model_predicts_the_true_rate_from_the_plain_columns(wards, problem):
     found = answer(f"fit wards.csv {problem} --interactions --test-size 0.2 --out model.json")
     assert {"age", "dose", "ward", "dose:ward"} <= set(found["features"])

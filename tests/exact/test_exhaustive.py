@@ -77,7 +77,10 @@ def test_enumeration_in_processes_gives_the_same_answer(monkeypatch):
 
     monkeypatch.setattr(exhaustive, "_SECONDS_NOT_WORTH_WORKERS", 0)
     objective = ms.Function(lambda mask: np.cos(np.arange(11) @ mask), 11)
-    one, two = (exhaustive.settle(Problem(objective), jobs, 1, 1, Progress()) for jobs in (1, 2))
+    limits = exhaustive.ProofLimits(effort=1)
+    one, two = (
+        exhaustive.prove(Problem(objective), limits, None, jobs, Progress()) for jobs in (1, 2)
+    )
     assert (one.features, one.score) == (two.features, two.score)
 
 

@@ -39,11 +39,11 @@ def test_branch_and_bound_equals_enumeration_from_the_worst_start(seed, monkeypa
         monkeypatch.setattr(branch_and_bound, "_LEAST_WORK", 500)
         monkeypatch.setattr(branch_and_bound, "_LEAST_FITS", 0)
     # Looking around at the start would find most of the leaders without the tree.
-    look_around = branch_and_bound.Proof._look_around
+    score_neighbours = branch_and_bound.Proof._score_neighbours
     monkeypatch.setattr(
         branch_and_bound.Proof,
-        "_look_around",
-        lambda proof, go_on: go_on is always or look_around(proof, go_on),
+        "_score_neighbours",
+        lambda proof, go_on: go_on is always or score_neighbours(proof, go_on),
     )
     objective, constraints = awkward_problem(seed)
     try:
@@ -78,7 +78,7 @@ def test_branch_and_bound_equals_enumeration_from_the_worst_start(seed, monkeypa
 @pytest.mark.parametrize("count", [1, 4, 30])
 @pytest.mark.parametrize("kind", ["plain columns", "a misleading Hessian"])
 def test_the_tree_alone_finds_the_leader_that_a_full_list_lacks(kind, count, monkeypatch):
-    monkeypatch.setattr(branch_and_bound.Proof, "_look_around", lambda proof, go_on: None)
+    monkeypatch.setattr(branch_and_bound.Proof, "_score_neighbours", lambda proof, go_on: None)
     rng = np.random.default_rng(0)
     if kind == "plain columns":
         X = rng.normal(size=(60, 8))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from prediction.conftest import answer, folder  # noqa: F401
+from helpers.commands import answer
 from sklearn.metrics import log_loss, r2_score
 from sklearn.model_selection import KFold
 

@@ -28,3 +28,15 @@ def workbook(merged=(), **sheets):
             sheet.merge_cells(cells)
     book.save(stream)
     return stream.getvalue()
+
+
+def patients(rows=500, seed=2):
+    """The rate depends on age, and on the dose in one ward only."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)).round(3), columns=["age", "dose", "noise"])
+    frame["age"] = 50 + 10 * frame.age
+    frame["ward"] = rng.choice(["east", "north", "west"], rows)
+    rate = np.exp((frame.age - 50) / 15 + frame.dose * (frame.ward == "west"))
+    ends, leaves = rng.exponential(1 / rate), rng.exponential(2, rows)
+    outcomes = {"visits": rng.poisson(2 * rate), "days": np.ceil(30 * np.minimum(ends, leaves))}
+    return frame.assign(**outcomes, died=np.where(ends < leaves, "dead", "alive")), rate

@@ -8,8 +8,9 @@ import pytest
 from sklearn.model_selection import KFold
 
 import metasearch as ms
+from metasearch.families import default_family
+from metasearch.models.folds import EncodedTable
 from metasearch.models.reference import fit_references
-from metasearch.models.standardised import Sample
 
 
 def table(seed, n_classes):
@@ -23,11 +24,11 @@ def table(seed, n_classes):
 def test_the_score_is_the_loss_added_by_a_ridge_fit_of_the_references_predictions():
     X, y = table(0, 0)
     X, splits = X[list("abcdef")], list(KFold(4).split(X))
-    whole, folds = Sample.of(X, y, False, None).folds(splits)
-    reference = fit_references(whole, folds)[0]
-    followed = whole.unscaled(reference.line, slice(None)).at(X.to_numpy())[:, 0]
+    reference = fit_references(EncodedTable.of(X, y, default_family(has_classes=False)), splits)[0]
+    fitted = reference.fold.in_table_units(reference.coefficients, slice(None))
+    followed = fitted.linear_predictors(X.to_numpy())[:, 0]
     followed -= followed.mean()
-    objective, noise = ms.Projection(X, y, splits), reference.loss
+    objective, noise = ms.Projection(X, y, splits), reference.held_out_loss
     ridge = 0.03 * 90 * noise / y.var()
     for mask in np.random.default_rng(0).random((10, 6)) < 0.6:
         Z = ((X - X.mean()) / X.std(ddof=0)).to_numpy()[:, mask]

@@ -14,9 +14,10 @@ _PANEL = 32
 
 
 def factorise(design: Design, y: Floats, weights: Floats | None) -> tuple[Floats, Floats, float]:
-    """`root` and `noise` as the OLS kernel takes them, and the target's total sum of squares.
+    """Return the QR factor, each column's rounding noise, and the target's total sum of squares.
 
-    Works on blocks of rows, so that a tall table is never copied.
+    The columns are centred and scaled to unit length.
+    It works on blocks of rows, so that a tall table is never copied.
     """
     matrix, fill = design.matrix, design.fill_values()
     n_rows, width = len(y), matrix.shape[1] + 1
@@ -37,14 +38,20 @@ def factorise(design: Design, y: Floats, weights: Floats | None) -> tuple[Floats
         return storage[: height * width].reshape((height, width), order="F")
 
     blocks = {start: shares[start : start + step] for start in range(0, n_rows, step)}
-    mean = sum(own @ load(start, room(len(own))) for start, own in blocks.items()) / shares.sum()
+    mean = (
+        sum(
+            block_shares @ load(start, room(len(block_shares)))
+            for start, block_shares in blocks.items()
+        )
+        / shares.sum()
+    )
     factor = np.empty((0, width))
-    for start, own in blocks.items():
-        stack = room(len(factor) + len(own))
+    for start, block_shares in blocks.items():
+        stack = room(len(factor) + len(block_shares))
         stack[: len(factor)] = factor
         centred = load(start, stack[len(factor) :])
         centred -= mean
-        centred *= np.sqrt(own[:, None])
+        centred *= np.sqrt(block_shares[:, None])
         # Unlike the routine behind numpy's `qr`, this one is blocked at every size.
         factor = np.triu(dgeqrt(min(_PANEL, *stack.shape), stack, overwrite_a=True)[0][:width])
     lengths = np.hypot.reduce(factor, axis=0)

@@ -6,16 +6,48 @@ import numpy as np
 
 from metasearch.data.fingerprint import digest
 from metasearch.data.inputs import as_table, as_weights
+from metasearch.families.logistic import Binomial
 from metasearch.objectives.criteria.glm import GLM
 from metasearch.support.arrays import Floats
 
 
 class Logistic(GLM):
-    """BIC, AIC or EBIC of a logistic regression on two classes. Weights are relative.
+    """An information criterion of a logistic regression on two classes, as an objective.
 
+    BIC and AIC are those of statsmodels, and lower is better. For more classes, or for weights
+    that count rows, use `GLM`.
+
+    Parameters
+    ----------
+    X : DataFrame, array or sparse matrix
+        The features. A text or categorical column is one feature, which costs its levels less one.
+        A gap in a numeric column gets the column's median.
+    y : array of shape (n_rows,)
+        The target: any two labels.
+    criterion : {"bic", "aic", "ebic"}, default="bic"
+        Use "ebic" when there are about as many columns as rows, or more.
+    sample_weight : array of shape (n_rows,), optional
+        Relative weights: scaling them all changes nothing. A weight of 0 leaves the row out.
+
+    Attributes
+    ----------
+    name : str
+        The regression and the criterion, as in "logistic BIC".
+    feature_names : tuple of str
+        A DataFrame's column names, or else "x0", "x1" and so on.
+    n_features : int
+        The length of a mask.
+    direction : str
+        "minimize".
+    route : str
+        How the scores are computed.
+
+    Examples
+    --------
+    >>> import metasearch as ms
     >>> from sklearn.datasets import load_breast_cancer
     >>> X, y = load_breast_cancer(return_X_y=True)
-    >>> round(Logistic(X[:, :2], y, criterion="aic")([True, True]), 2)
+    >>> round(ms.Logistic(X[:, :2], y, criterion="aic")([True, True]), 2)
     297.12
     """
 
@@ -23,15 +55,16 @@ class Logistic(GLM):
         X = as_table(X)
         weights = as_weights(sample_weight, X.shape[0])
         weights = np.ones(X.shape[0]) if weights is None else weights
-        self._rows = weights > 0
-        weights = weights / weights[self._rows].mean()
-        self._weights = weights[self._rows]
-        super().__init__(X, y, "binomial", criterion, freq_weights=weights)
+        self._has_weight = weights > 0
+        weights = weights / weights[self._has_weight].mean()
+        self._weights = weights[self._has_weight]
+        super().__init__(X, y, Binomial.name, criterion, freq_weights=weights)
         self._cheap = False  # Default budgets, and so seeded results, depend on this.
 
-    def _count(self, weights: Floats) -> float:
+    def _count_rows(self, weights: Floats) -> float:
         return len(self._weights)
 
     def _fingerprint(self) -> str:
-        described = self.name, self.feature_names, self._design.starts, self._design.matrix
-        return digest(*described, self._rows, 2 * self._response.y - 1, self._weights)
+        design, signs = self._likelihood.design, 2 * self._likelihood.response.y - 1
+        table = self.name, self.feature_names, design.starts, design.matrix
+        return digest(*table, self._has_weight, signs, self._weights)

@@ -18,15 +18,16 @@ def size_penalties(
     n_rows: float,
     n_columns: int,
     n_predictors: int = 1,
-    events: float | None = None,
+    has_intercept: bool = True,
+    n_events: float | None = None,
 ) -> NDArray[np.float64]:
-    """The charge for each rank of the chosen columns, the intercept being one more parameter.
+    """Return the criterion's charge for each rank that the chosen columns may have.
 
-    A survival model has no intercept, and its `events` are its sample size.
+    A survival model's sample size is its `n_events`.
     """
     ranks = np.arange(n_columns + 1)
-    parameters = n_predictors * (ranks + (events is None))
-    penalties = parameters * (2.0 if criterion == "aic" else math.log(events or n_rows))
+    parameters = n_predictors * (ranks + has_intercept)
+    penalties = parameters * (2.0 if criterion == "aic" else math.log(n_events or n_rows))
     if criterion == "ebic":
         log_choices = np.cumsum(np.log((n_columns + 1 - ranks[1:]) / ranks[1:]))
         penalties[1:] += 2 * log_choices
@@ -35,6 +36,7 @@ def size_penalties(
 
 
 def count_rows(frequencies: NDArray[np.float64]) -> float:
+    """Return the number of rows that frequency weights stand for. Refuse too few."""
     if (total := float(frequencies.sum())) < 3:
         raise MetasearchError(
             f"A regression needs at least 3 rows, and there are {total:g}. Frequency weights count "
@@ -44,10 +46,13 @@ def count_rows(frequencies: NDArray[np.float64]) -> float:
 
 
 def size_cap(n_rows: float, n_columns: int) -> int | None:
-    """Near saturation the likelihood grows without bound, so wide tables get n / ln(n)."""
+    """Return the most features for a table so wide that it could fit every row: n / ln(n).
+
+    Near saturation the likelihood grows without bound. None for any other table.
+    """
     return int(n_rows / math.log(n_rows)) if n_columns >= n_rows - 1 else None
 
 
 def constant_features(starts: NDArray[np.int64], varies: NDArray[np.bool_]) -> int:
-    """Those with no column that `varies`, as a subset. They cost nothing and add nothing."""
+    """Return, as a subset, the features with no column that varies. They change no score."""
     return from_flags(np.diff(np.append(0, varies.cumsum())[starts]) == 0)

@@ -324,3 +324,11 @@ def _metadata(n_rows: int, params: Any, weights: Any, groups: Any) -> dict[str, 
     if GROUPS in given:
         given[GROUPS] = as_vector(given[GROUPS], n_rows, "The group")
     return given
+
+
+def unscorable_folds(o: Any) -> Any:
+    return o._flaw()
+
+
+def metric_name(o: Any) -> Any:
+    return o._metric

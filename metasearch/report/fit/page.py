@@ -1,7 +1,7 @@
 """The report of a fitted model."""
 
-from metasearch.models.model import Model
-from metasearch.models.penalised import Line
+from metasearch.families.coefficients import Coefficients
+from metasearch.models.model import Model, encoder_of, family_of, predictor_of
 from metasearch.models.scores import as_loss, loss_name
 from metasearch.records.fitting import Fit
 from metasearch.records.selection import RunInfo
@@ -39,18 +39,9 @@ def fit_page(found: Fit, about: RunInfo, path: str) -> str:
 
 
 def _coefficients(model: Model) -> fit_sentences.Table | None:
-    if not isinstance(line := model._predictor, Line):
+    if not isinstance(fitted := predictor_of(model), Coefficients):
         return None
-    names = ["(intercept)", *model._labels()]
-    if model.family:
-        outputs = [
-            "log of the relative risk" if model.family == "cox" else f"log of mean {model.target}"
-        ]
-    elif model.classes is None:
-        outputs = [model.target]
-    elif len(line.intercept) == 1:
-        outputs = [f"log odds of {model.classes[-1]}"]
-    else:
-        outputs = [f"softmax score of {label}" for label in model.classes]
-    values = zip(names, [line.intercept, *line.coef], strict=True)
+    names = ["(intercept)", *encoder_of(model).labels()]
+    outputs = family_of(model).predictor_names(model.target, model.classes)
+    values = zip(names, [fitted.intercept, *fitted.coef], strict=True)
     return ["term", *outputs], [[name, *(f"{x:.5g}" for x in row)] for name, row in values]

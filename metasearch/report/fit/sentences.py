@@ -4,6 +4,7 @@ import csv
 import io
 import shlex
 
+from metasearch.models.model import family_of
 from metasearch.models.scores import loss_name
 from metasearch.records.fitting import Fit, Point
 from metasearch.records.selection import Estimate, RunInfo
@@ -17,7 +18,7 @@ Table = tuple[list[str], list[list[str]]]
 def headline(found: Fit, about: RunInfo) -> str:
     cost = f", costing {spell_cost(found.chosen.cost)}" * found.has_costs
     features = f"{found.chosen.size} of {len(found.mask)} features"
-    target = "the event's relative risk" if found.model.family == "cox" else about.target
+    target = family_of(found.model).prediction_name(str(about.target))
     return f"The model ({about.model}) predicts {target} from {features}{cost}"
 
 

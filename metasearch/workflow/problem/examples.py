@@ -17,18 +17,20 @@ DEMO = "demo"
 
 
 class Example(NamedTuple):
+    """A built-in table."""
+
     file_name: str
     target: str
-    #: From whether the user asks for interactions.
+    #: Loads it. The argument says whether the user asks for interactions.
     table: Callable[[bool], "pd.DataFrame"]
-    #: If the target's values would suggest another.
+    #: Set if the target's values would suggest another task.
     task: str | None = None
-    #: Of a study of it, if the usual one is so large that any settings find the optimum.
+    #: A study's budget, if with the usual one any settings would find the optimum.
     budget: int | None = None
 
 
 def _diabetes(interactions: bool) -> "pd.DataFrame":
-    """scikit-learn's diabetes table (Efron et al. 2004) with its columns' products."""
+    """Load scikit-learn's diabetes table (Efron et al. 2004) with its columns' products."""
     from sklearn.datasets import load_diabetes
 
     X, y = load_diabetes(return_X_y=True, as_frame=True)
@@ -37,7 +39,7 @@ def _diabetes(interactions: bool) -> "pd.DataFrame":
 
 
 def _digits(_interactions: bool) -> "pd.DataFrame":
-    """scikit-learn's handwritten digits (Alpaydin and Kaynak 1998), without the blank pixels."""
+    """Load scikit-learn's digits (Alpaydin and Kaynak 1998), without the blank pixels."""
     from sklearn.datasets import load_digits
 
     X, y = load_digits(return_X_y=True, as_frame=True)
@@ -54,8 +56,8 @@ def example_named(data: str) -> Example | None:
     return None if data in _EXAMPLES and Path(data).is_file() else _EXAMPLES.get(data)
 
 
-def with_defaults(data: str, options: ProblemOptions) -> ProblemOptions:
-    """A built-in table brings its own target and task, unless the options speak of them."""
+def with_example_defaults(data: str, options: ProblemOptions) -> ProblemOptions:
+    """Give a built-in table its own target and task, unless the options name them."""
     example, targets = example_named(data), [name.casefold() for name in options.target or []]
     if not example or targets not in ([], [example.target]):
         return options
@@ -66,6 +68,7 @@ def with_defaults(data: str, options: ProblemOptions) -> ProblemOptions:
 
 @contextmanager
 def as_file(data: str, interactions: bool = False) -> Iterator[str]:
+    """Yield the path to read: a temporary file for a built-in table, otherwise `data` itself."""
     if not (example := example_named(data)):
         yield data
         return

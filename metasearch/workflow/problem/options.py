@@ -6,49 +6,66 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NamedTuple, get_args
 
+from metasearch.families import FAMILY_NAMES
+from metasearch.io.options import ReadOptions
+from metasearch.support.errors import MetasearchError, require_whole, unknown
+
+_OBJECTIVES = ("bic", "aic", "ebic", "adj-r2", "cv", "projection")
+_TASKS = ("regression", "classification")
+#: The panels of `--help`.
 _PROBLEM, _CONSTRAINTS, _READING = "What to score", "Constraints", "Reading the table"
-_HONESTY, _COST = "Honest estimates", "Expensive objectives"
+_VALIDATION, _CALLS = "Honest estimates", "Expensive objectives"
 
 
-class Help(NamedTuple):
+class FlagHelp(NamedTuple):
+    """A flag's entry in `--help`."""
+
     text: str
     panel: str
     metavar: str | None = None
 
 
-def _names(help: str, panel: str) -> Help:
-    return Help(help, panel=panel, metavar="A,B")
+def _names(help: str, panel: str) -> FlagHelp:
+    return FlagHelp(help, panel=panel, metavar="A,B")
 
 
-def split(values: list[str] | None) -> tuple[str, ...]:
-    """Names from repeated, comma-separated flags. Double quotes protect a comma."""
+def split_names(values: list[str] | None) -> tuple[str, ...]:
+    """Return the names in repeated, comma-separated flags. Double quotes protect a comma."""
     rows = csv.reader(values or [], skipinitialspace=True)
     return tuple(name.strip() for row in rows for name in row if name.strip())
 
 
 @dataclass(frozen=True)
 class FileOptions:
+    """How to read a file."""
+
     numeric: Annotated[
         list[str] | None, _names("Read these as numbers; words become gaps.", _READING)
     ] = None
     missing: Annotated[list[str] | None, _names("More words that mean a gap.", _READING)] = None
-    separator: Annotated[str | None, Help("One character, tab or space.", panel=_READING)] = None
-    decimal: Annotated[str | None, Help("The decimal mark: . or ,", panel=_READING)] = None
-    encoding: Annotated[str | None, Help("Such as utf-8 or cp1252.", panel=_READING)] = None
-    header_row: Annotated[int | None, Help("The header's line, from 1.", panel=_READING)] = None
-    sheet: Annotated[str | None, Help("The Excel sheet.", panel=_READING)] = None
-    date_order: Annotated[str | None, Help("dmy or mdy.", panel=_READING)] = None
+    separator: Annotated[str | None, FlagHelp("One character, tab or space.", panel=_READING)] = (
+        None
+    )
+    decimal: Annotated[str | None, FlagHelp("The decimal mark: . or ,", panel=_READING)] = None
+    encoding: Annotated[str | None, FlagHelp("Such as utf-8 or cp1252.", panel=_READING)] = None
+    header_row: Annotated[int | None, FlagHelp("The header's line, from 1.", panel=_READING)] = None
+    sheet: Annotated[str | None, FlagHelp("The Excel sheet.", panel=_READING)] = None
+    date_order: Annotated[str | None, FlagHelp("dmy or mdy.", panel=_READING)] = None
 
 
 @dataclass(frozen=True)
 class ProblemOptions(FileOptions):
+    """What to predict, how to score a subset, and which subsets are allowed."""
+
     target: Annotated[
         list[str] | None,
-        Help("The column to predict; repeat it for several tables.", panel=_PROBLEM, metavar="COL"),
+        FlagHelp(
+            "The column to predict; repeat it for several tables.", panel=_PROBLEM, metavar="COL"
+        ),
     ] = None
     objective: Annotated[
         str | None,
-        Help(
+        FlagHelp(
             "bic, aic, ebic, adj-r2, cv or projection. By default bic for numbers and cv for "
             "classes; `fit` uses projection.",
             panel=_PROBLEM,
@@ -56,26 +73,26 @@ class ProblemOptions(FileOptions):
     ] = None
     family: Annotated[
         str | None,
-        Help(
-            "The regression: gaussian, binomial, multinomial, poisson or cox. It is scored by bic, "
-            "and weights count rows.",
+        FlagHelp(
+            f"The regression: {', '.join(FAMILY_NAMES[:-1])} or {FAMILY_NAMES[-1]}. It is scored "
+            "by bic, and weights count rows.",
             panel=_PROBLEM,
         ),
     ] = None
     event: Annotated[
         str | None,
-        Help(
+        FlagHelp(
             "For cox, whose target is the time: 1 for an event and 0 if censored.",
             panel=_PROBLEM,
             metavar="COL",
         ),
     ] = None
     interactions: Annotated[
-        bool, Help("Also offer each pair's product, a:b, where a and b are in.", panel=_PROBLEM)
+        bool, FlagHelp("Also offer each pair's product, a:b, where a and b are in.", panel=_PROBLEM)
     ] = False
     model: Annotated[
         str | None,
-        Help(
+        FlagHelp(
             "For cv or `fit`: tree, forest, boosting, lightgbm, logistic, lda, linear, ridge or "
             "knn.",
             panel=_PROBLEM,
@@ -83,23 +100,24 @@ class ProblemOptions(FileOptions):
     ] = None
     scoring: Annotated[
         str | None,
-        Help(
+        FlagHelp(
             "A scikit-learn scorer; by default accuracy (in `fit`, log loss) or r2.", panel=_PROBLEM
         ),
     ] = None
     cv: Annotated[
-        int | None, Help("Number of folds; by default 5, or up to 8 in `fit`.", panel=_PROBLEM)
+        int | None, FlagHelp("Number of folds; by default 5, or up to 8 in `fit`.", panel=_PROBLEM)
     ] = None
-    shuffle: Annotated[bool, Help("Shuffle the rows before folding.", panel=_PROBLEM)] = False
+    shuffle: Annotated[bool, FlagHelp("Shuffle the rows before folding.", panel=_PROBLEM)] = False
     no_race: Annotated[
-        bool, Help("For cv: score every fold, even of a subset that cannot win.", panel=_PROBLEM)
+        bool,
+        FlagHelp("For cv: score every fold, even of a subset that cannot win.", panel=_PROBLEM),
     ] = False
     task: Annotated[
-        str | None, Help("regression or classification, if the guess is wrong.", panel=_PROBLEM)
+        str | None, FlagHelp("regression or classification, if the guess is wrong.", panel=_PROBLEM)
     ] = None
     positive: Annotated[
         str | None,
-        Help(
+        FlagHelp(
             "The class to detect, or the event; by default the class that sorts last.",
             panel=_PROBLEM,
             metavar="LABEL",
@@ -107,14 +125,16 @@ class ProblemOptions(FileOptions):
     ] = None
     group_by: Annotated[
         str | None,
-        Help("Keep rows with one value of this column in one fold.", panel=_PROBLEM, metavar="COL"),
+        FlagHelp(
+            "Keep rows with one value of this column in one fold.", panel=_PROBLEM, metavar="COL"
+        ),
     ] = None
     time_by: Annotated[
         str | None,
-        Help("Always train on earlier values of this column.", panel=_PROBLEM, metavar="COL"),
+        FlagHelp("Always train on earlier values of this column.", panel=_PROBLEM, metavar="COL"),
     ] = None
     weight: Annotated[
-        str | None, Help("The column of sample weights.", panel=_PROBLEM, metavar="COL")
+        str | None, FlagHelp("The column of sample weights.", panel=_PROBLEM, metavar="COL")
     ] = None
 
     keep: Annotated[list[str] | None, _names("Features that are always in.", _CONSTRAINTS)] = None
@@ -126,32 +146,40 @@ class ProblemOptions(FileOptions):
         list[str] | None, _names("Features of which at most one is in; repeatable.", _CONSTRAINTS)
     ] = None
     min_features: Annotated[
-        int | None, Help("Fewest features; 1 by default.", panel=_CONSTRAINTS)
+        int | None, FlagHelp("Fewest features; 1 by default.", panel=_CONSTRAINTS)
     ] = None
-    max_features: Annotated[int | None, Help("Most features.", panel=_CONSTRAINTS)] = None
+    max_features: Annotated[int | None, FlagHelp("Most features.", panel=_CONSTRAINTS)] = None
     penalty: Annotated[
-        float | None, Help("Score that each feature has to earn.", panel=_CONSTRAINTS)
+        float | None, FlagHelp("Score that each feature has to earn.", panel=_CONSTRAINTS)
     ] = None
     costs: Annotated[
         str | None,
-        Help("A table of each feature's name and cost.", panel=_CONSTRAINTS, metavar="FILE"),
+        FlagHelp("A table of each feature's name and cost.", panel=_CONSTRAINTS, metavar="FILE"),
     ] = None
     max_cost: Annotated[
-        float | None, Help("The most that the features may cost together.", panel=_CONSTRAINTS)
+        float | None, FlagHelp("The most that the features may cost together.", panel=_CONSTRAINTS)
     ] = None
 
-    levels: Annotated[bool, Help("Make each level of a category a feature.", panel=_READING)] = (
-        False
-    )
+    levels: Annotated[
+        bool, FlagHelp("Make each level of a category a feature.", panel=_READING)
+    ] = False
     categorical: Annotated[
         list[str] | None, _names("Read these columns as categories.", _READING)
     ] = None
     drop_missing_target: Annotated[
-        bool, Help("Leave out rows without a target.", panel=_READING)
+        bool, FlagHelp("Leave out rows without a target.", panel=_READING)
     ] = False
 
+    @property
+    def objective_name(self) -> str | None:
+        return self.objective.lower() if self.objective else None
+
+    @property
+    def model_name(self) -> str | None:
+        return self.model.lower() if self.model else None
+
     def as_words(self) -> list[str]:
-        """These flags as they would be typed again, in any folder."""
+        """Return these flags as they would be typed again, in any folder."""
         words, fields = [], dataclasses.asdict(self)
         fields["costs"] = self.costs and Path(self.costs).expanduser().absolute()
         for name in sorted(fields, key=FileOptions.__annotations__.__contains__):
@@ -167,41 +195,70 @@ class ProblemOptions(FileOptions):
 
 @dataclass(frozen=True)
 class ValidationOptions:
+    """Which rows judge the answer."""
+
     test_size: Annotated[
         float | None,
-        Help(
+        FlagHelp(
             "Set this share of the rows aside first, and score on them.",
-            panel=_HONESTY,
+            panel=_VALIDATION,
             metavar="SHARE",
         ),
     ] = None
     outer_folds: Annotated[
-        int | None, Help("Repeat the search in this many outer folds.", panel=_HONESTY)
+        int | None, FlagHelp("Repeat the search in this many outer folds.", panel=_VALIDATION)
     ] = None
 
 
 @dataclass(frozen=True)
 class CallOptions:
+    """How calls of an expensive objective are cached and limited."""
+
     cache: Annotated[
         str | None,
-        Help(
+        FlagHelp(
             "File that keeps scores; by default scores.db beside the studies.",
-            panel=_COST,
+            panel=_CALLS,
             metavar="FILE",
         ),
     ] = None
-    no_cache: Annotated[bool, Help("Keep no scores on disk.", panel=_COST)] = False
+    no_cache: Annotated[bool, FlagHelp("Keep no scores on disk.", panel=_CALLS)] = False
     call_timeout: Annotated[
         float | None,
-        Help("Stop if one call takes longer than this.", panel=_COST, metavar="SECONDS"),
+        FlagHelp("Stop if one call takes longer than this.", panel=_CALLS, metavar="SECONDS"),
     ] = None
 
 
-def flags_for_tables(problem: ProblemOptions, honesty: ValidationOptions) -> list[str]:
-    """The flags that were given, and that mean nothing without a table."""
+def read_options(options: FileOptions) -> ReadOptions:
+    """Pick out the flags that are for the file's reader."""
+    names = {field.name for field in dataclasses.fields(ReadOptions)}
+    typed = {name: value for name, value in dataclasses.asdict(options).items() if name in names}
+    for name in typed.keys() & {"missing", "categorical", "numeric"}:
+        typed[name] = split_names(typed[name])
+    return ReadOptions(**typed)
+
+
+def check_table_options(options: ProblemOptions, validation: ValidationOptions, seed: int) -> None:
+    """Refuse the flags that are wrong for any table, before it is read."""
+    if validation.test_size is not None and validation.outer_folds is not None:
+        raise MetasearchError("Pass --test-size or --outer-folds, not both.")
+    if options.group_by and options.time_by:
+        raise MetasearchError("Pass --group-by or --time-by, not both.")
+    if not 0 <= seed < 2**32:
+        raise MetasearchError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
+    if options.objective is not None and options.objective.lower() not in _OBJECTIVES:
+        raise unknown("objective", options.objective, _OBJECTIVES)
+    if options.task is not None and options.task.lower() not in _TASKS:
+        raise unknown("task", options.task, _TASKS)
+    if options.cv is not None:
+        require_whole("--cv", options.cv, 2)
+
+
+def flags_for_tables(problem: ProblemOptions, validation: ValidationOptions) -> list[str]:
+    """Return the flags that were given, and that mean nothing without a table."""
     return [
         f"--{field.name.replace('_', '-')}"
-        for options in (problem, honesty)
+        for options in (problem, validation)
         for field in dataclasses.fields(options)
         if getattr(options, field.name) is not field.default
         and get_args(field.type)[1].panel != _CONSTRAINTS

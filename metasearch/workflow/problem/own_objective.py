@@ -10,57 +10,64 @@ from types import ModuleType
 
 from metasearch.data.names import own_spelling
 from metasearch.engine.objective import Objective
-from metasearch.engine.problem import Problem
 from metasearch.support.errors import MetasearchError, require_whole, unknown
-from metasearch.workflow.problem.making import make_problem
+from metasearch.workflow.problem.features import FeatureSet, constraints_from_flags
 from metasearch.workflow.problem.options import (
     CallOptions,
     ProblemOptions,
     ValidationOptions,
     flags_for_tables,
-    split,
+    split_names,
 )
-from metasearch.workflow.problem.subject import Subject, constraints_of
+from metasearch.workflow.problem.subject import Subject
 
 
 @dataclass(frozen=True)
 class OwnObjective(Subject):
-    objective: Objective
+    """A user's objective as the subject of a search."""
+
+    imported: Objective
     #: MODULE:NAME, as it can be typed in any folder.
     address: str
 
-    def problem(self) -> Problem:
-        return make_problem(self.objective, self.cache, self.call_timeout, **self.constraints)
+    def objective(self) -> Objective:
+        return self.imported
 
     def features_named(self, names: Sequence[str]) -> list[str]:
-        return _features_named(self.objective, names)
+        return _features_named(self.imported, names)
 
 
 def load_objective(
-    address: str, options: ProblemOptions, honesty: ValidationOptions, cost: CallOptions, seed: int
+    address: str,
+    options: ProblemOptions,
+    validation: ValidationOptions,
+    calls: CallOptions,
+    seed: int,
 ) -> OwnObjective:
-    """Its scores are kept on disk only if `--cache` asks for that, as its code may change."""
-    if unused := flags_for_tables(options, honesty):
+    """Import the objective at MODULE:NAME, and put it under the flags' constraints.
+
+    Its scores are kept on disk only if `--cache` asks for that, since its code may change.
+    """
+    if unused := flags_for_tables(options, validation):
         raise MetasearchError(f"{unused[0]} is for a table, and --function has none. Leave it out.")
     require_whole("The seed", seed, 0)
-    objective, address = _imported(address)
+    objective, address = _import_objective(address)
     features = partial(_features_named, objective)
-    constraints = constraints_of(options, features)
-    constraints["drop"] = dropped = features(split(options.drop))
+    constraints = constraints_from_flags(options, features)
+    constraints["drop"] = dropped = features(split_names(options.drop))
     if options.costs:
         from metasearch.io.costs import read_costs
 
         names = dict.fromkeys(objective.feature_names)
         constraints["costs"] = read_costs(options.costs, names, options.encoding)
+    columns = {name: name for name in objective.feature_names}
     return OwnObjective(
         name=address.rpartition(":")[2],
-        constraints=constraints,
-        columns={name: name for name in objective.feature_names},
-        cache=None if cost.no_cache else cost.cache,
-        call_timeout=cost.call_timeout,
-        dropped=tuple(dropped),
+        features=FeatureSet(columns, constraints, tuple(dropped)),
+        cache=None if calls.no_cache else calls.cache,
+        call_timeout=calls.call_timeout,
         seed=seed,
-        objective=objective,
+        imported=objective,
         address=address,
     )
 
@@ -69,8 +76,8 @@ def _features_named(objective: Objective, names: Sequence[str]) -> list[str]:
     return [own_spelling(name, objective.feature_names, "feature") for name in names]
 
 
-def _imported(address: str) -> tuple[Objective, str]:
-    """Also its address for any folder."""
+def _import_objective(address: str) -> tuple[Objective, str]:
+    """Return the objective, and an address that finds it from any folder."""
     where, _, name = (part.strip() for part in address.rpartition(":"))
     if not where or not name:
         raise MetasearchError(
@@ -82,14 +89,14 @@ def _imported(address: str) -> tuple[Objective, str]:
         raise MetasearchError(f"The file {where} is missing.")
     if file and "." in file.stem:
         raise MetasearchError(f"Python cannot import {where}, for the dot in its name. Rename it.")
-    module = _module(file.stem if file else where, file.parent if file else Path.cwd())
-    found = Path(getattr(module, "__file__", None) or "").absolute()
-    if file and found != file:
+    module = _import_module(file.stem if file else where, file.parent if file else Path.cwd())
+    location = Path(getattr(module, "__file__", None) or "").absolute()
+    if file and location != file:
         raise MetasearchError(
             f"{where} has the name of a module that is loaded already. Rename it."
         )
     if not hasattr(module, name):
-        objectives = [key for key, one in vars(module).items() if isinstance(one, Objective)]
+        objectives = [key for key, value in vars(module).items() if isinstance(value, Objective)]
         if not objectives:
             raise MetasearchError(f"{where} has no {name!r}, nor any other objective.")
         raise unknown(f"objective in {where} named", name, objectives)
@@ -98,11 +105,11 @@ def _imported(address: str) -> tuple[Objective, str]:
             f"{address} is a {type(objective).__name__}, not an objective. Wrap a function there, "
             f"as in: objective = metasearch.Function({name}, n_features=20)"
         )
-    beside_us = file or found == Path.cwd() / f"{where}.py"
-    return objective, f"{found if beside_us else where}:{name}"
+    is_local = file or location == Path.cwd() / f"{where}.py"
+    return objective, f"{location if is_local else where}:{name}"
 
 
-def _module(name: str, folder: Path) -> ModuleType:
+def _import_module(name: str, folder: Path) -> ModuleType:
     sys.path.insert(0, str(folder))  # It stays, for the workers.
     try:
         return importlib.import_module(name)

@@ -1,194 +1,178 @@
-"""From the options and the target to a way of scoring, saying which was taken."""
+"""Choosing how subsets are scored, for the commands and for `SearchSelector` alike."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from metasearch.data.inputs import as_vector, as_weights
-from metasearch.data.names import own_spelling
-from metasearch.data.targets import class_shares, holds_classes
-from metasearch.io.reading import Table
-from metasearch.report.subset_sentences import base_rate
-from metasearch.support.errors import MetasearchError, require_whole, unknown
+from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
-from metasearch.workflow.problem import families
+from metasearch.workflow.problem.dataset import Dataset
+from metasearch.workflow.problem.observations import Observations
 from metasearch.workflow.problem.options import ProblemOptions
-from metasearch.workflow.problem.task import Task, choose_task
+from metasearch.workflow.problem.task import (
+    DEFAULT_FOLDS,
+    CriterionTask,
+    CrossValidationTask,
+    ProjectionTask,
+    Task,
+)
 
-_OBJECTIVES = ("bic", "aic", "ebic", "adj-r2", "cv", "projection")
-_TASKS = ("regression", "classification")
-_ONLY_FOR = {"linear": False, "logistic": True, "lda": True}
 
-
-def task_of_table(
-    X: pd.DataFrame,
-    table: Table,
-    options: ProblemOptions,
+def choose_task(
+    observations: Observations,
     seed: int,
-    progress: Progress,
-    fitting: bool,
+    *,
+    objective: str | None = None,
+    model: Any = None,
+    cv: Any = None,
+    scoring: Any = None,
+    race: bool = True,
+    arguments: Mapping[str, Any] | None = None,
 ) -> Task:
-    for kind, value, known in (
-        ("objective", options.objective, _OBJECTIVES),
-        ("task", options.task, _TASKS),
-    ):
-        if value is not None and value.lower() not in known:
-            raise unknown(kind, value, known)
+    """Choose the task that these arguments ask for.
 
-    def role(name: str | None, flag: str, numeric: bool = False) -> Any:
-        if not name:
-            return None
-        column = table.frame[table.column(name)]
-        if flag == "--time-by" and column.dtype == "category":
-            raise MetasearchError(f"--time-by needs numbers or dates, and {name!r} holds words.")
-        return as_vector(column, len(X), f"{flag} {name}", numeric)
+    `objective` is a criterion, "projection" or "cv", and `model` an estimator or a model's name.
+    Without an objective, classes mean cross-validation, as does any model, scorer or folds;
+    otherwise it is BIC. A named family means BIC for classes too. `race` and the further
+    `arguments` are for `CrossValidated`.
+    """
+    family = observations.family
+    if objective is None:
+        asks_for_folds = any(given is not None for given in (model, scoring, cv))
+        plain_classes = family.has_classes and not observations.family_is_named
+        objective = "cv" if asks_for_folds or plain_classes else "bic"
+    check_model_suits_family(observations, model)
 
-    y = as_vector(table.frame[table.target], len(X), "The target")
-    model = options.model and options.model.lower()
-    objective = options.objective and options.objective.lower()
-    if fitting and objective not in (None, "projection"):
-        raise MetasearchError(
-            f"`fit` searches by projection and judges by cross-validation. For {objective}, use "
-            "`select`, or leave out --objective."
+    if objective == "cv":
+        estimator, name = _estimator_to_validate(observations, model)
+        return CrossValidationTask(
+            observations=observations,
+            scoring=family.estimator_scorer if scoring is None else scoring,
+            seed=seed,
+            estimator=estimator,
+            model_name=name,
+            cv=DEFAULT_FOLDS if cv is None else cv,
+            arguments={"race": race, **(arguments or {})},
         )
-    objective = "projection" if fitting else objective
-    family = families.family_of(options)
-    asked = families.task_of(family) if family else options.task and options.task.lower()
-    positive = None if family == "cox" else options.positive
-    if positive is not None and asked == "regression":
-        raise MetasearchError("--positive names a class, and a regression has none.")
-    asked = asked if positive is None else "classification"
-    classes = _has_classes(y, table.target, asked, model, objective)
-    if options.cv is not None:
-        require_whole("--cv", options.cv, 2)
-    if classes and y.dtype.kind == "f" and (y % 1).any():
-        y = y.astype(str)
-    labels = None
-    if positive is not None:
-        labels, y = _against_the_rest(y, positive)
-    elif options.scoring and classes and len(np.unique(y)) == 2:  # Scorers look for class 1.
-        labels, y = np.unique(y, return_inverse=True)
-    y = families.checked_target(y, family, role(options.event, "--event"), options.positive)
-    if options.scoring:
-        check_scorer(options.scoring, y, classes)
+    check_nothing_races(race, objective)
+    if objective == "projection":
+        if not is_shrunk_linear_model(observations, model):
+            raise MetasearchError(f"projection scores a linear model. For {model}, use `fit`.")
+        return ProjectionTask(observations=observations, scoring=scoring, seed=seed, cv=cv)
+    if model not in (None, family.estimator_name):
+        raise MetasearchError(
+            f"{objective} scores a {family.estimator_name} regression. For {model}, pass "
+            "--objective cv."
+        )
+    return CriterionTask(observations=observations, scoring=scoring, seed=seed, criterion=objective)
+
+
+def check_model_suits_family(observations: Observations, model: Any) -> None:
+    """Refuse a model beside a named family, unless the model is the family's own."""
+    family = observations.family
+    same_model = family.is_default and model == family.estimator_name
+    if observations.family_is_named and model is not None and not same_model:
+        raise MetasearchError(
+            f"The {family.name} family is a model of its own. Leave out --family or --model."
+        )
+
+
+def check_nothing_races(race: bool, objective: str) -> None:
+    if not race:
+        raise MetasearchError(
+            f"Only a search by cross-validation races over folds, and this one is by {objective}. "
+            "Leave out --no-race (race=False)."
+        )
+
+
+def is_shrunk_linear_model(observations: Observations, model: Any) -> bool:
+    """Whether a projection of the reference model is the model that was asked for."""
+    return model in (None, "ridge", observations.family.estimator_name)
+
+
+def _estimator_to_validate(observations: Observations, model: Any) -> tuple[Any, str | None]:
+    """Return the estimator, and its name if it has one."""
+    from metasearch.learners.named_models import default_model, named_model
+
+    family = observations.family
+    if observations.family_is_named:
+        if family.estimator_name is None:
+            raise MetasearchError(
+                f"A {family.regression_name} model is scored by bic, aic, ebic or projection. "
+                "Leave out --cv and --objective cv; for an estimate on other rows, pass "
+                "--outer-folds."
+            )
+        return family.estimator(), family.estimator_name
+    if model is not None and not isinstance(model, str):
+        return model, None
+    name = model or default_model(family.has_classes, observations.weights is not None)
+    return named_model(name, family.has_classes), name
+
+
+def task_from_options(
+    dataset: Dataset, options: ProblemOptions, seed: int, progress: Progress
+) -> Task:
+    """Choose the task that a command's flags ask for, and say which it is."""
+    observations = dataset.observations
     task = choose_task(
-        X,
-        y,
-        classes,
-        objective=objective,
-        model=model or None,
+        observations,
+        seed,
+        objective=options.objective_name,
+        model=options.model_name,
         cv=options.cv,
         scoring=options.scoring or None,
-        shuffle=options.shuffle,
         race=not options.no_race,
-        groups=role(options.group_by, "--group-by"),
-        times=role(options.time_by, "--time-by"),
-        weights=role(options.weight, "--weight", numeric=True),
-        seed=seed,
-        labels=labels,
-        family=family,
     )
-    if shares := shares_of(task):
-        progress.note(base_rate(shares) + " (--positive)" * (len(shares) == 2) + ".")
-    kind = f"{len(np.unique(y))} classes" if classes else "a number"
-    if family == "cox":
-        kind = f"times, of which {np.count_nonzero(y > 0):,} of {len(y):,} end in an event"
-    kind = "counts" if family == "poisson" else kind
-    opening = f"Target {table.target}: {kind} ({'--family' if family else '--task'}). Objective:"
-    if task.criterion == "projection":
-        if not fitting and task.estimator is not None:
-            raise MetasearchError(f"projection scores a linear model. For {model}, use `fit`.")
-        folds = "folds in time order" if options.time_by else "shuffled folds"
-        progress.note(
-            f"{opening} projection of a regularised model on all features, tuned on {folds} (--cv)."
-        )
-        return task
-    if criterion := task.criterion:
-        own = "logistic" if classes else "linear"
-        if model not in (None, own):
-            raise MetasearchError(
-                f"{criterion} scores a {own} regression. For {model}, pass --objective cv."
-            )
-        regression = families.regression_name(family, classes)
+    if isinstance(task, CrossValidationTask):
+        task = dataclasses.replace(task, shuffle=options.shuffle)
+        if _is_sorted_by_target(observations):
+            progress.note("The rows are sorted by the target, so they are shuffled before folding.")
+            task = dataclasses.replace(task, shuffle=True)
+        note_objective(dataset, _describe_cross_validation(task), progress)
+    elif isinstance(task, CriterionTask):
         if options.cv is not None or options.shuffle:
             raise MetasearchError(
-                f"{criterion} uses no folds. Leave out --cv and --shuffle, or pass --objective cv."
+                f"{task.criterion} uses no folds. Leave out --cv and --shuffle, or pass "
+                "--objective cv."
             )
-        progress.note(f"{opening} {criterion.upper()} of a {regression} (--objective).")
-        if family and task.weights is not None:
-            progress.note(f"The weights count rows: {task.weights.sum():,.10g} in all.")
-        return task
-
-    if not classes and task.times is None and (all(y[1:] >= y[:-1]) or all(y[1:] <= y[:-1])):
-        progress.note("The rows are sorted by the target, so they are shuffled before folding.")
-        task = dataclasses.replace(task, shuffle=True)
-    order = "in time order" if options.time_by else "shuffled" if task.shuffle else "in row order"
-    progress.note(
-        f"{opening} cross-validated {task.scoring or ('accuracy' if classes else 'r2')} of "
-        f"{task.model_name}, {task.cv} folds {order} "
-        "(--objective, --scoring, --model, --cv, --shuffle)."
-    )
+        objective = f"{task.criterion.upper()} of a {task.describe_model()} (--objective)"
+        note_objective(dataset, objective, progress)
+        if observations.family_is_named and observations.weights is not None:
+            progress.note(f"The weights count rows: {observations.weights.sum():,.10g} in all.")
+    else:
+        note_objective(dataset, describe_projection(observations), progress)
     return task
 
 
-def shares_of(task: Task) -> dict[str, float] | None:
-    """Each class's share of the rows, under its name."""
-    if not task.classes:
-        return None
-    classes, shares = class_shares(task.y, as_weights(task.weights, len(task.y)))
-    names = classes if task.labels is None else task.labels[classes]
-    return dict(zip(map(str, names), shares.tolist(), strict=True))
+def note_objective(dataset: Dataset, objective: str, progress: Progress) -> None:
+    """Say what the target was taken for and how subsets are scored, with the flags that differ."""
+    observations = dataset.observations
+    kind = observations.family.describe_target(observations.y)
+    flag = "--family" if observations.family_is_named else "--task"
+    progress.note(f"Target {dataset.table.target}: {kind} ({flag}). Objective: {objective}.")
 
 
-def _against_the_rest(y: np.ndarray, typed: str) -> tuple[np.ndarray, np.ndarray]:
-    """Two labels, the positive one last, and each row's place among them."""
-    labels = np.unique(y)
-    names = list(map(str, labels))
-    place = names.index(own_spelling(typed, names, "class"))
-    if len(labels) == 2:
-        pair = labels[[1 - place, place]]
-    else:
-        pair = np.array([f"not {names[place]}", names[place]])
-    return pair, (y == labels[place]).astype(int)
+def describe_projection(observations: Observations) -> str:
+    folds = "shuffled folds" if observations.times is None else "folds in time order"
+    return f"projection of a regularised model on all features, tuned on {folds} (--cv)"
 
 
-def check_scorer(name: str, y: np.ndarray, classes: bool) -> None:
-    """One that does not suit the target is refused before any search."""
-    from sklearn.dummy import DummyClassifier, DummyRegressor
-    from sklearn.metrics import get_scorer
-
-    from metasearch.objectives.cv.inspection import check_scoring_name
-
-    check_scoring_name(name)
-    if not isinstance(name, str):
-        raise MetasearchError("scoring must be the name of a scikit-learn scorer.")
-    blank = np.zeros((len(y), 1))
-    try:
-        get_scorer(name)((DummyClassifier if classes else DummyRegressor)().fit(blank, y), blank, y)
-    except (ValueError, TypeError, AttributeError) as error:
-        examples = "accuracy or f1_macro" if classes else "r2 or neg_mean_absolute_error"
-        raise MetasearchError(
-            f"--scoring {name} does not suit this target. Try {examples}, or check --task."
-        ) from error
+def _describe_cross_validation(task: CrossValidationTask) -> str:
+    order = "shuffled" if task.shuffle else "in row order"
+    if task.observations.times is not None:
+        order = "in time order"
+    scoring = task.scoring or ("accuracy" if task.observations.family.has_classes else "r2")
+    return (
+        f"cross-validated {scoring} of {task.model_name}, {task.cv} folds {order} "
+        "(--objective, --scoring, --model, --cv, --shuffle)"
+    )
 
 
-def _has_classes(
-    y: np.ndarray, target: str, task: str | None, model: str | None, objective: str | None
-) -> bool:
-    numeric = y.dtype.kind in "iuf"
-    if task == "regression" and not numeric:
-        raise MetasearchError(f"A regression needs numbers, and {target!r} holds labels.")
-    if task:
-        classes = task == "classification"
-    elif numeric and model in _ONLY_FOR:
-        classes = _ONLY_FOR[model]
-    else:
-        classes = holds_classes(y, objective, target)
-    if classes and len(y) > 20 and len(np.unique(y)) > len(y) / 3:
-        raise MetasearchError(
-            f"The target {target!r} has {len(np.unique(y))} different values in {len(y)} rows: too "
-            "many to be classes. Check --target, --model and --task."
-        )
-    return classes
+def _is_sorted_by_target(observations: Observations) -> bool:
+    """Whether folds in row order would each test a range of the target that none trains on."""
+    if observations.family.has_classes or observations.times is not None:
+        return False
+    y = observations.y
+    return bool(np.all(y[1:] >= y[:-1]) or np.all(y[1:] <= y[:-1]))

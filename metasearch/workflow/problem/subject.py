@@ -1,77 +1,41 @@
-"""What a command works on: a table, or a user's own objective."""
+"""What a searching command works on: a table, or a user's own objective."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
 from typing import Any
 
-from metasearch.engine.problem import Constraints, Problem
-from metasearch.engine.result import Subset, TopSubsets, cost_or_size
-from metasearch.support.errors import MetasearchError
+from metasearch.engine.objective import Objective
+from metasearch.engine.problem import Problem
 from metasearch.support.progress import Progress
-from metasearch.workflow.problem.options import ProblemOptions, split
+from metasearch.workflow.problem.features import FeatureSet
+from metasearch.workflow.problem.from_objective import make_problem
 
 
 @dataclass(frozen=True)
 class Subject(ABC):
+    """The subject of `select`, `tune`, `exhaustive` or `check`."""
+
     name: str
-    constraints: Constraints
-    #: Each feature's column in the table; without a table, its own name.
-    columns: dict[str, str]
+    features: FeatureSet
+    #: The file that keeps scores, or None.
     cache: Any
     call_timeout: float | None
-    dropped: tuple[str, ...]
     seed: int
 
     @abstractmethod
-    def problem(self) -> Problem: ...
+    def objective(self) -> Objective: ...
 
     @abstractmethod
     def features_named(self, names: Sequence[str]) -> list[str]:
-        """The features that these names, as typed in a flag, stand for."""
+        """Return the features that these names, as typed in a flag, stand for."""
 
-    def problem_with_note(self, progress: Progress) -> Problem:
-        """The problem, after a line that says how its scores are computed."""
-        problem = self.problem()
+    def problem(self, progress: Progress) -> Problem:
+        """Make the problem to search, and say how its scores are computed."""
+        problem = self.problem_of(self.objective())
         progress.note(f"Path: {problem.objective.route}.")
         return problem
 
-    def own_columns(self, features: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys(self.columns[feature] for feature in features))
-
-    def described(self, chosen: Subset) -> dict[str, Any]:
-        """As JSON has it."""
-        return {
-            "features": self.own_columns(chosen.features),
-            "levels": [name for name in chosen.features if name != self.columns[name]],
-            "score": chosen.score,
-            "cost": cost_or_size(chosen),
-        }
-
-    def leaders(self, found: TopSubsets) -> dict[str, Any]:
-        """The JSON of `--top`."""
-        top = [self.described(one) | {"weight": one.weight} for one in found.top]
-        return {"top": top, "inclusion": found.inclusion} if top else {}
-
-
-def constraints_of(
-    options: ProblemOptions, features: Callable[[Sequence[str]], list[str]]
-) -> Constraints:
-    """Those that need no file. `features` gives the features that typed names stand for."""
-    apart = []
-    for typed in options.apart or []:
-        if len(set(names := split([typed]))) < 2:
-            raise MetasearchError(f"--apart takes two or more names, as in a,b; not {typed!r}.")
-        # With --levels, a column's own levels may still be in together.
-        sides = [features([name]) for name in dict.fromkeys(names)]
-        apart += [pair for one, other in combinations(sides, 2) for pair in product(one, other)]
-    return Constraints(
-        keep=features(split(options.keep)),
-        feature_groups=[features(split([group])) for group in options.together or []],
-        apart=apart or None,
-        min_features=options.min_features,
-        max_features=options.max_features,
-        penalty=options.penalty,
-        max_cost=options.max_cost,
-    )
+    def problem_of(self, objective: Objective) -> Problem:
+        """Put any objective of these features under the subject's constraints and cache."""
+        return make_problem(objective, self.cache, self.call_timeout, **self.features.constraints)

@@ -1,247 +1,152 @@
-"""A table with its target and way of scoring, from which objectives on any rows are made."""
+"""A task is a table's rows with a way of scoring subsets. There is a class for each way."""
 
 import dataclasses
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
-from metasearch.data.inputs import names_of, take_rows
+from metasearch.data.inputs import names_of
 from metasearch.engine.objective import Objective
-from metasearch.models import rates
-from metasearch.models.standardised import Sample
 from metasearch.objectives.criteria.glm import GLM
 from metasearch.objectives.criteria.logistic import Logistic
 from metasearch.objectives.criteria.ols import OLS
-from metasearch.objectives.projection import Projection
-from metasearch.support.arrays import Rows
-from metasearch.support.errors import MetasearchError
+from metasearch.objectives.projection import make_projection
+from metasearch.support.arrays import Rows, Split
+from metasearch.workflow.problem.observations import Observations
+from metasearch.workflow.problem.splitting import k_folds, tuning_folds
 
-#: With more folds, each is more like the whole table. Past some size five are as good.
-_FOLDS_BY_SIZE, _MANY_ROWS = (8, 5), 2000
-_FAMILY_MODELS = {"gaussian": "linear", "binomial": "logistic", "multinomial": "logistic"}
+if TYPE_CHECKING:
+    from metasearch.objectives.cv.cross_validated import CrossValidated
+
+DEFAULT_FOLDS = 5
 
 
-@dataclass(frozen=True)
-class Task:
-    """Scored by `criterion` if there is one, otherwise by cross-validating `estimator`."""
+@dataclass(frozen=True, kw_only=True)
+class Task(ABC):
+    """Unlike an objective, a task can be moved to other rows, as a held-out estimate needs."""
 
-    X: Any
-    y: NDArray
-    classes: bool
-    criterion: str | None = None
-    estimator: Any = None
-    cv: Any = 5
+    observations: Observations
+    #: A scikit-learn scorer. Unless the task cross-validates, only held-out rows are scored by it.
     scoring: Any = None
-    shuffle: bool = False
-    groups: NDArray | None = None
-    times: NDArray | None = None
-    weights: NDArray | None = None
     seed: int = 0
-    #: Further arguments of `CrossValidated`.
-    validating: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    race: bool = True
-    #: If the estimator is one of the named models.
-    model_name: str | None = None
-    #: The classes' names, if `y` holds their numbers.
-    labels: NDArray | None = None
-    #: If one was named. The weights are then frequencies, and for "cox" `y` holds outcomes.
-    family: str | None = None
-
-    @property
-    def rate_family(self) -> str | None:
-        return self.family if self.family in rates.FAMILIES else None
-
-    def sample(self) -> Sample:
-        return Sample.of(self.X, self.y, self.classes, self.weights, self.rate_family)
-
-    def objective(self) -> Objective:
-        if self.criterion == "projection":
-            return Projection._of(self.sample(), names_of(self.X), self.tuning_folds())
-        if self.criterion and self.family == "gaussian":
-            return OLS(self.X, self.y, self.criterion, freq_weights=self.weights)
-        if self.criterion and self.family:
-            y, event = (abs(self.y), self.y > 0) if self.family == "cox" else (self.y, None)
-            return GLM(
-                self.X, y, self.family, self.criterion, event=event, freq_weights=self.weights
-            )
-        if self.criterion:
-            kind = Logistic if self.classes else OLS
-            return kind(self.X, self.y, self.criterion, sample_weight=self.weights)
-        own_folds = self.shuffle or self.times is not None
-        return self._validated(
-            self.estimator, self.folds(self.cv, self.shuffle) if own_folds else self.cv
-        )
-
-    def tester(self, splits: list[tuple[Rows, Rows]]) -> Any:
-        """An objective that fits on these splits' training rows and scores their test rows."""
-        task = dataclasses.replace(self, validating={**self.validating, "error_score": "raise"})
-        if not self.criterion:
-            return task._validated(self.estimator, splits)
-        from metasearch.objectives.cv.models import unpenalised_model
-
-        return task._validated(unpenalised_model(self.classes), splits)
-
-    def _validated(self, estimator: Any, cv: Any) -> Objective:
-        # scikit-learn takes a second to import, and the criteria do without it.
-        from metasearch.objectives.cv.cross_validated import CrossValidated, CrossValidatedOnNumbers
-        from metasearch.objectives.cv.models import FOREIGN
-
-        return (CrossValidatedOnNumbers if self.model_name in FOREIGN else CrossValidated)(
-            estimator,
-            self.X,
-            self.y,
-            cv,
-            self.scoring,
-            groups=self.groups,
-            sample_weight=self.weights,
-            random_state=self.seed,
-            race=self.race,
-            **self.validating,
-        )
 
     def on(self, rows: Rows) -> Self:
-        by_row = {name: getattr(self, name) for name in ("X", "y", "groups", "times", "weights")}
-        chosen: dict[str, Any] = {
-            name: take_rows(v, rows) for name, v in by_row.items() if v is not None
-        }
-        return dataclasses.replace(self, **chosen)
+        """Return the same task on these rows alone."""
+        return dataclasses.replace(self, observations=self.observations.take(rows))
 
-    def folds(self, count: int, shuffle: bool) -> list[tuple[Rows, Rows]]:
-        """No group, and no row from the test period or after it, is ever in training."""
-        from sklearn import model_selection
+    @abstractmethod
+    def objective(self) -> Objective: ...
 
-        from metasearch.objectives.cv.folds import FLAGS, freeze
+    @abstractmethod
+    def describe_model(self) -> str:
+        """Name the model whose features are chosen, as in "linear regression"."""
 
-        if count < 2:
-            raise MetasearchError(f"Cross-validation needs at least 2 folds, not {count}.")
-        if self.times is not None:
-            moments, order = np.unique(self.times, return_inverse=True)
-            if len(moments) <= count:
-                raise MetasearchError(
-                    f"Cannot split {len(moments)} different times into {count} folds: each fold "
-                    f"tests a time of its own, after an earlier one. Use fewer folds {FLAGS}."
-                )
-            periods = freeze(
-                model_selection.TimeSeriesSplit(count), moments, moments, None, False, 0
-            )
-            return [
-                (np.flatnonzero(np.isin(order, past)), np.flatnonzero(np.isin(order, ahead)))
-                for past, ahead in periods
-            ]
-        name = "Stratified" * self.classes + "Group" * (self.groups is not None) + "KFold"
-        splitter = getattr(model_selection, name)(count, shuffle=shuffle)
-        return freeze(splitter, self.y, self.y, self.groups, self.classes, self.seed)
+    @abstractmethod
+    def tester(self) -> "CrossValidationTask | None":
+        """Return the task whose estimator scores a subset on held-out rows.
 
-    def tuning_folds(self) -> list[tuple[Rows, Rows]]:
-        """Shuffled folds for choosing a model's settings. By default as many as suit the rows."""
-        from metasearch.objectives.cv.folds import shuffled
+        None if scikit-learn has no estimator for the model.
+        """
 
+
+@dataclass(frozen=True, kw_only=True)
+class CriterionTask(Task):
+    """Scores a subset by an information criterion of the family's regression."""
+
+    criterion: str
+
+    def objective(self) -> Objective:
+        rows, family = self.observations, self.observations.family
+        if not rows.family_is_named:
+            kind = Logistic if family.has_classes else OLS
+            return kind(rows.X, rows.y, self.criterion, sample_weight=rows.weights)
+        if family.is_least_squares:
+            return OLS(rows.X, rows.y, self.criterion, freq_weights=rows.weights)
+        y, event = family.decode_target(rows.y)
+        return GLM(rows.X, y, family.name, self.criterion, event=event, freq_weights=rows.weights)
+
+    def describe_model(self) -> str:
+        return f"{self.observations.family.regression_name} regression"
+
+    def tester(self) -> "CrossValidationTask | None":
+        family = self.observations.family
+        if (estimator := family.unpenalised_estimator()) is None:
+            return None
+        return CrossValidationTask(
+            observations=self.observations,
+            scoring=self.scoring,
+            seed=self.seed,
+            estimator=estimator,
+            model_name=family.estimator_name,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectionTask(Task):
+    """Scores a subset by how closely it can follow a regularised model of all features."""
+
+    #: The folds that tune that model, as `tuning_folds` takes them.
+    cv: Any = None
+
+    def objective(self) -> Objective:
+        table, names = self.observations.encoded(), names_of(self.observations.X)
+        return make_projection(table, names, tuning_folds(self.observations, self.cv, self.seed))
+
+    def describe_model(self) -> str:
+        return describe_shrunk_model(self.observations)
+
+    def tester(self) -> None:
+        return None
+
+
+def describe_shrunk_model(observations: Observations) -> str:
+    return f"shrunk {observations.family.regression_name} regression"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossValidationTask(Task):
+    """Scores a subset by cross-validating an estimator."""
+
+    estimator: Any
+    #: If the estimator is a named model, or a family's.
+    model_name: str | None = None
+    cv: Any = DEFAULT_FOLDS
+    shuffle: bool = False
+    #: Further arguments of `CrossValidated`.
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    def objective(self) -> Objective:
         cv = self.cv
-        if cv is None:
-            most = [_FOLDS_BY_SIZE[len(self.y) > _MANY_ROWS], len(self.y)]
-            if self.classes:
-                most.append(np.unique(self.y, return_counts=True)[1].max())
-            if self.groups is not None:
-                most.append(len(np.unique(self.groups)))
-            if self.times is not None:
-                most.append(len(np.unique(self.times)) - 1)
-            cv = max(int(min(most)), 2)
-        if self.times is not None:
-            return self.folds(cv, shuffle=False)
-        return shuffled(cv, self.y, self.groups, self.classes, self.seed)
+        if self.shuffle or self.observations.times is not None:
+            cv = k_folds(self.observations, cv, self.shuffle, self.seed)
+        return self._cross_validated(cv, self.arguments)
 
-    def split(self, test_share: float, seed: int) -> tuple[Rows, Rows]:
-        """Set rows aside: the latest ones, or whole groups, or a share of each class."""
-        if not 0 < test_share < 1:
-            raise MetasearchError(
-                f"The share to set aside must be between 0 and 1, not {test_share}."
-            )
-        rng = np.random.default_rng(seed)
-        aside = np.zeros(len(self.y), bool)
-        if self.times is not None:
-            aside = (
-                self.times > np.sort(self.times)[max(0, round((1 - test_share) * len(aside)) - 1)]
-            )
-        elif self.groups is not None:
-            groups = rng.permutation(np.unique(self.groups))
-            aside = np.isin(self.groups, groups[: max(1, round(test_share * len(groups)))])
-        else:
-            strata = (
-                np.unique(self.y, return_inverse=True)[1] if self.classes else aside.astype(int)
-            )
-            for stratum in range(strata.max() + 1):
-                rows = rng.permutation(np.flatnonzero(strata == stratum))
-                aside[rows[: min(round(test_share * len(rows)), len(rows) - 1)]] = True
-        if min(aside.sum(), (~aside).sum()) < 2:
-            raise MetasearchError(
-                f"Setting aside {test_share:g} of the rows leaves too few rows on one side."
-            )
-        return np.flatnonzero(~aside), np.flatnonzero(aside)
+    def objective_on(self, splits: list[Split]) -> "CrossValidated":
+        """Return an objective for these splits, to which a failure of the estimator is an error."""
+        return self._cross_validated(splits, {**self.arguments, "error_score": "raise"})
 
+    def describe_model(self) -> str:
+        return self.model_name or type(self.estimator).__name__
 
-def choose_task(
-    X: Any,
-    y: NDArray,
-    classes: bool,
-    *,
-    objective: str | None = None,
-    model: Any = None,
-    cv: Any = None,
-    scoring: Any = None,
-    **rest: Any,
-) -> Task:
-    """How subsets are scored, decided here for every front end.
+    def tester(self) -> Self:
+        return self
 
-    `objective` is a criterion, "projection" or "cv", and `model` an estimator or a model's name.
-    Classes, and anything said about a model, scorer or folds, mean cross-validation; otherwise it
-    is BIC. A `family` is its own model, and means BIC for classes too.
-    """
-    task = Task(X, y, classes, cv=5 if cv is None else cv, scoring=scoring, **rest)
-    if objective is None:
-        described = any(given is not None for given in (model, scoring, cv))
-        objective = "cv" if described or (classes and not task.family) else "bic"
-    if task.family and model is not None:
-        if model != _FAMILY_MODELS.get(task.family):
-            raise MetasearchError(
-                f"The {task.family} family is a model of its own. Leave out --family or --model."
-            )
-        model = None
-    if task.family and objective == "cv":
-        return _family_by_folds(task)
-    if objective != "cv" and not task.race:
-        raise MetasearchError(
-            f"Only a search by cross-validation races over folds, and this one is by {objective}. "
-            "Leave out --no-race (race=False)."
+    def _cross_validated(self, cv: Any, arguments: Mapping[str, Any]) -> "CrossValidated":
+        # scikit-learn takes a second to import, and the criteria do without it.
+        from metasearch.learners.named_models import NEEDING_NUMBERS
+        from metasearch.objectives.cv.cross_validated import CrossValidated, CrossValidatedOnNumbers
+
+        rows = self.observations
+        kind = CrossValidatedOnNumbers if self.model_name in NEEDING_NUMBERS else CrossValidated
+        return kind(
+            self.estimator,
+            rows.X,
+            rows.y,
+            cv,
+            self.scoring,
+            groups=rows.groups,
+            sample_weight=rows.weights,
+            random_state=self.seed,
+            **arguments,
         )
-    if objective == "projection":  # The model is then the one that `fit` ends with.
-        task = dataclasses.replace(task, criterion=objective, cv=cv)
-        if model in (None, "ridge", "logistic" if classes else "linear"):  # Its own is all these.
-            return task
-    elif objective != "cv":
-        return dataclasses.replace(task, criterion=objective)
-    if model is not None and not isinstance(model, str):
-        return dataclasses.replace(task, estimator=model)
-    from metasearch.objectives.cv.models import default_model, named_model
-
-    name = model or default_model(classes, task.weights is not None)
-    return dataclasses.replace(task, estimator=named_model(name, classes), model_name=name)
-
-
-def _family_by_folds(task: Task) -> Task:
-    from metasearch.objectives.cv.models import named_model, poisson_model
-
-    if task.family == "cox":
-        raise MetasearchError(
-            "A Cox model is scored by bic, aic, ebic or projection. Leave out --cv and --objective "
-            "cv; for an estimate on other rows, pass --outer-folds."
-        )
-    if task.family == "poisson":
-        scoring = task.scoring or "neg_mean_poisson_deviance"
-        return dataclasses.replace(
-            task, estimator=poisson_model(), model_name="poisson", scoring=scoring
-        )
-    name = _FAMILY_MODELS[str(task.family)]
-    return dataclasses.replace(task, estimator=named_model(name, task.classes), model_name=name)

@@ -9,7 +9,7 @@ from helpers.studies import PAUSED_AFTER, TRIALS, answer, puzzle
 
 import metasearch as ms
 from metasearch.parallel.pool import Parcel
-from metasearch.workflow.problem.making import make_problem
+from metasearch.workflow.problem.from_objective import make_problem
 
 
 @pytest.mark.parametrize(

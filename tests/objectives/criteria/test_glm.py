@@ -101,6 +101,6 @@ def test_what_does_not_suit_a_family_is_refused(family, y, more, message):
 def test_near_separation_no_further_feature_raises_the_deviance(seed):
     """Every bound rests on this, and a fit that stops too soon breaks it."""
     objective, masks = awkward_problem(seed)[0], np.arange(512)
-    deviances = np.array([objective._fit(mask)[0] for mask in masks.tolist()])
+    deviances = np.array([objective._likelihood.fit(mask)[0] for mask in masks.tolist()])
     for bit in range(9):
         assert (deviances[masks | 1 << bit] < deviances + 1e-5).all()

@@ -1,4 +1,4 @@
-"""An objective with its constraints and its score cache: what every search and proof is given."""
+"""From an objective, its constraints and its cache to the problem that is searched or proven."""
 
 import os
 from functools import partial
@@ -19,13 +19,14 @@ def make_problem(
     /,
     **constraints: Unpack[Constraints],
 ) -> Problem:
+    """Check the arguments that `search`, `exhaustive`, `tune` and `check` share."""
     if not isinstance(objective, Objective):
         raise MetasearchError(
             f"Expected an objective, not {type(objective).__name__}. "
             "Wrap your own function in metasearch.Function(fn, n_features=...)."
         )
-    for name in constraints.keys() - Constraints.__optional_keys__:
-        raise unknown("argument", name, sorted(Constraints.__optional_keys__))
+    if strangers := constraints.keys() - Constraints.__optional_keys__:
+        raise unknown("argument", min(strangers), sorted(Constraints.__optional_keys__))
     traits = traits_of(objective)
     if cache is not None and not traits.cacheable:
         raise MetasearchError(

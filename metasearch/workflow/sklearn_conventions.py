@@ -1,4 +1,4 @@
-"""scikit-learn's conventions for input and seeds, which its selector and estimators share."""
+"""scikit-learn's conventions for input and seeds, which our selector and estimators share."""
 
 import secrets
 from numbers import Integral
@@ -11,12 +11,12 @@ from sklearn.utils.validation import validate_data
 
 
 def as_pandas(X: Any) -> Any:
-    """A polars frame or an Arrow table keeps its names and types. Anything else is left alone."""
+    """Convert a polars frame or an Arrow table, with its names and types. Leave all else alone."""
     return X.to_pandas() if hasattr(X, "to_pandas") else X
 
 
-def checked(estimator: Any, X: Any, reset: bool) -> Any:
-    """A DataFrame stays as it is, and text stays text."""
+def validate_input(estimator: Any, X: Any, reset: bool) -> Any:
+    """Run scikit-learn's checks on `X`, so that a DataFrame stays as it is and text stays text."""
     X = as_pandas(X)
     has_text = isinstance(X, np.ndarray) and any(isinstance(cell, str) for cell in X[:1].flat)
     return validate_data(
@@ -31,6 +31,7 @@ def checked(estimator: Any, X: Any, reset: bool) -> Any:
 
 
 def seed_of(random_state: Any) -> int:
+    """Turn a `random_state` (None, a number or a generator) into a seed."""
     if random_state is None:
         return secrets.randbits(31)
     if isinstance(random_state, Integral):

@@ -1,4 +1,4 @@
-"""Models by name, and those behind the information criteria."""
+"""The scikit-learn estimators that `--model` names."""
 
 from typing import Any
 
@@ -37,14 +37,17 @@ REGRESSORS = {
     "knn": neighbors.KNeighborsRegressor,
     "lightgbm": lambda: _lightgbm("LGBMRegressor"),
 }
+LINEAR = {"linear", "logistic", "lda", "ridge"}
 _SCALED = {"logistic", "linear", "ridge", "knn"}
-#: Those that `CrossValidated` would hand the table as it is, with names that they may refuse.
-FOREIGN = {"lightgbm"}
+#: `CrossValidated` would hand these the table as it is, with column names that they may refuse.
+NEEDING_NUMBERS = {"lightgbm"}
 
 
 def default_model(classes: bool, weighted: bool) -> str:
-    """The quickest model that can do the job. LDA takes no weights."""
-    return "linear" if not classes else "logistic" if weighted else "lda"
+    """Name the quickest model that can do the job. LDA takes no weights."""
+    if not classes:
+        return "linear"
+    return "logistic" if weighted else "lda"
 
 
 def named_model(name: str, classes: bool) -> Any:
@@ -56,20 +59,8 @@ def named_model(name: str, classes: bool) -> Any:
             f"The model {name} cannot predict {'classes' if classes else 'a number'}. "
             f"Choose from: {', '.join(models)}."
         )
-    return make_pipeline(StandardScaler(), models[name]()) if name in _SCALED else models[name]()
+    return after_scaling(models[name]()) if name in _SCALED else models[name]()
 
 
-def unpenalised_model(classes: bool) -> Any:
-    """The model that an information criterion stands for."""
-    if classes:
-        model = linear_model.LogisticRegression(max_iter=1000)
-        # scikit-learn 1.10 deprecates `C`.
-        model.set_params(**{"alpha": 1e-8} if hasattr(model, "alpha") else {"C": 1e8})
-    else:
-        model = linear_model.LinearRegression(tol=1e-10)
-    return make_pipeline(StandardScaler(), model)
-
-
-def poisson_model() -> Any:
-    model = linear_model.PoissonRegressor(alpha=1e-8, solver="newton-cholesky", tol=1e-8)
-    return make_pipeline(StandardScaler(), model)
+def after_scaling(estimator: Any) -> Any:
+    return make_pipeline(StandardScaler(), estimator)

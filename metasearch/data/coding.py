@@ -1,0 +1,129 @@
+"""How one column becomes numbers: its kind, its levels, and what fills its gaps.
+
+A design matrix and a fitted model both code their columns here, so the two cannot disagree.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from metasearch.data.limits import MAX_LEVELS
+from metasearch.support.arrays import Floats
+from metasearch.support.errors import MetasearchError
+
+#: In a category, a gap is a level of its own.
+MISSING_LEVEL = "(missing)"
+_NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "integer-na")
+
+
+@dataclass(frozen=True)
+class CodedColumn:
+    """A column whose kind is settled."""
+
+    name: str
+    #: A "block" is one feature of several numbers, such as a category's interaction.
+    kind: Literal["number", "date", "category", "block"]
+    #: Numbers (days, for dates and durations), a pandas categorical, or a block's Arrow struct.
+    values: pd.Series
+
+    @classmethod
+    def of(cls, name: str, cells: pd.Series) -> Self:
+        if block_fields(cells):
+            return cls(name, "block", cells)
+        values = _as_numbers(name, cells)
+        if values is not None:
+            return cls(name, "date" if _holds_dates(cells) else "number", values)
+        levels = as_words(cells).astype("category")
+        if len(levels.cat.categories) > MAX_LEVELS:
+            raise MetasearchError(
+                f"Column {name!r} has {len(levels.cat.categories):,} levels; the limit is "
+                f"{MAX_LEVELS:,}. Drop it, or merge its rare levels."
+            )
+        return cls(name, "category", levels)
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return tuple(self.values.cat.categories) if self.kind == "category" else ()
+
+    def labels(self, drop_first: bool = False) -> list[str]:
+        """Return a name for each column of `numbers`."""
+        if self.kind == "category":
+            return level_labels(self.name, self.levels[drop_first:])
+        return block_fields(self.values) or [self.name]
+
+    def numbers(self, drop_first: bool = False) -> NDArray:
+        """Return the column as a matrix, with NaN for gaps and a 0/1 column for each level."""
+        if self.kind == "category":
+            return indicators(self.values.cat.codes.to_numpy(), len(self.levels))[:, drop_first:]
+        values = self.values.struct.explode() if self.kind == "block" else self.values
+        return values.to_numpy(np.float64, na_value=np.nan).reshape(len(values), -1)
+
+    def fill_values(self) -> tuple[float, ...]:
+        """Return what replaces a gap in new rows (the median), or an unseen level (the shares)."""
+        if self.kind == "category":
+            return tuple(np.bincount(self.values.cat.codes) / len(self.values))
+        return tuple(map(gap_filler, self.numbers().T))
+
+
+def as_words(cells: pd.Series) -> pd.Series:
+    """Return a category's cells as the names of their levels."""
+    return cells.astype("str").fillna(MISSING_LEVEL)
+
+
+def level_labels(name: str, levels: Sequence[str]) -> list[str]:
+    return [f"{name}={level}" for level in levels]
+
+
+def indicators(codes: NDArray, n_levels: int) -> NDArray[np.bool_]:
+    """Return a column for each level, which is True in the rows that have the level's code."""
+    return codes[:, None] == np.arange(n_levels)
+
+
+def gap_filler(numbers: Floats) -> float:
+    """Return the number that fills a column's gaps: the median, or 0 if there is none."""
+    return 0.0 if np.isnan(numbers).all() else np.nanmedian(numbers)
+
+
+def fill_gaps(matrix: Floats, fill_values: Floats) -> Floats:
+    return np.where(np.isnan(matrix), fill_values, matrix)
+
+
+def block_fields(cells: pd.Series) -> list[str]:
+    """Return the names of a block's numbers. Empty for any other column."""
+    kind = getattr(cells.dtype, "pyarrow_dtype", ())
+    fields = list(kind) if str(kind).startswith("struct<") else []
+    if all(field.type == "double" for field in fields):
+        return [field.name for field in fields]
+    return []
+
+
+def _as_numbers(name: str, cells: pd.Series) -> pd.Series | None:
+    """Return the cells as numbers, with dates and durations in days. None for a category."""
+    cells = cells.infer_objects()
+    if cells.dtype.kind == "c":
+        raise MetasearchError(f"Complex data not supported: column {name!r}.")
+    if cells.dtype.kind == "M":
+        cells = cells - pd.Timestamp(0, tz=cells.dt.tz)
+    if cells.dtype.kind == "m":
+        return cells / pd.Timedelta(days=1)
+    if cells.dtype.kind in "biuf":
+        return cells
+    if cells.dtype == object:
+        kind = pd.api.types.infer_dtype(cells)
+        if kind in _NUMERIC_OBJECTS:
+            return pd.to_numeric(cells)
+        if kind == "date":
+            return _as_numbers(name, pd.to_datetime(cells))
+        if kind.startswith("mixed"):
+            raise MetasearchError(
+                f"Column {name!r} mixes numbers with other values. Convert it to one or the other."
+            )
+    return None
+
+
+def _holds_dates(cells: pd.Series) -> bool:
+    return cells.dtype.kind == "M" or pd.api.types.infer_dtype(cells) in ("date", "datetime")

@@ -1,0 +1,189 @@
+"""Cox's regression, for times to an event. The linear predictor is the log of a relative risk.
+
+Once encoded, the target holds the outcomes that `survival.py` describes.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import xlogy
+
+from metasearch.data.inputs import as_vector
+from metasearch.data.names import listed, own_spelling
+from metasearch.families import survival
+from metasearch.families.base import Family, ScoreFunction, TargetScale
+from metasearch.families.coefficients import Coefficients
+from metasearch.families.poisson import PoissonRegression
+from metasearch.families.regression import Regression, safe_exp
+from metasearch.families.repeating import repeated_rows
+from metasearch.families.response import Response
+from metasearch.families.survival import RiskSets
+from metasearch.kernels.glm import losses
+from metasearch.kernels.glm.survival import LAST_OF_ITS_TIME
+from metasearch.support.arrays import Flags, Floats
+from metasearch.support.errors import MetasearchError
+
+_YES_AND_NO = {"yes": "no", "y": "n", "true": "false", "t": "f"}
+
+
+class Cox(Family):
+    name = "cox"
+    regression_name = "Cox"
+    has_intercept = False
+    needs_event = True
+    takes_positive = True
+    rows_are_independent = False
+    estimates_dispersion = False
+    loss_scorer = "neg_partial_deviance"
+    own_scorers: ClassVar[Mapping[str, ScoreFunction]] = {
+        "concordance": survival.concordance,
+        "neg_partial_deviance": survival.neg_partial_deviance,
+    }
+
+    def encode_target(self, y: NDArray, event: Any, positive: str | None) -> NDArray:
+        events = _events_from_labels(as_vector(event, len(y), "The event"), positive)
+        _check_event_count(events.sum())
+        return survival.as_outcomes(y, events)
+
+    def decode_target(self, y: NDArray) -> tuple[NDArray, NDArray]:
+        return abs(y), y > 0
+
+    def response(self, y: Any, event: Any, frequencies: Floats) -> Response:
+        times = as_vector(y, len(frequencies), "The target", numeric=True)
+        events = _events_from_numbers(as_vector(event, len(times), "The event"))
+        _check_event_count(n_events := float(frequencies @ events))
+        rows = np.flatnonzero(frequencies)
+        # Whoever left before the first event was never at risk.
+        rows = rows[times[rows] >= times[rows][events[rows]].min()]
+        rows = rows[np.argsort(-times[rows], kind="stable")]
+        times, events, weights = times[rows], events[rows], frequencies[rows]
+        coded = events + LAST_OF_ITS_TIME * np.append(times[1:] != times[:-1], True)
+        tied = np.bincount(np.unique(times, return_inverse=True)[1], weights * events)
+        constant = 2 * xlogy(tied, tied).sum()
+        return Response.of(losses.COX, rows, coded, weights, constant=constant, n_events=n_events)
+
+    def statsmodels_fit(
+        self, X: pd.DataFrame, y: pd.Series, weights: pd.Series | None, frequencies: bool
+    ) -> Any:
+        import statsmodels.api as sm
+
+        if not (repeated := repeated_rows(X, y, weights)):
+            return None
+        X, y = repeated
+        return sm.PHReg(y.abs(), X.iloc[:, 1:], (y > 0).astype(int), ties="breslow").fit()
+
+    def regression(self, X: Floats, Y: Floats, shares: Floats) -> tuple[Regression, TargetScale]:
+        events = (Y > 0).astype(float)
+        return CoxRegression(X, events, shares, RiskSets(Y[:, 0], shares)), TargetScale()
+
+    def predict(self, linear: Floats) -> Floats:
+        return safe_exp(linear[:, 0])
+
+    def mean_loss(self, linear: Floats, Y: Floats, weights: Floats) -> float:
+        return RiskSets(Y[:, 0], weights / weights.sum()).deviance(self.predict(linear))
+
+    def negative_log_likelihoods(self, mean_losses: Floats) -> Floats:
+        return mean_losses / 2
+
+    def distances(self, reference: Floats, predictions: Floats, weights: Floats) -> Floats:
+        ratios = np.log(predictions / reference)
+        return (ratios - np.average(ratios, weights=weights)) ** 2
+
+    def raised_loss(self, loss: float, share: float, negligible: float) -> float:
+        """Add the share, since the deviance per event is a logarithm already."""
+        return float(loss + share)
+
+    def reported_scorers(self, n_classes: int) -> tuple[str, ...]:
+        return "concordance", "neg_partial_deviance"
+
+    def perfect_predictions(self, y: NDArray, n_classes: int) -> Floats:
+        """Return 1 for every row: without features, all have the average risk."""
+        return np.ones(len(y))
+
+    def describe_target(self, y: NDArray) -> str:
+        return f"times, of which {np.count_nonzero(y > 0):,} of {len(y):,} end in an event"
+
+    def prediction_name(self, target: str) -> str:
+        return "the event's relative risk"
+
+    def predictor_names(self, target: str, classes: NDArray | None) -> list[str]:
+        return ["log of the relative risk"]
+
+
+def _check_event_count(count: float) -> None:
+    if count < 2:
+        raise MetasearchError(
+            f"A Cox model needs at least 2 events, and there are {count:g}. Check the event column "
+            "(--event)."
+        )
+
+
+def _events_from_numbers(values: NDArray) -> Flags:
+    if values.dtype.kind not in "biuf" or not np.isin(values, (0, 1)).all():
+        raise MetasearchError(
+            "The event must be 1 where the time ended in it and 0 where it was censored. On the "
+            "command line, --positive names any other value that means an event."
+        )
+    return values.astype(bool)
+
+
+def _events_from_labels(values: NDArray, positive: str | None) -> Flags:
+    """Read 1 and 0, yes and no, or true and false; or else `positive` and anything else."""
+    labels = np.unique(values)
+    names = [f"{label:g}" if isinstance(label, float) else str(label) for label in labels]
+    if positive is None and len(names) == 2:
+        for yes, no in (names, names[::-1]):
+            if _YES_AND_NO.get(yes.lower()) == no.lower():
+                positive = yes
+    if positive is not None:
+        return values == labels[names.index(own_spelling(positive, names, "event"))]
+    try:
+        return _events_from_numbers(values)
+    except MetasearchError as error:
+        raise MetasearchError(f"{error} The column holds {listed(names)}.") from None
+
+
+@dataclass(frozen=True)
+class CoxRegression(Regression):
+    """A regression by partial likelihood. `Y` is 1 for an event.
+
+    The intercept is 0, so a risk is relative to that of the average row.
+    """
+
+    sets: RiskSets
+
+    def mean(self, linear: Floats) -> Floats:
+        return safe_exp(linear) * self.sets.baseline_hazards(safe_exp(linear[:, 0]))[:, None]
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean
+
+    def loss(self, linear: Floats, Y: Floats) -> float:
+        return self.sets.deviance(safe_exp(linear[:, 0])) / 2
+
+    def null_intercept(self) -> Floats:
+        return np.zeros(1)
+
+    def projection_onto(self, linear: Floats, columns: Any) -> Regression:
+        """Hold the baseline hazard fixed, which makes the projection a Poisson regression."""
+        exposures = self.shares * self.sets.baseline_hazards(safe_exp(linear[:, 0]))
+        return PoissonRegression(self.X[:, columns], safe_exp(linear), exposures + 1e-100)
+
+    def noise(self, held_out_loss: float) -> float:
+        """Count 1 for each event, since the partial deviance holds an arbitrary constant."""
+        return float(self.shares @ self.Y[:, 0])
+
+    def fit(
+        self, start: Coefficients, lasso: float = 0.0, ridge: float = 0.0, gain: float = 1e-5
+    ) -> Coefficients:
+        return super().fit(start, lasso, ridge, gain) if len(self.sets.tied) else start
+
+    def _hessian(self, used: Any, weights: Floats, linear: Floats) -> tuple[Floats, Floats]:
+        X, risks = self.X[:, used], self.shares[:, None] * safe_exp(linear)
+        means = self.sets.sums(risks * X) / self.sets.sums(risks) * np.sqrt(self.sets.tied)[:, None]
+        block = X * np.sqrt(weights)[:, None]
+        return block.T @ block - means.T @ means, np.zeros(X.shape[1])

@@ -1,0 +1,123 @@
+"""From a raw table to the inputs of a fitted model. Pickled estimators name this module."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from metasearch.data.coding import fill_gaps
+from metasearch.data.fitted_columns import Column, learn_column
+from metasearch.data.inputs import as_table, column_of, names_of
+from metasearch.data.interactions import Term
+from metasearch.data.names import listed
+from metasearch.support.arrays import Flags, Floats
+from metasearch.support.errors import MetasearchError
+
+#: The places of two inputs, and the centre that is taken from each. None stands for a product of
+#: levels that the training rows lacked, which is always 0.
+Product = tuple[int, int, float, float] | None
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Finds a model's columns in new rows, and encodes them as the training rows were."""
+
+    columns: tuple[Column, ...]
+    #: Which of the columns' encoded numbers the model takes.
+    inputs: tuple[int, ...]
+    #: The model takes NaN, so gaps are not filled.
+    keeps_gaps: bool = False
+    #: For arrays: the width of the training table, and the places of `columns` in it.
+    layout: tuple[int, tuple[int, ...]] | None = None
+    #: Further inputs, which follow `inputs`.
+    products: tuple[Product, ...] = ()
+
+    @classmethod
+    def learn(cls, X: Any, flags: Flags, keeps_gaps: bool) -> Self:
+        """Learn the flagged columns of a training table."""
+        names, places = names_of(X), tuple(np.flatnonzero(flags).tolist())
+        columns = tuple(learn_column(names[place], column_of(X, place)) for place in places)
+        inputs = tuple(range(sum(len(column.fill) for column in columns)))
+        return cls(columns, inputs, keeps_gaps, (len(names), places))
+
+    @property
+    def features(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def encode(self, X: Any) -> tuple[Floats, list[str]]:
+        """Return the model's inputs for these rows, and warnings about them."""
+        X = as_table(X)
+        blocks, notes = [], []
+        for column, place in zip(self.columns, self._places_in(X), strict=True):
+            block, warnings = column.encode(column_of(X, place))
+            blocks.append(block)
+            notes += warnings
+        matrix = np.hstack(blocks)[:, self.inputs]
+        products = [_multiply(matrix, product) for product in self.products]
+        if not self.keeps_gaps:
+            fill = np.concatenate([column.fill for column in self.columns])
+            matrix = fill_gaps(matrix, fill[list(self.inputs)])
+        return np.column_stack([matrix, *products]) if products else matrix, notes
+
+    def labels(self) -> list[str]:
+        """Return a name for each of the model's inputs."""
+        every = [label for column in self.columns for label in column.labels]
+        labels = [every[place] for place in self.inputs]
+
+        def factor(place: int, centre: float) -> str:
+            if not centre:
+                return labels[place]
+            return f"({labels[place]} {'-' if centre > 0 else '+'} {abs(centre):.6g})"
+
+        def product_label(product: Product) -> str:
+            if product is None:
+                return "(unseen levels)"
+            first, second, first_centre, second_centre = product
+            return f"{factor(first, first_centre)}:{factor(second, second_centre)}"
+
+        return labels + [product_label(product) for product in self.products]
+
+    def making_terms(self, terms: Mapping[str, Term]) -> Self:
+        """Return an encoder that computes these interactions itself, from the plain columns.
+
+        This one was learnt from a table whose last columns are the `terms`.
+        """
+        columns = tuple(column for column in self.columns if column.name not in terms)
+        labels = [label for column in columns for label in column.labels]
+        places = {label: place for place, label in enumerate(labels)}
+        products = tuple(
+            (places[a], places[b], *centres) if a in places and b in places else None
+            for term in (terms[name] for name in self.features if name in terms)
+            for (a, b), centres in zip(term.labels, term.centres, strict=True)
+        )
+        layout = self.layout and (self.layout[0] - len(terms), self.layout[1][: len(columns)])
+        inputs = self.inputs[: len(self.inputs) - len(products)]
+        return dataclasses.replace(
+            self, columns=columns, inputs=inputs, layout=layout, products=products
+        )
+
+    def _places_in(self, X: Any) -> list[int]:
+        """Find the columns: in a DataFrame by name, and in an array by their place in training."""
+        needed = listed(self.features, 50)
+        if not isinstance(X, pd.DataFrame):
+            if self.layout is None or self.layout[0] != X.shape[1]:
+                whole = f", or an array of all {self.layout[0]} columns" if self.layout else ""
+                raise MetasearchError(f"Pass a DataFrame with {needed}{whole}.")
+            return list(self.layout[1])
+        names = list(map(str, X.columns))
+        if absent := [name for name in self.features if name not in names]:
+            raise MetasearchError(f"The table lacks {listed(absent)}. The model needs {needed}.")
+        for name in self.features:
+            if names.count(name) > 1:
+                raise MetasearchError(f"Two columns are named {name!r}. Rename one of them.")
+        return [names.index(name) for name in self.features]
+
+
+def _multiply(matrix: Floats, product: Product) -> Floats:
+    """Compute one product of two centred inputs. A gap counts as the centre."""
+    if product is None:
+        return np.zeros(len(matrix))
+    return np.nan_to_num(matrix[:, list(product[:2])] - product[2:]).prod(axis=1)
