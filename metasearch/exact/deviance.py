@@ -44,8 +44,8 @@ class Deviance(Misfit):
         self.noise = np.full(len(self.factor), likelihood.DEPENDENT)
         self.targets = np.arange(matrix.shape[1], len(self.factor))
 
-    def _model(self, matrix: Floats, rows: slice | np.ndarray = slice(None)) -> losses.Model:
-        return losses.model_of(
+    def _model(self, matrix: Floats, rows: slice | np.ndarray = slice(None)) -> losses.GlmData:
+        return losses.make_glm_data(
             self._response.family, matrix[rows], self._y[rows], self._weights[rows]
         )
 

@@ -1,4 +1,4 @@
-"""exp and log as plain arithmetic. A loop that calls the C library's cannot be vectorised."""
+"""`exp` and `log` in plain arithmetic, since a loop that calls C's cannot be vectorised."""
 
 import math
 from collections.abc import Callable
@@ -23,21 +23,24 @@ def _elementwise(function: Callable[[float], float]) -> Any:
 
 @_elementwise
 def exp(x: float) -> float:
-    """For `x` up to 700. Far below zero it levels off, so that no product of two is denormal."""
+    """Compute e**x for `x` up to 700, by reduction modulo ln 2 and a Taylor series.
+
+    Below -300 it levels off, so that no product of two results is denormal.
+    """
     x = x if x > -300.0 else -300.0
     shifted = x * (1 / _LN2) + _ROUNDER
-    rest, total = x - (shifted - _ROUNDER) * _LN2, 0.0
+    remainder, total = x - (shifted - _ROUNDER) * _LN2, 0.0
     for term in _EXP_SERIES:
-        total = total * rest + term
+        total = total * remainder + term
     return float_of_bits(bits_of_float(total) + (bits_of_float(shifted) << 52))
 
 
 @_elementwise
 def log(x: float) -> float:
-    """For a positive, normal `x`."""
-    power = (bits_of_float(x) - _ROOT_HALF) >> 52
-    mantissa = float_of_bits(bits_of_float(x) - (power << 52))
+    """Compute ln(x) for a positive, normal `x`, from its exponent and the series of atanh."""
+    exponent = (bits_of_float(x) - _ROOT_HALF) >> 52
+    mantissa = float_of_bits(bits_of_float(x) - (exponent << 52))
     ratio, total = (mantissa - 1) / (mantissa + 1), 0.0
     for term in _ATANH_SERIES:
         total = total * (ratio * ratio) + term
-    return total * ratio + np.int32(power) * _LN2
+    return total * ratio + np.int32(exponent) * _LN2

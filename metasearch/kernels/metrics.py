@@ -1,8 +1,10 @@
-"""scikit-learn's metrics, for several folds at once.
+"""scikit-learn's metrics, computed for several folds at once.
 
-`outputs` has a row for each class, or one for a number, and the folds' test rows side by side:
-fold `k` owns `ends[k]:ends[k + 1]`. `doubts[k]` is how far the estimator's outputs may be from
-these. A fold scores NaN if its doubt is NaN, or could change its score.
+`outputs` has a row for each class, or one row for a regression, with the folds' test rows side by
+side: fold `k` owns `ends[k]:ends[k + 1]`. `kind` is one of the constants below.
+
+`error_bounds[k]` is how far the real estimator's outputs may be from these. A fold scores NaN if
+its bound is NaN, or if an error that large could change its score.
 """
 
 import numpy as np
@@ -10,9 +12,11 @@ import numpy as np
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.elementary import exp, log
 
+#: The kinds of `score_labels`.
 ACCURACY, BALANCED_ACCURACY, MATTHEWS, F1, PRECISION, RECALL, JACCARD = range(7)
 #: Ways to average over classes. A number from 0 up is the one class that counts.
 MACRO, WEIGHTED = -1, -2
+#: The kinds of `score_probabilities`, of `score_ranking` and of `score_regression`.
 LOG_LOSS, BRIER = range(2)
 ROC_AUC, AVERAGE_PRECISION = range(2)
 R2, SQUARED, ROOT_SQUARED, ABSOLUTE, RELATIVE = range(5)
@@ -20,21 +24,33 @@ R2, SQUARED, ROOT_SQUARED, ABSOLUTE, RELATIVE = range(5)
 _EPSILON = 2.0**-52
 #: A row whose two best classes are closer than this could go either way, unless outputs are exact.
 _TOO_CLOSE = 1e-7
-#: Doubt may move a score by this much.
+#: The outputs' errors may move a score by this much.
 _NEGLIGIBLE = 1e-7
 
 
 @kernel
-def of_labels(
-    outputs: Floats, doubts: Floats, ends: Ints, truth: Ints, weights: Floats, kind: int, mean: int
+def score_labels(
+    outputs: Floats,
+    error_bounds: Floats,
+    ends: Ints,
+    truth: Ints,
+    weights: Floats,
+    kind: int,
+    average: int,
 ) -> Floats:
-    """The predicted class has the largest output, and is the first of equals."""
-    scores = np.full(len(doubts), np.nan)
-    for fold, doubt in enumerate(doubts):
+    """Score each fold's predicted classes: accuracy, F1 and the like.
+
+    The predicted class is the one with the largest output, and the first of equals.
+    """
+    scores = np.full(len(error_bounds), np.nan)
+    for fold, error_bound in enumerate(error_bounds):
         # For each class: the weight that is in it, predicted as it and both, and if it occurs.
-        counts, close = np.zeros((4, len(outputs))), max(doubt, _TOO_CLOSE) if doubt else -1.0
-        sure = doubt == doubt
-        for row in range(np.uint64(ends[fold]), np.uint64(ends[fold + sure])):
+        counts, margin = (
+            np.zeros((4, len(outputs))),
+            max(error_bound, _TOO_CLOSE) if error_bound else -1.0,
+        )
+        certain = error_bound == error_bound
+        for row in range(np.uint64(ends[fold]), np.uint64(ends[fold + certain])):
             best, second, label = outputs[0, row], -np.inf, np.uint64(0)
             for k in range(1, len(outputs)):
                 value = outputs[k, row]
@@ -43,90 +59,115 @@ def of_labels(
                     np.uint64(k) if value > best else label,
                 )
                 best = max(best, value)
-            sure &= best - second > close * (1 + abs(best))
-            own = np.uint64(truth[row])
-            counts[0, own] += weights[row]
+            certain &= best - second > margin * (1 + abs(best))
+            actual = np.uint64(truth[row])
+            counts[0, actual] += weights[row]
             counts[1, label] += weights[row]
-            counts[2, own] += weights[row] * (own == label)
-            counts[3, own] = counts[3, label] = 1.0
-        if sure:
-            scores[fold] = _from_counts(counts, kind, mean)
+            counts[2, actual] += weights[row] * (actual == label)
+            counts[3, actual] = counts[3, label] = 1.0
+        if certain:
+            scores[fold] = _metric_from_counts(counts, kind, average)
     return scores
 
 
 @kernel
-def _from_counts(counts: Floats, kind: int, mean: int) -> float:
-    total = right = across = actual_squares = predicted_squares = summed = shares = 0.0
+def _metric_from_counts(counts: Floats, kind: int, average: int) -> float:
+    """Compute a classification metric from the margins and diagonal of a confusion matrix."""
+    total = correct = cross_products = actual_squares = predicted_squares = weighted_sum = (
+        total_weight
+    ) = 0.0
     for k in range(counts.shape[1]):
         actual, predicted, hits = counts[0, k], counts[1, k], counts[2, k]
-        total, right, across = total + actual, right + hits, across + actual * predicted
+        total, correct, cross_products = (
+            total + actual,
+            correct + hits,
+            cross_products + actual * predicted,
+        )
         actual_squares += actual * actual
         predicted_squares += predicted * predicted
-        whole = predicted if kind == PRECISION else actual
+        denominator = predicted if kind == PRECISION else actual
         if kind in (F1, JACCARD):
-            whole = (actual + predicted) / 2 if kind == F1 else actual + predicted - hits
-        share = actual if mean == WEIGHTED else counts[3, k] if mean == MACRO else 1.0 * (k == mean)
-        share = 1.0 * (actual > 0) if kind == BALANCED_ACCURACY else share
-        summed, shares = summed + (share * hits / whole if whole else 0.0), shares + share
+            denominator = (actual + predicted) / 2 if kind == F1 else actual + predicted - hits
+        class_weight = (
+            actual
+            if average == WEIGHTED
+            else counts[3, k]
+            if average == MACRO
+            else 1.0 * (k == average)
+        )
+        class_weight = 1.0 * (actual > 0) if kind == BALANCED_ACCURACY else class_weight
+        weighted_sum, total_weight = (
+            weighted_sum + (class_weight * hits / denominator if denominator else 0.0),
+            total_weight + class_weight,
+        )
     if kind == MATTHEWS:
         spread = (total * total - actual_squares) * (total * total - predicted_squares)
-        return (right * total - across) / np.sqrt(spread) if spread > 1e-14 * total**4 else 0.0
-    return right / total if kind == ACCURACY else summed / shares
+        return (
+            (correct * total - cross_products) / np.sqrt(spread)
+            if spread > 1e-14 * total**4
+            else 0.0
+        )
+    return correct / total if kind == ACCURACY else weighted_sum / total_weight
 
 
 @kernel
 def softmax(decisions: Floats) -> Floats:
+    """Turn decision values, a row for each class, into probabilities.
+
+    Of two classes, the first one's decision values are taken to be 0.
+    """
     n_classes, n_rows = decisions.shape
-    shares = np.empty((n_classes, n_rows))
-    if n_classes == 2:  # As the estimators round it, which shows in the log of a tiny share.
+    probabilities = np.empty((n_classes, n_rows))
+    if n_classes == 2:  # As the estimators round it, which shows in the log of a tiny probability.
         for row in range(n_rows):
-            shares[1, row] = 1 / (1 + exp(min(-decisions[1, row], 300.0)))
+            probabilities[1, row] = 1 / (1 + exp(min(-decisions[1, row], 300.0)))
         for row in range(n_rows):
-            shares[0, row] = 1 - shares[1, row]
-        return shares
+            probabilities[0, row] = 1 - probabilities[1, row]
+        return probabilities
     largest, totals = decisions[0].copy(), np.zeros(n_rows)
     for k in range(1, n_classes):
         for row in range(n_rows):
             largest[row] = max(largest[row], decisions[k, row])
     for k in range(n_classes):
         for row in range(n_rows):
-            shares[k, row] = exp(decisions[k, row] - largest[row])
-            totals[row] += shares[k, row]
+            probabilities[k, row] = exp(decisions[k, row] - largest[row])
+            totals[row] += probabilities[k, row]
     for k in range(n_classes):
         for row in range(n_rows):
-            shares[k, row] /= totals[row]
-    return shares
+            probabilities[k, row] /= totals[row]
+    return probabilities
 
 
 @kernel
-def of_shares(
-    shares: Floats, doubts: Floats, ends: Ints, truth: Ints, weights: Floats, kind: int
+def score_probabilities(
+    probabilities: Floats, error_bounds: Floats, ends: Ints, truth: Ints, weights: Floats, kind: int
 ) -> Floats:
-    scores = np.full(len(doubts), np.nan)
-    for fold, doubt in enumerate(doubts):
+    """Score each fold's predicted probabilities by negative log loss or Brier score."""
+    scores = np.full(len(error_bounds), np.nan)
+    for fold, error_bound in enumerate(error_bounds):
         rows, loss, total = range(np.uint64(ends[fold]), np.uint64(ends[fold + 1])), 0.0, 0.0
         for row in rows:
             total += weights[row]
         if kind == LOG_LOSS:
             for row in rows:
-                own = shares[np.uint64(truth[row]), row]
-                loss -= weights[row] * log(min(max(own, _EPSILON), 1 - _EPSILON))
+                of_true_class = probabilities[np.uint64(truth[row]), row]
+                loss -= weights[row] * log(min(max(of_true_class, _EPSILON), 1 - _EPSILON))
         else:
-            for k in range(len(shares)):
+            for k in range(len(probabilities)):
                 for row in rows:
-                    loss += weights[row] * (shares[k, row] - (truth[row] == k)) ** 2
-            loss /= 2 if len(shares) == 2 else 1
-        # A mean moves far less than its most doubtful row.
-        if doubt <= 100 * _NEGLIGIBLE:
+                    loss += weights[row] * (probabilities[k, row] - (truth[row] == k)) ** 2
+            loss /= 2 if len(probabilities) == 2 else 1
+        # A mean moves far less than its least certain row.
+        if error_bound <= 100 * _NEGLIGIBLE:
             scores[fold] = -loss / total
     return scores
 
 
 @kernel
-def of_ranking(
+def score_ranking(
     values: Floats,
     order: Ints,
-    doubt: float,
+    error_bound: float,
     unit: float,
     truth: Ints,
     weights: Floats,
@@ -136,59 +177,67 @@ def of_ranking(
     columns: Ints,
     first: int,
 ) -> float:
-    """One fold, whose rows start at `first` in `X`. `order` sorts its values, the lowest first.
+    """Score one fold's ranking of class `label` against the rest: ROC AUC or average precision.
 
-    Values within `doubt * (unit + abs(value))` could be in any order, unless their rows are equal.
+    `order` sorts `values`, the lowest first. The fold's rows start at `first` in `X`.
+
+    Values within `error_bound * (unit + abs(value))` of each other could be in any order, unless
+    their rows are equal in `columns`. The score is NaN if such swaps could move it noticeably.
     """
-    found = passed = score = stake = hits = misses = 0.0
+    true_positives = false_positives = score = at_stake = hits = misses = 0.0
     near_hits = near_misses = 0.0
     unsure = False
-    for at in range(len(order) - 1, -1, -1):
-        row, after = np.uint64(order[at]), np.uint64(order[at - 1])
+    for position in range(len(order) - 1, -1, -1):
+        row, next_row = np.uint64(order[position]), np.uint64(order[position - 1])
         hit = weights[row] * (truth[row] == label)
         hits, misses = hits + hit, misses + (weights[row] - hit)
-        gap = values[row] - values[after] if at else np.inf
+        gap = values[row] - values[next_row] if position else np.inf
         if gap == 0:
-            for column in columns[: len(columns) * (doubt > 0 and not unsure)]:
-                unsure |= X[column, first + np.int64(row)] != X[column, first + np.int64(after)]
+            for column in columns[: len(columns) * (error_bound > 0 and not unsure)]:
+                unsure |= X[column, first + np.int64(row)] != X[column, first + np.int64(next_row)]
             continue
-        found, passed = found + hits, passed + misses
+        true_positives, false_positives = true_positives + hits, false_positives + misses
         if kind == ROC_AUC:
-            score += misses * (found - hits / 2)
-        elif found > 0:
-            score += hits * found / (found + passed)
+            score += misses * (true_positives - hits / 2)
+        elif true_positives > 0:
+            score += hits * true_positives / (true_positives + false_positives)
         near_hits, near_misses, hits, misses = near_hits + hits, near_misses + misses, 0.0, 0.0
-        if gap <= doubt * (unit + abs(values[row])):
+        if gap <= error_bound * (unit + abs(values[row])):
             unsure = True
             continue
         if unsure and kind == ROC_AUC:
-            stake += near_hits * near_misses
-        elif unsure and near_hits and passed:
-            stake += near_hits * (near_hits + near_misses) / (found + passed)
+            at_stake += near_hits * near_misses
+        elif unsure and near_hits and false_positives:
+            at_stake += near_hits * (near_hits + near_misses) / (true_positives + false_positives)
         near_hits, near_misses, unsure = 0.0, 0.0, False
-    whole = found * passed if kind == ROC_AUC else found
-    return score / whole if doubt == doubt and stake <= _NEGLIGIBLE * whole else np.nan
+    normaliser = true_positives * false_positives if kind == ROC_AUC else true_positives
+    return (
+        score / normaliser
+        if error_bound == error_bound and at_stake <= _NEGLIGIBLE * normaliser
+        else np.nan
+    )
 
 
 @kernel
-def of_numbers(
-    outputs: Floats, doubts: Floats, ends: Ints, truth: Floats, weights: Floats, kind: int
+def score_regression(
+    outputs: Floats, error_bounds: Floats, ends: Ints, truth: Floats, weights: Floats, kind: int
 ) -> Floats:
-    scores = np.full(len(doubts), np.nan)
-    for fold, doubt in enumerate(doubts):
+    """Score each fold's predicted numbers by R squared or a negated mean error."""
+    scores = np.full(len(error_bounds), np.nan)
+    for fold, error_bound in enumerate(error_bounds):
         rows = range(np.uint64(ends[fold]), np.uint64(ends[fold + 1]))
-        loss = total = mean = spread = 0.0
+        loss = total = target_sum = total_squares = 0.0
         for row in rows:
             error = abs(outputs[0, row] - truth[row])
             if kind == RELATIVE:
                 error /= max(abs(truth[row]), _EPSILON)
             loss += weights[row] * (error if kind >= ABSOLUTE else error * error)
-            total, mean = total + weights[row], mean + weights[row] * truth[row]
+            total, target_sum = total + weights[row], target_sum + weights[row] * truth[row]
         if kind == R2:
             for row in rows:
-                spread += weights[row] * (truth[row] - mean / total) ** 2
-            score = 1 - loss / spread
+                total_squares += weights[row] * (truth[row] - target_sum / total) ** 2
+            score = 1 - loss / total_squares
         else:
             score = -np.sqrt(loss / total) if kind == ROOT_SQUARED else -loss / total
-        scores[fold] = score if doubt == doubt else np.nan
+        scores[fold] = score if error_bound == error_bound else np.nan
     return scores

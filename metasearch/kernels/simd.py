@@ -1,5 +1,6 @@
-"""Explicit vector instructions. Rows here are too short for the compiler to vectorise well.
+"""Explicit vector instructions, for rows too short for the compiler to vectorise well.
 
+Each is a numba intrinsic: a function that returns a signature and a generator of LLVM code.
 Positions are flat offsets into a contiguous array, and each stands for `LANES` numbers in a row.
 """
 
@@ -18,54 +19,64 @@ def _vector_at(builder: Any, data: Any, offset: Any) -> Any:
     return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
 
 
-def _multiple(builder: Any, factor: Any, vector: Any) -> Any:
+def _scale(builder: Any, factor: Any, vector: Any) -> Any:
     factors = ir.Constant(_VECTOR, None)
     for lane in range(LANES):
         factors = builder.insert_element(factors, factor, ir.IntType(32)(lane))
     return builder.fmul(factors, vector, flags=["contract"])
 
 
-def _less_multiple(builder: Any, minuend: Any, factor: Any, vector: Any) -> Any:
-    product = _multiple(builder, factor, vector)
+def _subtract_multiple(builder: Any, minuend: Any, factor: Any, vector: Any) -> Any:
+    product = _scale(builder, factor, vector)
     return builder.fsub(minuend, product, flags=["contract"])
 
 
 def _subtract_lanes(_typing: Any, values: Any, to: Any, left: Any, right: Any, factor: Any) -> Any:
-    """`values[to] = values[left] - factor * values[right]`"""
+    """Set `values[to] = values[left] - factor * values[right]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        target, minuend, subtrahend = (_vector_at(builder, data, at) for at in arguments[1:4])
+        target, minuend, subtrahend = (
+            _vector_at(builder, data, offset) for offset in arguments[1:4]
+        )
         left, right = builder.load(minuend, align=8), builder.load(subtrahend, align=8)
-        builder.store(_less_multiple(builder, left, arguments[4], right), target, align=8)
+        builder.store(_subtract_multiple(builder, left, arguments[4], right), target, align=8)
         return context.get_dummy_value()
 
     return types.void(values, types.intp, types.intp, types.intp, types.float64), generate
 
 
 def _finish_lanes(_typing: Any, values: Any, row: Any, to: Any, scale: Any, factor: Any) -> Any:
-    """Scale `values[row]`. Take `factor` times it from `values[to]`, and its square from below."""
+    """Do the last step of `proofs.inverse.drop_columns` on one vector.
+
+    Multiply `values[row]` by `scale`. Then subtract `factor` times the result from `values[to]`,
+    and its square from the row below `to`.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
         below = builder.add(arguments[2], builder.extract_value(array.shape, values.ndim - 1))
-        own, first, second = (
-            _vector_at(builder, array.data, at) for at in (*arguments[1:3], below)
+        pivot_row, coefficients, variances = (
+            _vector_at(builder, array.data, offset) for offset in (*arguments[1:3], below)
         )
-        scaled = _multiple(builder, arguments[3], builder.load(own, align=8))
-        builder.store(scaled, own, align=8)
-        less = _less_multiple(builder, builder.load(first, align=8), arguments[4], scaled)
-        builder.store(less, first, align=8)
-        less = builder.fsub(builder.load(second, align=8), builder.fmul(scaled, scaled))
-        builder.store(less, second, align=8)
+        scaled = _scale(builder, arguments[3], builder.load(pivot_row, align=8))
+        builder.store(scaled, pivot_row, align=8)
+        updated = _subtract_multiple(
+            builder, builder.load(coefficients, align=8), arguments[4], scaled
+        )
+        builder.store(updated, coefficients, align=8)
+        updated = builder.fsub(builder.load(variances, align=8), builder.fmul(scaled, scaled))
+        builder.store(updated, variances, align=8)
         return context.get_dummy_value()
 
     return types.void(values, types.intp, types.intp, types.float64, types.float64), generate
 
 
 def _eliminator(height: int) -> Any:
+    """Make the intrinsic that does Gaussian elimination on `height` rows at once."""
+
     def eliminate(_typing: Any, block: Any, row: Any, lane: Any, first: Any, inverses: Any) -> Any:
-        """Take rows `first` to `row - 1` out of `height` rows from `row`, in one vector's columns.
+        """Eliminate rows `first` to `row - 1` from `height` rows at `row`, in one vector's columns.
 
         The pivots' inverses start at flat offset `inverses`. The sums stay in registers.
         """
@@ -75,23 +86,26 @@ def _eliminator(height: int) -> Any:
             row, lane, first, inverses = arguments[1:]
             width = builder.extract_value(array.shape, 1)
 
-            def at(down: Any, across: Any) -> Any:
+            def flat_offset(down: Any, across: Any) -> Any:
                 return builder.add(builder.mul(down, width), across)
 
             def number(offset: Any) -> Any:
                 return builder.load(builder.gep(array.data, [offset]))
 
             rows = [builder.add(row, row.type(below)) for below in range(height)]
-            targets = [_vector_at(builder, array.data, at(one, lane)) for one in rows]
+            targets = [
+                _vector_at(builder, array.data, flat_offset(target_row, lane))
+                for target_row in rows
+            ]
             totals = [cgutils.alloca_once_value(builder, builder.load(t, align=8)) for t in targets]
             with cgutils.for_range(builder, row, start=first) as loop:
-                source = _vector_at(builder, array.data, at(loop.index, lane))
+                source = _vector_at(builder, array.data, flat_offset(loop.index, lane))
                 inverse = number(builder.add(inverses, loop.index))
-                scaled = _multiple(builder, inverse, builder.load(source, align=8))
-                for one, total in zip(rows, totals, strict=True):
-                    factor = number(at(loop.index, one))
-                    less = _less_multiple(builder, builder.load(total), factor, scaled)
-                    builder.store(less, total)
+                scaled = _scale(builder, inverse, builder.load(source, align=8))
+                for target_row, total in zip(rows, totals, strict=True):
+                    factor = number(flat_offset(loop.index, target_row))
+                    updated = _subtract_multiple(builder, builder.load(total), factor, scaled)
+                    builder.store(updated, total)
             for total, target in zip(totals, targets, strict=True):
                 builder.store(builder.load(total), target, align=8)
             return context.get_dummy_value()
@@ -102,6 +116,8 @@ def _eliminator(height: int) -> Any:
 
 
 def _trailing_zeros(_typing: Any, bits: Any) -> Any:
+    """Count the zeros below an integer's lowest set bit."""
+
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(0))
 
@@ -109,6 +125,8 @@ def _trailing_zeros(_typing: Any, bits: Any) -> Any:
 
 
 def _reinterpreter(kind: Any) -> Any:
+    """Make the intrinsic that reads a number's bits as the type `kind`."""
+
     def reinterpret(_typing: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             return builder.bitcast(arguments[0], context.get_value_type(kind))

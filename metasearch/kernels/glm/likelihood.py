@@ -1,12 +1,16 @@
 """The deviance and rank of a subset, for the information criteria of a generalised linear model.
 
 Columns are centred and of unit length, and the intercept is the last.
+
+A `guide` gives warm starts. It is the Hessian H at the fit b of a larger model, with H b as one
+more row. Minimising that quadratic approximation over a subset's columns lands near the subset's
+own fit (Lawless and Singhal 1978).
 """
 
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
-from metasearch.kernels.glm.losses import Model, evaluate, workspace
+from metasearch.kernels.glm.losses import GlmData, evaluate, workspace
 from metasearch.kernels.glm.newton import iterate, solve_reduced
 from metasearch.kernels.linalg.cholesky import (
     chosen_columns,
@@ -18,6 +22,7 @@ from metasearch.kernels.linalg.cholesky import (
 )
 from metasearch.kernels.linalg.products import add_combination, add_gram
 
+#: A column with a smaller Cholesky pivot may depend on the earlier ones.
 SMALL_PIVOT = 1e-7
 #: A combination of unit columns that is shorter than this is zero but for rounding.
 DEPENDENT = 1e-10
@@ -31,84 +36,92 @@ _FLAT = 1e-6
 def fit(
     packed: bytes,
     starts: Ints,
-    model: Model,
+    data: GlmData,
     n_predictors: int,
     gram: Floats,
     guide: Floats,
     full_rank: bool,
-    enough: float,
+    tolerance: float,
 ) -> tuple[float, int]:
-    """The deviance is NaN if columns are nearly, but not exactly, dependent.
+    """Fit a subset by maximum likelihood, and return its deviance and rank.
 
-    `gram` is the columns' inner products. `guide` is the Hessian at the fit of all columns, with
-    one more row for its product with that fit. Both are empty for a wide table.
+    The deviance is NaN if columns are nearly, but not exactly, dependent, or the fit fails. `gram`
+    holds the columns' inner products, and `guide` is from the fit of all columns. Both are empty
+    for a wide table.
     """
     columns = chosen_columns(packed, starts, 1)
     if not full_rank:
-        columns = _independent(model[1], gram, columns)
+        columns = _independent_columns(data[1], gram, columns)
     if not len(columns):
         return np.nan, 0
     # The start depends on the subset alone, so no call changes a later one.
-    work = workspace(model, n_predictors)
-    loss = guided_fit(model, columns, n_predictors, guide, enough, -np.inf, work)[0]
+    work = workspace(data, n_predictors)
+    loss = guided_fit(data, columns, n_predictors, guide, tolerance, -np.inf, work)[0]
     return 2 * loss, len(columns) - 1
 
 
 @kernel
 def places_in_guide(columns: Ints, n_predictors: int, width: int) -> Ints:
+    """List the guide's rows for these columns' coefficients, predictor by predictor."""
     places = np.empty(n_predictors * len(columns), np.int64)
-    for at in range(len(places)):
-        places[at] = at // len(columns) * width + columns[at % len(columns)]
+    for i in range(len(places)):
+        places[i] = i // len(columns) * width + columns[i % len(columns)]
     return places
 
 
 @kernel
 def guided_fit(
-    model: Model,
+    data: GlmData,
     columns: Ints,
     n_predictors: int,
     guide: Floats,
-    enough: float,
+    tolerance: float,
     goal: float,
     work: Floats,
 ) -> tuple[float, Floats, int]:
-    """The least loss, or NaN; its coefficients, where `work` is left; and the evaluations made."""
-    places = places_in_guide(columns, n_predictors, len(model[1]))
+    """Fit some columns by Newton's method, from the guide's warm start and failing that from 0.
+
+    It may stop early once the loss is below `goal`. Returns the least loss (NaN if neither start
+    converged), its coefficients, and the cost in evaluations. `work` is left at those coefficients.
+    """
+    places = places_in_guide(columns, n_predictors, len(data[1]))
     count = len(places)
-    point, gradient, ridge = np.zeros(count), np.empty(count), np.zeros(count)
+    coef, gradient, ridge = np.zeros(count), np.empty(count), np.zeros(count)
     loss, block = np.nan, guide
     if len(guide):
         block = gather(guide, places)
         for row in range(count):
             reduce_row(block, row)
-            point[row] = guide[-1, places[row]]
-        solve_reduced(block, point)
-    _, X, y, weights = model
-    total, largest, effort = 0.0, 0.0, 0
+            coef[row] = guide[-1, places[row]]
+        solve_reduced(block, coef)
+    _, X, y, weights = data
+    total_weight, largest, evaluations = 0.0, 0.0, 0
     for row in range(len(y)):
-        total += weights[row]
+        total_weight += weights[row]
         largest += (weights[row] * (1 + y[row])) ** 2
     for _ in range(1 + (len(guide) > 0)):
-        loss, effort = evaluate(model, columns, ridge, point, gradient, work), effort + 1
-        if len(block) == 0 or loss < _HOPELESS * total:
-            loss, more = iterate(
-                model, columns, ridge, point, block, enough, goal, loss, gradient, work
+        loss, evaluations = evaluate(data, columns, ridge, coef, gradient, work), evaluations + 1
+        if len(block) == 0 or loss < _HOPELESS * total_weight:
+            loss, further = iterate(
+                data, columns, ridge, coef, block, tolerance, goal, loss, gradient, work
             )
-            # A start far out can leave rows without curvature, and so promise nothing.
-            flat, effort = not np.isnan(loss), effort + more
-            for at in range(count):
-                intercept = columns[at % len(columns)] == len(X) - 1
-                flat &= gradient[at] ** 2 < _FLAT * (total if intercept else np.sqrt(largest))
-            if flat or loss < goal:
-                return loss, point, effort
-        point, block = np.zeros(count), guide[:0]
-    evaluate(model, columns, ridge, point, gradient, work)
-    return np.nan, point, effort
+            # A start far out can leave rows without curvature and fake convergence: check slopes.
+            converged, evaluations = not np.isnan(loss), evaluations + further
+            for i in range(count):
+                intercept = columns[i % len(columns)] == len(X) - 1
+                converged &= gradient[i] ** 2 < _FLAT * (
+                    total_weight if intercept else np.sqrt(largest)
+                )
+            if converged or loss < goal:
+                return loss, coef, evaluations
+        coef, block = np.zeros(count), guide[:0]
+    evaluate(data, columns, ridge, coef, gradient, work)
+    return np.nan, coef, evaluations
 
 
 @kernel
-def _independent(X: Floats, gram: Floats, columns: Ints) -> Ints:
-    """Those that do not depend on earlier ones, or none if that is in doubt."""
+def _independent_columns(X: Floats, gram: Floats, columns: Ints) -> Ints:
+    """List the columns that do not depend on earlier ones, or none if one nearly does."""
     count = len(columns) - 1
     if len(gram):
         block = gather(gram, columns[:count])

@@ -1,11 +1,31 @@
-"""Generalised linear models: each family's loss and derivatives, for any optimiser.
+"""The loss of each family of generalised linear models, with its gradient and Hessian.
 
-A model is `(family, X, y, weights)`. `X` has one column of the table in each row, and an intercept
-is a column of ones. Weights count as frequencies, so a row of weight 0 is padding. Coefficients
-are flat: those of `columns` for the first linear predictor, then for the next.
+The optimisers know a family only through `workspace`, `evaluate` and `curvature`. Coefficients are
+flat: those of `columns` for the first linear predictor, then those for the next.
 
-A family has a branch in `evaluate`, and one in `curvature` unless it has one predictor and
-independent rows. No loss is ever negative.
+A new family with one linear predictor and independent rows, say the negative binomial, adds three
+things to this file:
+
+1. A code beside `POISSON`, with a comment on what `y` holds.
+2. A kernel like `_poisson(y, weights, slopes, curvatures)`. On entry `slopes` holds each row's
+   linear predictor. The kernel overwrites it with the weight times the first derivative of the
+   row's loss by that predictor, fills `curvatures` with the weight times the second derivative, and
+   returns the weighted sum of the losses.
+3. An `elif` in `evaluate` that calls it, above the `else`, which takes any other code for a
+   multinomial.
+
+The loss is the negative log-likelihood up to a term without coefficients. Choose that term so that
+no row's loss is ever negative, as in half the deviance: branch and bound relies on it. The loss
+must be convex in the predictor, and finite for any predictor, also in the padding rows, where `y`
+and the weight are 0. Use the `exp` and `log` of `elementary`, which vectorise.
+
+The optimisers fit only coefficients, and `GlmData` has no place for another parameter, such as the
+negative binomial's dispersion. Unless that is a constant, add a member for it in `make_glm_data`,
+and wherever the tuple is unpacked: here and in `likelihood.guided_fit`.
+
+A family with several predictors or dependent rows also needs a branch in `curvature`, as
+`CONTRASTS` and `COX` have. To offer a family to users, give it a name and prepare its target in
+`objectives/criteria`.
 """
 
 import numpy as np
@@ -26,18 +46,20 @@ CONTRASTS = 2
 POISSON = 3
 #: Rows and `y` are as `survival` describes them. The intercept has no effect, and no curvature.
 COX = 4
-#: Vector loops take rows by so many, and are slow on what is left over.
-_WHOLE_ROWS = 32
-#: A block of rows with so many is still in the processor's cache for its second pass.
+#: Rows are padded to a multiple of this, since vector loops are slow on a remainder.
+_ROW_MULTIPLE = 32
+#: A block of rows with so many numbers is still in the processor's cache for its second pass.
 _CACHED_NUMBERS = 32_768
 
-Model = tuple[int, Floats, Floats, Floats]
+#: `(family, X, y, weights)`. `X` has one column of the table in each row, and the intercept is a
+#: column of ones. Weights count as frequencies, so a row of weight 0 is padding.
+GlmData = tuple[int, Floats, Floats, Floats]
 
 
-def model_of(family: int, X: Floats, y: np.ndarray, weights: Floats) -> Model:
-    """From a table with rows as rows. The intercept becomes its last column."""
+def make_glm_data(family: int, X: Floats, y: np.ndarray, weights: Floats) -> GlmData:
+    """Pack a table, with rows as rows, for the kernels. The intercept becomes its last column."""
     n_rows, n_columns = X.shape
-    width = n_rows + -n_rows % _WHOLE_ROWS
+    width = n_rows + -n_rows % _ROW_MULTIPLE
     storage = np.zeros((n_columns + 3) * width + 8)
     offset = -storage.ctypes.data // 8 % 8
     table = storage[offset : offset + (n_columns + 3) * width].reshape(-1, width)
@@ -47,33 +69,41 @@ def model_of(family: int, X: Floats, y: np.ndarray, weights: Floats) -> Model:
 
 
 @kernel
-def workspace(model: Model, n_predictors: int) -> Floats:
-    """For `evaluate`: each predictor's slope in each row, and two rows for the family's own use."""
-    height = n_predictors + 2 + (model[0] == CONTRASTS)
-    return empty_block(height, len(model[2]))[:height]
+def workspace(data: GlmData, n_predictors: int) -> Floats:
+    """Allocate the `work` array of `evaluate`, with a column for each row of the table.
+
+    It has a row for each linear predictor, which ends up holding the loss's derivatives by that
+    predictor, and two rows for the family's own use.
+    """
+    height = n_predictors + 2 + (data[0] == CONTRASTS)
+    return empty_block(height, len(data[2]))[:height]
 
 
 @kernel
 def evaluate(
-    model: Model, columns: Ints, ridge: Floats, point: Floats, gradient: Floats, work: Floats
+    data: GlmData, columns: Ints, ridge: Floats, coef: Floats, gradient: Floats, work: Floats
 ) -> float:
-    """The negative log-likelihood plus `ridge * point**2 / 2`. Fills in its gradient."""
-    family, X, y, weights = model
+    """Return the negative log-likelihood plus `ridge * coef**2 / 2`, and fill in its gradient.
+
+    For each block of rows it computes the linear predictors X b, has the family turn them into
+    slopes, and adds X' times those to the gradient.
+    """
+    family, X, y, weights = data
     count, n_predictors = len(columns), len(work) - 2
     # Only differences between classes matter, so the last class needs no pass over the table.
     n_free = n_predictors - (family in (MULTINOMIAL, CONTRASTS))
-    free, loss = point.copy(), 0.0
-    for at in range(len(point)):
-        gradient[at] = 0.0
+    free_coef, loss = coef.copy(), 0.0
+    for i in range(len(coef)):
+        gradient[i] = 0.0
         if family == MULTINOMIAL:
-            free[at] -= point[n_free * count + at % count]
-    step = len(y) if family == COX else max(256, _CACHED_NUMBERS // count & -_WHOLE_ROWS)
-    for first in range(0, len(y), step):
-        rows = slice(first, first + step)
+            free_coef[i] -= coef[n_free * count + i % count]
+    block_rows = len(y) if family == COX else max(256, _CACHED_NUMBERS // count & -_ROW_MULTIPLE)
+    for first in range(0, len(y), block_rows):
+        rows = slice(first, first + block_rows)
         for k in range(n_predictors):
             work[k, rows] = 0.0
         for k in range(n_free):
-            add_combination(X, columns, free[k * count :], first, work[k, rows])
+            add_combination(X, columns, free_coef[k * count :], first, work[k, rows])
         if family == BINOMIAL:
             loss += _binomial(y[rows], weights[rows], work[0, rows], work[1, rows])
         elif family == POISSON:
@@ -83,61 +113,72 @@ def evaluate(
         else:
             loss += _multinomial(y[rows], weights[rows], work, first)
         if family == CONTRASTS:
-            _balance(y[rows], work, first)
+            _balance_slopes(y[rows], work, first)
         for k in range(n_free):
             add_products(X, columns, work[k, rows], first, gradient[k * count :])
-    for at in range(n_free * count * (family == MULTINOMIAL)):
-        gradient[n_free * count + at % count] -= gradient[at]
-    for at in range(len(point)):
-        gradient[at] += ridge[at] * point[at]
-        loss += ridge[at] * point[at] * point[at] / 2
+    for i in range(n_free * count * (family == MULTINOMIAL)):
+        gradient[n_free * count + i % count] -= gradient[i]
+    for i in range(len(coef)):
+        gradient[i] += ridge[i] * coef[i]
+        loss += ridge[i] * coef[i] * coef[i] / 2
     return loss
 
 
 @kernel
-def curvature(model: Model, columns: Ints, ridge: Floats, work: Floats) -> Floats:
-    """The Hessian where `evaluate` last left `work`, as a block for `reduce_row`."""
+def curvature(data: GlmData, columns: Ints, ridge: Floats, work: Floats) -> Floats:
+    """Return the Hessian where `evaluate` last left `work`, as a block for `reduce_row`.
+
+    For most families that is X'WX plus the ridge, as in iteratively reweighted least squares.
+    `MULTINOMIAL` has none here: fit it by L-BFGS, or use `CONTRASTS`.
+    """
     block = empty_block(len(ridge), len(ridge))
-    if model[0] == COX:
-        add_risk_gram(model[1], columns, work, block)
-    elif model[0] == CONTRASTS:
-        _add_class_grams(model, columns, work, block)
+    if data[0] == COX:
+        add_risk_gram(data[1], columns, work, block)
+    elif data[0] == CONTRASTS:
+        _add_class_grams(data, columns, work, block)
     else:
-        add_gram(model[1], columns, work[1], block)
-    for at in range(len(ridge)):
-        block[at, at] += ridge[at]
+        add_gram(data[1], columns, work[1], block)
+    for i in range(len(ridge)):
+        block[i, i] += ridge[i]
     return block
 
 
 @kernel
-def _add_class_grams(model: Model, columns: Ints, work: Floats, block: Floats) -> None:
-    """No chance is taken from 1, or rounding would make the Hessian indefinite near separation."""
-    _, X, y, weights = model
-    count, bends, n_classes = len(columns), np.empty(len(y)), len(work) - 2
-    chances = np.empty((n_classes, len(y)))
+def _add_class_grams(data: GlmData, columns: Ints, work: Floats, block: Floats) -> None:
+    """Fill in the multinomial Hessian: X'WX for each two classes, with W = p_k ([k = j] - p_j).
+
+    1 - p_k is summed from the other classes' probabilities. If it were subtracted, rounding would
+    make the Hessian indefinite near separation.
+    """
+    _, X, y, weights = data
+    count, curvatures, n_classes = len(columns), np.empty(len(y)), len(work) - 2
+    probabilities = np.empty((n_classes, len(y)))
     for k in range(n_classes):
         for row in range(len(y)):
-            chance = work[k, row] / weights[row] + (y[row] == k)
-            chances[k, row] = chance if chance > 0 else 0.0
+            probability = work[k, row] / weights[row] + (y[row] == k)
+            probabilities[k, row] = probability if probability > 0 else 0.0
     for k in range(n_classes - 1):
         for other in range(k, n_classes - 1):
             for row in range(len(y)):
-                bends[row] = 0.0 if k == other else -chances[other, row]
+                curvatures[row] = 0.0 if k == other else -probabilities[other, row]
             for rest in range(n_classes * (k == other)):
                 for row in range(len(y) * (rest != k)):
-                    bends[row] += chances[rest, row]
+                    curvatures[row] += probabilities[rest, row]
             for row in range(len(y)):
-                bends[row] *= weights[row] * chances[k, row]
+                curvatures[row] *= weights[row] * probabilities[k, row]
             part = empty_block(count, count)
-            add_gram(X, columns, bends, part)
+            add_gram(X, columns, curvatures, part)
             for a in range(count):
                 for b in range(count):
                     block[k * count + a, other * count + b] = part[min(a, b), max(a, b)]
 
 
 @kernel
-def _balance(y: Floats, work: Floats, first: int) -> None:
-    """A row's own class gets the slope that offsets the others, which stay exact when tiny."""
+def _balance_slopes(y: Floats, work: Floats, first: int) -> None:
+    """Set the slope of each row's own class to minus the sum of the other classes' slopes.
+
+    Those stay exact when they are tiny, whereas p - 1 does not.
+    """
     for row in range(len(y)):
         total = 0.0
         for k in range(len(work) - 2):
@@ -146,53 +187,60 @@ def _balance(y: Floats, work: Floats, first: int) -> None:
 
 
 @kernel
-def _poisson(y: Floats, weights: Floats, slopes: Floats, bends: Floats) -> float:
-    """`slopes` comes holding the predictor."""
+def _poisson(y: Floats, weights: Floats, slopes: Floats, curvatures: Floats) -> float:
+    """Return the Poisson loss with a log link, and fill in each row's two derivatives.
+
+    On entry `slopes` holds the linear predictor.
+    """
     loss = 0.0
     for row in range(len(y)):
         linear = slopes[row] if slopes[row] < 300.0 else 300.0
         mean = exp(linear)
         loss += weights[row] * (mean + y[row] * (log(y[row] + 1e-300) - linear))
-        slopes[row], bends[row] = weights[row] * (mean - y[row]), weights[row] * mean
+        slopes[row], curvatures[row] = weights[row] * (mean - y[row]), weights[row] * mean
     return loss
 
 
 @kernel
-def _binomial(y: Floats, weights: Floats, slopes: Floats, bends: Floats) -> float:
-    """`slopes` comes holding the predictor."""
+def _binomial(y: Floats, weights: Floats, slopes: Floats, curvatures: Floats) -> float:
+    """Return the logistic loss, and fill in each row's two derivatives.
+
+    On entry `slopes` holds the linear predictor.
+    """
     loss = 0.0
     for row in range(len(y)):
         sign = 1 - 2 * y[row]
-        against = sign * slopes[row]
-        odds = exp(-abs(against))
-        likelier = 1 / (1 + odds)
-        loss += weights[row] * ((against if against > 0 else 0.0) + log(1 + odds))
-        slopes[row] = weights[row] * sign * likelier * (1.0 if against > 0 else odds)
-        bends[row] = weights[row] * odds * likelier * likelier
+        wrong_log_odds = sign * slopes[row]
+        odds = exp(-abs(wrong_log_odds))
+        p_larger = 1 / (1 + odds)
+        loss += weights[row] * ((wrong_log_odds if wrong_log_odds > 0 else 0.0) + log(1 + odds))
+        slopes[row] = weights[row] * sign * p_larger * (1.0 if wrong_log_odds > 0 else odds)
+        curvatures[row] = weights[row] * odds * p_larger * p_larger
     return loss
 
 
 @kernel
 def _multinomial(y: Floats, weights: Floats, work: Floats, first: int) -> float:
+    """Return the softmax cross-entropy, and turn each class's predictor in `work` into slopes."""
     n_classes, loss, rows = len(work) - 2, 0.0, slice(first, first + len(y))
     largest, totals = work[n_classes, rows], work[n_classes + 1, rows]
     largest[:], totals[:] = -np.inf, 0.0
     for k in range(n_classes):
-        own = work[k, rows]
+        class_row = work[k, rows]
         for row in range(len(y)):
-            largest[row] = own[row] if own[row] > largest[row] else largest[row]
+            largest[row] = class_row[row] if class_row[row] > largest[row] else largest[row]
     for k in range(n_classes):
-        own = work[k, rows]
+        class_row = work[k, rows]
         for row in range(len(y)):
-            below = own[row] - largest[row]
-            loss -= weights[row] * below * (y[row] == k)
-            own[row] = exp(below)
-            totals[row] += own[row]
+            shifted = class_row[row] - largest[row]
+            loss -= weights[row] * shifted * (y[row] == k)
+            class_row[row] = exp(shifted)
+            totals[row] += class_row[row]
     for row in range(len(y)):
         loss += weights[row] * log(totals[row])
         totals[row] = 1 / totals[row]
     for k in range(n_classes):
-        own = work[k, rows]
+        class_row = work[k, rows]
         for row in range(len(y)):
-            own[row] = weights[row] * (own[row] * totals[row] - (y[row] == k))
+            class_row[row] = weights[row] * (class_row[row] * totals[row] - (y[row] == k))
     return loss

@@ -1,18 +1,18 @@
-"""Newton's method for the models of `glm`."""
+"""Newton's method for generalised linear models, with BFGS updates between fresh Hessians."""
 
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
-from metasearch.kernels.glm.losses import Model, curvature, evaluate, workspace
+from metasearch.kernels.glm.losses import GlmData, curvature, evaluate, workspace
 from metasearch.kernels.linalg.cholesky import dot, reduce_row, subtract
 
 _MOST_STEPS = 500
-_MOST_RETREATS = 60
-#: A step that promises less than this cannot be seen in a criterion, so nor can where a fit began.
+_MOST_BACKTRACKS = 60
+#: A smaller decrease of the loss cannot be seen in a criterion, so nor can where a fit began.
 CONVERGED = 1e-9
-#: A Hessian costs several steps, so it serves for so many, with secant corrections,
+#: A Hessian costs as much as several steps, so it is reused for so many, with BFGS corrections.
 _PATIENCE = 6
-#: and then while each promise is under this share of the last.
+#: After those, it is reused while each predicted decrease is under this share of the last.
 _QUICK_ENOUGH = 0.3
 _MOST_CORRECTIONS = 24
 #: Under separation the Hessian tends to a singular one.
@@ -21,94 +21,104 @@ _DAMPING = 1e-14
 #: A Hessian costs about one evaluation for so many of its columns.
 COLUMNS_PER_EVALUATION = 8
 
+#: Stands for no warm start, in place of a factorised Hessian or a guide.
 COLD = np.empty((0, 0))
 
 
 @kernel
 def minimise(
-    model: Model, columns: Ints, ridge: Floats, point: Floats, factor: Floats, enough: float
+    data: GlmData, columns: Ints, ridge: Floats, coef: Floats, factor: Floats, tolerance: float
 ) -> float:
-    """Move `point` to the optimum and return the loss there, or NaN if it was not reached.
+    """Move `coef` to the optimum and return the loss there, or NaN if it was not reached.
 
     The columns must be independent, or `ridge` positive. Under separation, where there is no
-    optimum, the loss is the limit that it tends to. `factor` is the reduced Hessian of a warm
-    start, or `COLD`. The fit ends when a step promises to gain less than `enough`.
+    optimum, the loss is the limit that it tends to. `factor` is the factorised Hessian of a warm
+    start, or `COLD`. The fit ends when a step is predicted to lower the loss by less than
+    `tolerance`.
     """
-    gradient, work = np.empty(len(point)), workspace(model, len(point) // len(columns))
-    loss = evaluate(model, columns, ridge, point, gradient, work)
-    return iterate(model, columns, ridge, point, factor, enough, -np.inf, loss, gradient, work)[0]
+    gradient, work = np.empty(len(coef)), workspace(data, len(coef) // len(columns))
+    loss = evaluate(data, columns, ridge, coef, gradient, work)
+    return iterate(data, columns, ridge, coef, factor, tolerance, -np.inf, loss, gradient, work)[0]
 
 
 @kernel
 def iterate(
-    model: Model,
+    data: GlmData,
     columns: Ints,
     ridge: Floats,
-    point: Floats,
+    coef: Floats,
     factor: Floats,
-    enough: float,
+    tolerance: float,
     goal: float,
     loss: float,
     gradient: Floats,
     work: Floats,
 ) -> tuple[float, int]:
-    """`minimise` from a point that is evaluated already. `gradient` and `work` follow the point.
+    """Take damped Newton steps from coefficients that `evaluate` has been called on already.
 
-    It also ends once the loss is below `goal`. Returns that and its effort, in evaluations.
+    A step reuses the last Hessian, with BFGS corrections, for as long as that converges quickly,
+    and backtracks until the loss does not rise. `gradient` and `work` follow `coef`. It ends as
+    `minimise` does, or once the loss is below `goal`. Returns the loss and the cost in evaluations.
     """
-    count, shares = len(point), np.empty(_MOST_CORRECTIONS)
-    before, step = np.empty(count), np.empty(count)
-    moves, changes = np.empty((_MOST_CORRECTIONS, count)), np.empty((_MOST_CORRECTIONS, count))
-    promise, kept = np.inf, np.int64(0 if len(factor) else _MOST_CORRECTIONS)
-    effort = 0
+    count, alphas = len(coef), np.empty(_MOST_CORRECTIONS)
+    last_gradient, step = np.empty(count), np.empty(count)
+    moves, changes = (np.empty((_MOST_CORRECTIONS, count)), np.empty((_MOST_CORRECTIONS, count)))
+    decrement, n_pairs = np.inf, np.int64(0 if len(factor) else _MOST_CORRECTIONS)
+    evaluations = 0
     for _ in range(_MOST_STEPS):
         if loss < goal:
-            return loss, effort
-        last, promise = promise, np.inf
-        if kept < _MOST_CORRECTIONS:
-            promise = _descend(factor, moves[:kept], changes, shares, gradient, step)
-        fresh = not 0 <= promise < (np.inf if kept < _PATIENCE else _QUICK_ENOUGH * last)
+            return loss, evaluations
+        previous, decrement = decrement, np.inf
+        if n_pairs < _MOST_CORRECTIONS:
+            decrement = _bfgs_direction(factor, moves[:n_pairs], changes, alphas, gradient, step)
+        fresh = not 0 <= decrement < (np.inf if n_pairs < _PATIENCE else _QUICK_ENOUGH * previous)
         if fresh:
-            factor, kept = _factorised(model, columns, ridge, work), np.int64(0)
-            effort += 1 + count // COLUMNS_PER_EVALUATION
-            promise = _descend(factor, moves[:kept], changes, shares, gradient, step)
-        # An old Hessian can be too steep along a direction of separation, and promise too little.
-        if promise < enough * (1.0 if fresh else 0.1):
-            return loss - promise, effort
-        for at in range(count):
-            before[at], moves[kept, at] = gradient[at], point[at]
-        length, reached = 1.0, np.inf
-        for _ in range(_MOST_RETREATS):
-            for at in range(count):
-                point[at] = moves[kept, at] - length * step[at]
-            reached = evaluate(model, columns, ridge, point, gradient, work)
-            effort += 1
-            if reached <= loss * (1 + 1e-13) + 1e-13:
+            factor, n_pairs = _factorise_hessian(data, columns, ridge, work), np.int64(0)
+            evaluations += 1 + count // COLUMNS_PER_EVALUATION
+            decrement = _bfgs_direction(factor, moves[:n_pairs], changes, alphas, gradient, step)
+        # An old Hessian can be too steep along a direction of separation, and predict too little.
+        if decrement < tolerance * (1.0 if fresh else 0.1):
+            return loss - decrement, evaluations
+        for i in range(count):
+            last_gradient[i], moves[n_pairs, i] = gradient[i], coef[i]
+        length, new_loss = 1.0, np.inf
+        for _ in range(_MOST_BACKTRACKS):
+            for i in range(count):
+                coef[i] = moves[n_pairs, i] - length * step[i]
+            new_loss = evaluate(data, columns, ridge, coef, gradient, work)
+            evaluations += 1
+            if new_loss <= loss * (1 + 1e-13) + 1e-13:
                 break
-            # To the lowest point of a parabola, within bounds.
-            share = promise * length / (reached - loss + 2 * promise * length)
-            length *= min(share, 0.5) if share > 0.05 else 0.05
+            # Backtrack to the minimum of an interpolating parabola, within bounds.
+            shrinkage = decrement * length / (new_loss - loss + 2 * decrement * length)
+            length *= min(shrinkage, 0.5) if shrinkage > 0.05 else 0.05
         else:
-            return np.nan, effort
-        if fresh and loss - reached < CONVERGED / 1000 and promise < 100 * CONVERGED:
-            return reached, effort  # What is still promised is rounding noise.
-        for at in range(count):
-            moves[kept, at], changes[kept, at] = -length * step[at], gradient[at] - before[at]
-        bend = dot(moves[kept], changes[kept])
-        usable, scale = length > 0.01 and bend > 0, 1 / np.sqrt(bend)
-        for at in range(count):  # Now each pair's product is 1.
-            moves[kept, at] *= scale
-            changes[kept, at] *= scale
-        loss, kept = reached, np.int64(kept + 1 if usable else _MOST_CORRECTIONS)
-    return np.nan, effort
+            return np.nan, evaluations
+        if fresh and loss - new_loss < CONVERGED / 1000 and decrement < 100 * CONVERGED:
+            return new_loss, evaluations  # The rest is rounding noise.
+        for i in range(count):
+            moves[n_pairs, i], changes[n_pairs, i] = (
+                -length * step[i],
+                gradient[i] - last_gradient[i],
+            )
+        secant_product = dot(moves[n_pairs], changes[n_pairs])
+        usable, scale = length > 0.01 and secant_product > 0, 1 / np.sqrt(secant_product)
+        for i in range(count):  # Now each pair's product is 1.
+            moves[n_pairs, i] *= scale
+            changes[n_pairs, i] *= scale
+        loss, n_pairs = new_loss, np.int64(n_pairs + 1 if usable else _MOST_CORRECTIONS)
+    return np.nan, evaluations
 
 
 @kernel
-def _factorised(model: Model, columns: Ints, ridge: Floats, work: Floats) -> Floats:
-    """A pivot that rounding made negative would hide what is left to gain, so it is damped more."""
+def _factorise_hessian(data: GlmData, columns: Ints, ridge: Floats, work: Floats) -> Floats:
+    """Compute the Hessian and factorise it, with a slightly inflated diagonal.
+
+    A pivot that rounding made negative would hide what is left to gain, so the damping then grows.
+    """
     damping, sound = _DAMPING, False
     while not sound:
-        factor, sound = curvature(model, columns, ridge, work), True
+        factor, sound = curvature(data, columns, ridge, work), True
         for row in range(len(ridge)):
             factor[row, row] *= 1 + damping
         for row in range(len(ridge)):
@@ -119,32 +129,39 @@ def _factorised(model: Model, columns: Ints, ridge: Floats, work: Floats) -> Flo
 
 
 @kernel
-def _descend(
-    factor: Floats, moves: Floats, changes: Floats, shares: Floats, gradient: Floats, step: Floats
+def _bfgs_direction(
+    factor: Floats, moves: Floats, changes: Floats, alphas: Floats, gradient: Floats, step: Floats
 ) -> float:
-    """Fill in the step, to be subtracted, by BFGS's two loops. Returns the gain it promises."""
-    for at in range(len(step)):
-        step[at] = gradient[at]
+    """Fill in the step, to be subtracted, by the two-loop recursion around the factored Hessian.
+
+    `moves` and `changes` pair each step since that Hessian with its change of the gradient. Returns
+    the predicted decrease of the loss: half the squared Newton decrement.
+    """
+    for i in range(len(step)):
+        step[i] = gradient[i]
     for k in range(len(moves) - 1, -1, -1):
-        shares[k] = dot(moves[k], step)
-        subtract(step, changes[k], shares[k])
+        alphas[k] = dot(moves[k], step)
+        subtract(step, changes[k], alphas[k])
     solve_reduced(factor, step)
     for k in range(len(moves)):
-        subtract(step, moves[k], dot(changes[k], step) - shares[k])
+        subtract(step, moves[k], dot(changes[k], step) - alphas[k])
     return dot(gradient, step) / 2
 
 
 @kernel
-def solve_reduced(block: Floats, side: Floats) -> None:
-    """In place, with a block whose rows are reduced. A pivot that is not positive is left out."""
-    count = np.uint64(len(side))
+def solve_reduced(block: Floats, rhs: Floats) -> None:
+    """Solve a factorised system in place, by forward and back substitution.
+
+    A row whose pivot is not positive is left out.
+    """
+    count = np.uint64(len(rhs))
     for row in range(count):
-        weight = side[row] / block[row, row] if block[row, row] > 0 else 0.0
+        weight = rhs[row] / block[row, row] if block[row, row] > 0 else 0.0
         for later in range(row + np.uint64(1), count):
-            side[later] -= weight * block[row, later]
-    for back in range(len(side) - 1, -1, -1):
-        at = np.uint64(back)
-        rest = side[at]
-        for later in range(at + np.uint64(1), count):
-            rest -= block[at, later] * side[later]
-        side[at] = rest / block[at, at] if block[at, at] > 0 else 0.0
+            rhs[later] -= weight * block[row, later]
+    for back in range(len(rhs) - 1, -1, -1):
+        pivot = np.uint64(back)
+        rest = rhs[pivot]
+        for later in range(pivot + np.uint64(1), count):
+            rest -= block[pivot, later] * rhs[later]
+        rhs[pivot] = rest / block[pivot, pivot] if block[pivot, pivot] > 0 else 0.0

@@ -1,4 +1,9 @@
-"""Small symmetric systems, factorised in place as L D L' in the upper triangle."""
+"""The square-root-free Cholesky factorisation L D L' of small symmetric matrices, in place.
+
+A matrix lives in the upper triangle of a `block`. Calling `reduce_row` on each row in turn
+factorises it, and leaves the pivots D on the diagonal. In a Gram matrix, a column's pivot is its
+residual sum of squares after regression on the earlier columns.
+"""
 
 import numpy as np
 
@@ -7,9 +12,9 @@ from metasearch.kernels.simd import LANES, eliminate_from_panel, eliminate_from_
 
 
 @kernel
-def chosen_columns(packed: bytes, starts: Ints, spare: int) -> Ints:
-    """The columns of a packed subset, followed by the `spare` columns past the last feature."""
-    columns = np.empty(starts[-1] + spare, np.int64)
+def chosen_columns(packed: bytes, starts: Ints, n_extra: int) -> Ints:
+    """List the columns of a packed subset, then the `n_extra` columns past the last feature."""
+    columns = np.empty(starts[-1] + n_extra, np.int64)
     count = 0
     for position in range(len(packed)):
         byte = np.int64(packed[position])
@@ -19,14 +24,18 @@ def chosen_columns(packed: bytes, starts: Ints, spare: int) -> Ints:
                 columns[count] = column
                 count += 1
             byte &= byte - 1
-    for extra in range(spare):
+    for extra in range(n_extra):
         columns[count + extra] = starts[-1] + extra
-    return columns[: count + spare]
+    return columns[: count + n_extra]
 
 
 @inlined
 def empty_block(size: int, n_columns: int) -> Floats:
-    """Zeros in whole vectors and panels of `LANES` rows, and a last row for `reduce_row`."""
+    """Allocate a zeroed block of at least `size` rows and `n_columns` columns.
+
+    Both are padded to a multiple of `LANES`. One more row holds the pivots' inverses for
+    `reduce_row`.
+    """
     height, width = -(-size // LANES) * LANES + 1, -(-n_columns // LANES) * LANES
     storage = np.zeros(height * width + LANES)
     offset = np.int64(-storage.ctypes.data // 8 % LANES)  # Aligned vectors load twice as fast.
@@ -35,7 +44,7 @@ def empty_block(size: int, n_columns: int) -> Floats:
 
 @kernel
 def gather(gram: Floats, columns: Ints) -> Floats:
-    """The upper triangle of `gram[columns][:, columns]`."""
+    """Copy the upper triangle of `gram[columns][:, columns]` into a new block."""
     size = len(columns)
     block = empty_block(size, size)
     for row in range(size):
@@ -47,18 +56,18 @@ def gather(gram: Floats, columns: Ints) -> Floats:
 
 @inlined
 def reduce_row(block: Floats, row: int) -> None:
-    """Take the earlier rows, which are reduced already, out of this one.
+    """Do one step of the factorisation: eliminate the earlier, reduced rows from this one.
 
-    A pivot that is not positive is left out.
+    A row whose pivot is not positive is left out, so zeroing a pivot drops its column.
     """
     reduce_row_beside_identity(block, row, block.shape[1])
 
 
 @inlined
 def reduce_row_beside_identity(block: Floats, row: int, middle: int) -> None:
-    """As `reduce_row`, skipping the zeros of what was an identity matrix from column `middle` on.
+    """Do `reduce_row`, skipping the zeros of what was an identity matrix from column `middle` on.
 
-    A panel's first row does most of the work for all.
+    Rows come in panels of `LANES`, and a panel's first row does most of the work for all of them.
     """
     if row:
         scratch, panel = len(block) - 1, row & -LANES
@@ -73,15 +82,20 @@ def reduce_row_beside_identity(block: Floats, row: int, middle: int) -> None:
 
 @kernel
 def coefficients(block: Floats, count: int, target: int) -> Floats:
-    """Regress column `target` on the first `count`, once reduced. A zero pivot is left out."""
+    """Regress column `target` on the first `count` of a reduced block, by back substitution.
+
+    A column whose pivot is zero gets the coefficient 0.
+    """
     solution = np.zeros(count)
     for row in range(count - 1, -1, -1):
         solution[row] = block[row, target]
     for row in range(count - 1, -1, -1):
-        at = np.uint64(row)
-        weight = solution[at] = solution[at] * (1 / block[at, at] if block[at, at] > 0 else 0.0)
-        for earlier in range(at):
-            solution[earlier] -= weight * block[earlier, at]
+        unsigned_row = np.uint64(row)
+        weight = solution[unsigned_row] = solution[unsigned_row] * (
+            1 / block[unsigned_row, unsigned_row] if block[unsigned_row, unsigned_row] > 0 else 0.0
+        )
+        for earlier in range(unsigned_row):
+            solution[earlier] -= weight * block[earlier, unsigned_row]
     return solution
 
 
@@ -95,5 +109,6 @@ def dot(left: Floats, right: Floats) -> float:
 
 @kernel
 def subtract(vector: Floats, other: Floats, factor: float) -> None:
+    """Subtract `factor * other` from `vector`, in place."""
     for position in range(len(vector)):
         vector[position] -= factor * other[position]

@@ -7,23 +7,28 @@ from metasearch.kernels.compiling import Floats, kernel
 def descend(
     gram: Floats, gradient: Floats, coef: Floats, penalty: float, tolerance: float, sweeps: int
 ) -> None:
-    """Move `coef` to the least of a quadratic plus `penalty` times the sum of their sizes.
+    """Minimise a quadratic plus `penalty` times the L1 norm of `coef`, in place.
 
-    `gradient` is the quadratic's downhill slope at `coef`, and is kept so.
+    Each sweep soft-thresholds every coefficient in turn. `gram` is the quadratic's Hessian.
+    `gradient` is its negative gradient at `coef`, and is kept up to date.
     """
     for _ in range(sweeps):
-        largest = 0.0
+        largest_change = 0.0
         for column in range(len(coef)):
             curvature = gram[column, column]
-            pull = gradient[column] + curvature * coef[column]
-            excess = abs(pull) - penalty
+            correlation = gradient[column] + curvature * coef[column]
+            excess = abs(correlation) - penalty
             # The margin keeps a duplicate of a column in use from entering by rounding.
-            new = (excess if pull > 0 else -excess) / curvature if excess > 1e-9 * penalty else 0.0
+            new = (
+                (excess if correlation > 0 else -excess) / curvature
+                if excess > 1e-9 * penalty
+                else 0.0
+            )
             step = new - coef[column]
             if step != 0.0:
                 coef[column] = new
                 for other in range(len(coef)):
                     gradient[other] -= step * gram[column, other]
-                largest = max(largest, curvature * step * step)
-        if largest < tolerance:
+                largest_change = max(largest_change, curvature * step * step)
+        if largest_change < tolerance:
             return

@@ -3,28 +3,34 @@
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
+from metasearch.kernels.linalg.normal_equations import ERROR_BOUND
 from metasearch.kernels.linalg.products import add_combination
-from metasearch.kernels.linalg.systems import DOUBT
 from metasearch.kernels.metrics import R2, ROOT_SQUARED
 
 
 @kernel
-def fold_scores(columns: Ints, solutions: Floats, ranks: Ints, test: Floats, metric: int) -> Floats:
-    """Metrics of squared errors, which need only the test rows' Gram matrix."""
+def fold_scores(
+    columns: Ints, solutions: Floats, ranks: Ints, test_grams: Floats, metric: int
+) -> Floats:
+    """Score each fold by R squared, MSE or RMSE, from the Gram matrix of its test rows alone.
+
+    The squared error is the quadratic form y'y - 2 b'X'y + b'X'X b. `test_grams` is already divided
+    by the metric's denominator.
+    """
     count, target = len(columns) - 1, columns[-1]
-    scores = np.full(len(test), np.nan)
-    for fold in range(len(test)):
+    scores = np.full(len(test_grams), np.nan)
+    for fold in range(len(test_grams)):
         if ranks[fold] < 0:
             continue
         weights = solutions[fold, 0]
-        error = magnitude = test[fold, target, target]
+        error = magnitude = test_grams[fold, target, target]
         for row in range(count):
-            products = test[fold, columns[row]]
-            across = -products[target]
+            products = test_grams[fold, columns[row]]
+            cross_term = -products[target]
             for column in range(np.uint64(row)):
-                across += weights[column] * products[np.uint64(columns[column])]
+                cross_term += weights[column] * products[np.uint64(columns[column])]
             square = weights[row] ** 2 * products[columns[row]]
-            error += square + 2 * weights[row] * across
+            error += square + 2 * weights[row] * cross_term
             magnitude += square
         if error > 1e-6 * magnitude:  # Otherwise cancellation has taken too many digits.
             scores[fold] = -np.sqrt(error) if metric == ROOT_SQUARED else (metric == R2) - error
@@ -33,15 +39,18 @@ def fold_scores(columns: Ints, solutions: Floats, ranks: Ints, test: Floats, met
 
 @kernel
 def predict(
-    columns: Ints, solutions: Floats, ranks: Ints, means: Floats, tests: Floats, ends: Ints
+    columns: Ints, solutions: Floats, ranks: Ints, means: Floats, X_test: Floats, ends: Ints
 ) -> tuple[Floats, Floats]:
-    """The outputs and doubts that `metrics` takes. Outputs that have no system come first, as 0."""
-    n_outputs, (n_folds, n_sides, count) = means.shape[1], solutions.shape
-    outputs, doubts = np.zeros((n_outputs, ends[-1])), np.full(n_folds, np.nan)
+    """Predict the test rows of every fold, as the outputs and error bounds that `metrics` takes.
+
+    An output without a right-hand side, which is the first of two classes, stays 0.
+    """
+    n_outputs, (n_folds, n_rhs, count) = means.shape[1], solutions.shape
+    outputs, error_bounds = np.zeros((n_outputs, ends[-1])), np.full(n_folds, np.nan)
     for fold in range(n_folds):
-        for side in range(n_sides * (ranks[fold] >= 0)):
-            output = outputs[n_outputs - n_sides + side, ends[fold] : ends[fold + 1]]
-            output[:] = means[fold, n_outputs - n_sides + side]
-            add_combination(tests, columns[:count], solutions[fold, side], ends[fold], output)
-            doubts[fold] = DOUBT
-    return outputs, doubts
+        for rhs in range(n_rhs * (ranks[fold] >= 0)):
+            output = outputs[n_outputs - n_rhs + rhs, ends[fold] : ends[fold + 1]]
+            output[:] = means[fold, n_outputs - n_rhs + rhs]
+            add_combination(X_test, columns[:count], solutions[fold, rhs], ends[fold], output)
+            error_bounds[fold] = ERROR_BOUND
+    return outputs, error_bounds

@@ -1,8 +1,11 @@
-"""Least squares on a subset of centred, unit-length columns. The target is the last column.
+"""Ordinary least squares on a subset of centred, unit-length columns, with the target last.
 
-`gram` holds the columns' inner products. Row `j` of `root` is column `j` of their QR factor R,
-which has the same inner products without their squared condition number. `by_rank` holds what the
-criterion makes of each rank.
+- `gram` holds the columns' inner products.
+- Row `j` of `root` is column `j` of their QR factor R. It has the same inner products, without
+  their squared condition number.
+- `noise` is the length below which each column's residual is rounding error.
+- `by_rank` is the criterion's term for each rank: added to an information criterion, or multiplying
+  the residual of adjusted R squared.
 """
 
 import numpy as np
@@ -22,6 +25,7 @@ from metasearch.kernels.simd import LANES
 
 #: Residual sums of squares below this share of the total are rounding noise: an exact fit.
 EXACT_FIT = 1e-20
+#: A column with a smaller Cholesky pivot may depend on the earlier ones.
 _SMALL_PIVOT = 1e-7
 _ROUNDING = 2.2e-16
 #: The Gram matrix is trusted while it moves the log-likelihood by less than this.
@@ -31,7 +35,10 @@ _RIDGE = 1e-3
 
 
 def empty_model(n_rows: float, logarithmic: bool, width: int, depth: int) -> Floats:
-    """One array for all that scoring needs: passing several takes nearly as long as a small fit."""
+    """Allocate the one flat array that holds all that scoring needs; `parts_of` divides it.
+
+    Passing several arrays to a kernel takes nearly as long as a small fit.
+    """
     model = np.empty(4 + width * (width + depth + 2))
     model[:4] = n_rows, logarithmic, width, depth
     return model
@@ -39,7 +46,7 @@ def empty_model(n_rows: float, logarithmic: bool, width: int, depth: int) -> Flo
 
 @inlined
 def parts_of(model: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """Views of `gram`, `root`, `noise` and `by_rank`."""
+    """Return views of the model's `gram`, `root`, `noise` and `by_rank`."""
     width, depth = int(model[2]), int(model[3])
     root_at = 4 + width * width
     noise_at = root_at + width * depth
@@ -49,19 +56,21 @@ def parts_of(model: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 
 
 @inlined
-def _criterion(model: Floats, rss: float, of_rank: float) -> float:
-    """An information criterion, or else adjusted R squared."""
+def _criterion(model: Floats, rss: float, rank_term: float) -> float:
+    """Turn a residual sum of squares into an information criterion, or adjusted R squared."""
     n_rows, logarithmic = model[0], model[1]
-    return n_rows * np.log(rss) + of_rank if logarithmic else 1.0 - rss * of_rank
+    return n_rows * np.log(rss) + rank_term if logarithmic else 1.0 - rss * rank_term
 
 
 @kernel
 def fit(
     gram: Floats, root: Floats, noise: Floats, columns: Ints, n_rows: float
 ) -> tuple[float, int]:
-    """The residual sum of squares, as a share of the total, and the rank of the columns.
+    """Return the residual sum of squares, as a share of the total, and the rank of the columns.
 
-    A column is dependent when its residual is within the largest `noise` among the columns.
+    It solves the normal equations by Cholesky, and falls back to QR if a column is nearly dependent
+    or rounding could show in the likelihood. A column counts as exactly dependent when its residual
+    is within the largest `noise` among the columns.
     """
     count = len(columns) - 1
     if count > root.shape[1]:  # More columns than rows: QR stops at the rank, Cholesky would not.
@@ -74,7 +83,7 @@ def fit(
         reduce_row(block, pivot)
         if block[pivot, pivot] > _SMALL_PIVOT:
             rank += 1
-        elif _residual(root, columns, coefficients(block, pivot, pivot)) <= tolerance**2:
+        elif _squared_residual(root, columns, coefficients(block, pivot, pivot)) <= tolerance**2:
             block[pivot, pivot] = 0.0
         else:
             return _fit_by_qr(root, noise, columns)
@@ -89,8 +98,8 @@ def fit(
 
 
 @kernel
-def _residual(root: Floats, columns: Ints, weights: Floats) -> float:
-    """What is left of the next column after `weights` times the earlier ones, squared."""
+def _squared_residual(root: Floats, columns: Ints, weights: Floats) -> float:
+    """Return the squared length of the next column less `weights` times the earlier ones."""
     column = columns[len(weights)]
     residual = root[column, : column + 1].copy()
     for position, weight in enumerate(weights):
@@ -100,6 +109,7 @@ def _residual(root: Floats, columns: Ints, weights: Floats) -> float:
 
 @kernel
 def _fit_by_qr(root: Floats, noise: Floats, columns: Ints) -> tuple[float, int]:
+    """Do `fit` by a pivoted QR factorisation."""
     vectors, rank = project_out(root, noise, columns, len(columns) - 1)
     rss = dot(vectors[-1], vectors[-1])
     return (rss if rss > noise[-1] ** 2 else EXACT_FIT), rank
@@ -107,40 +117,44 @@ def _fit_by_qr(root: Floats, noise: Floats, columns: Ints) -> tuple[float, int]:
 
 @kernel
 def project_out(root: Floats, noise: Floats, columns: Ints, count: int) -> tuple[Floats, int]:
-    """The columns after the first `count`, less their fit on those; and the rank of those.
+    """Regress the later columns on the first `count`. Return their residuals, and that rank.
 
-    Gram-Schmidt with pivoting: slower than Cholesky, but it tells near dependence from exact.
+    This is modified Gram-Schmidt with column pivoting: slower than Cholesky, but it tells near
+    dependence from exact.
     """
     vectors = np.empty((len(columns), root.shape[1]))
-    lengths = np.empty(len(columns))
+    squared_norms = np.empty(len(columns))
     tolerance = 0.0
     for position, column in enumerate(columns):
         for row in range(root.shape[1]):
             vectors[position, row] = root[column, row]
-        lengths[position] = dot(root[column], root[column])
+        squared_norms[position] = dot(root[column], root[column])
         if position < count:
             tolerance = max(tolerance, noise[column])
     rank = 0
     while rank < count:
         pivot = 0
         for other in range(count):
-            pivot = other if lengths[other] > lengths[pivot] else pivot
-        length = lengths[pivot]
-        if length <= tolerance**2:
+            pivot = other if squared_norms[other] > squared_norms[pivot] else pivot
+        squared_norm = squared_norms[pivot]
+        if squared_norm <= tolerance**2:
             break
-        lengths[pivot] = 0.0
+        squared_norms[pivot] = 0.0
         rank += 1
         for other in range(len(columns)):
-            if lengths[other] > 0:
+            if squared_norms[other] > 0:
                 vector = vectors[other]
-                subtract(vector, vectors[pivot], dot(vector, vectors[pivot]) / length)
-                lengths[other] = dot(vector, vector)
+                subtract(vector, vectors[pivot], dot(vector, vectors[pivot]) / squared_norm)
+                squared_norms[other] = dot(vector, vector)
     return vectors[count:], rank
 
 
 @kernel
 def score(packed: bytes, model: Floats, starts: Ints, costs: Floats | None) -> float:
-    """The criterion. It also fills `costs`, if given, which saves entering a second kernel."""
+    """Return a subset's criterion.
+
+    If `costs` is given, `_add_drop_costs` fills it too, which saves entering a second kernel.
+    """
     gram, root, noise, by_rank = parts_of(model)
     columns = chosen_columns(packed, starts, 1)
     if costs is not None:
@@ -151,9 +165,11 @@ def score(packed: bytes, model: Floats, starts: Ints, costs: Floats | None) -> f
 
 @kernel
 def score_additions(packed: bytes, model: Floats, starts: Ints) -> Floats:
-    """For each feature, the score of the subset with it added, all from one factorisation.
+    """Score the subset plus each feature in turn, all from one factorisation.
 
-    NaN where that is in doubt, by the tests of `fit`, or the feature has several columns.
+    This is the step of forward selection: a column lowers the residual by its squared partial
+    covariance with the target, over its partial variance. A score is NaN if the feature has several
+    columns, or if `fit` would not trust the Gram matrix.
     """
     gram, _, _, by_rank = parts_of(model)
     columns = chosen_columns(packed, starts, 0)
@@ -169,22 +185,22 @@ def score_additions(packed: bytes, model: Floats, starts: Ints) -> Floats:
         reduce_row(block, row)
         if not block[row, row] > _SMALL_PIVOT:
             return scores
-    # What the subset leaves of each column: its length, and its inner product with the target.
-    lengths, along = np.diag(gram), gram[-1].copy()
+    # Of each column's residual on the subset: its squared norm, and its product with the target.
+    squared_norms, with_target = np.diag(gram), gram[-1].copy()
     weights = np.empty((count, width))
     for row in range(count - 1, -1, -1):
         reduced, inverse = block[row, count : count + width], 1 / block[row, row]
-        subtract(along, reduced, reduced[-1] * inverse)
+        subtract(with_target, reduced, reduced[-1] * inverse)
         for column in range(width):
             weights[row, column] = reduced[column] * inverse
-            lengths[column] -= reduced[column] * weights[row, column]
+            squared_norms[column] -= reduced[column] * weights[row, column]
         for later in range(row + 1, count):
             subtract(weights[row], weights[later], block[row, later] * inverse)
     for feature in range(len(scores)):
         column = starts[feature]
-        if starts[feature + 1] == column + 1 and lengths[column] > _SMALL_PIVOT:
-            slope = along[column] / lengths[column]
-            rss, amplification = along[-1] - slope * along[column], 1 + slope * slope
+        if starts[feature + 1] == column + 1 and squared_norms[column] > _SMALL_PIVOT:
+            slope = with_target[column] / squared_norms[column]
+            rss, amplification = with_target[-1] - slope * with_target[column], 1 + slope * slope
             for row in range(count):
                 amplification += (weights[row, -1] - slope * weights[row, column]) ** 2
             if model[0] * _ROUNDING * amplification <= _LIKELIHOOD_ERROR * rss:
@@ -194,25 +210,29 @@ def score_additions(packed: bytes, model: Floats, starts: Ints) -> Floats:
 
 @kernel
 def _add_drop_costs(gram: Floats, columns: Ints, starts: Ints, costs: Floats) -> None:
-    """For each feature, the fit that is lost without one of its columns, on average."""
+    """Add to `costs` how much the residual grows without a feature's column, on average.
+
+    For one column that is its squared coefficient over its entry on the diagonal of the inverse
+    Gram matrix, which is proportional to its squared t statistic.
+    """
     count = len(columns) - 1
     # Reducing [gram, target, identity] leaves the inverse of the triangular factor on the right.
     middle = (count + LANES) & -LANES
     block = empty_block(count, middle + count)
     weights, variances = np.zeros(count), np.zeros(count)
     for row in range(count):
-        at, source = np.uint64(row), np.uint64(columns[row])
-        for column in range(at, np.uint64(count + 1)):
-            block[at, column] = gram[source, np.uint64(columns[column])]
+        unsigned_row, source = np.uint64(row), np.uint64(columns[row])
+        for column in range(unsigned_row, np.uint64(count + 1)):
+            block[unsigned_row, column] = gram[source, np.uint64(columns[column])]
         block[row, row] += _RIDGE
         block[row, middle + row] = 1.0
     for row in range(count):
-        at = np.uint64(row)
+        unsigned_row = np.uint64(row)
         reduce_row_beside_identity(block, row, middle)
-        inverse, along = 1 / block[row, row], block[row, count]
+        inverse, with_target = 1 / block[row, row], block[row, count]
         for column in range(np.uint64(row + 1)):
-            factor = block[at, np.uint64(middle) + column]
-            weights[column] += factor * along * inverse
+            factor = block[unsigned_row, np.uint64(middle) + column]
+            weights[column] += factor * with_target * inverse
             variances[column] += factor * factor * inverse
     feature = 0
     for position in range(count):

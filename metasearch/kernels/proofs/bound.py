@@ -1,9 +1,10 @@
-"""Depth-first branch and bound over independent, well-conditioned columns.
+"""Best-subset regression by depth-first branch and bound, on single, well-conditioned columns.
 
-A node has some columns taken, some dropped and the rest free. It keeps two matrices over the free
-ones. The Gram matrix, with the taken columns projected out, prices adding one or two of them, so
-those completions are checked directly. The inverse Gram matrix prices dropping one. No completion
-fits better than all free columns together, and any that is left takes at least three more.
+A node has some columns taken, some dropped and the rest free. As in leaps and bounds (Furnival and
+Wilson 1974), it keeps two matrices over the free ones. The Gram matrix, with the taken columns
+projected out, prices adding one or two of them, so those completions are checked directly. The
+inverse Gram matrix prices dropping one. No completion fits better than all free columns together,
+and any that is left takes at least three more.
 
 The kernel knows no criterion: `limits[t]` is the residual that beats the incumbent with t taken.
 """
@@ -29,9 +30,11 @@ def explore(
     slack: float,
     allowance: int,
 ) -> tuple[Ints, Ints, Floats, int, int]:
-    """Search until `allowance` work is done. The last row of each matrix is the target's.
+    """Search the tree, branching on the column that costs most to drop, for `allowance` work.
 
-    Returns the subsets found, the nodes still open with their least residuals, nodes and work.
+    The last row of each matrix is the target's. A find lowers the limit of its size to its own
+    residual plus `slack`. Returns the subsets found, the nodes still open, their least residuals,
+    and the counts of nodes and work.
     """
     size = gram.shape[1]
     stack = np.zeros((size + 1, 2, size + 1, -(-size // LANES) * LANES))
@@ -40,11 +43,11 @@ def explore(
             stack[0, _GRAM, row, column] = gram[row, column]
             stack[0, _INVERSE, row, column] = inverse[row, column]
     # Each level lists its free columns from the left and its taken columns from the right.
-    ids = np.zeros((size + 1, size), np.int64)
+    column_ids = np.zeros((size + 1, size), np.int64)
     n_free, n_taken = np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64)
     rss_taken, rss_least = np.zeros(size + 1), np.zeros(size + 1)
     for column in range(size):
-        ids[0, column] = column
+        column_ids[0, column] = column
     n_free[0], rss_taken[0], rss_least[0] = size, rss_none, rss_all
     reach = np.full(size + 4, -1.0)
     for count in range(size, -1, -1):
@@ -58,7 +61,7 @@ def explore(
             finds[n_finds, first] = TAKEN
             n_finds += 1
     n_finds = _scan_pairs(
-        stack[0, _GRAM], ids[0], size, 0, rss_none, limits, slack, diagonal, finds, n_finds
+        stack[0, _GRAM], column_ids[0], size, 0, rss_none, limits, slack, diagonal, finds, n_finds
     )
     level, nodes, work = 0, 0, 0
     while level >= 0 and (nodes == 0 or (work < allowance and n_finds < _MOST_FINDS)):
@@ -70,34 +73,37 @@ def explore(
         work += free * free + _WORK_PER_NODE
         best, cost = 0, -1.0
         for column in range(free):
-            lost = (
+            drop_cost = (
                 stack[level, _INVERSE, size, column] ** 2 / stack[level, _INVERSE, column, column]
             )
-            if lost > cost:
-                best, cost = column, lost
+            if drop_cost > cost:
+                best, cost = column, drop_cost
         free -= 1
         _move_last(stack, level, best, free)
-        chosen = ids[level, best]
-        ids[level, best] = ids[level, free]
+        chosen = column_ids[level, best]
+        column_ids[level, best] = column_ids[level, free]
 
+        # The next level drops the chosen column, and this one goes on with it taken.
         dropping = free >= 3 and rss_least[level] + cost < reach[taken + 3]
         if dropping:
-            _reduce(stack, level + 1, level, _GRAM, free, 0.0)
-            _reduce(stack, level + 1, level, _INVERSE, free, 1 / stack[level, _INVERSE, free, free])
+            _eliminate_last(stack, level + 1, level, _GRAM, free, 0.0)
+            _eliminate_last(
+                stack, level + 1, level, _INVERSE, free, 1 / stack[level, _INVERSE, free, free]
+            )
             for position in range(size):
-                ids[level + 1, position] = ids[level, position]
+                column_ids[level + 1, position] = column_ids[level, position]
             n_free[level + 1], n_taken[level + 1] = free, taken
             rss_taken[level + 1], rss_least[level + 1] = rss_taken[level], rss_least[level] + cost
 
         pivot = 1 / stack[level, _GRAM, free, free]
         rss_taken[level] -= stack[level, _GRAM, size, free] ** 2 * pivot
-        _reduce(stack, level, level, _GRAM, free, pivot)
-        ids[level, size - 1 - taken] = chosen
+        _eliminate_last(stack, level, level, _GRAM, free, pivot)
+        column_ids[level, size - 1 - taken] = chosen
         n_free[level], n_taken[level] = free, taken + 1
         if rss_least[level] < limits[taken + 3]:
             n_finds = _scan_pairs(
                 stack[level, _GRAM],
-                ids[level],
+                column_ids[level],
                 free,
                 taken + 1,
                 rss_taken[level],
@@ -111,8 +117,8 @@ def explore(
 
     still_open = np.zeros((level + 1, size), np.int64)
     for row in range(level + 1):
-        _mark(still_open[row], ids[row, : n_free[row]], FREE)
-        _mark(still_open[row], ids[row, size - n_taken[row] :], TAKEN)
+        _mark(still_open[row], column_ids[row, : n_free[row]], FREE)
+        _mark(still_open[row], column_ids[row, size - n_taken[row] :], TAKEN)
     return finds[:n_finds], still_open, rss_least[: level + 1], nodes, work
 
 
@@ -131,24 +137,29 @@ def _move_last(stack: Floats, level: int, column: int, last: int) -> None:
 
 
 @inlined
-def _reduce(stack: Floats, to: int, level: int, which: int, last: int, pivot: float) -> None:
-    """Write one matrix to level `to` with its last column eliminated, or just cut at pivot 0."""
+def _eliminate_last(
+    stack: Floats, to: int, level: int, which: int, last: int, inverse_pivot: float
+) -> None:
+    """Write one matrix to level `to`, with its last column eliminated by a Gauss step.
+
+    If `inverse_pivot` is 0, the column is merely cut off.
+    """
     rows, width = stack.shape[2:]
     source, destination = (level * 2 + which) * rows * width, (to * 2 + which) * rows * width
     for step in range(last + 1):
         row = step if step < last else rows - 1
-        factor = stack[level, which, np.uint64(row), np.uint64(last)] * pivot
+        factor = stack[level, which, np.uint64(row), np.uint64(last)] * inverse_pivot
         for lane in range(0, last, LANES):
-            at = row * width + lane
+            offset = row * width + lane
             subtract_lanes(
-                stack, destination + at, source + at, source + last * width + lane, factor
+                stack, destination + offset, source + offset, source + last * width + lane, factor
             )
 
 
 @kernel
 def _scan_pairs(
     gram: Floats,
-    ids: Ints,
+    column_ids: Ints,
     free: int,
     taken: int,
     rss: float,
@@ -158,27 +169,38 @@ def _scan_pairs(
     finds: Ints,
     n_finds: int,
 ) -> int:
-    """Note each pair of free columns whose addition may beat the incumbent."""
+    """Add to `finds` each pair of free columns whose addition may beat the incumbent.
+
+    A pair's residual has a closed form, from its 2 by 2 normal equations. Returns the new number of
+    finds.
+    """
     target = np.uint64(len(gram) - 1)
     for first in range(np.uint64(free)):
-        own = diagonal[first] = gram[first, first]
-        along = gram[target, first]
-        needed = (rss - limits[taken + 2]) * own - along * along
+        squared_norm = diagonal[first] = gram[first, first]
+        with_target = gram[target, first]
+        needed = (rss - limits[taken + 2]) * squared_norm - with_target * with_target
         hits = 0
         for second in range(first):  # Free of divisions and branches, so that it vectorises.
-            shared = gram[first, second]
-            gain = (gram[target, second] * own - along * shared) ** 2
-            hits += gain > needed * (diagonal[second] * own - shared * shared)
-        for second in range(first if hits else np.uint64(0)):
-            shared = gram[first, second]
-            gain = (gram[target, second] * own - along * shared) ** 2
-            reached = (
-                rss - (along * along + gain / (diagonal[second] * own - shared * shared)) / own
+            cross_product = gram[first, second]
+            gain = (gram[target, second] * squared_norm - with_target * cross_product) ** 2
+            hits += gain > needed * (
+                diagonal[second] * squared_norm - cross_product * cross_product
             )
-            if reached < limits[taken + 2]:
-                limits[taken + 2] = min(limits[taken + 2], reached + slack)
-                _mark(finds[n_finds], ids[len(ids) - taken :], TAKEN)
-                finds[n_finds, ids[first]] = finds[n_finds, ids[second]] = TAKEN
+        for second in range(first if hits else np.uint64(0)):
+            cross_product = gram[first, second]
+            gain = (gram[target, second] * squared_norm - with_target * cross_product) ** 2
+            pair_rss = (
+                rss
+                - (
+                    with_target * with_target
+                    + gain / (diagonal[second] * squared_norm - cross_product * cross_product)
+                )
+                / squared_norm
+            )
+            if pair_rss < limits[taken + 2]:
+                limits[taken + 2] = min(limits[taken + 2], pair_rss + slack)
+                _mark(finds[n_finds], column_ids[len(column_ids) - taken :], TAKEN)
+                finds[n_finds, column_ids[first]] = finds[n_finds, column_ids[second]] = TAKEN
                 n_finds += 1
     return n_finds
 

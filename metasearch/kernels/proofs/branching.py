@@ -1,30 +1,30 @@
 """Depth-first branch and bound over units of independent columns, under the space's constraints.
 
 A node has some units taken, some dropped and the rest free. No completion has less misfit (a
-residual or a deviance) than all free units together. The kernel knows no criterion:
-`limits[rank, size]` is the misfit that a subset must beat, and is negative for an invalid size.
+residual or a deviance) than all free units together. The kernel knows no criterion: `limits[rank,
+size]` is the misfit that a subset must beat, and is negative for an invalid size.
 
 For least squares the inverse Gram matrix prices any drop exactly. For a likelihood the inverse
-Hessian only makes the plans, and every misfit that closes a node comes from a fit.
+Hessian only proposes what to drop, and every misfit that closes a node comes from a fit.
 """
 
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm.likelihood import guided_fit
-from metasearch.kernels.glm.losses import Model, workspace
+from metasearch.kernels.glm.losses import GlmData, workspace
 from metasearch.kernels.glm.newton import COLUMNS_PER_EVALUATION, CONVERGED
-from metasearch.kernels.proofs.covering import cover
-from metasearch.kernels.proofs.inverse import begin, drop, empty_stack, write_level
-from metasearch.kernels.proofs.refit import columns_of, survey
-from metasearch.kernels.proofs.units import DROPPED, FREE, TAKEN, Units, reach_of
+from metasearch.kernels.proofs.covering import find_closing_sets
+from metasearch.kernels.proofs.inverse import begin_drops, drop_columns, empty_stack, write_level
+from metasearch.kernels.proofs.refit import node_columns, write_guide_and_inverse
+from metasearch.kernels.proofs.units import DROPPED, FREE, TAKEN, Units, reachable_limits
 
 _MOST_FINDS = 64
 _WORK_PER_NODE, _WORK_PER_COLUMN = 1000, 14
-#: A plan from the Hessian that is only just enough would often fail its fits.
+#: The Hessian's drop costs are discounted, or sets that are only just enough would fail their fits.
 _TRUST = 0.9
-#: A unit's worth is measured by a fit where the Hessian says nothing, and at a root from which so
-#: many more units could be taken.
+#: Drop costs are measured by fits below this deviance, where separation makes the Hessian useless,
+#: and at a root from which so many more units could be taken.
 _SEPARATED, _MANY = 1e-3, 5
 
 
@@ -32,42 +32,44 @@ _SEPARATED, _MANY = 1e-3, 5
 def explore(
     units: Units,
     limits: Floats,
-    least: float,
+    root_misfit: float,
     allowance: Ints,
     inverse: Floats,
-    model: Model | None,
+    data: GlmData | None,
     n_predictors: int,
 ) -> tuple[Ints, Ints, Floats, int, int]:
-    """Search until `allowance[0]` work is done, from a root whose misfit is at least `least`.
+    """Search until `allowance[0]` work is done, from a root with at least `root_misfit`.
 
-    Another thread may lower the allowance. Least squares passes its `inverse`, with a last row of
-    coefficients, and no `model`. Returns the subsets found, the nodes still open with their
-    misfits, nodes and work.
+    At each node it prices dropping each free unit, tries to close the node by `find_closing_sets`,
+    and otherwise branches on the most important unit. Another thread may lower the allowance.
+
+    Least squares passes its `inverse`, with a last row of coefficients, and no `data`. Returns the
+    subsets found, the nodes still open, their misfits, and the counts of nodes and work.
     """
-    widths, reach = units.widths, reach_of(limits, units)
+    widths, reach = units.widths, reachable_limits(limits, units)
     n_units, size = len(widths), (len(limits) - 1) * n_predictors
     depth, largest = n_units + 2, limits.shape[1] - 1
     stack, kept = empty_stack(depth, size), np.zeros(size + 1, np.int64)
     states, places = np.zeros((depth, n_units), np.int64), np.zeros((depth, n_units + 1), np.int64)
     orders, n_free = np.zeros((depth, n_units), np.int64), np.zeros(depth, np.int64)
-    totals, misfits, worth = np.zeros((depth, 3)), np.zeros(depth), np.zeros((depth, n_units))
-    sets, notes = np.zeros((depth, n_units), np.int64), np.zeros((2, depth))
+    totals, misfits, drop_costs = np.zeros((depth, 3)), np.zeros(depth), np.zeros((depth, n_units))
+    sets, scratch = np.zeros((depth, n_units), np.int64), np.zeros((2, depth))
     finds, trial = np.zeros((_MOST_FINDS, n_units), np.int64), np.zeros(n_units, np.int64)
     # What the Hessian overlooks in dropping each unit: as a sum, and as a factor.
     errors, trust = np.zeros((depth, n_units)), np.zeros(n_units)
     for unit in range(n_units):
-        states[0, unit], trust[unit] = FREE, 1.0 if model is None else _TRUST
-    _place(units, states[0], n_predictors, places[0])
-    level, fresh, n_finds, nodes, work, misfits[0] = np.int64(0), True, 0, 1, 0, least
-    if model is None:
+        states[0, unit], trust[unit] = FREE, 1.0 if data is None else _TRUST
+    _locate_columns(units, states[0], n_predictors, places[0])
+    level, new_node, n_finds, nodes, work, misfits[0] = np.int64(0), True, 0, 1, 0, root_misfit
+    if data is None:
         for row in range(size):
             for column in range(size):
                 stack[0, row, column] = inverse[row, column]
             stack[0, -2, row], stack[0, -1, row] = inverse[-1, row], inverse[row, row]
     else:
-        width = n_predictors * len(model[1])
-        guides, room = np.empty((depth, width + 1, width)), workspace(model, n_predictors)
-        work += _open(model, widths, states, level, np.inf, misfits, guides, room, stack)
+        width = n_predictors * len(data[1])
+        guides, glm_work = np.empty((depth, width + 1, width)), workspace(data, n_predictors)
+        work += _fit_node(data, widths, states, level, np.inf, misfits, guides, glm_work, stack)
 
     # It stops sooner near the root, as each node that is left open takes time to resume.
     while level >= 0 and (
@@ -77,35 +79,55 @@ def explore(
         rank, taken = int(totals[level, 0]), int(totals[level, 1])
         limit, work = reach[rank, taken], work + _WORK_PER_NODE
         if misfit >= limit:
-            level, fresh = level - 1, False
+            level, new_node = level - 1, False
             continue
-        far = misfit < reach[min(rank + _MANY, len(limits)), min(taken + _MANY, largest + 1)]
-        for unit in range(n_units * fresh):
+        far_from_leaves = (
+            misfit < reach[min(rank + _MANY, len(limits)), min(taken + _MANY, largest + 1)]
+        )
+        # Price dropping each free unit, on the first visit to a node.
+        for unit in range(n_units * new_node):
             if state[unit] == FREE:
                 guess = _drop_cost(units, stack, level, places[level], unit)
                 errors[level, unit] = errors[level - 1, unit]
-                if model is not None:  # noqa: SIM102 (numba prunes only such a plain test)
-                    if misfit < _SEPARATED or (far and not level):
-                        _without(units, state, unit, np.inf, np.inf, trial)
-                        reached, spent = _refit(model, widths, trial, guides[level], room, -np.inf)
+                if data is not None:  # noqa: SIM102 (numba prunes only such a plain test)
+                    if misfit < _SEPARATED or (far_from_leaves and not level):
+                        _drop_unit(units, state, unit, np.inf, np.inf, trial)
+                        refitted, spent = _refit(
+                            data, widths, trial, guides[level], glm_work, -np.inf
+                        )
                         work += spent
-                        errors[level, unit] = reached - misfit - guess if reached >= 0 else 0.0
+                        errors[level, unit] = refitted - misfit - guess if refitted >= 0 else 0.0
                         if level == 0:
                             trust[unit] *= min(max(1 + errors[0, unit] / (guess + 0.1), 0.5), 4.0)
-                worth[level, unit] = guess + errors[level, unit]
-        n_free[level] = _sort(state, worth[level], widths, orders[level], n_free[level], fresh)
-        order, at_level = orders[level, : n_free[level]], totals[level]
-        n_sets, tried = cover(
-            units, reach, stack, level, places[level], order, trust, at_level, misfit, sets, notes
+                drop_costs[level, unit] = guess + errors[level, unit]
+        n_free[level] = _order_free_units(
+            state, drop_costs[level], widths, orders[level], n_free[level], new_node
         )
-        work += _WORK_PER_COLUMN * tried * count
-        if model is not None:
+        order, level_totals = orders[level, : n_free[level]], totals[level]
+        # Try to close the node. For a likelihood, a fit must confirm each set.
+        n_sets, n_tried = find_closing_sets(
+            units,
+            reach,
+            stack,
+            level,
+            places[level],
+            order,
+            trust,
+            level_totals,
+            misfit,
+            sets,
+            scratch,
+        )
+        work += _WORK_PER_COLUMN * n_tried * count
+        if data is not None:
             for k in range(n_sets):
                 for unit in range(n_units):
                     trial[unit] = DROPPED if sets[k, unit] else state[unit]
-                reached, spent = _refit(model, widths, trial, guides[level], room, notes[0, k])
+                refitted, spent = _refit(
+                    data, widths, trial, guides[level], glm_work, scratch[0, k]
+                )
                 work += spent
-                if not reached >= notes[0, k]:
+                if not refitted >= scratch[0, k]:
                     n_sets = -1
                     break
         if n_sets >= 0 or not len(order):
@@ -113,58 +135,70 @@ def explore(
                 for unit in range(n_units):
                     finds[n_finds, unit] = state[unit]
                 n_finds += 1
-            level, fresh = level - 1, False
+            level, new_node = level - 1, False
             continue
 
         # The next level drops the first unit, and this one goes on with it taken.
-        below, left = states[level + 1], units.room - totals[level, 2]
-        free = _without(units, state, order[0], float(largest - taken), left, below)
+        child, cost_left = states[level + 1], units.room - totals[level, 2]
+        free = _drop_unit(units, state, order[0], float(largest - taken), cost_left, child)
         misfits[level + 1], nodes = misfit if taken + free >= units.smallest else np.inf, nodes + 1
         if misfits[level + 1] < limit:
-            if model is None:
-                added = _descend(stack, level, places[level], state, below, limit - misfit, kept)
+            if data is None:
+                added = _downdate_child(
+                    stack, level, places[level], state, child, limit - misfit, kept
+                )
                 misfits[level + 1], work = misfit + added, work + 2 * count * count
             else:
-                work += _open(model, widths, states, level + 1, limit, misfits, guides, room, stack)
-        _place(units, below, n_predictors, places[level + 1])
-        for at in range(3):
-            totals[level + 1, at] = totals[level, at]
-        if not _take(units, state, order[0], largest, totals[level]):
+                work += _fit_node(
+                    data, widths, states, level + 1, limit, misfits, guides, glm_work, stack
+                )
+        _locate_columns(units, child, n_predictors, places[level + 1])
+        for i in range(3):
+            totals[level + 1, i] = totals[level, i]
+        if not _take_unit(units, state, order[0], largest, totals[level]):
             misfits[level] = np.inf
-        level, fresh = level + 1, True
+        level, new_node = level + 1, True
     return finds[:n_finds], states[: level + 1], misfits[: level + 1], nodes, work
 
 
 @kernel
-def _sort(state: Ints, worth: Floats, widths: Ints, order: Ints, count: int, fresh: bool) -> int:
-    """List the free units. First is the one whose loss and penalty together are the largest."""
+def _order_free_units(
+    state: Ints, drop_costs: Floats, widths: Ints, order: Ints, count: int, new_node: bool
+) -> int:
+    """Sort the free units into `order` by drop cost times width, largest first, and count them.
+
+    The first is thus the one whose misfit and penalty together matter most.
+    """
     n_free = 0
-    for place in range(len(state) if fresh else count):
-        unit, at = place if fresh else order[place], n_free
+    for place in range(len(state) if new_node else count):
+        unit, i = place if new_node else order[place], n_free
         if state[unit] == FREE:
-            key = worth[unit] * max(widths[unit], 1)
-            while at and worth[order[at - 1]] * max(widths[order[at - 1]], 1) < key:
-                order[at], at = order[at - 1], at - 1
-            order[at], n_free = unit, n_free + 1
+            key = drop_costs[unit] * max(widths[unit], 1)
+            while i and drop_costs[order[i - 1]] * max(widths[order[i - 1]], 1) < key:
+                order[i], i = order[i - 1], i - 1
+            order[i], n_free = unit, n_free + 1
     return n_free
 
 
 @kernel
-def _place(units: Units, state: Ints, n_predictors: int, places: Ints) -> None:
-    """Where each free unit's columns begin in its level, and at last their number."""
+def _locate_columns(units: Units, state: Ints, n_predictors: int, places: Ints) -> None:
+    """Fill `places` with where each free unit's columns begin in its level, then their total."""
     for unit in range(len(state)):
         places[unit + 1] = places[unit] + n_predictors * units.widths[unit] * (state[unit] == FREE)
 
 
 @kernel
-def _without(units: Units, state: Ints, unit: int, size: float, cost: float, out: Ints) -> int:
-    """Drop a unit, and those above this size or cost. Returns the weight that is still free."""
+def _drop_unit(units: Units, state: Ints, unit: int, size: float, cost: float, out: Ints) -> int:
+    """Write to `out` the state without a unit, its followers, and units above this size or cost.
+
+    Returns the weight that is still free.
+    """
     for other in range(len(state)):
         fits = units.weights[other] <= size and units.costs[other] <= cost
         out[other] = state[other] if fits or state[other] == TAKEN else DROPPED
-    for at in range(units.followers.shape[1]):
-        if units.followers[unit, at] >= 0:
-            out[units.followers[unit, at]] = DROPPED
+    for i in range(units.followers.shape[1]):
+        if units.followers[unit, i] >= 0:
+            out[units.followers[unit, i]] = DROPPED
     weight = 0
     for other in range(len(state)):
         weight += units.weights[other] * (out[other] == FREE)
@@ -172,10 +206,10 @@ def _without(units: Units, state: Ints, unit: int, size: float, cost: float, out
 
 
 @kernel
-def _take(units: Units, state: Ints, unit: int, largest: int, totals: Floats) -> bool:
-    """With all that it needs. False if that breaks a constraint."""
-    for at in range(units.needs.shape[1]):
-        other = units.needs[unit, at]
+def _take_unit(units: Units, state: Ints, unit: int, largest: int, totals: Floats) -> bool:
+    """Take a unit and all that it needs. Return False if that breaks a constraint."""
+    for i in range(units.needs.shape[1]):
+        other = units.needs[unit, i]
         if other >= 0 and state[other] != TAKEN:
             if state[other] == DROPPED or totals[1] + units.weights[other] > largest:
                 return False
@@ -188,77 +222,92 @@ def _take(units: Units, state: Ints, unit: int, largest: int, totals: Floats) ->
 
 @kernel
 def _drop_cost(units: Units, stack: Floats, level: int, places: Ints, unit: int) -> float:
-    followers, first, added, done = units.followers, places[unit], 0.0, 0
+    """Return what dropping a unit and its followers adds to the quadratic misfit."""
+    followers, first, added, n_dropped = units.followers, places[unit], 0.0, 0
     if places[unit + 1] == first + 1 and followers[unit, 1] < 0:
         return stack[level, -2, first] ** 2 / stack[level, -1, first]
-    begin(stack, level, places[-1])
-    for at in range(followers.shape[1]):
-        other = followers[unit, at]
+    begin_drops(stack, level, places[-1])
+    for i in range(followers.shape[1]):
+        other = followers[unit, i]
         if other >= 0:
             width = places[other + 1] - places[other]
-            added += drop(stack, level, places[-1], places[other], width, done)
-            done += width
+            added += drop_columns(stack, level, places[-1], places[other], width, n_dropped)
+            n_dropped += width
     return added
 
 
 @kernel
-def _descend(
-    stack: Floats, level: int, places: Ints, state: Ints, below: Ints, most: float, kept: Ints
+def _downdate_child(
+    stack: Floats, level: int, places: Ints, state: Ints, child: Ints, limit: float, kept: Ints
 ) -> float:
-    """What the next level adds to the residual. It is written, unless that is `most` or more."""
-    added, done, count = 0.0, 0, 0
-    begin(stack, level, places[-1])
+    """Return what the child's dropped units add to the residual sum of squares.
+
+    Unless that reaches `limit`, the child's inverse is written to the next level.
+    """
+    added, n_dropped, count = 0.0, 0, 0
+    begin_drops(stack, level, places[-1])
     for unit in range(len(state)):
         width = places[unit + 1] - places[unit]
-        if below[unit] == FREE:
+        if child[unit] == FREE:
             for column in range(width):
                 kept[count + column] = places[unit] + column
             count += width
         elif state[unit] == FREE:
-            added += drop(stack, level, places[-1], places[unit], width, done)
-            done += width
-    if added < most:
-        write_level(stack, level, kept, count, done)
+            added += drop_columns(stack, level, places[-1], places[unit], width, n_dropped)
+            n_dropped += width
+    if added < limit:
+        write_level(stack, level, kept, count, n_dropped)
     return added
 
 
 @kernel
-def _work_of(model: Model, n_columns: int, room: Floats, evaluations: int) -> int:
+def _work_of_fit(data: GlmData, n_columns: int, glm_work: Floats, evaluations: int) -> int:
+    """Convert a fit's evaluations into the units of work in which the allowance is counted."""
     return evaluations * (
-        (len(room) - 2) * len(model[2]) * (n_columns + 12) // 4 + n_columns**2 + 1500
+        (len(glm_work) - 2) * len(data[2]) * (n_columns + 12) // 4 + n_columns**2 + 1500
     )
 
 
 @kernel
 def _refit(
-    model: Model, widths: Ints, state: Ints, guide: Floats, room: Floats, goal: float
+    data: GlmData, widths: Ints, state: Ints, guide: Floats, glm_work: Floats, goal: float
 ) -> tuple[float, int]:
-    """The deviance of all that is not dropped, or NaN; and the work. It stops below `goal`."""
-    columns, n_predictors = columns_of(model, widths, state)[0], guide.shape[1] // len(model[1])
-    loss, _, effort = guided_fit(model, columns, n_predictors, guide, CONVERGED, goal / 2, room)
-    return 2 * loss, _work_of(model, len(columns), room, effort)
+    """Fit the units that are not dropped, and return the deviance (or NaN) and the work.
+
+    The fit stops early once the deviance is below `goal`.
+    """
+    columns, n_predictors = node_columns(data, widths, state)[0], guide.shape[1] // len(data[1])
+    loss, _, evaluations = guided_fit(
+        data, columns, n_predictors, guide, CONVERGED, goal / 2, glm_work
+    )
+    return 2 * loss, _work_of_fit(data, len(columns), glm_work, evaluations)
 
 
 @kernel
-def _open(
-    model: Model,
+def _fit_node(
+    data: GlmData,
     widths: Ints,
     states: Ints,
     level: int,
     limit: float,
     misfits: Floats,
     guides: Floats,
-    room: Floats,
+    glm_work: Floats,
     stack: Floats,
 ) -> int:
-    """Fit a new level and, unless it reaches `limit`, survey it. Returns the work."""
-    columns, n_free = columns_of(model, widths, states[level])
+    """Fit a new level's node, raise its misfit to that deviance, and return the work.
+
+    Unless the misfit reaches `limit`, the level's guide and inverse Hessian are stored too.
+    """
+    columns, n_free = node_columns(data, widths, states[level])
     guide = guides[level - 1] if level else guides[0, :0]
-    n_predictors = guide.shape[1] // len(model[1])
-    loss, point, effort = guided_fit(model, columns, n_predictors, guide, CONVERGED, -np.inf, room)
+    n_predictors = guide.shape[1] // len(data[1])
+    loss, coef, evaluations = guided_fit(
+        data, columns, n_predictors, guide, CONVERGED, -np.inf, glm_work
+    )
     if 2 * loss > misfits[level]:  # A fit that failed leaves the bound of the level above.
         misfits[level] = 2 * loss
     if misfits[level] < limit:
-        survey(model, columns, n_free, point, room, guides[level], stack[level])
-        effort += 1 + len(point) // COLUMNS_PER_EVALUATION
-    return _work_of(model, len(columns), room, effort)
+        write_guide_and_inverse(data, columns, n_free, coef, glm_work, guides[level], stack[level])
+        evaluations += 1 + len(coef) // COLUMNS_PER_EVALUATION
+    return _work_of_fit(data, len(columns), glm_work, evaluations)

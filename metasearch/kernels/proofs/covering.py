@@ -1,19 +1,19 @@
-"""The bound from sets of units of which a better subset must take at least one each.
+"""A lower bound from disjoint sets of units, of which a better subset must take one each.
 
 If the misfit without a set is too high for the units taken so far, one of the set is needed too.
-That raises the penalty, so that a smaller set will do as the next, and so on. A node is closed
-once the penalty alone is too high. The sets share no unit.
+That raises the penalty, so that a smaller set will do as the next, and so on. A node is closed once
+the penalty alone is too high.
 """
 
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
-from metasearch.kernels.proofs.inverse import begin, drop, estimate
+from metasearch.kernels.proofs.inverse import begin_drops, drop_columns, estimate_drop_costs
 from metasearch.kernels.proofs.units import Units
 
 
 @kernel
-def cover(
+def find_closing_sets(
     units: Units,
     reach: Floats,
     stack: Floats,
@@ -24,50 +24,58 @@ def cover(
     totals: Floats,
     misfit: float,
     sets: Ints,
-    notes: Floats,
+    scratch: Floats,
 ) -> tuple[int, int]:
-    """The number of sets that close the node, or -1; and the columns that were dropped on trial.
+    """Build such sets greedily, until they close the node or the free units run out.
+
+    Returns the number of sets that close it, or -1; and how many columns were dropped on trial.
 
     `order` lists the free units, and `totals` are the rank, size and cost taken. What dropping a
-    unit adds is counted `trust` times. `sets[k]` becomes 1 for what is left out with set `k`,
-    and `notes[0, k]` the misfit that this has to reach.
+    unit adds to the misfit is multiplied by its `trust`. `sets[k]` becomes 1 for the units left out
+    with set `k`, and `scratch[0, k]` the misfit that leaving them out has to reach.
     """
     widths, weights, costs, _, followers, _, room = units
     rank, size, spent = int(totals[0]), int(totals[1]), totals[2]
-    count, n_spare, tried, spare, added = places[-1], len(order), 0, sets[-1], notes[1]
-    for at in range(n_spare):
-        spare[at] = order[at]
+    count, n_unused, n_tried, unused, added = places[-1], len(order), 0, sets[-1], scratch[1]
+    for i in range(n_unused):
+        unused[i] = order[i]
     for k in range(len(sets) - 1):
-        notes[0, k] = reach[rank, size]
-        if misfit >= notes[0, k] or spent > room:
-            return k, tried
-        begin(stack, level, count)
+        scratch[0, k] = reach[rank, size]
+        if misfit >= scratch[0, k] or spent > room:
+            return k, n_tried
+        begin_drops(stack, level, count)
         for place in range(len(widths)):
             sets[k, place], added[place] = 0, 0.0
-        lacking, done = notes[0, k] - misfit, 0
+        shortfall, n_dropped = scratch[0, k] - misfit, 0
         width, weight, cost = len(reach), reach.shape[1], np.inf
-        while not lacking <= 0:
-            estimate(stack, places, spare[:n_spare], added)
-            best, most = np.int64(-1), 0.0
-            for at in range(np.uint64(n_spare)):  # The least that is enough, or else the most.
-                unit, total, follower = np.uint64(spare[at]), 0.0, np.uint64(0)
+        while not shortfall <= 0:
+            estimate_drop_costs(stack, places, unused[:n_unused], added)
+            best, best_total = np.int64(-1), 0.0
+            for i in range(np.uint64(n_unused)):  # The least that is enough, or else the most.
+                unit, total, follower = np.uint64(unused[i]), 0.0, np.uint64(0)
                 while followers[unit, follower] >= 0:
                     other = np.uint64(followers[unit, follower])
                     total += 0.0 if sets[k, other] else added[other] * trust[other]
                     follower += np.uint64(1)
-                if (lacking <= total < most) if most >= lacking else total > most:
-                    best, most = np.int64(at), total
+                if (
+                    (shortfall <= total < best_total)
+                    if best_total >= shortfall
+                    else total > best_total
+                ):
+                    best, best_total = np.int64(i), total
             if best < 0:
-                return -1, tried
-            chosen, n_spare = spare[best], n_spare - 1
-            spare[best] = spare[n_spare]
+                return -1, n_tried
+            chosen, n_unused = unused[best], n_unused - 1
+            unused[best] = unused[n_unused]
             width, weight = min(width, widths[chosen]), min(weight, weights[chosen])
             cost = min(cost, costs[chosen])
             for place in range(followers.shape[1]):
-                gone = followers[chosen, place]
-                if gone >= 0 and not sets[k, gone]:
-                    wide, sets[k, gone] = places[gone + 1] - places[gone], 1
-                    lacking -= trust[gone] * drop(stack, level, count, places[gone], wide, done)
-                    done, tried = done + wide, tried + wide
+                dropped = followers[chosen, place]
+                if dropped >= 0 and not sets[k, dropped]:
+                    n_columns, sets[k, dropped] = places[dropped + 1] - places[dropped], 1
+                    shortfall -= trust[dropped] * drop_columns(
+                        stack, level, count, places[dropped], n_columns, n_dropped
+                    )
+                    n_dropped, n_tried = n_dropped + n_columns, n_tried + n_columns
         rank, size, spent = rank + width, min(size + weight, reach.shape[1] - 1), spent + cost
-    return -1, tried
+    return -1, n_tried

@@ -1,8 +1,11 @@
 """What dropping columns adds to a quadratic misfit, from the inverse of its Hessian.
 
-`stack[level]` is that inverse over a node's free columns, followed by a row of their coefficients
+That is the Wald statistic b' V^-1 b of their coefficients b, where V is their block of the inverse.
+It is summed one column at a time, by a Cholesky factorisation of V.
+
+`stack[level]` is the inverse over a node's free columns, followed by a row of their coefficients
 and a row of their variances. The last level is scratch: it has a row for each column that has been
-dropped since `begin`, and the coefficients and variances that are left.
+dropped since `begin_drops`, and the coefficients and variances that are left.
 """
 
 import numpy as np
@@ -13,25 +16,29 @@ from metasearch.kernels.simd import LANES, finish_lanes, subtract_lanes
 
 @inlined
 def empty_stack(levels: int, size: int) -> Floats:
+    """Allocate the stack for so many levels of `size` columns, and the scratch level."""
     return np.zeros((levels + 1, size + 2, (size + LANES) & -LANES))
 
 
 @kernel
-def begin(stack: Floats, level: int, count: int) -> None:
+def begin_drops(stack: Floats, level: int, count: int) -> None:
+    """Start a series of drops: copy the level's coefficients and variances to the scratch level."""
     levels, rows, width = stack.shape
     source, scratch = (level * rows + rows - 2) * width, (levels * rows - 2) * width
     for lane in range(0, count, LANES):
         subtract_lanes(stack, scratch + lane, source + lane, source + lane, 0.0)
-        at = lane + width
-        subtract_lanes(stack, scratch + at, source + at, source + at, 0.0)
+        variances_lane = lane + width
+        subtract_lanes(
+            stack, scratch + variances_lane, source + variances_lane, source + variances_lane, 0.0
+        )
 
 
 @kernel
-def estimate(stack: Floats, places: Ints, order: Ints, added: Floats) -> None:
-    """What `drop` would add for each unit in `order`, if its columns were uncorrelated."""
+def estimate_drop_costs(stack: Floats, places: Ints, order: Ints, added: Floats) -> None:
+    """Fill `added` with what dropping each unit would add, if its columns were uncorrelated."""
     scratch, row = np.uint64(len(stack) - 1), np.uint64(stack.shape[1] - 2)
-    for at in range(np.uint64(len(order))):
-        unit, total = np.uint64(order[at]), 0.0
+    for i in range(np.uint64(len(order))):
+        unit, total = np.uint64(order[i]), 0.0
         column, end = np.uint64(places[unit]), np.uint64(places[unit + np.uint64(1)])
         while column < end:
             total += stack[scratch, row, column] ** 2 / stack[scratch, row + np.uint64(1), column]
@@ -40,45 +47,59 @@ def estimate(stack: Floats, places: Ints, order: Ints, added: Floats) -> None:
 
 
 @kernel
-def drop(stack: Floats, level: int, count: int, first: int, width: int, done: int) -> float:
-    """Drop `width` of the level's `count` columns, after `done` others. Returns what it adds."""
+def drop_columns(
+    stack: Floats, level: int, count: int, first: int, width: int, n_dropped: int
+) -> float:
+    """Drop `width` of the level's `count` columns from `first` on, after `n_dropped` others.
+
+    Returns what that adds to the misfit, and updates the coefficients and variances in the scratch
+    level.
+    """
     levels, rows, stride = stack.shape
     scratch, last, added = (levels - 1) * rows * stride, np.uint64(levels - 1), 0.0
     for step in range(width):
-        column, row = np.uint64(first + step), np.uint64(done + step)
-        source, own = (level * rows + first + step) * stride, scratch + (done + step) * stride
+        column, row = np.uint64(first + step), np.uint64(n_dropped + step)
+        source, new_row = (
+            (level * rows + first + step) * stride,
+            scratch + (n_dropped + step) * stride,
+        )
         for lane in range(0, count, LANES):
-            subtract_lanes(stack, own + lane, source + lane, source + lane, 0.0)
-        for earlier in range(done + step):
+            subtract_lanes(stack, new_row + lane, source + lane, source + lane, 0.0)
+        for earlier in range(n_dropped + step):
             factor, other = stack[last, np.uint64(earlier), column], scratch + earlier * stride
             for lane in range(0, count, LANES):
-                subtract_lanes(stack, own + lane, own + lane, other + lane, factor)
+                subtract_lanes(stack, new_row + lane, new_row + lane, other + lane, factor)
         pivot = stack[last, row, column]
         scale = 1 / np.sqrt(pivot) if pivot > 0 else 0.0
-        moved = stack[last, np.uint64(rows - 2), column] * scale
+        z_score = stack[last, np.uint64(rows - 2), column] * scale
         for lane in range(0, count, LANES):
-            finish_lanes(stack, own + lane, scratch + (rows - 2) * stride + lane, scale, moved)
-        added += moved * moved
+            finish_lanes(
+                stack, new_row + lane, scratch + (rows - 2) * stride + lane, scale, z_score
+            )
+        added += z_score * z_score
     return added
 
 
 @kernel
-def write_level(stack: Floats, level: int, kept: Ints, count: int, done: int) -> None:
-    """The level below this one: its first `count` `kept` columns, after `done` were dropped."""
+def write_level(stack: Floats, level: int, kept: Ints, count: int, n_dropped: int) -> None:
+    """Write the next level: the inverse over `kept[:count]`, once the others have been dropped.
+
+    That is the Schur complement of the `n_dropped` columns.
+    """
     levels, rows, stride = stack.shape
     last, source, to = np.uint64(levels - 1), np.uint64(level), np.uint64(level + 1)
     scratch, size = (levels - 1) * rows * stride, np.uint64(count)
-    for step in range(done + 2):
-        at = np.uint64(step if step < done else rows - 2 + step - done)
+    for step in range(n_dropped + 2):
+        scratch_row = np.uint64(step if step < n_dropped else rows - 2 + step - n_dropped)
         for column in range(size):  # `kept` rises, so this can be done in place.
-            stack[last, at, column] = stack[last, at, np.uint64(kept[column])]
-            if step >= done:
-                stack[to, at, column] = stack[last, at, column]
+            stack[last, scratch_row, column] = stack[last, scratch_row, np.uint64(kept[column])]
+            if step >= n_dropped:
+                stack[to, scratch_row, column] = stack[last, scratch_row, column]
     for row in range(size):
-        old, own = np.uint64(kept[row]), ((level + 1) * rows + np.int64(row)) * stride
+        old_row, new_row = np.uint64(kept[row]), ((level + 1) * rows + np.int64(row)) * stride
         for column in range(size):
-            stack[to, row, column] = stack[source, old, np.uint64(kept[column])]
-        for earlier in range(done):
+            stack[to, row, column] = stack[source, old_row, np.uint64(kept[column])]
+        for earlier in range(n_dropped):
             factor, other = stack[last, np.uint64(earlier), row], scratch + earlier * stride
             for lane in range(0, count, LANES):
-                subtract_lanes(stack, own + lane, own + lane, other + lane, factor)
+                subtract_lanes(stack, new_row + lane, new_row + lane, other + lane, factor)

@@ -1,10 +1,10 @@
-"""Generalised linear models for `branching`: each node's fit guides those below it."""
+"""The likelihood fits of `branching`, in which each node's fit warm-starts those below it."""
 
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm.likelihood import places_in_guide
-from metasearch.kernels.glm.losses import Model, curvature
+from metasearch.kernels.glm.losses import GlmData, curvature
 from metasearch.kernels.linalg.cholesky import empty_block, reduce_row
 from metasearch.kernels.proofs.units import FREE, TAKEN
 
@@ -13,9 +13,12 @@ _DAMPING = 1e-13
 
 
 @kernel
-def columns_of(model: Model, widths: Ints, state: Ints) -> tuple[Ints, int]:
-    """Those of a node, and how many at the end are free. The units' columns come first in `X`."""
-    columns, count, n_free = np.empty(len(model[1]), np.int64), 0, 0
+def node_columns(data: GlmData, widths: Ints, state: Ints) -> tuple[Ints, int]:
+    """List a node's columns (the fixed, the taken, then the free), and count the free ones.
+
+    In `X` the units' columns come first. The rest are fixed: every node has them.
+    """
+    columns, count, n_free = np.empty(len(data[1]), np.int64), 0, 0
     for width in widths:
         n_free += width
     for column in range(n_free, len(columns)):
@@ -32,48 +35,48 @@ def columns_of(model: Model, widths: Ints, state: Ints) -> tuple[Ints, int]:
 
 
 @kernel
-def survey(
-    model: Model,
+def write_guide_and_inverse(
+    data: GlmData,
     columns: Ints,
     n_free: int,
-    point: Floats,
+    coef: Floats,
     work: Floats,
     guide: Floats,
     inverse: Floats,
 ) -> None:
-    """Write the `guide` of a fit, and a level of the stack of `inverse`.
+    """Store a fit's Hessian as a `guide`, and its inverse over the free columns as a stack level.
 
     In the level, each free column's coefficients, one for each predictor, stand together.
     """
-    count, n_predictors = len(point), len(point) // len(columns)
-    hessian = curvature(model, columns, np.zeros(count), work)
-    places = places_in_guide(columns, n_predictors, len(model[1]))
+    count, n_predictors = len(coef), len(coef) // len(columns)
+    hessian = curvature(data, columns, np.zeros(count), work)
+    places = places_in_guide(columns, n_predictors, len(data[1]))
     block, first = empty_block(count, count), count - n_free * n_predictors
     order = np.empty(count, np.int64)
     for row in range(count):
         order[row] = row % n_predictors * len(columns) + row // n_predictors
         hessian[row, row] *= 1 + _DAMPING
     for row in range(count):
-        own, pull = order[row], 0.0
+        coef_index, hessian_times_coef = order[row], 0.0
         for column in range(count):
             other = order[column]
-            bend = hessian[min(own, other), max(own, other)]
-            block[row, column] = guide[places[own], places[other]] = bend
-            pull += bend * point[other]
-        guide[-1, places[own]] = pull
+            entry = hessian[min(coef_index, other), max(coef_index, other)]
+            block[row, column] = guide[places[coef_index], places[other]] = entry
+            hessian_times_coef += entry * coef[other]
+        guide[-1, places[coef_index]] = hessian_times_coef
     for row in range(count):
         reduce_row(block, row)
     size = np.uint64(count - first)
     for back in range(count - first - 1, -1, -1):  # Takahashi's recurrence.
-        at, whole = np.uint64(back), np.uint64(first + back)
-        pivot, later = block[whole, whole], at + np.uint64(1)
+        free_row, block_row = np.uint64(back), np.uint64(first + back)
+        pivot, later = block[block_row, block_row], free_row + np.uint64(1)
         scale = 1 / pivot if pivot > 1e-100 else 0.0
         variance = scale if scale else 1e100
         for column in range(later, size):
             total = 0.0
             for k in range(later, size):
-                total += block[whole, np.uint64(first) + k] * inverse[column, k]
-            inverse[at, column] = inverse[column, at] = -scale * total
-            variance += scale * scale * total * block[whole, np.uint64(first) + column]
-        inverse[at, at] = inverse[-1, at] = variance
-        inverse[-2, at] = point[order[whole]]
+                total += block[block_row, np.uint64(first) + k] * inverse[column, k]
+            inverse[free_row, column] = inverse[column, free_row] = -scale * total
+            variance += scale * scale * total * block[block_row, np.uint64(first) + column]
+        inverse[free_row, free_row] = inverse[-1, free_row] = variance
+        inverse[-2, free_row] = coef[order[block_row]]

@@ -1,4 +1,7 @@
-"""The choices of a node of branch and bound. A unit is a bit of the space: some columns."""
+"""The choices at a node of branch and bound.
+
+A unit is one bit of the search space: some columns that are taken or dropped together.
+"""
 
 from typing import NamedTuple
 
@@ -10,11 +13,13 @@ DROPPED, FREE, TAKEN = 0, 1, 2
 
 
 class Units(NamedTuple):
-    #: How much each adds to the rank, to the number of features and to the cost.
+    """A node's free units, and the constraints on taking them."""
+
+    #: How much each unit adds to the rank, to the number of features and to the cost.
     widths: Ints
     weights: Ints
     costs: Floats
-    #: For each, itself and the units that are taken with it, or dropped with it; then -1.
+    #: Each unit's row lists itself and those taken with it (or dropped with it), and ends in -1.
     needs: Ints
     followers: Ints
     #: The least that the weights must add up to, and the most that the costs may.
@@ -23,8 +28,11 @@ class Units(NamedTuple):
 
 
 @kernel
-def reach_of(limits: Floats, units: Units) -> Floats:
-    """For each rank and size, the highest limit that can be reached by taking more units."""
+def reachable_limits(limits: Floats, units: Units) -> Floats:
+    """Return, for each rank and size, the highest limit that taking more units can reach.
+
+    A node whose misfit is at least that holds no better subset.
+    """
     n_ranks, n_sizes = limits.shape
     reach, step = np.full((n_ranks + 1, n_sizes + 1), -1.0), 1
     for unit in range(len(units.widths)):  # Does every further feature raise the rank?

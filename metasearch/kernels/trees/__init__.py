@@ -1,1 +1,1 @@
-"""Decision trees."""
+"""Decision trees (CART), grown exactly as scikit-learn grows them."""

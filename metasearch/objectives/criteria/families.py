@@ -33,8 +33,8 @@ class Response:
     n_predictors: int = 1
     events: float | None = None
 
-    def model(self, matrix: Floats) -> losses.Model:
-        return losses.model_of(self.family, matrix, self.y, self.weights)
+    def model(self, matrix: Floats) -> losses.GlmData:
+        return losses.make_glm_data(self.family, matrix, self.y, self.weights)
 
 
 def response_of(family: str, y: Any, event: Any, frequencies: Floats) -> Response:

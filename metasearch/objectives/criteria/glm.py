@@ -118,7 +118,7 @@ class GLM(Objective):
     def _columns(self, subset: int) -> np.ndarray:
         return self._design.columns(to_flags(subset, self.n_features))
 
-    def _basis(self, subset: int) -> tuple[losses.Model, Floats]:
+    def _basis(self, subset: int) -> tuple[losses.GlmData, Floats]:
         """The model on an orthonormal basis, and what turns its coefficients into the columns'."""
         chosen = self._model[1][self._columns(subset), : len(self._response.y)].T
         basis, lengths, axes = np.linalg.svd(chosen, full_matrices=False)

@@ -77,7 +77,7 @@ def test_lbfgs_takes_scipys_steps(seed):
         minimize(loss, np.zeros(4), method="L-BFGS-B", jac=True, options=options),
         np.zeros(4),
     )
-    model = losses.model_of(losses.BINOMIAL, X, y, np.full(50, 1 / 50))
+    model = losses.make_glm_data(losses.BINOMIAL, X, y, np.full(50, 1 / 50))
     assert lbfgs.minimise(model, np.arange(4), np.zeros(4), ours, 1e-4, 10) == theirs.nit
     assert design @ ours == pytest.approx(design @ theirs.x, rel=1e-5, abs=1e-5)
 

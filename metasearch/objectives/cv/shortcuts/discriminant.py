@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metasearch.kernels.linalg.discriminant import decide
+from metasearch.kernels.linalg.discriminant import decision_values
 from metasearch.objectives.absorbing import Widths, check_levels
 from metasearch.objectives.cv.shortcuts.base import Job, Ranked, Shortcut
 from metasearch.objectives.cv.shortcuts.systems import Systems
@@ -62,5 +62,7 @@ class Discriminant(Shortcut):
     def parts(self, subset: int) -> list[float]:
         columns, systems = self.columns(subset, self._priors.shape[1] - 1), self._systems
         solved, ends = systems.solve(subset, columns), self._scores.ends
-        outputs, doubts = decide(columns, *solved, systems.grams, self._priors, self._tests, ends)
+        outputs, doubts = decision_values(
+            columns, *solved, systems.grams, self._priors, self._tests, ends
+        )
         return self._scores(outputs, doubts, self._tests, columns[: solved[0].shape[2]])

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
 from metasearch.kernels.glm import lbfgs, losses, newton
+from metasearch.kernels.linalg.normal_equations import ERROR_BOUND
 from metasearch.kernels.linalg.products import add_combination
-from metasearch.kernels.linalg.systems import DOUBT
 from metasearch.objectives.absorbing import check_levels
 from metasearch.objectives.cv.shortcuts.base import MOST_STORED_NUMBERS, FoldByFold, Job, Ranked
 from metasearch.support.arrays import Floats, Ints
@@ -22,7 +22,7 @@ _CAUTION, _MOST_DOUBT = 300, 1e-3
 _TIGHT = 1e-8
 
 #: A fold's training model, its test rows with a column in each row, and the columns' variances.
-_Fold = tuple[losses.Model, Floats, Floats]
+_Fold = tuple[losses.GlmData, Floats, Floats]
 
 
 class LogisticFits(FoldByFold):
@@ -91,7 +91,7 @@ class LogisticFits(FoldByFold):
         tests = np.ones((len(columns) + 1, len(X_test)))
         tests[:-1] = X_test.T
         scale = 1.0 if self._to_optimum else weights.sum()
-        return losses.model_of(family, X_train, y, weights / scale), tests, X_train.var(axis=0)
+        return losses.make_glm_data(family, X_train, y, weights / scale), tests, X_train.var(axis=0)
 
     def _fit(self, index: int, columns: Ints) -> tuple[float, float, Floats, Floats]:
         """The score, its doubt, the coefficients and their columns' variances."""
@@ -108,14 +108,14 @@ class LogisticFits(FoldByFold):
         else:
             steps = lbfgs.minimise(model, used, penalty, point.ravel(), *self._limits)
             steady = 0 <= steps <= _STEADY_STEPS
-            doubt = max(DOUBT, 10 ** (steps / _STEPS_PER_DIGIT - 14)) if steady else math.nan
+            doubt = max(ERROR_BOUND, 10 ** (steps / _STEPS_PER_DIGIT - 14)) if steady else math.nan
         decisions = self._decisions(tests, used, point)
         [score] = self._scores[index](decisions, np.array([doubt]), tests, used)
-        if math.isnan(score) and steps > 0 and doubt != DOUBT:
+        if math.isnan(score) and steps > 0 and doubt != ERROR_BOUND:
             other = _NUDGE * np.abs(point) * np.cos(np.arange(point.size)).reshape(point.shape)
             if lbfgs.minimise(model, used, penalty, other.ravel(), *self._limits) == steps:
                 apart = np.abs(self._decisions(tests, used, other) - decisions)
-                doubt = max(DOUBT, _CAUTION * float((apart / (1 + np.abs(decisions))).max()))
+                doubt = max(ERROR_BOUND, _CAUTION * float((apart / (1 + np.abs(decisions))).max()))
                 if doubt <= _MOST_DOUBT:
                     [score] = self._scores[index](decisions, np.array([doubt]), tests, used)
         return score, doubt, point[:, :count], variances[used[:count]]

@@ -96,13 +96,13 @@ class Scores:
             (doubts + self._undefined, self.ends, self._truth, self._weights),
         )
         if metric in OF_LABELS:
-            return metrics.of_labels(outputs, *rest, self._kind, self._mean).tolist()
+            return metrics.score_labels(outputs, *rest, self._kind, self._mean).tolist()
         if metric in OF_NUMBERS:
-            return metrics.of_numbers(outputs, *rest, OF_NUMBERS[metric]).tolist()
+            return metrics.score_regression(outputs, *rest, OF_NUMBERS[metric]).tolist()
         if self._decisions and (metric in OF_SHARES or self._mean < 0):
             outputs = metrics.softmax(outputs)
         if metric in OF_SHARES:
-            return metrics.of_shares(outputs, *rest, OF_SHARES[metric]).tolist()
+            return metrics.score_probabilities(outputs, *rest, OF_SHARES[metric]).tolist()
         ends = self.ends.tolist()
         return [
             self._ranking(outputs, doubt, ends[fold], ends[fold + 1], X, columns)
@@ -115,7 +115,7 @@ class Scores:
         truth, weights = self._truth[first:last], self._weights[first:last]
 
         def against_the_rest(values: Floats, label: int, unit: float) -> float:
-            return metrics.of_ranking(
+            return metrics.score_ranking(
                 values, values.argsort(), doubt, unit, truth, weights, label, self._kind, X,
                 columns, first,
             )  # fmt: skip

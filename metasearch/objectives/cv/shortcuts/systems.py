@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from metasearch.kernels.linalg.systems import is_safe, solve_folds
+from metasearch.kernels.linalg.normal_equations import is_safe, solve_folds
 from metasearch.objectives.absorbing import Kept, Widths
 from metasearch.objectives.cv.shortcuts.wide_systems import WideSystem
 from metasearch.support.arrays import Floats, Ints

@@ -81,7 +81,7 @@ class Presorted(FoldByFold):
         if np.isinf(self._values).any():
             raise Unsupported("a value is too large for single precision")
 
-    def _rules_for(self, train: np.ndarray) -> splits.Rules:
+    def _rules_for(self, train: np.ndarray) -> splits.TreeSettings:
         model, weights = self._job.model, self._rows[train, 2]
 
         def rows(setting: Any) -> int:
@@ -91,16 +91,18 @@ class Presorted(FoldByFold):
 
         criterion, lightest = _CRITERIA[model.criterion], model.min_weight_fraction_leaf
         plain = criterion == splits.GINI and self._n_outputs == 2 and weights.max() == 1
-        return splits.Rules(
+        return splits.TreeSettings(
             criterion=criterion,
-            plain=bool(plain and not lightest),
-            most_depth=int(model.max_depth or len(train)),
-            most_columns=0,
-            fewest_to_split=max(2, rows(model.min_samples_split), 2 * rows(model.min_samples_leaf)),
-            fewest_in_leaf=max(1, rows(model.min_samples_leaf)),
-            lightest_leaf=float(lightest * weights.sum()),
-            least_gain=float(model.min_impurity_decrease),
-            tie=_tie(),
+            binary_gini=bool(plain and not lightest),
+            max_depth=int(model.max_depth or len(train)),
+            max_features=0,
+            min_samples_split=max(
+                2, rows(model.min_samples_split), 2 * rows(model.min_samples_leaf)
+            ),
+            min_samples_leaf=max(1, rows(model.min_samples_leaf)),
+            min_weight_leaf=float(lightest * weights.sum()),
+            min_impurity_decrease=float(model.min_impurity_decrease),
+            tie_tolerance=_tie(),
             seed=int(np.random.RandomState(model.random_state).randint(0, 2**31 - 1)),
         )
 
@@ -121,7 +123,7 @@ class Presorted(FoldByFold):
         rows[:, 2] = 0
         rows[train, 2] = self._rows[train, 2]
         most = _most_columns(self._job.model.max_features, len(columns))
-        rules = self._rules[index]._replace(most_columns=most)
+        rules = self._rules[index]._replace(max_features=most)
         outputs = np.empty((self._n_outputs, len(test)))
         gains = grow(values, order, columns, rows, test, self._entropies, rules, outputs)
         return self._scores[index](outputs, EXACT)[0], gains

@@ -7,7 +7,7 @@ the estimator's could be another.
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from metasearch.kernels.linalg.systems import LEAST_EIGENVALUE
+from metasearch.kernels.linalg.normal_equations import LEAST_EIGENVALUE
 from metasearch.objectives.absorbing import Basis
 from metasearch.support.arrays import Floats, Ints
 
