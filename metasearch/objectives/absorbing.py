@@ -1,7 +1,7 @@
-"""Taking categoricals of many levels out of a linear problem, once for all subsets that have them.
+"""Absorbing categoricals of many levels: projecting them out once, for all subsets that have them.
 
-What is left is as small as if they were not there (Frisch, Waugh and Lovell), so a call no longer
-costs the cube of the levels.
+What is left of a linear problem is as small as if they were not there (Frisch, Waugh and Lovell),
+so a call no longer costs the cube of the levels.
 """
 
 from collections.abc import Callable
@@ -24,20 +24,27 @@ _MOST_KEPT_NUMBERS = 60_000_000
 _SMALL_PIVOT = 1e-9
 
 
-class Widths:
-    """Which features, as a subset, and which columns are `wide`: a categorical of many levels."""
+class WideCategoricals:
+    """Which features and columns are wide, that is, belong to a categorical of many levels."""
 
     def __init__(self, starts: Ints) -> None:
         widths = np.diff(starts)
         flags = widths >= MANY_LEVELS
-        self.features, self.is_wide = from_flags(flags), np.repeat(flags, widths)
+        #: The wide features, as a subset.
+        self.features = from_flags(flags)
+        #: A flag for each column.
+        self.is_wide = np.repeat(flags, widths)
+        #: The other columns.
         self.narrow = np.flatnonzero(~self.is_wide)
         #: As `starts`, if the wide features had no columns.
         self.narrow_starts = np.cumsum([0, *widths * ~flags])
 
 
 def check_levels(starts: Ints) -> None:
-    """Time grows with the cube of the levels, and memory with their square."""
+    """Refuse a table whose wide categoricals have too many levels for a linear model.
+
+    Time grows with the cube of the levels, and memory with their square.
+    """
     widths = np.diff(starts)
     if (levels := int(widths[widths >= MANY_LEVELS].sum())) > MAX_ABSORBED_LEVELS:
         raise MetasearchError(
@@ -48,28 +55,34 @@ def check_levels(starts: Ints) -> None:
 
 @dataclass(frozen=True)
 class Basis:
-    """Places among some columns: those that span them all, with their factor, and the rest."""
+    """A split of some columns into independent ones that span them all, and the rest."""
 
+    #: The positions of the independent columns, and of the rest.
     inside: Ints
     outside: Ints
+    #: The Cholesky factor of the independent columns' Gram matrix.
     lower: Floats
 
     @classmethod
     def of(cls, gram: Floats) -> Self:
-        """The columns must be of about unit length, or shorter."""
+        """Find a basis by pivoted Cholesky. Columns must be of about unit length, or shorter."""
         if not len(gram) or gram.diagonal().max() <= _SMALL_PIVOT:
             return cls(np.arange(0), np.arange(len(gram)), np.empty((0, 0)))
         factor, order, rank, _ = dpstrf(gram, _SMALL_PIVOT, lower=True)
         return cls(order[:rank] - 1, order[rank:] - 1, np.tril(factor[:rank, :rank]))
 
-    def solve(self, sides: Floats) -> Floats:
-        if not sides.size:
-            return sides
-        return cho_solve((self.lower, True), sides, check_finite=False)
+    def solve(self, rhs: Floats) -> Floats:
+        """Solve the normal equations of the columns `inside` for these right-hand sides."""
+        if not rhs.size:
+            return rhs
+        return cho_solve((self.lower, True), rhs, check_finite=False)
 
 
-class Kept(Generic[T]):
-    """Results of some `size` each, until they take too much room. Each process makes its own."""
+class BoundedCache(Generic[T]):
+    """A cache of results of about `size` numbers each, which is emptied when it is full.
+
+    The results are not pickled: each process makes its own.
+    """
 
     def __init__(self, size: int) -> None:
         self._most = max(1, _MOST_KEPT_NUMBERS // max(size, 1))

@@ -28,7 +28,7 @@ def check_tests(task: Task, splits: list[tuple[Rows, Rows]], flag: str) -> None:
     pooled = task.criterion == "projection" or (task.criterion and task.rate_family)
     if flaw is None and not pooled:
         thin = folds.thin_folds(splits, task.y, task.classes, task.weights)
-        flaw = task.tester(splits)._flaw() if any(thin) else None
+        flaw = task.tester(splits)._undefined_metric() if any(thin) else None
     if flaw:
         raise MetasearchError(f"{flag} can give no estimate: {flaw.cause}. Change {flag}.")
 

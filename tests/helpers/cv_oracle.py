@@ -71,7 +71,9 @@ def expected(model, X, y, cv, scoring=None):
 
 
 def fast_share(objective, chosen):
-    return np.mean([np.isfinite(objective._shortcut.parts(from_flags(mask))) for mask in chosen])
+    return np.mean(
+        [np.isfinite(objective._shortcut.score_folds(from_flags(mask))) for mask in chosen]
+    )
 
 
 def assert_agrees(model, X, y, chosen, cv=FOLDS, scoring=None):

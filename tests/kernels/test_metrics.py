@@ -18,11 +18,20 @@ from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeClassifier
 
 import metasearch as ms
-from metasearch.objectives.cv.shortcuts import scores
+from metasearch.objectives.cv.shortcuts import compiled_metric
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-OF_CLASSES = [*scores.OF_LABELS, *scores.OF_SHARES, *scores.OF_RANKING]
-CASES = [(name, n) for name in OF_CLASSES for n in (2, 3) if scores.supported(name, np.arange(n))]
+OF_CLASSES = [
+    *compiled_metric.OF_LABELS,
+    *compiled_metric.OF_PROBABILITIES,
+    *compiled_metric.OF_RANKING,
+]
+CASES = [
+    (name, n)
+    for name in OF_CLASSES
+    for n in (2, 3)
+    if compiled_metric.supported(name, np.arange(n))
+]
 WEIGHTS = np.random.default_rng(1).integers(0, 4, ROWS)
 SOME = np.arange(7) % 2 == 0
 
@@ -39,7 +48,7 @@ def test_a_metric_of_classes_with_weights(scoring, n_classes):
         assert fast_share(objective, [SOME]) == 1
 
 
-@pytest.mark.parametrize("scoring", scores.OF_NUMBERS)
+@pytest.mark.parametrize("scoring", compiled_metric.OF_NUMBERS)
 def test_a_metric_of_numbers_with_weights(scoring):
     X, y = table(0, TABLES["duplicates"])
     objective = ms.CrossValidated(LinearRegression(), X, y, FOLDS, scoring, sample_weight=WEIGHTS)

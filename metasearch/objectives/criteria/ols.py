@@ -12,7 +12,13 @@ from metasearch.engine.bits import to_flags, to_indices
 from metasearch.engine.objective import Objective
 from metasearch.kernels.linalg import ols as ols_kernel
 from metasearch.kernels.linalg.cholesky import chosen_columns
-from metasearch.objectives.absorbing import FEW_CATEGORICALS, Basis, Kept, Widths, check_levels
+from metasearch.objectives.absorbing import (
+    FEW_CATEGORICALS,
+    Basis,
+    BoundedCache,
+    WideCategoricals,
+    check_levels,
+)
 from metasearch.objectives.criteria import penalties
 from metasearch.support.arrays import Floats, Ints
 from metasearch.support.errors import MetasearchError, unknown
@@ -87,10 +93,10 @@ class OLS(Objective):
         self._resolution = max(1e-7, 1e-13 * self._n_rows) if self._logarithmic else 1e-11
         n_columns = design.matrix.shape[1]
         self._n_bytes = (self.n_features + 7) // 8
-        self._starts, self._widths = design.starts, Widths(design.starts)
+        self._starts, self._widths = design.starts, WideCategoricals(design.starts)
         self._wide = self._widths.features
         self._cheap = self._wide.bit_count() <= FEW_CATEGORICALS
-        self._absorbed: Kept[Floats] = Kept(2 * (len(self._widths.narrow) + 2) ** 2)
+        self._absorbed: BoundedCache[Floats] = BoundedCache(2 * (len(self._widths.narrow) + 2) ** 2)
         self._too_many_for_t_values = min(len(y) / 2, _MOST_RANKED_BY_COST)
         self._size_limits = 0, penalties.size_cap(self._n_rows, n_columns)
         kind = "ols by frequency" if counted else "ols"

@@ -1,4 +1,4 @@
-"""What an estimator is given in each fold: the user's own table, or numbers prepared once."""
+"""What an estimator is given in each fold: the user's own table, or numbers encoded once."""
 
 from typing import Any
 
@@ -19,12 +19,11 @@ from metasearch.learners import settings
 from metasearch.learners.learner import Learner
 from metasearch.learners.nesting import family, library_of
 from metasearch.learners.views import Table
-from metasearch.objectives.cv.folds import Split
-from metasearch.support.arrays import Floats
+from metasearch.support.arrays import Floats, Split
 
 
-class AsGiven:
-    """Slices with names and dtypes intact, for estimators that prepare their own input."""
+class RawFoldData:
+    """Slices of the user's table, names and dtypes intact, for estimators that encode it."""
 
     def __init__(self, X: Any, splits: list[Split], reason: str) -> None:
         self._X, self._splits = X, splits
@@ -32,18 +31,24 @@ class AsGiven:
         self.reason = reason
 
     def columns(self, flags: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """List the columns of the flagged features."""
         return flags.nonzero()[0]
 
     def owners(self, columns: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Return the feature that each of these columns belongs to."""
         return columns
 
     def fold(self, index: int, columns: NDArray[np.intp]) -> list[Any]:
+        """Return the training and test rows of a fold, in these columns."""
         chosen = take_columns(self._X, columns)
         return [take_rows(chosen, rows) for rows in self._splits[index]]
 
 
-class Prepared:
-    """Encoded numbers. Medians and scales work column by column, so each fold learns them once."""
+class EncodedFoldData:
+    """The table encoded as numbers. It has the methods of `RawFoldData`.
+
+    Medians and scales work column by column, so each fold learns them once for all subsets.
+    """
 
     def __init__(self, X: Any, splits: list[Split], scaler: Any, keep_gaps: bool) -> None:
         self.design = design = design_matrix.encode(X)
@@ -56,12 +61,12 @@ class Prepared:
             self._fills = [design.fill_values(train) for train, _ in splits]
             self.has_gaps = False
         if scaler is not None:
-            everything = np.arange(design.matrix.shape[1])
+            all_columns = np.arange(design.matrix.shape[1])
             fitted = [
-                clone(scaler).fit(self.as_in(k, everything, train))
+                clone(scaler).fit(self.transform(k, all_columns, train))
                 for k, (train, _) in enumerate(splits)
             ]
-            self._scalings = [_operations(one) for one in fitted]
+            self._scalings = [_scaling_steps(fold_scaler) for fold_scaler in fitted]
 
     def columns(self, flags: NDArray[np.bool_]) -> NDArray[np.intp]:
         return self.design.columns(flags)
@@ -70,10 +75,10 @@ class Prepared:
         return np.searchsorted(self.design.starts, columns, side="right") - 1
 
     def fold(self, index: int, columns: NDArray[np.intp]) -> list[Any]:
-        return [self.as_in(index, columns, rows) for rows in self._splits[index]]
+        return [self.transform(index, columns, rows) for rows in self._splits[index]]
 
-    def as_in(self, index: int, columns: NDArray[np.intp], rows: Any = None) -> Floats:
-        """A copy of some rows, or all, filled and scaled as fold `index` learnt to."""
+    def transform(self, index: int, columns: NDArray[np.intp], rows: Any = None) -> Floats:
+        """Copy some rows, or all, filled and scaled with what fold `index` has learnt."""
         matrix = self.design.matrix
         if rows is None:
             chosen = matrix[:, columns]
@@ -81,13 +86,14 @@ class Prepared:
             chosen = (matrix if len(columns) == matrix.shape[1] else matrix[:, columns])[rows]
         if self._fills:
             np.copyto(chosen, self._fills[index][columns], where=np.isnan(chosen))
-        for operation, by_column in self._scalings[index] if self._scalings else ():
-            operation(chosen, by_column[columns], out=chosen)
+        if self._scalings:
+            for operation, by_column in self._scalings[index]:
+                operation(chosen, by_column[columns], out=chosen)
         return chosen
 
 
-def _operations(scaler: Any) -> list[tuple[np.ufunc, Floats]]:
-    """What a fitted scaler does to each column, in its own order, so that the rounding is too."""
+def _scaling_steps(scaler: Any) -> list[tuple[np.ufunc, Floats]]:
+    """List what a fitted scaler does to each column, in its order, so as to round as it does."""
     if type(scaler) is MinMaxScaler:
         return [(np.multiply, scaler.scale_), (np.add, scaler.min_)]
     centre = (
@@ -97,33 +103,40 @@ def _operations(scaler: Any) -> list[tuple[np.ufunc, Floats]]:
     return [(operation, values) for operation, values in steps if values is not None]
 
 
-def arrange(
+def make_fold_data(
     estimator: Any,
     X: Any,
     splits: list[Split],
     own_scorer: bool,
-    told: Learner,
+    learner: Learner,
     always_encoded: bool,
-) -> tuple[Any, AsGiven | Prepared]:
-    """The estimator that is left to fit, and its data."""
-    if told.has_parameters:  # They may hold further rows, which must look like the table's.
-        return estimator, AsGiven(X, splits, "it has fit parameters")
+) -> tuple[Any, RawFoldData | EncodedFoldData]:
+    """Return the estimator that is left to fit, and the data that each fold gives it.
+
+    A leading scaler is taken out of a two-step pipeline if the encoded data can do its work.
+    """
+    if learner.has_parameters:  # They may hold further rows, which must look like the table's.
+        return estimator, RawFoldData(X, splits, "it has fit parameters")
     scaler, model = None, estimator
     two_steps = type(estimator) is Pipeline and len(estimator) == 2
     # A scorer of the user's own may look inside the pipeline, so it gets all of it.
-    if two_steps and told.plain and not own_scorer and _can_take_over(estimator[0], X):
+    if two_steps and learner.plain and not own_scorer and _can_scale_once(estimator[0], X):
         scaler, model = estimator
-    if not always_encoded and (reason := _why_as_given(model, X, scaler is not None)):
-        return estimator, AsGiven(X, splits, reason)
-    return model, Prepared(X, splits, scaler, keep_gaps=get_tags(model).input_tags.allow_nan)
+    if not always_encoded and (reason := _why_not_encoded(model, X, scaler is not None)):
+        return estimator, RawFoldData(X, splits, reason)
+    return model, EncodedFoldData(X, splits, scaler, keep_gaps=get_tags(model).input_tags.allow_nan)
 
 
 def is_plain_scaler(step: Any) -> bool:
+    """Tell whether a step is a `StandardScaler` that both centres and scales."""
     return type(step) is StandardScaler and step.with_mean and step.with_std
 
 
-def _can_take_over(step: Any, X: Any) -> bool:
-    """Other scalers than the plain one are given the table as it is, so it must be numbers."""
+def _can_scale_once(step: Any, X: Any) -> bool:
+    """Tell whether a step is a scaler whose work `EncodedFoldData` can do.
+
+    Other scalers than the plain one are given the table as it is, so it must be numbers.
+    """
     if is_plain_scaler(step):
         return True
     known = type(step) in (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
@@ -137,7 +150,8 @@ def _dtypes(X: Any) -> list[Any]:
     return list(X.dtypes) if isinstance(X, pd.DataFrame) else [X.dtype]
 
 
-def _why_as_given(model: Any, X: Any, scaled: bool) -> str | None:
+def _why_not_encoded(model: Any, X: Any, scaled: bool) -> str | None:
+    """Say why the model must get the user's own table, or return None if it can be encoded."""
     members = [model, *model.get_params(deep=True).values()]
     estimators = [member for member in members if hasattr(member, "fit")]
     if any(isinstance(member, Pipeline | ColumnTransformer | FeatureUnion) for member in members):
@@ -148,8 +162,8 @@ def _why_as_given(model: Any, X: Any, scaled: bool) -> str | None:
         return "the table is sparse" if get_tags(model).input_tags.sparse else None
     dtypes = _dtypes(X)
     # Converting would change the answer, except a tree's, which works in single precision anyway.
-    single = all(kind == np.float32 for kind in dtypes) and not np.isnan(np.asarray(X).sum())
-    if single and (scaled or type(model) not in (DecisionTreeClassifier, DecisionTreeRegressor)):
+    float32 = all(kind == np.float32 for kind in dtypes) and not np.isnan(np.asarray(X).sum())
+    if float32 and (scaled or type(model) not in (DecisionTreeClassifier, DecisionTreeRegressor)):
         return "the table is float32, which it rounds in its own way (convert it to float64)"
     categories = [kind for kind in dtypes if isinstance(kind, pd.CategoricalDtype)]
     if (
@@ -163,7 +177,8 @@ def _why_as_given(model: Any, X: Any, scaled: bool) -> str | None:
 
 
 def _declares_all_text(model: Any, X: Any) -> bool:
-    text = {at for at, kind in enumerate(_dtypes(X)) if kind.kind not in "biuf"}
+    """Tell whether there are text columns, and the model's settings declare all as categorical."""
+    text = {position for position, kind in enumerate(_dtypes(X)) if kind.kind not in "biuf"}
     table = Table(X, None, names_of(X))
     return bool(text) and any(
         text <= set(table.places(value))

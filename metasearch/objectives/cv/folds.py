@@ -1,4 +1,4 @@
-"""Splits of the rows, drawn once so that every subset meets the same ones."""
+"""Splits of the rows into folds, drawn once for all subsets, and checks that they can be scored."""
 
 import copy
 from collections.abc import Iterator
@@ -16,18 +16,24 @@ from sklearn.model_selection import (
 )
 
 from metasearch.data.targets import class_shares
+from metasearch.support.arrays import Split
 from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.warning_filters import silenced
 
-Split = tuple[NDArray[np.intp], NDArray[np.intp]]
-#: The rarest class's rows, as a share of the commonest's.
+#: Classes are imbalanced if the rarest has at most this share of the commonest's rows.
 _IMBALANCED = 1 / 3
+#: The flags that set a number of folds, for messages.
 FLAGS = "(--cv, --outer-folds)"
 
 
 def freeze(
     cv: Any, X: Any, y: Any, groups: NDArray | None, classifier: bool, seed: int
 ) -> list[Split]:
+    """Draw the training and test rows of each fold, from anything that scikit-learn takes as `cv`.
+
+    A splitter that shuffles without a seed gets `seed`. With `groups`, a number means group folds,
+    and folds that divide a group are refused.
+    """
     rows = np.arange(X.shape[0])
     count = cv if isinstance(cv, Integral) else getattr(cv, "n_splits", 0)
     try:
@@ -39,7 +45,7 @@ def freeze(
         with silenced():
             splits = [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]
     except (ValueError, IndexError) as error:
-        cause = _too_few(int(count), len(rows), y if classifier else None, groups)
+        cause = _explain_too_many_folds(int(count), len(rows), y if classifier else None, groups)
         raise MetasearchError(
             cause or f"Cannot split {len(rows)} samples into folds: {error}"
         ) from error
@@ -55,7 +61,10 @@ def freeze(
     return splits
 
 
-def _too_few(n_folds: int, n_rows: int, classes: Any, groups: NDArray | None) -> str | None:
+def _explain_too_many_folds(
+    n_folds: int, n_rows: int, classes: Any, groups: NDArray | None
+) -> str | None:
+    """Say why these rows cannot make so many folds, or return None if they can."""
     limits = [(n_rows, "each fold needs a row to test")]
     if groups is not None:
         count = len(np.unique(groups))
@@ -70,17 +79,19 @@ def _too_few(n_folds: int, n_rows: int, classes: Any, groups: NDArray | None) ->
     return f"Cannot split {n_rows} rows into {n_folds} folds: {cause}. {cure}"
 
 
-class Flaw(NamedTuple):
+class FoldDefect(NamedTuple):
+    """Why a fold cannot be scored, and what the user can do about it, as parts of a message."""
+
     cause: str
     cure: str
 
 
-def weightless(splits: list[Split], weights: NDArray | None) -> Flaw | None:
-    """The first fold with no weight on one side, if there is one."""
+def weightless(splits: list[Split], weights: NDArray | None) -> FoldDefect | None:
+    """Find the first fold whose training or test rows have no weight, if there is one."""
     for number, split in enumerate(splits, 1):
         for side, rows in zip(("training", "test"), split, strict=True):
             if weights is not None and not weights[rows].any():
-                return Flaw(
+                return FoldDefect(
                     f"in fold {number} of {len(splits)}, the weights of all {len(rows)} {side} "
                     "rows are zero",
                     "Remove the rows without weight, shuffle the rows (--shuffle) or use fewer "
@@ -91,8 +102,11 @@ def weightless(splits: list[Split], weights: NDArray | None) -> Flaw | None:
 
 def thin_folds(
     splits: list[Split], y: NDArray, classes: bool, weights: NDArray | None
-) -> Iterator[tuple[int, Flaw]]:
-    """The folds on which some metrics are undefined."""
+) -> Iterator[tuple[int, FoldDefect]]:
+    """Yield the index and defect of each fold on which some metrics are undefined.
+
+    Such a fold tests no row of some class or, for a numeric target, only one row.
+    """
     counted = np.ones(len(y), bool) if weights is None else weights > 0
     labels, counts = np.unique(y[counted], return_counts=True)
     for index, (_, test) in enumerate(splits):
@@ -100,7 +114,7 @@ def thin_folds(
         if not classes and len(tested) < 2:
             cure = f"Use at most {counts.sum() // 2} folds (--cv), or score by "
             cause = f"{fold}, because it tests a single row"
-            yield index, Flaw(cause, f"{cure}neg_mean_squared_error (--scoring).")
+            yield index, FoldDefect(cause, f"{cure}neg_mean_squared_error (--scoring).")
         elif classes and (absent := np.flatnonzero(~np.isin(labels, tested))).size:
             rarest = absent[counts[absent].argmin()]
             if (count := counts[rarest]) >= len(splits):
@@ -111,19 +125,25 @@ def thin_folds(
                 f"{fold}, because it tests no row of class {str(labels[rarest])!r}, which has "
                 f"{count} in all"
             )
-            yield index, Flaw(cause, f"{cure}, or score by balanced_accuracy (--scoring).")
+            yield index, FoldDefect(cause, f"{cure}, or score by balanced_accuracy (--scoring).")
 
 
 def shuffled(cv: Any, y: NDArray, groups: NDArray | None, classes: bool, seed: int) -> list[Split]:
-    """A number of folds is shuffled, stratified for classes, and keeps each group together."""
+    """Draw folds as `freeze` does, but shuffle the rows if `cv` is a number.
+
+    Those folds are stratified for classes, and keep each group together.
+    """
     if isinstance(cv, Integral):
         require_whole("The number of folds", cv, 2)
-        kinds = (KFold, StratifiedKFold) if groups is None else (GroupKFold, StratifiedGroupKFold)
-        cv = kinds[classes](cv, shuffle=True)
+        if groups is None:
+            cv = (StratifiedKFold if classes else KFold)(cv, shuffle=True)
+        else:
+            cv = (StratifiedGroupKFold if classes else GroupKFold)(cv, shuffle=True)
     return freeze(cv, y, y, groups, classes, seed)
 
 
 def imbalance_notes(y: NDArray, weights: NDArray | None) -> list[str]:
+    """Return a caution, if the classes are so imbalanced that accuracy misleads."""
     shares = class_shares(y, weights)[1]
     if shares.min() > _IMBALANCED * shares.max():
         return []
@@ -136,6 +156,7 @@ def imbalance_notes(y: NDArray, weights: NDArray | None) -> list[str]:
 
 
 def rare_class_notes(y: NDArray, splits: list[Split]) -> list[str]:
+    """Return a caution, if a class is so rare that some folds never test it."""
     classes, counts = np.unique(y, return_counts=True)
     n_folds, rarest = len(splits), classes[counts.argmin()]
     if not counts.min() < n_folds < len(y) or all(rarest in y[test] for _, test in splits):

@@ -1,4 +1,4 @@
-"""What can be learnt about a scikit-learn estimator by looking at it."""
+"""What can be learnt about a scikit-learn estimator by inspecting it."""
 
 import inspect
 from contextlib import suppress
@@ -33,6 +33,7 @@ _WITH_COEFFICIENTS = (
 
 
 def seeded(estimator: Any, seed: int) -> Any:
+    """Copy an estimator, and give `seed` to it and every member whose `random_state` is None."""
     copy = copied(estimator)
     for member in [copy, *copy.get_params(deep=True).values()]:
         if getattr(member, "random_state", 0) is None:
@@ -40,20 +41,22 @@ def seeded(estimator: Any, seed: int) -> Any:
     return copy
 
 
-def metric_name(final: Any, scoring: Any) -> str:
+def infer_metric(final: Any, scoring: Any) -> str:
+    """Name the metric that `scoring`, or else the model's `score`, computes; "score" if unknown."""
     if isinstance(scoring, str):
         return scoring
-    own = getattr(type(final), "score", None) if scoring is None else None
-    if own in (ClassifierMixin.score, KNeighborsClassifier.score):
+    score_method = getattr(type(final), "score", None) if scoring is None else None
+    if score_method in (ClassifierMixin.score, KNeighborsClassifier.score):
         return "accuracy"
-    if own is RegressorMixin.score:
+    if score_method is RegressorMixin.score:
         return "r2"
     return "score"
 
 
 def offers_importances(model: Any) -> bool:
+    """Tell, even before a fit, whether a model has `feature_importances_` or `coef_` after one."""
     if (inner := getattr(model, "estimator", None)) is not None:  # AdaBoost averages its members'.
-        return all(hasattr(type(one), "feature_importances_") for one in (model, inner))
+        return all(hasattr(type(member), "feature_importances_") for member in (model, inner))
     return (
         hasattr(type(model), "feature_importances_")
         or isinstance(model, _WITH_COEFFICIENTS)
@@ -62,7 +65,10 @@ def offers_importances(model: Any) -> bool:
 
 
 def importances(model: Any, X: Any) -> Floats:
-    """Coefficients are taken per standard deviation, so that units do not matter."""
+    """Return a fitted model's importance of each column of its training data `X`.
+
+    Coefficients are taken per standard deviation and squared, so that units do not matter.
+    """
     if hasattr(model, "feature_importances_"):
         return model.feature_importances_
     weights, values = (m.toarray() if hasattr(m, "toarray") else m for m in (model.coef_, X))
@@ -70,6 +76,7 @@ def importances(model: Any, X: Any) -> Floats:
 
 
 def check_estimator(estimator: Any) -> None:
+    """Refuse anything but an instance of a scikit-learn estimator."""
     if not hasattr(estimator, "fit") or isinstance(estimator, type):
         raise MetasearchError(f"Expected an estimator, such as Ridge(), not {estimator!r}.")
     if not all(hasattr(estimator, name) for name in ("get_params", "__sklearn_tags__")):
@@ -80,29 +87,37 @@ def check_estimator(estimator: Any) -> None:
 
 
 def check_scoring_name(scoring: Any) -> None:
+    """Refuse an unknown scorer's name, or several scorers."""
     if isinstance(scoring, str) and scoring not in get_scorer_names():
         raise unknown("scoring", scoring, get_scorer_names())
     if isinstance(scoring, list | tuple | set | dict):
         raise MetasearchError("A search needs one scorer, not several.")
 
 
-def described(value: Any) -> Any:
-    """Settings as plain values. `repr` would abbreviate them, or show an address."""
+def describe_settings(value: Any) -> Any:
+    """Turn an estimator or a setting into plain values, for a fingerprint.
+
+    `repr` would abbreviate them, or show an address. Stored scores and studies are found by the
+    fingerprint, so the result must not change between releases.
+    """
     if hasattr(value, "get_params") and not isinstance(value, type):
-        return described(type(value)), described(value.get_params(deep=False))
+        return describe_settings(type(value)), describe_settings(value.get_params(deep=False))
     if isinstance(value, dict):
-        return sorted((str(key), described(member)) for key, member in value.items())
+        return sorted((str(key), describe_settings(member)) for key, member in value.items())
     if isinstance(value, list | tuple):
-        return [described(member) for member in value]
+        return [describe_settings(member) for member in value]
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, type):
-        return value.__module__, value.__qualname__, *_own_source(value)
+        return value.__module__, value.__qualname__, *_source_if_foreign(value)
     return joblib.hash(cloudpickle.dumps(value))
 
 
-def _own_source(kind: type) -> list[str]:
-    """So that scores are not reused after a user has edited their estimator's class."""
+def _source_if_foreign(kind: type) -> list[str]:
+    """Return the source of a class that is not scikit-learn's, if it can be read.
+
+    Scores are then not reused after a user has edited their estimator's class.
+    """
     if not kind.__module__.startswith("sklearn."):
         with suppress(OSError, TypeError):
             return [inspect.getsource(kind)]

@@ -55,7 +55,7 @@ def test_scores_and_importances_are_the_estimators(seed):
         for index, (train, test) in enumerate(FOLDS.split(X)):
             own = (None, None) if weights is None else (weights[train], weights[test])
             fitted = clone(model).fit(X[train][:, mask], y[train], own[0])
-            score, importances = objective._shortcut.ranked(from_flags(mask), index)
+            score, importances = objective._shortcut.fold_importances(from_flags(mask), index)
             assert score == pytest.approx(
                 fitted.score(X[test][:, mask], y[test], own[1]), abs=1e-12
             )

@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import metasearch as ms
+from metasearch.objectives.cv.cross_validated import metric_name, unscorable_folds
 from metasearch.objectives.cv.models import CLASSIFIERS, REGRESSORS, named_model
 
 X, y = load_iris(return_X_y=True)
@@ -91,6 +92,14 @@ def test_a_changed_scorer_function_changes_the_fingerprint():
         for scorer in (lambda model, X, y: 1.0, lambda model, X, y: 2.0)
     )
     assert one != two
+
+
+def test_the_metric_and_the_folds_on_which_it_is_undefined_are_named():
+    lda = LinearDiscriminantAnalysis()
+    sound = ms.CrossValidated(lda, X, y)
+    assert (metric_name(sound), unscorable_folds(sound)) == ("accuracy", None)
+    sorted_by_class = ms.CrossValidated(lda, X, y, KFold(5), "roc_auc_ovr")
+    assert "roc_auc_ovr is undefined on fold 1 of 5" in unscorable_folds(sorted_by_class).cause
 
 
 def test_importances_rank_a_category_as_one_feature():

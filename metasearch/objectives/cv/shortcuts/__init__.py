@@ -1,6 +1,7 @@
-"""Fold scores without fitting the estimator, for settings where they are the estimator's own.
+"""Fast paths: fold scores that equal the estimator's own, computed by kernels without fitting it.
 
-A shortcut answers NaN for a fold that it cannot vouch for, and the estimator is fitted instead.
+A shortcut answers NaN for a fold that it cannot vouch for, and the estimator is fitted instead. To
+add one, derive from `base.Shortcut` and list it in `_BY_MODEL`.
 """
 
 from typing import Any
@@ -13,41 +14,41 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, Ri
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from metasearch.objectives.cv.fold_data import AsGiven, Prepared
-from metasearch.objectives.cv.folds import Split
-from metasearch.objectives.cv.shortcuts import scores
-from metasearch.objectives.cv.shortcuts.base import Job, Shortcut, Unsupported
-from metasearch.objectives.cv.shortcuts.discriminant import Discriminant
-from metasearch.objectives.cv.shortcuts.least_squares import least_squares
-from metasearch.objectives.cv.shortcuts.logistic import LogisticFits
-from metasearch.objectives.cv.shortcuts.neighbours import Neighbours
-from metasearch.objectives.cv.shortcuts.tree import tree
+from metasearch.objectives.cv.fold_data import EncodedFoldData, RawFoldData
+from metasearch.objectives.cv.shortcuts import compiled_metric
+from metasearch.objectives.cv.shortcuts.base import CvSetup, Shortcut, Unsupported
+from metasearch.objectives.cv.shortcuts.discriminant import DiscriminantShortcut
+from metasearch.objectives.cv.shortcuts.least_squares import least_squares_shortcut
+from metasearch.objectives.cv.shortcuts.logistic import LogisticShortcut
+from metasearch.objectives.cv.shortcuts.neighbours import NeighboursShortcut
+from metasearch.objectives.cv.shortcuts.tree import tree_shortcut
+from metasearch.support.arrays import Split
 
 _BY_MODEL: dict[type, Any] = {
-    LinearRegression: least_squares,
-    Ridge: least_squares,
-    RidgeClassifier: least_squares,
-    LinearDiscriminantAnalysis: Discriminant,
-    LogisticRegression: LogisticFits,
-    KNeighborsClassifier: Neighbours,
-    KNeighborsRegressor: Neighbours,
-    DecisionTreeClassifier: tree,
-    DecisionTreeRegressor: tree,
+    LinearRegression: least_squares_shortcut,
+    Ridge: least_squares_shortcut,
+    RidgeClassifier: least_squares_shortcut,
+    LinearDiscriminantAnalysis: DiscriminantShortcut,
+    LogisticRegression: LogisticShortcut,
+    KNeighborsClassifier: NeighboursShortcut,
+    KNeighborsRegressor: NeighboursShortcut,
+    DecisionTreeClassifier: tree_shortcut,
+    DecisionTreeRegressor: tree_shortcut,
 }
 
 
 def choose(
     model: Any,
     metric: str,
-    data: AsGiven | Prepared,
+    data: RawFoldData | EncodedFoldData,
     splits: list[Split],
     y: NDArray,
     weights: NDArray | None,
 ) -> Shortcut:
-    """Raises `Unsupported`, with the reason, if there is none."""
+    """Build the shortcut for this model and metric, or raise `Unsupported` with the reason."""
     if type(model) not in _BY_MODEL:
         raise Unsupported(f"there is no kernel for {type(model).__name__}")
-    if isinstance(data, AsGiven):
+    if isinstance(data, RawFoldData):
         raise Unsupported(data.reason)
     if y.ndim > 1 or y.dtype.names:
         raise Unsupported("there are several targets")
@@ -56,9 +57,9 @@ def choose(
         classes, y = np.unique(y, return_inverse=True)
     if metric == "score":
         raise Unsupported("the scorer is not given by name")
-    if not scores.supported(metric, classes):
+    if not compiled_metric.supported(metric, classes):
         raise Unsupported(f"no kernel computes {metric} for this target")
     weights = np.ones(len(y)) if weights is None else weights
     if not all(weights[rows].any() for split in splits for rows in split):
         raise Unsupported("a fold has no weight")
-    return _BY_MODEL[type(model)](Job(model, metric, data, splits, y, classes, weights))
+    return _BY_MODEL[type(model)](CvSetup(model, metric, data, splits, y, classes, weights))

@@ -120,7 +120,7 @@ def test_weights_reach_the_final_fit_and_the_scorer(kind, scale, scoring):
 def test_quick_importances_are_the_estimators(name, kind):
     model, n_classes = MODELS[name]
     objective = ms.CrossValidated(model, *table(n_classes, TABLES[kind]), FOLDS)
-    assert objective._shortcut.ranked(0b1101011, 0)[1] is not None
+    assert objective._shortcut.fold_importances(0b1101011, 0)[1] is not None
     quick = objective._ranking(0b1101011)
     objective._shortcut = None
     for ours, theirs in zip(quick, objective._ranking(0b1101011), strict=True):

@@ -1,4 +1,4 @@
-"""A scorer, with the weights, groups and other metadata that it takes."""
+"""A scikit-learn scorer, together with the weights, groups and other metadata that it takes."""
 
 import inspect
 import math
@@ -17,17 +17,17 @@ from metasearch.objectives.cv import inspection
 from metasearch.support.errors import MetasearchError
 
 
-class Judge:
-    """`given` names the metadata that there are."""
+class FoldScorer:
+    """Scores a fitted model on test rows. `given` names the metadata that the user gave."""
 
     def __init__(self, model: Any, scoring: Any, given: Collection[str], has_target: bool) -> None:
         if scoring is None and WEIGHTS in given:
-            scoring = _weighable(final_step(model))
+            scoring = _weighted_scoring(final_step(model))
         try:
             self._scorer = scorer = check_scoring(model, scoring)
         except (TypeError, ValueError) as error:
             raise MetasearchError(f"Cannot score this estimator: {error}") from error
-        #: It sees only a model's predictions and the target.
+        #: Whether the scorer is scikit-learn's, which sees only predictions and the target.
         self.by_metric = scoring is not None and library_of(scorer) == "sklearn"
         if self.by_metric and not has_target:
             raise MetasearchError(
@@ -36,22 +36,25 @@ class Judge:
             )
         owner = final_step(model) if scoring is None else scorer
         function = owner.score if scoring is None else scorer
-        wishes = _wishes(owner, function, self.by_metric, WEIGHTS in given)
+        accepted = _metadata_requests(owner, function, self.by_metric, WEIGHTS in given)
         #: The scorer's arguments, and for each the name under which the user gave it.
-        self.names = requested(wishes, given)
-        self.ignores_weights = WEIGHTS in given and WEIGHTS not in wishes
+        self.names = requested(accepted, given)
+        self.ignores_weights = WEIGHTS in given and WEIGHTS not in accepted
         self._routed = self.by_metric and bool(self.names.keys() - {WEIGHTS})
         # Without a target, scikit-learn leaves the argument out. Some scorers insist on it.
-        self._takes_none = not has_target and not _binds(function, 1 + (scoring is not None))
+        n_arguments = 1 if scoring is None else 2
+        self._takes_none = not has_target and not _needs_at_most(function, n_arguments)
 
     def __call__(self, model: Any, X: Any, y: Any, arguments: dict[str, Any]) -> float:
         target = [y] if y is not None or self._takes_none else []
         with sklearn.config_context(enable_metadata_routing=self._routed):
             return float(self._scorer(model, X, *target, **arguments))
 
-    def of_a_constant(self, y_train: Any, y_test: Any, classes: bool, arguments: dict) -> float:
-        """What a model without features scores. If that is NaN, so is every model's score."""
-        dummy = (_Undecided if classes else DummyRegressor)().fit(y_train, y_train)
+    def score_constant_model(
+        self, y_train: Any, y_test: Any, classes: bool, arguments: dict
+    ) -> float:
+        """Score a model without features. If its score is NaN, so is every model's."""
+        dummy = (_DummyWithDecisions if classes else DummyRegressor)().fit(y_train, y_train)
         try:
             return self(dummy, y_test, y_test, arguments)
         except ValueError:
@@ -60,44 +63,59 @@ class Judge:
             return 0.0
 
 
-class _Undecided(DummyClassifier):
+class _DummyWithDecisions(DummyClassifier):
+    """A dummy classifier that also serves the scorers which ask for `decision_function`."""
+
     def decision_function(self, X: Any) -> Any:
-        shares = self.predict_proba(X)
-        return shares[:, 1] if shares.shape[1] == 2 else shares
+        probabilities = self.predict_proba(X)
+        return probabilities[:, 1] if probabilities.shape[1] == 2 else probabilities
 
 
-def _weighable(model: Any) -> Any:
-    """The scoring that `score` stands for, if `score` cannot be given weights without routing."""
+def _weighted_scoring(model: Any) -> Any:
+    """Return the scoring that a meta-estimator's `score` stands for, or None if none is needed.
+
+    One is needed where `score` cannot be given weights without metadata routing.
+    """
     inner = getattr(model, "estimator", None)
-    own = _parameters(getattr(model, "score", None))
-    if inner is None or library_of(model) != "sklearn" or WEIGHTS in own:
+    parameters = _parameters(getattr(model, "score", None))
+    if inner is None or library_of(model) != "sklearn" or WEIGHTS in parameters:
         return None
     if grids(model) and (scoring := model.scoring) is not None:
         if isinstance(scoring, list | tuple | set):
             scoring = {name: name for name in scoring}
         return scoring.get(model.refit) if isinstance(scoring, dict) else scoring
-    metric = inspection.metric_name(final_step(inner), None)
-    return metric if metric in get_scorer_names() else _weighable(final_step(inner))
+    metric = inspection.infer_metric(final_step(inner), None)
+    return metric if metric in get_scorer_names() else _weighted_scoring(final_step(inner))
 
 
-def _wishes(owner: Any, function: Any, by_metric: bool, weighted: bool) -> dict[str, Any]:
-    """As scikit-learn's requests. The user's own count if metadata routing is on."""
+def _metadata_requests(
+    owner: Any, function: Any, by_metric: bool, weighted: bool
+) -> dict[str, Any]:
+    """List the metadata that a scorer takes, in the form of scikit-learn's requests.
+
+    The user's own requests count if metadata routing is on.
+    """
     requests = own_requests(owner, "score")
     if by_metric:
-        wishes = dict.fromkeys(requests)
-        if weighted and WEIGHTS not in wishes and _metric_takes_weights(function):
-            wishes[WEIGHTS] = None
+        accepted = dict.fromkeys(requests)
+        if weighted and WEIGHTS not in accepted and _metric_takes_weights(function):
+            accepted[WEIGHTS] = None
     else:
         parameters = _parameters(function)
-        wishes = dict.fromkeys(list(parameters)[2:])
-        anything = any(one.kind is one.VAR_KEYWORD for one in parameters.values())
-        if anything and library_of(owner) != "sklearn":
-            wishes[WEIGHTS] = None
-    return wishes | requests if sklearn.get_config()["enable_metadata_routing"] else wishes
+        accepted = dict.fromkeys(list(parameters)[2:])
+        takes_any_keyword = any(
+            parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()
+        )
+        if takes_any_keyword and library_of(owner) != "sklearn":
+            accepted[WEIGHTS] = None
+    return accepted | requests if sklearn.get_config()["enable_metadata_routing"] else accepted
 
 
 def _metric_takes_weights(scorer: Any) -> bool:
-    """A scorer does not show whether its metric has `**kwargs`, so it is tried."""
+    """Find out by a trial call whether a scorer's metric takes `sample_weight`.
+
+    A scorer does not show whether its metric has `**kwargs`.
+    """
     y = np.arange(2)
     try:
         scorer(DummyClassifier().fit(y, y), y, y, sample_weight=np.ones(2))
@@ -107,11 +125,13 @@ def _metric_takes_weights(scorer: Any) -> bool:
 
 
 def _parameters(function: Any) -> dict[str, inspect.Parameter]:
+    """Return a function's parameters, or none if it has no signature."""
     with suppress(TypeError, ValueError):
         return dict(inspect.signature(function).parameters)
     return {}
 
 
-def _binds(function: Any, count: int) -> bool:
+def _needs_at_most(function: Any, count: int) -> bool:
+    """Tell whether a function can be called with only `count` positional arguments."""
     later = list(_parameters(function).values())[count:]
     return not any(p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD for p in later)
