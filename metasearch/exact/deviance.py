@@ -47,8 +47,10 @@ class Deviance(Misfit):
         self.noise = np.full(len(self.factor), DEPENDENT)
         self.targets = np.arange(matrix.shape[1], len(self.factor))
 
-    def _kernel_data(self, matrix: Floats, rows: slice | np.ndarray = slice(None)) -> losses.Model:
-        return losses.model_of(
+    def _kernel_data(
+        self, matrix: Floats, rows: slice | np.ndarray = slice(None)
+    ) -> losses.GlmData:
+        return losses.make_glm_data(
             self._response.kernel_loss, matrix[rows], self._y[rows], self._weights[rows]
         )
 

@@ -35,6 +35,6 @@ class Response:
         mean = frequencies.mean()
         return cls(kernel_loss, rows, y.astype(float), frequencies / mean, float(mean), **rest)
 
-    def with_columns(self, matrix: Floats) -> losses.Model:
+    def with_columns(self, matrix: Floats) -> losses.GlmData:
         """Return the kernel's input for a regression on these columns."""
-        return losses.model_of(self.kernel_loss, matrix, self.y, self.weights)
+        return losses.make_glm_data(self.kernel_loss, matrix, self.y, self.weights)

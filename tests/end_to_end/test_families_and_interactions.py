@@ -22,6 +22,7 @@ def wards(folder):
     patients()[0].to_csv("wards.csv", index=False)
 
 
+@pytest.mark.parametrize("problem", [POISSON, COX])
 def test_a_saved_model_predicts_the_true_rate_from_the_plain_columns(wards, problem):
     found = answer(f"fit wards.csv {problem} --interactions --test-size 0.2 --out model.json")
     assert {"age", "dose", "ward", "dose:ward"} <= set(found["features"])

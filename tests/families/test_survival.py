@@ -15,8 +15,7 @@ def test_concordance_counts_the_pairs_whose_order_is_known():
         if events[i] and (times[i] < times[j] or (times[i] == times[j] and not events[j])):
             known += weights[i] * weights[j]
             right += weights[i] * weights[j] * (np.sign(risks[i] - risks[j]) + 1) / 2
-    found = scores.score("concordance", family_named("cox"), survival.as_outcomes(times, events), risks, weights)
+    found = scores.score(
+        "concordance", family_named("cox"), survival.as_outcomes(times, events), risks, weights
+    )
     assert found == pytest.approx(right / known)
-
-
-@pytest.mark.parametrize("problem", [POISSON, COX])

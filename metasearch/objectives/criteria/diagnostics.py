@@ -11,19 +11,19 @@ _FURTHER_STEPS = 3
 _STILL_MOVING = 0.1
 
 
-def hessian(data: losses.Model, columns: Ints, ridge: Floats, work: Floats) -> Floats:
+def hessian(data: losses.GlmData, columns: Ints, ridge: Floats, work: Floats) -> Floats:
     """Return the full Hessian at the point where `evaluate` last left `work`."""
     upper = np.triu(losses.curvature(data, columns, ridge, work)[: len(ridge), : len(ridge)])
     return upper + np.triu(upper, 1).T
 
 
-def cold_fit(data: losses.Model, n_predictors: int, tolerance: float) -> tuple[float, Floats]:
+def cold_fit(data: losses.GlmData, n_predictors: int, tolerance: float) -> tuple[float, Floats]:
     """Fit all columns from zero. Return the least loss, or NaN, and the coefficients."""
     columns, work = np.arange(len(data[1])), losses.workspace(data, n_predictors)
     return guided_fit(data, columns, n_predictors, newton.COLD, tolerance, -np.inf, work)[:2]
 
 
-def _gradient_at(data: losses.Model, coefficients: Floats) -> tuple[Floats, Floats]:
+def _gradient_at(data: losses.GlmData, coefficients: Floats) -> tuple[Floats, Floats]:
     """Return the gradient at these coefficients, and the kernel's workspace."""
     columns, gradient = np.arange(len(data[1])), np.empty(len(coefficients))
     work = losses.workspace(data, len(coefficients) // len(columns))
@@ -31,12 +31,12 @@ def _gradient_at(data: losses.Model, coefficients: Floats) -> tuple[Floats, Floa
     return gradient, work
 
 
-def null_residuals(data: losses.Model, n_predictors: int) -> Floats:
+def null_residuals(data: losses.GlmData, n_predictors: int) -> Floats:
     """Return each row's residual with all coefficients at 0, as a row for each predictor."""
     return _gradient_at(data, np.zeros(n_predictors * len(data[1])))[1][:n_predictors]
 
 
-def separation_drift(data: losses.Model, coefficients: Floats) -> Floats | None:
+def separation_drift(data: losses.GlmData, coefficients: Floats) -> Floats | None:
     """Return the direction in which a converged fit still moves, if the rows are separated.
 
     It has a row for each predictor. None if the fit has a true optimum.
@@ -55,7 +55,7 @@ def separation_drift(data: losses.Model, coefficients: Floats) -> Floats | None:
     return moves if np.ptp(moves @ data[1][:-1], axis=1).max() > _STILL_MOVING else None
 
 
-def pearson(data: losses.Model, coefficients: Floats) -> float:
+def pearson(data: losses.GlmData, coefficients: Floats) -> float:
     """Return Pearson's chi-squared of a fit with one linear predictor."""
     slopes, curvature = _gradient_at(data, coefficients)[1][:2]
     return float((slopes[curvature > 0] ** 2 / curvature[curvature > 0]).sum())

@@ -60,14 +60,14 @@ class Likelihood:
         data = self.basis(subset)[0]
         return 2 * self.cold_fit(data)[0], len(data[1]) - 1
 
-    def basis(self, subset: int) -> tuple[losses.Model, Floats]:
+    def basis(self, subset: int) -> tuple[losses.GlmData, Floats]:
         """Return the subset on an orthonormal basis, and the map from that to its columns."""
         chosen = self._data[1][self.columns(subset), : len(self.response.y)].T
         basis, lengths, axes = np.linalg.svd(chosen, full_matrices=False)
         real = lengths > kernel.DEPENDENT
         return self.response.with_columns(basis[:, real]), axes[real] / lengths[real, None]
 
-    def cold_fit(self, data: losses.Model) -> tuple[float, Floats]:
+    def cold_fit(self, data: losses.GlmData) -> tuple[float, Floats]:
         """Fit all columns of `data` from zero. Return the least loss and the coefficients."""
         return diagnostics.cold_fit(data, self.response.n_predictors, self._tolerance)
 

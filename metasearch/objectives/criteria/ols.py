@@ -11,7 +11,13 @@ import numpy as np
 from metasearch.engine.bits import to_flags, to_indices
 from metasearch.engine.objective import Objective
 from metasearch.kernels.linalg import ols as ols_kernel
-from metasearch.objectives.absorbing import FEW_CATEGORICALS, Basis, Kept, Widths, check_levels
+from metasearch.objectives.absorbing import (
+    FEW_CATEGORICALS,
+    Basis,
+    BoundedCache,
+    WideCategoricals,
+    check_levels,
+)
 from metasearch.objectives.criteria import penalties
 from metasearch.objectives.criteria.factored_table import FactoredTable
 from metasearch.support.arrays import Floats
@@ -108,11 +114,13 @@ class OLS(Objective):
 
         self._n_bytes = (self.n_features + 7) // 8
         self._too_many_for_t_values = min(len(y) / 2, _MOST_RANKED_BY_T_VALUES)
-        self._widths = Widths(design.starts)
+        self._widths = WideCategoricals(design.starts)
         #: The categoricals of many levels, as a subset.
         self._wide = self._widths.features
         self._cheap = self._wide.bit_count() <= FEW_CATEGORICALS
-        self._absorbed: Kept[FactoredTable] = Kept(2 * (len(self._widths.narrow) + 2) ** 2)
+        self._absorbed: BoundedCache[FactoredTable] = BoundedCache(
+            2 * (len(self._widths.narrow) + 2) ** 2
+        )
 
     def _score(self, subset: int, importances: Floats | None = None) -> float:
         table = self._table_for(subset) if self._wide else self._table
