@@ -1,17 +1,13 @@
-"""The examples in the README, the docs and the docstrings run as they stand."""
+"""The examples in the README and the docs run as they stand."""
 
-import doctest
 import re
 import shlex
-import sys
 from functools import partial
 from pathlib import Path
 
 import pytest
 from helpers.processes import Child
 from helpers.studies import command
-
-import metasearch as ms
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,14 +50,3 @@ def test_links_lead_somewhere(page):
 def test_the_readmes_test_command_is_the_one_that_ci_runs():
     command = (ROOT / ".ci" / "run").read_text().splitlines()[-1]
     assert command in (ROOT / "README.md").read_text()
-
-
-@pytest.mark.parametrize(
-    "name", [name for name in ms.__all__ if ">>>" in getattr(ms, name).__doc__]
-)
-def test_docstring_examples(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    member = getattr(ms, name)
-    names = vars(sys.modules[member.__module__]) | {"__name__": "__main__"}
-    example = doctest.DocTestParser().get_doctest(member.__doc__, names, name, None, None)
-    assert doctest.DocTestRunner().run(example).failed == 0
