@@ -1,4 +1,8 @@
-"""What only some objectives can do, as a protocol each. Subsets have one bit per feature."""
+"""Optional abilities of objectives, as a protocol each, and functions that read them.
+
+An objective has an ability if it defines the protocol's members; it need not inherit from the
+protocol. Subsets have one bit per feature.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,70 +16,82 @@ from metasearch.engine.objective import Objective
 
 @runtime_checkable
 class Folded(Protocol):
-    """The score is the mean of parts, one per fold, which can be computed side by side."""
+    """An objective whose score is the mean of parts, one per fold, which are independent."""
 
     _n_parts: int
     #: A part costs so much that a search should stop scoring a subset that cannot win.
     _races: bool
 
-    def _part(self, subset: int, index: int) -> float: ...
+    def _part(self, subset: int, index: int) -> float:
+        """Return the score on one fold."""
 
-    def _parts(self, subset: int) -> list[float]: ...
+    def _parts(self, subset: int) -> list[float]:
+        """Return the score on each fold."""
 
     def _detours(self, subset: int) -> list[str]:
-        """Where the chosen subset's parts were not computed as `route` says."""
+        """Say where the chosen subset's parts were not computed as `route` says."""
 
 
 @runtime_checkable
 class Fallible(Protocol):
-    """It runs a user's model, which may fail on a subset without ending the search."""
+    """An objective that runs a user's model, which may fail on a subset without ending the run."""
 
     def _check(self) -> None:
         """Refuse, with the cause, if it is plain that no subset can have a score."""
 
     def _failure(self, subset: int) -> str | None:
-        """Why this subset has no finite score, found by scoring it again."""
+        """Score the subset again, and return why it has no finite score."""
 
 
 @runtime_checkable
 class Ranking(Protocol):
+    """An objective that can also tell how important each feature of a subset is."""
+
     def _ranking(self, subset: int) -> tuple[list[float], NDArray[np.float64]]:
-        """The parts of the score and each feature's importance, from the same fits."""
+        """Return the parts of the score and each feature's importance, from the same fits."""
 
 
 @runtime_checkable
 class RankingUnscored(Protocol):
+    """An objective that can compute importances without the score."""
+
     def _importances(self, subset: int) -> NDArray[np.float64]:
-        """For a subset that is too large to be chosen, whose score nobody needs."""
+        """Return the importances in a subset that is too large to be chosen, so needs no score."""
 
 
 @runtime_checkable
 class Batched(Protocol):
+    """An objective that can share work among similar subsets."""
+
     def _scores_together(self, subsets: Sequence[int]) -> dict[int, float]:
-        """Scores for any of these subsets that cost far less together than one by one."""
+        """Return scores for any of these subsets that cost far less together than one by one."""
 
 
 @runtime_checkable
 class Compiled(Protocol):
+    """An objective that runs compiled kernels."""
+
     def _warm_up(self) -> None:
         """Have each kernel that a call may need compiled or loaded, by a trivial use of it."""
 
 
 @runtime_checkable
 class SizeLimited(Protocol):
+    """An objective that has its own limits on the number of features."""
+
     #: The fewest features that it can score, and the most that make sense unless the user differs.
     _size_limits: tuple[int, int | None]
 
 
 @runtime_checkable
 class Explaining(Protocol):
-    """It can say how far to trust an answer."""
+    """An objective that can say how far to trust an answer."""
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str] | None:
-        """How much worse a score may be and still count as just as good, and that rule's name."""
+        """Return how much worse a score may be and still count as good, and the rule's name."""
 
     def _cautions(self, subset: int) -> list[str]:
-        """What the user should be told when this subset is the answer."""
+        """Return what the user should be told when this subset is the answer."""
 
 
 @runtime_checkable
@@ -87,7 +103,8 @@ class BlackBox(Protocol):
     #: It wants many subsets in one call of `_scores`.
     _batch: bool
 
-    def _scores(self, subsets: Sequence[int]) -> list[float]: ...
+    def _scores(self, subsets: Sequence[int]) -> list[float]:
+        """Score these subsets in one call of the function."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +127,7 @@ class Traits:
 
 
 def traits_of(objective: Objective) -> Traits:
+    """Collect what the objective declares about itself."""
     return Traits(
         cheap=objective._cheap,
         resolution=objective._resolution,

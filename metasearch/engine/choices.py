@@ -1,4 +1,4 @@
-"""From the features that a user keeps, drops, groups and ties to what is left to choose."""
+"""Resolves `keep`, `drop`, `feature_groups`, `requires` and `apart` to what is left to choose."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
@@ -12,7 +12,10 @@ Features = Iterable[str | int]
 
 
 class Choices:
-    """Everything here is a subset, with one bit for each feature."""
+    """The features that are kept, and the units (free features or groups) that a search chooses.
+
+    Every integer here is a subset, with one bit for each feature.
+    """
 
     def __init__(
         self,
@@ -31,52 +34,62 @@ class Choices:
         for group in groups:
             self._refuse(grouped & group, "cannot be in two groups")
             grouped |= group
-            kept |= group if group & kept else 0
-            dropped |= group if group & dropped else 0
+            if group & kept:
+                kept |= group
+            if group & dropped:
+                dropped |= group
         self._refuse(kept & dropped, "cannot be both kept and dropped (a group moves as one)")
-        needs, rivals = self._needs(requires), self._apart(apart, groups)
+        needs, apart_sets = self._locate_requires(requires), self._locate_apart(apart, groups)
         tied = needs | {group: group | needs.get(group, 0) for group in groups}
         kept = closed_upwards(kept, tied)
         self._refuse(kept & dropped, "is dropped, but a kept one needs it")
-        for group in (group for group in rivals if group & kept):
-            if (group & kept).bit_count() > 1:
-                self._refuse(group & kept, "cannot be both kept and apart")
-            dropped |= group & ~kept
+        for rivals in apart_sets:
+            if (rivals & kept).bit_count() > 1:
+                self._refuse(rivals & kept, "cannot be both kept and apart")
+            if rivals & kept:
+                dropped |= rivals & ~kept
         dropped = closed_downwards(dropped, tied)
         everything = (1 << len(names)) - 1
         singles = [1 << position for position in to_indices(everything & ~grouped)]
         free = [unit for unit in groups + singles if not unit & (kept | dropped)]
 
-        self.kept, self._dropped, self._needed, self._rivals = kept, dropped, needs, rivals
+        self.kept, self._dropped = kept, dropped
+        self._needs, self._apart_sets = needs, apart_sets
         #: The features behind each bit, as subsets.
         self.units = sorted(free, key=lambda unit: unit & -unit)
 
-    def _needs(self, requires: Any) -> dict[int, int]:
+    def _locate_requires(self, requires: Any) -> dict[int, int]:
+        """Return a map from each feature that needs others to those others."""
         if requires is not None and not hasattr(requires, "items"):
             raise MetasearchError("requires must map a feature to those it needs: {'ab': ['a']}.")
-        return {self.locate([own]): self.locate(needed) for own, needed in (requires or {}).items()}
+        return {
+            self.locate([feature]): self.locate(needed)
+            for feature, needed in (requires or {}).items()
+        }
 
-    def _apart(self, apart: Iterable[Features], groups: Sequence[int]) -> list[int]:
-        rivals = []
+    def _locate_apart(self, apart: Iterable[Features], groups: Sequence[int]) -> list[int]:
+        """Return the sets of features of which at most one may be chosen."""
+        apart_sets = []
         for features in apart if isinstance(apart, Iterable) else [apart]:
             several = isinstance(features, Iterable) and not isinstance(features, str)
-            if not several or (group := self.locate(features)).bit_count() < 2:
+            if not several or (rivals := self.locate(features)).bit_count() < 2:
                 raise MetasearchError(
                     "apart takes lists of two or more different features, as in [('a', 'b')]; "
                     f"not {features!r}."
                 )
-            for both in (group & together for together in groups):
-                if both.bit_count() > 1:
-                    self._refuse(both, "cannot be both together and apart")
-            rivals.append(group)
-        return rivals
+            for group in groups:
+                if (rivals & group).bit_count() > 1:
+                    self._refuse(rivals & group, "cannot be both together and apart")
+            apart_sets.append(rivals)
+        return apart_sets
 
     def _refuse(self, subset: int, reason: str) -> None:
+        """Raise an error that names the subset's features, unless it is empty."""
         if subset:
             raise MetasearchError(f"{', '.join(self.features(subset))} {reason}.")
 
     def locate(self, features: Features) -> int:
-        """The subset made of these names or positions."""
+        """Return the subset made of these names or positions."""
         positions = []
         for feature in [features] if isinstance(features, str) else features:
             if isinstance(feature, Integral) and not isinstance(feature, bool):
@@ -91,4 +104,5 @@ class Choices:
         return from_indices(positions)
 
     def features(self, subset: int) -> list[str]:
+        """Return the names of the subset's features."""
         return [self.names[position] for position in to_indices(subset)]

@@ -1,4 +1,4 @@
-"""Features that may never be chosen together."""
+"""The `apart` constraint: features that may never be chosen together."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,7 +8,7 @@ from metasearch.engine.bits import to_indices
 
 
 class Conflicts:
-    """Over the bits of a space. A mask obeys if it has at most one bit of each group."""
+    """Groups of a space's bits, of each of which a mask may have at most one."""
 
     def __init__(self, groups: Iterable[int], n_bits: int) -> None:
         self.groups = sorted({group for group in groups if group.bit_count() > 1})
@@ -21,17 +21,18 @@ class Conflicts:
                 self.rivals[bit] |= group ^ 1 << bit
 
     def ruled_out_by(self, mask: int) -> int:
-        ruled_out, left = 0, mask & self._involved
-        while left:
-            bit = left.bit_length() - 1
-            ruled_out, left = ruled_out | self.rivals[bit], left ^ 1 << bit
+        """Return the bits that conflict with any bit of the mask."""
+        ruled_out, remaining = 0, mask & self._involved
+        while remaining:
+            bit = remaining.bit_length() - 1
+            ruled_out, remaining = ruled_out | self.rivals[bit], remaining ^ 1 << bit
         return ruled_out
 
     def obeyed(self, mask: int) -> bool:
         return not self.ruled_out_by(mask) & mask
 
     def _cliques(self, mask: int) -> Iterator[list[int]]:
-        """Its bits, parted into lists of bits that all rule each other out."""
+        """Partition the mask's bits into lists of bits that all rule each other out."""
         while mask:
             clique, candidates = [], mask
             while candidates:
@@ -40,11 +41,14 @@ class Conflicts:
             yield clique
 
     def size_at_most(self, weights: Sequence[int], mask: int) -> int:
-        """Of any part of the mask that obeys."""
+        """Return an upper bound on the features in any conflict-free part of the mask."""
         return sum(max(weights[bit] for bit in clique) for clique in self._cliques(mask))
 
     def count_at_most(self, weights: Sequence[int], least: int, most: int) -> int:
-        """Of the masks with so many features. It is exact if the groups do not overlap."""
+        """Return an upper bound on the number of conflict-free masks within the sizes.
+
+        It is exact if the groups do not overlap.
+        """
         ways = np.zeros(most + 1, dtype=object)
         ways[0] = 1
         for clique in self._cliques((1 << len(weights)) - 1):

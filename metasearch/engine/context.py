@@ -16,17 +16,23 @@ from metasearch.support.errors import require_whole
 
 @dataclass(slots=True)
 class Rank:
-    """Yielded in place of masks: costs one call, and is answered with each bit's importance."""
+    """A request for importances, which a searcher yields in place of masks.
+
+    It costs one call, and is answered with each bit's importance.
+    """
 
     mask: int
 
 
-#: A searcher at work: `losses = yield masks`.
+#: The generator that a searcher's `propose` returns: `losses = yield masks`.
 Proposals = Generator[Sequence[int] | Rank, Any, None]
 
 
 class Context:
-    """The loop keeps this up to date. Searchers read it, and record their populations."""
+    """The state of a run, which a searcher's `propose` gets as `run`.
+
+    The loop keeps it up to date. Searchers read it, and record their populations in it.
+    """
 
     def __init__(
         self, problem: Problem, budget: int, seed: int, starts: Sequence[int] = ()
@@ -43,9 +49,11 @@ class Context:
         self.start = self.starts[0] if starts else None
         #: The loss of every valid mask that has been scored.
         self.seen: dict[int, float] = {}
-        #: Those that were scored on some folds only. Their losses are estimates, never reported.
+        #: The masks that racing stopped early. Their losses are estimates, never reported.
         self.stopped: set[int] = set()
+        #: Whether the objective has importances, so that the searcher may yield a `Rank`.
         self.can_rank = problem.can_rank
+        #: Whether the objective is a user's function.
         self.black_box = isinstance(problem.objective, BlackBox)
         #: Losses closer than this are a tie.
         self.resolution = problem.traits.resolution
@@ -53,7 +61,7 @@ class Context:
         self.patience = patience_for(self.space)
         self.archive = Archive(problem)
         self.populations = Populations(self.space)
-        #: Where a user's function gives no score, once it has often given none.
+        #: A model of where a user's function gives no score, once it has often given none.
         self.feasibility: Feasibility | None = None
         #: What the searcher raised, if that ended the run and not the program.
         self.error: str | None = None

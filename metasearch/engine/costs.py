@@ -1,4 +1,4 @@
-"""What features cost, and the masks that stay within a limit."""
+"""The `costs` and `max_cost` constraints: what features cost, and the masks within the limit."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -17,14 +17,15 @@ _ROUNDING = 1 + 1e-9
 _MOST_COUNTING_WORK, _MOST_STEPS_OF_COST = 1e8, 5000
 
 
-def checked(what: str, cost: Any) -> float:
+def validate_cost(what: str, cost: Any) -> float:
+    """Return the cost as a float, or raise an error that calls it `what`."""
     if isinstance(cost, bool) or not isinstance(cost, Real) or not 0 <= float(cost) < math.inf:
         raise MetasearchError(f"{what} must be a number of 0 or more, not {cost!r}.")
     return float(cost)
 
 
 def as_mapping(costs: Any, n_features: int) -> dict[Any, Any]:
-    """From a mapping of names or positions, or from a list in the features' order."""
+    """Return the costs by name or position, given a mapping or a list in the features' order."""
     if hasattr(costs, "items"):
         return dict(costs.items())
     if (
@@ -45,84 +46,94 @@ def as_mapping(costs: Any, n_features: int) -> dict[Any, Any]:
 def costs_by_position(
     costs: Any, names: Sequence[str], locate: Callable[[Any], int], dropped: int
 ) -> NDArray[np.float64]:
-    """Only a dropped feature may go without a cost."""
-    found = np.where(to_flags(dropped, len(names)), 0.0, np.nan)
+    """Return each feature's cost. Only a dropped feature may go without one."""
+    by_position = np.where(to_flags(dropped, len(names)), 0.0, np.nan)
     for feature, cost in as_mapping(costs, len(names)).items():
         position = locate([feature]).bit_length() - 1
-        found[position] = checked(f"The cost of {names[position]!r}", cost)
-    if lacking := [name for name, cost in zip(names, found, strict=True) if np.isnan(cost)]:
-        more = f" and {len(lacking) - 6:,} more" * (len(lacking) > 6)
+        by_position[position] = validate_cost(f"The cost of {names[position]!r}", cost)
+    if missing := [name for name, cost in zip(names, by_position, strict=True) if np.isnan(cost)]:
+        more = f" and {len(missing) - 6:,} more" if len(missing) > 6 else ""
         raise MetasearchError(
-            f"There is no cost for {', '.join(lacking[:6])}{more}. Give every feature a cost "
+            f"There is no cost for {', '.join(missing[:6])}{more}. Give every feature a cost "
             "(0 if it is free), or drop it."
         )
-    return found
+    return by_position
 
 
 class CostLimit:
-    """Sizes here count the features of the bits alone, and `room` is what the bits may cost."""
+    """A limit on the total cost of a mask's bits.
+
+    `costs` and `weights` hold each bit's cost and number of features. `room` is the limit `most`,
+    less what is `spent` on kept features. Sizes here leave the kept features out too.
+    """
 
     def __init__(self, costs: NDArray, weights: Sequence[int], spent: float, most: float) -> None:
         self.costs, self._weights = costs, weights
         self.room = most * _ROUNDING - spent
         #: For each size, the least that it costs and a mask that costs that.
-        self._least = np.full(sum(weights) + 1, np.inf)
-        self._cheapest = np.zeros(len(self._least), object)
-        self._least[0] = 0
+        self._least_cost = np.full(sum(weights) + 1, np.inf)
+        self._cheapest_mask = np.zeros(len(self._least_cost), object)
+        self._least_cost[0] = 0
         for bit in np.argsort(costs, kind="stable").tolist():
-            reached = self._least[: -weights[bit]] + costs[bit]
-            sizes = np.flatnonzero(reached < self._least[weights[bit] :] / _ROUNDING)
-            self._least[sizes + weights[bit]] = reached[sizes]
-            self._cheapest[sizes + weights[bit]] = self._cheapest[sizes] | 1 << bit
+            reached = self._least_cost[: -weights[bit]] + costs[bit]
+            sizes = np.flatnonzero(reached < self._least_cost[weights[bit] :] / _ROUNDING)
+            self._least_cost[sizes + weights[bit]] = reached[sizes]
+            self._cheapest_mask[sizes + weights[bit]] = self._cheapest_mask[sizes] | 1 << bit
 
     def allows(self, mask: int) -> bool:
         return bool(self.costs @ to_flags(mask, len(self.costs)) <= self.room)
 
-    def reaches(self, size: int) -> bool:
-        return bool(self._least[size] <= self.room)
+    def affords_size(self, size: int) -> bool:
+        """Return whether any mask of this size is within the limit."""
+        return bool(self._least_cost[size] <= self.room)
 
-    def trimmed(self, mask: int, rng: Random) -> int:
-        """As many of its bits as fit, taken in random order."""
-        bits, left = to_indices(mask), self.room
+    def trim(self, mask: int, rng: Random) -> int:
+        """Return as many of the mask's bits as fit, taken in random order."""
+        bits, room = to_indices(mask), self.room
         for bit in rng.sample(bits, len(bits)):
-            if self.costs[bit] <= left:
-                left -= self.costs[bit]
+            if self.costs[bit] <= room:
+                room -= self.costs[bit]
             else:
                 mask ^= 1 << bit
         return mask
 
     def nearest(self, wanted: int, size: int, rng: Random) -> int:
-        """The cheapest mask of this size, with as many wanted bits swapped in as fit."""
-        mask = self._cheapest[size]
+        """Return the cheapest mask of this size, with as many wanted bits swapped in as fit."""
+        mask = self._cheapest_mask[size]
         absent = to_indices(wanted & ~mask)
         for bit in rng.sample(absent, len(absent)):
             spare = [
-                b for b in to_indices(mask & ~wanted) if self._weights[b] == self._weights[bit]
+                other
+                for other in to_indices(mask & ~wanted)
+                if self._weights[other] == self._weights[bit]
             ]
             if spare and self.allows(swapped := mask ^ 1 << bit ^ 1 << rng.choice(spare)):
                 mask = swapped
         return mask
 
     def masks(self, least: int, most: int) -> Iterator[int]:
+        """Yield every mask within the limit that has `least` to `most` features."""
         order = np.argsort(self.costs, kind="stable").tolist()
         costs, weights = self.costs[order].tolist(), [self._weights[bit] for bit in order]
-        later = np.cumsum(weights[::-1])[::-1].tolist()
+        size_from = np.cumsum(weights[::-1])[::-1].tolist()
         heaviest = max(weights, default=1)
-        waiting = [(0, 0, 0, self.room)]
-        while waiting:
-            mask, first, size, left = waiting.pop()
+        stack = [(0, 0, 0, self.room)]
+        while stack:
+            mask, first, size, room = stack.pop()
             if size >= least:
                 yield mask
             needed = max(1, math.ceil((least - size) / heaviest))
-            for at in range(first, len(order) if size < most else 0):
-                if needed * costs[at] > left or size + later[at] < least:
+            for position in range(first, len(order) if size < most else 0):
+                if needed * costs[position] > room or size + size_from[position] < least:
                     break
-                if size + weights[at] <= most:
-                    larger = mask | 1 << order[at]
-                    waiting.append((larger, at + 1, size + weights[at], left - costs[at]))
+                if size + weights[position] <= most:
+                    larger = mask | 1 << order[position]
+                    stack.append(
+                        (larger, position + 1, size + weights[position], room - costs[position])
+                    )
 
     def count_at_most(self, least: int, most: int) -> float:
-        """The number of masks that fit once the costs are rounded down to a fine grid."""
+        """Return an upper bound on the number of `masks`, by rounding costs down to a grid."""
         steps = int(min(_MOST_STEPS_OF_COST, _MOST_COUNTING_WORK / (len(self.costs) * most + 1)))
         ways = np.zeros((most + 1, steps + 1))
         ways[0, 0] = 1

@@ -1,4 +1,7 @@
-"""The best subset at each size and at each cost, which one search only passes by."""
+"""The Pareto front of loss against size or cost, and a search that fills it in.
+
+An ordinary search aims at one best subset, and only passes by the other sizes and costs.
+"""
 
 import math
 from bisect import bisect_right
@@ -10,7 +13,7 @@ from metasearch.engine.context import Context, Proposals
 
 
 class Front:
-    """The items that no other beats in both cost and loss, cheapest first."""
+    """A Pareto front: the items that no other beats in both cost and loss, cheapest first."""
 
     def __init__(self, tie: float = 0.0) -> None:
         self._tie = tie
@@ -19,31 +22,39 @@ class Front:
         self.items: list = []
 
     def offer(self, item: object, cost: float, loss: float) -> None:
-        at = end = bisect_right(self._costs, cost)
-        if not loss < (self._losses[at - 1] - self._tie if at else math.inf):
+        """Add the item unless one that costs no more is as good, and drop those that it beats."""
+        start = end = bisect_right(self._costs, cost)
+        if not loss < (self._losses[start - 1] - self._tie if start else math.inf):
             return
-        at -= bool(at and self._costs[at - 1] == cost)
+        if start and self._costs[start - 1] == cost:
+            start -= 1
         while end < len(self._costs) and self._losses[end] >= loss - self._tie:
             end += 1
-        self._costs[at:end], self._losses[at:end], self.items[at:end] = [cost], [loss], [item]
+        self._costs[start:end], self._losses[start:end], self.items[start:end] = (
+            [cost],
+            [loss],
+            [item],
+        )
 
 
 def front_of(run: Context, penalty: float) -> Front:
-    """Of the masks that a run has seen. Without costs, each feature costs 1."""
+    """Return the front of the masks that a run has seen. Without costs, each feature costs 1."""
     front = Front(run.resolution)
     smallest_first = [mask for _, (_, _, mask) in sorted(run.archive.by_size.items())]
-    _offer(front, run, penalty, smallest_first)
+    _offer_masks(front, run, penalty, smallest_first)
     if run.space.costs is not None:
-        _offer(front, run, penalty, run.seen)
+        _offer_masks(front, run, penalty, run.seen)
     return front
 
 
-def _offer(front: Front, run: Context, penalty: float, masks: Iterable[int]) -> None:
-    """The penalty is taken out: the front is there to show what each feature earns."""
+def _offer_masks(front: Front, run: Context, penalty: float, masks: Iterable[int]) -> None:
+    """Offer the masks without their penalty, as the front shows what each feature earns."""
     for mask in masks:
         if mask in run.stopped:
             continue
-        loss = run.seen[mask] - (penalty and penalty * run.space.size(mask))
+        loss = run.seen[mask]
+        if penalty:
+            loss -= penalty * run.space.size(mask)
         front.offer(mask, run.space.cost(mask), loss)
 
 
@@ -56,10 +67,11 @@ def trace(run: Context, largest: int, penalty: float) -> Proposals:
     space, by_cost = run.space, front_of(run, penalty)
 
     def score(masks: Iterable[int]) -> Proposals:
+        """Propose those of the masks that are valid and new."""
         if new := [mask for mask in masks if mask not in run.seen and space.allows(mask)]:
             yield new
             if space.costs is not None:
-                _offer(by_cost, run, penalty, new)
+                _offer_masks(by_cost, run, penalty, new)
 
     def steps(mask: int) -> Iterator[list[int]]:
         yield space.steps(mask, adding=True)
@@ -71,14 +83,17 @@ def trace(run: Context, largest: int, penalty: float) -> Proposals:
     done: set[tuple[Callable, int]] = set()
 
     def polish() -> Proposals:
+        """Try the steps and swaps around each best mask, until all have been tried."""
         while True:
             best = [mask for n, (_, _, mask) in sorted(run.archive.by_size.items()) if n <= largest]
-            best += by_cost.items if space.costs is not None else []
+            if space.costs is not None:
+                best += by_cost.items
             moves = ((kind, mask) for kind in (steps, swaps) for mask in best)
             if (move := next((move for move in moves if move not in done), None)) is None:
                 return
             done.add(move)
-            for batch in move[0](move[1]):
+            batches_around, mask = move
+            for batch in batches_around(mask):
                 yield from score(batch)
 
     bits = [1 << bit for bit in range(space.n_bits)]

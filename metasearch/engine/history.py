@@ -12,11 +12,13 @@ from metasearch.engine.problem import Problem
 from metasearch.engine.result import Result, Subset
 from metasearch.engine.stopping import INTERRUPTED
 
-HALL_OF_FAME = 10
+HALL_OF_FAME_SIZE = 10
 
 
 @dataclass
 class History:
+    """The record of one run, which the loop fills in."""
+
     problem: Problem
     context: Context
     #: The call and loss of each improvement.
@@ -27,9 +29,10 @@ class History:
     seconds: float = 0.0
 
     def result(self, wider: "History | None" = None) -> Result:
-        """`wider` has seen all that this run has, and went on to trace the front.
+        """Build the result that users get.
 
-        The answer is the best subset of them both.
+        `wider` is a run that has seen all that this one has, and went on to trace the front. The
+        answer is the best subset of them both.
         """
         problem, calls, last = self.problem, self.context.calls, wider or self
         objective, archive = problem.objective, last.context.archive
@@ -40,16 +43,12 @@ class History:
         by_size = {size: archive.subset(size) for size in sorted(archive.by_size)}
         subset = problem.space.subset(archive.best_mask())
         parts = problem.scorer.parts(subset) if isinstance(objective, Folded) else [best.score]
-        rule = margin_of(objective, parts)
-        margin, margin_name = rule or (0.0, None)
-        notes = problem.cautions(subset)
-        if self.failed_calls:
-            cause = "" if failed is None else problem.scorer.failure(problem.space.subset(failed))
-            notes.append(f"{self.failed_calls} of {calls} calls gave no finite score.{cause}")
+        margin, margin_name = margin_of(objective, parts) or (0.0, None)
+        notes = self._notes(subset, failed)
         good_enough = archive.by_size[len(best.features)][0] + problem.traits.resolution + margin
         smallest = min(n for n, entry in archive.by_size.items() if entry[0] <= good_enough)
         front = front_of(last.context, problem.penalty).items
-        later = [(calls + call, loss) for call, loss in wider.trace] if wider else []
+        later_trace = [(calls + call, loss) for call, loss in wider.trace] if wider else []
         return Result(
             mask=best.mask,
             features=best.features,
@@ -60,7 +59,7 @@ class History:
             stop_reason=self.stop_reason,
             seconds=self.seconds + (wider.seconds if wider else 0.0),
             failed_calls=self.failed_calls,
-            trace=[(call, problem.sign * loss) for call, loss in self.trace + later],
+            trace=[(call, problem.sign * loss) for call, loss in self.trace + later_trace],
             by_size=by_size,
             hall_of_fame=last.hall_of_fame(),
             parsimonious=by_size[smallest] if margin_name else None,
@@ -69,18 +68,34 @@ class History:
             _feature_names=problem.space.names,
             _objective_name=objective.name,
             _margin_name=margin_name,
-            front=[last.described(mask) for mask in front],
+            front=[last.describe(mask) for mask in front],
             front_calls=wider.context.calls if wider else None,
             route=self._route(subset),
             _penalty=problem.penalty,
             _sign=problem.sign,
         )
 
+    def _notes(self, subset: int, failed: int | None) -> list[str]:
+        """Return the warnings about this answer, and about calls that failed as `failed` did."""
+        problem, calls = self.problem, self.context.calls
+        notes = problem.cautions(subset)
+        if self.failed_calls:
+            cause = (
+                ""
+                if failed is None
+                else problem.scorer.failure_reason(problem.space.subset(failed))
+            )
+            notes.append(f"{self.failed_calls} of {calls} calls gave no finite score.{cause}")
+        return notes
+
     def _first_failed(self) -> int | None:
-        seen = self.context.seen.items() if self.failed_calls else ()
-        return next((mask for mask, loss in seen if loss == math.inf), None)
+        """Return the first mask that got no finite score, if any."""
+        if not self.failed_calls:
+            return None
+        return next((mask for mask, loss in self.context.seen.items() if loss == math.inf), None)
 
     def _route(self, subset: int) -> str:
+        """Describe how the scores were computed, for `Result.route`."""
         objective, stopped = self.problem.objective, len(self.context.stopped)
         remarks = detours_of(objective, subset)
         if stopped:
@@ -90,15 +105,17 @@ class History:
         return "; ".join([objective.route, *remarks])
 
     def hall_of_fame(self) -> list[Subset]:
+        """Return the best subsets that were scored in full, the answer first."""
         seen, best = self.context.seen, self.context.archive.best_mask()
         if stopped := self.context.stopped:
             seen = {mask: loss for mask, loss in seen.items() if mask not in stopped}
         masks, losses = list(seen), np.fromiter(seen.values(), float)
-        leading = np.flatnonzero(losses <= np.sort(losses)[:HALL_OF_FAME][-1])
-        leading = leading[losses[leading].argsort(kind="stable")][:HALL_OF_FAME]
+        leading = np.flatnonzero(losses <= np.sort(losses)[:HALL_OF_FAME_SIZE][-1])
+        leading = leading[losses[leading].argsort(kind="stable")][:HALL_OF_FAME_SIZE]
         others = [masks[k] for k in leading if masks[k] != best and losses[k] < math.inf]
-        return [self.described(mask) for mask in [best, *others[: HALL_OF_FAME - 1]]]
+        return [self.describe(mask) for mask in [best, *others[: HALL_OF_FAME_SIZE - 1]]]
 
-    def described(self, mask: int) -> Subset:
+    def describe(self, mask: int) -> Subset:
+        """Return a mask that this run has seen as the `Subset` that users see."""
         score = self.problem.score_of(self.context.seen[mask], mask)
         return self.context.archive.describe(mask, score)

@@ -13,7 +13,7 @@ from metasearch.engine.capabilities import Batched
 from metasearch.engine.context import Context, Proposals, Rank
 from metasearch.engine.history import History
 from metasearch.engine.problem import Problem
-from metasearch.engine.racing import Race, worth_racing
+from metasearch.engine.racing import FoldRace, worth_racing
 from metasearch.engine.stopping import INTERRUPTED, Limits, Stop
 from metasearch.support import interrupts
 from metasearch.support.threads import one_blas_thread
@@ -39,8 +39,9 @@ def run(
     watcher: Watcher | None = None,
     race: bool = False,
 ) -> History:
-    """With `race`, the searcher may be told an estimate of a loss that cannot be the best.
+    """Run a searcher until it ends or meets a limit, and return the run's history.
 
+    With `race`, the searcher may be told an estimate of a loss that cannot be the best.
     Ctrl-C ends a run that has a `watcher` as a limit does, and the caller must pass it on.
     """
     history, steps = begin(problem, propose, limits, seed, starts, watcher, race)
@@ -66,27 +67,36 @@ def begin(
     watcher: Watcher | None = None,
     race: bool = False,
 ) -> tuple[History, Steps]:
-    """A run that has not started. Going through its steps fills in its history."""
+    """Set up a run without starting it. Going through its steps fills in its history.
+
+    `run` goes through them at once, and `AskTell` one at a time.
+    """
     context = Context(problem, int(limits.budget), seed, starts)
     history = History(problem, context)
-    proposals = propose(context) if problem.space.n_bits else (batch for batch in [[0]])
+    proposals = propose(context) if problem.space.n_bits else _propose_the_only_mask()
     return history, _steps(proposals, history, limits, _charger(history, limits, watcher), race)
+
+
+def _propose_the_only_mask() -> Proposals:
+    """Stand in for the searcher where the constraints leave nothing to choose."""
+    yield [0]
 
 
 def _steps(
     proposals: Proposals, history: History, limits: Limits, charge: _Charge, race: bool
 ) -> Steps:
+    """Answer the searcher's proposals with losses, charging for each mask that is new."""
     # A cheap call takes microseconds, so everything used per call is bound to a local.
     problem, context, send = history.problem, history.context, proposals.send
     space, objective, seen = problem.space, problem.objective, context.seen
-    score_of = problem.scorer.quickest() if space.plain else problem.score
-    together = None
+    score_of = problem.scorer.score_function() if space.plain else problem.score
+    score_together = None
     if problem.table is not None:
         score_of = problem.table.__getitem__
     elif race and worth_racing(problem, limits.budget):
-        score_of = Race(problem, context).score
+        score_of = FoldRace(problem, context).score
     elif space.plain and isinstance(objective, Batched):
-        together = problem.scorer.together
+        score_together = problem.scorer.scores_together
     pausing = problem.scorer.prefetches and problem.table is None
     patience, cap = context.patience, limits.most_proposals(space)
     proposed = last_new = 0
@@ -102,13 +112,20 @@ def _steps(
                 continue
             if pausing and (new := [mask for mask in dict.fromkeys(batch) if mask not in seen]):
                 yield [space.subset(mask) for mask in new[: limits.budget - context.calls]]
-            known = together(batch) if together and len(batch) >= _LARGE_BATCH else None
+            batch_scores = (
+                score_together(batch) if score_together and len(batch) >= _LARGE_BATCH else None
+            )
             answer = []
             for mask in batch:
                 proposed += 1
                 loss = seen.get(mask)
                 if loss is None:
-                    loss = charge(mask, known[mask] if known and mask in known else score_of(mask))
+                    loss = charge(
+                        mask,
+                        batch_scores[mask]
+                        if batch_scores and mask in batch_scores
+                        else score_of(mask),
+                    )
                     last_new = proposed
                 elif proposed - last_new > patience:
                     raise Stop("stalled")
@@ -125,17 +142,18 @@ def _steps(
 
 
 def _charger(history: History, limits: Limits, watcher: Watcher | None) -> _Charge:
+    """Return the function that books a call, records an improvement and checks the limits."""
     problem, context, trace = history.problem, history.context, history.trace
     space, seen, archive = problem.space, context.seen, context.archive
     size_of = int.bit_count if space.plain else space.size
     least, most, to_beat = space.min_features, space.max_features, archive.to_beat
     sign, penalty = problem.sign, problem.penalty
-    last = min(limits.budget, space.n_subsets)
-    check_from = 0 if watcher or limits.deadline < math.inf else last
+    last_call = min(limits.budget, space.n_subsets)
+    next_check = 0 if watcher or limits.deadline < math.inf else last_call
     isfinite, stopped = math.isfinite, context.stopped
 
     def charge(mask: int, score: float) -> float:
-        nonlocal check_from
+        nonlocal next_check
         context.calls = calls = context.calls + 1
         size = size_of(mask)
         if isfinite(score):
@@ -143,7 +161,8 @@ def _charger(history: History, limits: Limits, watcher: Watcher | None) -> _Char
         else:
             loss = math.inf
             # Larger subsets are only ranked, and may be saturated.
-            history.failed_calls += size <= most
+            if size <= most:
+                history.failed_calls += 1
         if least <= size <= most:
             seen[mask] = loss
             if (
@@ -154,9 +173,9 @@ def _charger(history: History, limits: Limits, watcher: Watcher | None) -> _Char
                 trace.append((calls, loss))
                 if loss <= limits.good_enough:
                     raise Stop("optimum")
-        if calls >= check_from:
+        if calls >= next_check:
             if watcher:
-                check_from = min(calls + watcher(history), last)
+                next_check = min(calls + watcher(history), last_call)
             limits.check(calls, space.n_subsets - len(seen))
         return loss
 
@@ -164,6 +183,7 @@ def _charger(history: History, limits: Limits, watcher: Watcher | None) -> _Char
 
 
 def _rank(problem: Problem, mask: int, charge: _Charge) -> NDArray[np.float64]:
+    """Answer a `Rank`: charge one call, and return each bit's importance."""
     space, subset = problem.space, problem.space.subset(mask)
     score, importances = problem.scorer.ranking(subset, subset.bit_count() <= space.max_features)
     charge(mask, score)

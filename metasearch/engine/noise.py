@@ -1,4 +1,4 @@
-"""Whether a user's function gives the same score twice. Searches and proofs rely on that."""
+"""Checks that a user's function gives the same score twice, which searches and proofs rely on."""
 
 import dataclasses
 import math
@@ -14,9 +14,9 @@ _SCORED_AGAIN = 5
 
 
 def noise_in(problem: Problem, archive: Archive) -> str | None:
-    """A warning, if the best subset of any of the best few sizes scores differently again."""
+    """Score the best subsets of the best few sizes again. Return a warning if one differs."""
     for _, score, mask in sorted(archive.by_size.values())[:_SCORED_AGAIN]:
-        if (other := problem.scorer.other_score(problem.space.subset(mask), score)) is not None:
+        if (other := problem.scorer.differing_score(problem.space.subset(mask), score)) is not None:
             return (
                 f"The function is noisy: one subset scored {score:.10g}, and then {other:.10g}. So "
                 "nothing is proven, and the best score is partly luck. Fix the function's seeds."
@@ -25,9 +25,12 @@ def noise_in(problem: Problem, archive: Archive) -> str | None:
 
 
 def with_fresh_score(problem: Problem, result: Result) -> Result:
-    """A noisy function's best score is partly luck, and the winner's next score is not."""
+    """Score the winner again, and if the score differs, return the result with the new one.
+
+    A noisy function's best score is partly luck, and the winner's next score is not.
+    """
     try:
-        fresh = problem.scorer.other_score(from_flags(result.mask), result.score)
+        fresh = problem.scorer.differing_score(from_flags(result.mask), result.score)
     except MetasearchError:  # A function may refuse to go past the budget.
         return result
     if fresh is None:

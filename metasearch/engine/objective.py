@@ -1,4 +1,4 @@
-"""What the engine needs to know about anything that scores subsets."""
+"""The base class of objectives: all that the engine needs to know about what scores subsets."""
 
 from abc import ABC, abstractmethod
 
@@ -33,10 +33,29 @@ class Objective(ABC):
 
     @property
     def n_features(self) -> int:
+        """The number of features, which is the length of a mask."""
         return len(self.feature_names)
 
     def __call__(self, mask: ArrayLike) -> float:
-        """The score of one subset, given as one boolean per feature."""
+        """Score one subset.
+
+        Parameters
+        ----------
+        mask : array-like of shape (n_features,)
+            True or 1 for each feature that is in the subset, and False or 0 for the others.
+
+        Returns
+        -------
+        float
+            The score, without any penalty. `direction` says whether lower or higher is better.
+
+        Examples
+        --------
+        >>> import metasearch as ms
+        >>> objective = ms.Function(lambda mask: mask @ [3, 1, 4], 3)
+        >>> objective([True, False, True])
+        7.0
+        """
         flags = np.asarray(mask)
         if flags.shape != (self.n_features,) or (
             flags.dtype != bool and not np.isin(flags, (0, 1)).all()
@@ -50,8 +69,9 @@ class Objective(ABC):
         return f"<{type(self).__name__}: {self.name}, {self.n_features} features>"
 
     @abstractmethod
-    def _score(self, subset: int) -> float: ...
+    def _score(self, subset: int) -> float:
+        """Return the score of a subset, given as an integer with a bit for each feature."""
 
     @abstractmethod
     def _fingerprint(self) -> str:
-        """A digest of the data and settings that is the same in every process."""
+        """Return a digest of the data and settings that is the same in every process."""

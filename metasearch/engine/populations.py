@@ -11,13 +11,15 @@ _MOST_KEPT = 400
 
 
 class Populations:
+    """A record of a search's generations, thinned so that it stays small."""
+
     def __init__(self, space: Space) -> None:
         self._space = space
         self._generation, self._stride = 0, 1
         self._kept: dict[int, tuple[int, ...]] = {}
 
     def record(self, masks: Sequence[int]) -> None:
-        """Note one generation. Long runs keep evenly spaced ones."""
+        """Record one generation. Long runs keep evenly spaced ones."""
         if self._generation % self._stride == 0:
             self._kept[self._generation] = tuple(masks)
             if len(self._kept) > _MOST_KEPT:
@@ -26,7 +28,7 @@ class Populations:
         self._generation += 1
 
     def shares(self, most: int = _MOST_KEPT) -> dict[int, NDArray[np.float32]]:
-        """Each feature's share of the population, for at most so many generations."""
+        """Return each feature's share of the population, for at most `most` generations."""
         recorded = list(self._kept.items())
         return {
             generation: np.mean([self._space.flags(mask) for mask in masks], 0, np.float32)

@@ -18,7 +18,7 @@ from metasearch.support.errors import MetasearchError
 
 
 class Constraints(TypedDict, total=False):
-    """Features are given by name or position."""
+    """The keyword arguments that restrict a search. Features are given by name or position."""
 
     keep: Features | None
     drop: Features | None
@@ -33,6 +33,8 @@ class Constraints(TypedDict, total=False):
 
 
 class Problem:
+    """What a search solves: an objective, the space that its constraints leave, and its scorer."""
+
     def __init__(
         self,
         objective: Objective,
@@ -50,42 +52,49 @@ class Problem:
             given["min_features"] = least
         self.objective = objective
         self.can_rank = isinstance(objective, Ranking)
+        #: A score times this is a loss.
         self.sign = 1.0 if objective.direction == "minimize" else -1.0
         self.space = Space(objective.feature_names, **given)
         self.notes: list[str] = []
         if most is not None and "max_features" not in given:
-            cap = max(most, self.space.valid_sizes()[0])
-            if cap < self.space.max_features:
-                self.space.limit_size(self.space.min_features, cap)
-                self.notes.append(
-                    f"There are enough columns to fit every row, so subsets are capped at {cap} "
-                    "features (max_features overrides this). The ebic criterion suits such tables."
-                )
+            self._cap_size(most)
         self.scorer = Scorer(objective, store, call_timeout)
         #: Every mask's score, once the space has been enumerated.
         self.table: dict[int, float] | None = None
 
+    def _cap_size(self, most: int) -> None:
+        """Apply the objective's own limit on the size, with a note if that rules anything out."""
+        cap = max(most, self.space.valid_sizes()[0])
+        if cap < self.space.max_features:
+            self.space.limit_size(self.space.min_features, cap)
+            self.notes.append(
+                f"There are enough columns to fit every row, so subsets are capped at {cap} "
+                "features (max_features overrides this). The ebic criterion suits such tables."
+            )
+
     def score(self, mask: int) -> float:
-        return self.scorer.quickest()(self.space.subset(mask))
+        return self.scorer.score_function()(self.space.subset(mask))
 
     def scores(self, masks: Sequence[int]) -> list[float]:
+        """Score these masks, in one batch if the objective takes batches."""
         if self.scorer.in_batches:
             self.scorer.prefetch([self.space.subset(mask) for mask in masks])
         return [self.score(mask) for mask in masks]
 
     def loss(self, score: float, size: int) -> float:
-        """Lower is better. A score that is not a finite number loses to every other."""
+        """Turn a score into a loss. A score that is not a finite number loses to every other."""
         return self.sign * score + self.penalty * size if math.isfinite(score) else math.inf
 
     def score_of(self, loss: float, mask: int) -> float:
+        """Turn a mask's loss back into its score."""
         return self.sign * (loss - self.penalty * self.space.size(mask))
 
     def cautions(self, subset: int) -> list[str]:
-        """What the user should be told when this subset is the answer."""
+        """Return what the user should be told when this subset is the answer."""
         return self.notes + cautions_about(self.objective, subset)
 
     def identity(self) -> list:
-        """All that tells this problem from another, as JSON values."""
+        """Return all that tells this problem from another, as JSON values."""
         space = self.space
         units = [] if space.plain else [f"{unit:x}" for unit in (space.kept, *space.units)]
         limits = [space.min_features, space.max_features, self.penalty]

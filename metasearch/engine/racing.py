@@ -15,41 +15,46 @@ from metasearch.engine.scorer import mean
 #: The deficit must be so many standard deviations of what the other folds could change.
 _DEVIATIONS = 2.0
 #: The spread between folds is learnt from the latest subsets that were scored on all of them.
-_FEWEST_LESSONS, _MOST_LESSONS = 8, 40
+_FEWEST_VARIANCES, _MOST_VARIANCES = 8, 40
 
 
 def worth_racing(problem: Problem, budget: int) -> bool:
-    """A search that could score every subset is left to prove its answer."""
+    """Return whether to race. A search that could score every subset is left to prove its best."""
     return problem.traits.races and problem.table is None and budget < problem.space.n_subsets
 
 
-class Race:
+class FoldRace:
+    """Scores masks fold by fold against a rival, and gives up on those that fall far behind."""
+
     def __init__(self, problem: Problem, context: Context) -> None:
         self._problem, self._context = problem, context
-        self._variances: deque[float] = deque(maxlen=_MOST_LESSONS)
+        self._variances: deque[float] = deque(maxlen=_MOST_VARIANCES)
 
     def score(self, mask: int) -> float:
-        """The score; or an estimate that is worse than the rival's, with the mask in `stopped`."""
+        """Return the mask's score, or an estimate that is worse than the rival's.
+
+        With an estimate, the mask is added to the context's `stopped`.
+        """
         problem, rival = self._problem, self._rival(mask)
         if rival is None:
             return problem.score(mask)
-        sign, theirs = problem.sign, problem.scorer.parts(problem.space.subset(rival))
+        sign, rival_parts = problem.sign, problem.scorer.parts(problem.space.subset(rival))
         parts: list[float] = []
         deficits: list[float] = []
-        for part, other in zip(
-            problem.scorer.in_turn(problem.space.subset(mask)), theirs, strict=True
+        for part, rival_part in zip(
+            problem.scorer.parts_in_turn(problem.space.subset(mask)), rival_parts, strict=True
         ):
             parts.append(part)
-            deficits.append(sign * (part - other))
-            if len(parts) < len(theirs) and self._hopeless(deficits, len(theirs)):
+            deficits.append(sign * (part - rival_part))
+            if len(parts) < len(rival_parts) and self._hopeless(deficits, len(rival_parts)):
                 self._context.stopped.add(mask)
-                return mean(theirs) + sign * fmean(deficits)
+                return mean(rival_parts) + sign * fmean(deficits)
         if math.isfinite(sum(deficits)):
             self._variances.append(_variance(deficits))
         return mean(parts)
 
     def _rival(self, mask: int) -> int | None:
-        """The best subset that is no larger and no dearer, so that the front loses nothing."""
+        """Return the best mask that is no larger and no dearer, so that the front loses nothing."""
         problem, space = self._problem, self._problem.space
         size, cost = space.size(mask), space.cost(mask)
         rivals = (
@@ -60,11 +65,14 @@ class Race:
         return min(rivals, default=(0.0, None))[1]
 
     def _hopeless(self, deficits: list[float], n_folds: int) -> bool:
-        if len(self._variances) < _FEWEST_LESSONS or not math.isfinite(sum(deficits)):
+        """Return whether the remaining folds are unlikely to make up the deficits so far."""
+        if len(self._variances) < _FEWEST_VARIANCES or not math.isfinite(sum(deficits)):
             return False
         variance = max(fmean(self._variances), _variance(deficits))
-        doubt = math.sqrt(variance * (1 / len(deficits) - 1 / n_folds))
-        return doubt > 0 and fmean(deficits) > _DEVIATIONS * doubt + self._context.resolution
+        deviation = math.sqrt(variance * (1 / len(deficits) - 1 / n_folds))
+        return (
+            deviation > 0 and fmean(deficits) > _DEVIATIONS * deviation + self._context.resolution
+        )
 
 
 def _variance(values: list[float]) -> float:

@@ -1,4 +1,4 @@
-"""What searches return."""
+"""The results of searches and proofs, as users get them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,10 @@ from metasearch.support.spelling import spell_score, spell_seconds
 
 
 def html_table(caption: str, rows: Iterable[Sequence[object]]) -> str:
-    """For notebooks. Everything stays text; the classes keep MathJax away from dollar signs."""
+    """Return a table for notebooks to show.
+
+    Everything stays text, and the classes keep MathJax away from dollar signs.
+    """
     cell = '<td style="text-align: left">{}</td>'.format
     body = "".join(f"<tr>{''.join(cell(escape(str(x))) for x in row)}</tr>" for row in rows)
     return (
@@ -23,15 +26,34 @@ def html_table(caption: str, rows: Iterable[Sequence[object]]) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Subset:
-    """Chosen features and their score, in the objective's own sign and without any penalty."""
+    """A set of chosen features with its score, as in `Result.by_size`.
+
+    Attributes
+    ----------
+    mask : ndarray of bool of shape (n_features,)
+        True for each chosen feature.
+    features : list of str
+        The names of the chosen features, in the objective's order.
+    score : float
+        Their score, in the objective's own sign and without any penalty.
+    cost : float or None
+        The sum of their costs, if `costs` were given.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> result = ms.search(ms.Function(lambda mask: mask @ [3, -1, 4], 3, "maximize"), budget=7)
+    >>> result.by_size[1]
+    Subset(features=['x2'], score=4.0)
+    """
 
     mask: NDArray[np.bool_] = field(repr=False)
     features: list[str]
     score: float
-    #: The sum of the features' costs, if they were given.
     cost: float | None = field(default=None, kw_only=True, repr=False)
 
     def _facts(self) -> list[tuple[str, str]]:
+        """Return the rows of the table that a notebook shows."""
         return [("features", ", ".join(self.features)), ("score", spell_score(self.score))]
 
     def _repr_html_(self) -> str:
@@ -40,7 +62,31 @@ class Subset:
 
 @dataclass(frozen=True, eq=False)
 class Weighted(Subset):
-    #: Its share of the support for the subsets that it is listed with.
+    """One of the best subsets in a result's `top`, with its weight among them.
+
+    Attributes
+    ----------
+    mask : ndarray of bool of shape (n_features,)
+        True for each chosen feature.
+    features : list of str
+        The names of the chosen features, in the objective's order.
+    score : float
+        Their score, in the objective's own sign and without any penalty.
+    cost : float or None
+        The sum of their costs, if `costs` were given.
+    weight : float
+        Its share of the support for the subsets in `top`; their weights sum to 1. Under an
+        information criterion it is proportional to exp(-score / 2), with any penalty added to the
+        score. Other scores give no odds, so all weigh alike.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> objective = ms.Function(lambda mask: mask @ [3, -1, 4], 3, "maximize")
+    >>> ms.search(objective, budget=7, top=2).top[1]
+    Weighted(features=['x0', 'x1', 'x2'], score=6.0, weight=0.5)
+    """
+
     weight: float
 
 
@@ -58,37 +104,97 @@ class TopSubsets(Subset):
 
 @dataclass(frozen=True, eq=False)
 class Result(TopSubsets):
-    """The best subset of one search. Its score chose it, so it flatters it."""
+    """The best subset that a search found, with a record of the search.
 
-    #: Distinct subsets scored, and importance rankings. `front_calls` come on top.
+    `search` and `AskTell.result` return it, and `SearchSelector` keeps it as `result_`. The subset
+    was chosen for its score, so that score is too optimistic as an estimate for new rows.
+
+    Attributes
+    ----------
+    mask : ndarray of bool of shape (n_features,)
+        True for each chosen feature.
+    features : list of str
+        The names of the chosen features, in the objective's order.
+    score : float
+        Their score, in the objective's own sign and without any penalty.
+    cost : float or None
+        The sum of their costs, if `costs` were given.
+    top : sequence of Weighted
+        The best subsets, best first, if `top` was asked for. Otherwise it is empty.
+    inclusion : dict of str to float, or None
+        For each feature, the total weight of the subsets in `top` that have it. None unless `top`
+        was asked for.
+    calls : int
+        The number of distinct subsets scored, and of importance rankings. `front_calls` come on
+        top.
+    proposals : int
+        The number of subsets that the searcher asked for, free repeats included.
+    stop_reason : str
+        Why the search ended:
+
+        - "budget": its calls were spent.
+        - "exhausted": every valid subset was scored.
+        - "finished": the searcher was done, as forward selection is when nothing helps.
+        - "stalled": the searcher proposed only repeats for too long.
+        - "proposal-cap": it made too many proposals in all for its budget.
+        - "timeout", "callback" or "interrupted": the time limit, the callback or Ctrl-C ended it.
+        - "running": it has not ended, and this result is from an `AskTell`.
+    seconds : float
+        The time that the search took.
+    failed_calls : int
+        The number of calls whose score was NaN or infinite.
+    trace : list of (int, float)
+        The call and score of each improvement, with the penalty per feature if there is one.
+    by_size : dict of int to Subset
+        The best subset seen of each size.
+    hall_of_fame : list of Subset
+        The ten best subsets seen, best first.
+    parsimonious : Subset or None
+        The smallest subset seen that is as good as the best within its uncertainty. None if the
+        objective does not know its uncertainty.
+    shares : dict of int to ndarray of shape (n_features,)
+        For a genetic search, each feature's share of the population, by generation. Otherwise it
+        is empty.
+    notes : list of str
+        Warnings about the search and its answer.
+    front : sequence of Subset
+        The subsets seen that no cheaper one beats, cheapest first. Without `costs`, each feature
+        costs 1.
+    front_calls : int or None
+        The number of further calls that traced the front. If None, `front` holds only what the
+        search passed on its way.
+    route : str
+        How the scores were computed and, if that was the slow way, why.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> objective = ms.Function(lambda mask: mask @ [3, -1, 4, -2], 4, "maximize")
+    >>> result = ms.search(objective, budget=15)
+    >>> result.features, result.score, result.stop_reason
+    (['x0', 'x2'], 7.0, 'exhausted')
+    >>> result.mask
+    array([ True, False,  True, False])
+    >>> [subset.features for subset in result.front]
+    [['x2'], ['x0', 'x2']]
+    """
+
     calls: int
-    #: Subsets asked for, free repeats included.
     proposals: int
-    #: "budget", "exhausted", "finished", "stalled", "proposal-cap", "timeout", "callback" or
-    #: "interrupted"; "running" from an `AskTell` that is not over.
     stop_reason: str
     seconds: float
-    #: Calls whose score was NaN or infinite.
     failed_calls: int
-    #: The call and score of each improvement, with the penalty per feature if there is one.
     trace: list[tuple[int, float]] = field(repr=False)
-    #: The best subset seen of each size.
     by_size: dict[int, Subset] = field(repr=False)
-    #: The ten best subsets seen, best first.
     hall_of_fame: list[Subset] = field(repr=False)
-    #: The smallest subset seen that is as good as the best within its uncertainty, if known.
     parsimonious: Subset | None = field(repr=False)
-    #: For a genetic search, each feature's share of the population by generation.
     shares: dict[int, NDArray[np.float32]] = field(repr=False)
     notes: list[str] = field(repr=False)
     _feature_names: tuple[str, ...] = field(repr=False)
     _objective_name: str = field(repr=False)
     _margin_name: str | None = field(repr=False)
-    #: The subsets seen that no cheaper one beats, cheapest first. Without costs, no smaller one.
     front: Sequence[Subset] = field(default=(), repr=False)
-    #: Further calls that traced the front. If None, it is only what the search passed.
     front_calls: int | None = field(default=None, repr=False)
-    #: How the scores were computed and, if that was the slow way, why.
     route: str = field(default="", repr=False)
     _penalty: float = field(default=0.0, repr=False)
     #: A score times this is a loss.
@@ -106,12 +212,44 @@ class Result(TopSubsets):
 
 @dataclass(frozen=True, eq=False)
 class Baseline(TopSubsets):
-    """The optimum if `proven`; otherwise the best known subset."""
+    """What `exhaustive` returns: the optimum if `proven`, and otherwise the best known subset.
+
+    Attributes
+    ----------
+    mask : ndarray of bool of shape (n_features,)
+        True for each chosen feature.
+    features : list of str
+        The names of the chosen features, in the objective's order.
+    score : float
+        Their score, in the objective's own sign and without any penalty.
+    cost : float or None
+        The sum of their costs, if `costs` were given.
+    top : sequence of Weighted
+        The best subsets, best first, if `top` was asked for. Otherwise it is empty.
+    inclusion : dict of str to float, or None
+        For each feature, the total weight of the subsets in `top` that have it. None unless `top`
+        was asked for.
+    proven : bool
+        Whether it is certain that no valid subset is better.
+    bound : float
+        No subset scores better than this, counting the penalty per feature. Infinite if unknown.
+    nodes : int
+        The number of subsets scored by enumeration, or of nodes visited by branch and bound.
+    seconds : float
+        The time that it took.
+    notes : list of str
+        Warnings about the answer.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> best = ms.exhaustive(ms.Function(lambda mask: mask @ [3, -1, 4], 3, "maximize"))
+    >>> best.features, best.score, best.proven
+    (['x0', 'x2'], 7.0, True)
+    """
 
     proven: bool
-    #: No subset scores better than this, counting the penalty per feature. Infinite if unknown.
     bound: float
-    #: Subsets scored by enumeration, or nodes visited by branch and bound.
     nodes: int
     seconds: float
     notes: list[str] = field(repr=False)
@@ -139,6 +277,7 @@ class Details(NamedTuple):
 
 
 def details(result: Result) -> Details:
+    """Return what the result remembers of its problem."""
     return Details(
         result._objective_name,
         result._feature_names,
@@ -149,6 +288,7 @@ def details(result: Result) -> Details:
 
 
 def total_calls(result: Result) -> int:
+    """Return the calls of the search and of tracing its front."""
     return result.calls + (result.front_calls or 0)
 
 
@@ -157,11 +297,11 @@ def cost_or_size(subset: Subset) -> float:
     return len(subset.features) if subset.cost is None else subset.cost
 
 
-def weighted_by_evidence(found: TopSubsets) -> bool:
-    """Whether the weights in `top` come from a criterion, and are not simply equal."""
-    return found._by_evidence
+def weighted_by_evidence(result: TopSubsets) -> bool:
+    """Return whether the weights in `top` come from a criterion, and are not simply equal."""
+    return result._by_evidence
 
 
 def is_noisy(baseline: Baseline) -> bool:
-    """Whether the objective gave two scores for one subset."""
+    """Return whether the objective gave two scores for one subset."""
     return baseline._noisy

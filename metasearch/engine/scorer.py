@@ -24,7 +24,7 @@ _MEMORY_LIMIT = 50_000
 
 
 class Store(Protocol):
-    """Numbers that outlive the process, for one objective and one thread."""
+    """A cache of numbers that outlives the process, for one objective and one thread."""
 
     def get(self, subset: int, kind: str) -> list[float] | None: ...
 
@@ -35,6 +35,11 @@ OpenStore = Callable[[], Store]
 
 
 class Scorer:
+    """The one caller of an objective, with a cache in memory and perhaps a `Store` behind it.
+
+    A score is the mean of *parts*, one per fold. An objective without folds has one part.
+    """
+
     def __init__(
         self,
         objective: Objective,
@@ -52,19 +57,21 @@ class Scorer:
         self._black_box = isinstance(objective, BlackBox)
         self.in_batches = isinstance(objective, BlackBox) and objective._batch
         #: Whether any score was new, and not from the store.
-        self._computed = False
+        self._computed_any = False
         #: The subsets that were scored a second time.
         self.repeats = 0
         self._call_timeout = call_timeout
         self._warm = False
         self._open_store = store
         self._host = socket.gethostname()
+        #: Lists of numbers by subset and kind, as a `Store` keeps them.
         self._memory: dict[tuple[int, str], list[float]] = {}
         self._stores: dict[int, Store] = {}
-        self._coming: Iterable[tuple[int, list[float]]] = ()
+        #: Subsets with their parts, which may still be on their way from the workers.
+        self._prefetched: Iterable[tuple[int, list[float]]] = ()
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"workers": None, "_coming": (), "_stores": {}, "_warm": False}
+        return self.__dict__ | {"workers": None, "_prefetched": (), "_stores": {}, "_warm": False}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -77,14 +84,15 @@ class Scorer:
         """Whether it gains from hearing of a whole batch before the first score is wanted."""
         return self.in_batches or self.workers is not None
 
-    def quickest(self) -> Callable[[int], float]:
+    def score_function(self) -> Callable[[int], float]:
+        """Return the quickest function from subset to score: a cheap one skips the cache."""
         if not self.objective._cheap:
             return self.score
         score = self.objective._score
         return score if self._call_timeout is None else partial(self._call, score)
 
-    def together(self, subsets: Sequence[int]) -> dict[int, float]:
-        """What a `Batched` objective scores at once. That is the work of about one call."""
+    def scores_together(self, subsets: Sequence[int]) -> dict[int, float]:
+        """Return the scores that a `Batched` objective finds at once, for about one call's work."""
         objective: Any = self.objective
         if self._call_timeout is None:
             return objective._scores_together(subsets)
@@ -94,17 +102,18 @@ class Scorer:
         return mean(self.parts(subset))
 
     def parts(self, subset: int) -> list[float]:
+        """Return the subset's score on each fold: from the cache, the workers or the objective."""
         parts = self._recall(subset, "parts")
-        if parts is None and self.prefetches and (parts := self._awaited(subset)) is None:
+        if parts is None and self.prefetches and (parts := self._wait_for(subset)) is None:
             self.prefetch([subset])
-            parts = self._awaited(subset)
+            parts = self._wait_for(subset)
         if parts is None:
             parts = self._call(self._folds._parts, subset)
             self._remember(subset, "parts", parts)
         return parts
 
-    def in_turn(self, subset: int) -> Iterator[float]:
-        """`parts`, each computed when it is asked for. Together they have one call's time."""
+    def parts_in_turn(self, subset: int) -> Iterator[float]:
+        """Yield the `parts`, computing each only when asked. They share one call's time limit."""
         if self.workers or self._recall(subset, "parts") is not None:
             yield from self.parts(subset)
             return
@@ -121,7 +130,7 @@ class Scorer:
             yield parts[-1]
 
     def timed(self, subset: int) -> tuple[float, float]:
-        """The score, and the seconds that it took when it was computed."""
+        """Return the score, and the seconds that it took when it was computed."""
         seconds = None if self.objective._cheap else self._recall(subset, "seconds")
         if seconds is None:
             began = time.perf_counter()
@@ -141,25 +150,28 @@ class Scorer:
                     "for one subset. Give a changed function a new name, and fix its seeds."
                 )
 
-    def other_score(self, subset: int, score: float) -> float | None:
-        """What a user's function says of this subset when asked again, if that is not `score`.
+    def differing_score(self, subset: int, score: float) -> float | None:
+        """Ask a user's function about the subset again. Return its answer unless it is `score`.
 
         A run that the store served entirely asks for nothing: it repeats an earlier run.
         """
         again = self._recall(subset, "again")
-        if again is None and self._black_box and self._computed:
+        if again is None and self._black_box and self._computed_any:
             again = self._call(self._folds._parts, subset)
             self._remember(subset, "again", again)
             self.repeats += 1
         return None if again is None or self._agree(again, [score]) else again[0]
 
     def _agree(self, scores: Sequence[float], others: Sequence[float]) -> bool:
-        """But for rounding. A batch of another size may round otherwise, in single precision."""
+        """Return whether the scores are equal but for rounding.
+
+        A batch of another size may round otherwise, in single precision.
+        """
         tolerance = 1e-5 if self.in_batches else 1e-9
         return bool(np.allclose(scores, others, rtol=tolerance, atol=0, equal_nan=True))
 
     def ranking(self, subset: int, scored: bool) -> tuple[float, NDArray[np.float64]]:
-        """The score, which may be NaN unless `scored`, and each feature's importance."""
+        """Return the score, which may be NaN unless `scored`, and each feature's importance."""
         objective: Any = self.objective
         if self._ranks_unscored and not scored:
             return math.nan, self._call(objective._importances, subset)
@@ -174,8 +186,8 @@ class Scorer:
             self._remember(subset, "importances", importances)
         return self.score(subset), np.array(importances)
 
-    def failure(self, subset: int) -> str:
-        """A sentence, after a space, on why this subset has no finite score. Empty if unknown."""
+    def failure_reason(self, subset: int) -> str:
+        """Return a space and a sentence on why the subset has no finite score; "" if unknown."""
         objective: Any = self.objective
         cause = self._call(objective._failure, subset) if self._fallible and subset else None
         return f" On {self._spell(subset)}, {cause.strip().rstrip('.')}." if cause else ""
@@ -187,41 +199,46 @@ class Scorer:
         """
         new = [subset for subset in subsets if self._recall(subset, "parts") is None]
         if self.in_batches:
-            self._coming = zip(new, ([score] for score in self._batch_scores(new)), strict=True)
+            self._prefetched = zip(new, ([score] for score in self._batch_scores(new)), strict=True)
             return
         assert self.workers
         folds = range(self._folds._n_parts)
-        parts = self.workers.map(_score_part, ((subset, k) for subset in new for k in folds))
-        self._coming = ((subset, [next(parts) for _ in folds]) for subset in new)
+        parts = self.workers.map(_score_part, ((subset, fold) for subset in new for fold in folds))
+        self._prefetched = ((subset, [next(parts) for _ in folds]) for subset in new)
 
     def _batch_scores(self, subsets: Sequence[int]) -> list[float]:
+        """Score the subsets in one batch, or in one batch for each worker."""
         if not self.workers:
             return _score_batch(self, subsets)
         size = math.ceil(len(subsets) / self.workers.slots) or 1
-        shares = ((subsets[at : at + size],) for at in range(0, len(subsets), size))
+        shares = ((subsets[start : start + size],) for start in range(0, len(subsets), size))
         return [score for share in self.workers.map(_score_batch, shares) for score in share]
 
-    def _awaited(self, wanted: int) -> list[float] | None:
-        for subset, parts in self._coming:
+    def _wait_for(self, wanted: int) -> list[float] | None:
+        """Take in prefetched subsets up to the wanted one. Return its parts, if they are known."""
+        for subset, parts in self._prefetched:
             self._remember(subset, "parts", parts)
             if subset == wanted:
                 return parts
         return self._recall(wanted, "parts")
 
     def _store(self) -> Store | None:
+        """Return this thread's store, which is opened on first use."""
         thread = threading.get_ident()
         if self._open_store and thread not in self._stores:
             self._stores[thread] = self._open_store()
         return self._stores.get(thread)
 
     def _recall(self, subset: int, kind: str) -> list[float] | None:
+        """Look the numbers up in memory, and then in the store."""
         numbers = self._memory.get((subset, kind))
         if numbers is None and (store := self._store()):
             return store.get(subset, kind)
         return numbers
 
     def _remember(self, subset: int, kind: str, numbers: list[float]) -> None:
-        self._computed = True
+        """Keep the numbers in memory and in the store."""
+        self._computed_any = True
         if len(self._memory) >= _MEMORY_LIMIT:
             self._memory.clear()
         self._memory[subset, kind] = numbers
@@ -231,6 +248,10 @@ class Scorer:
             store.put(subset, kind, numbers)
 
     def _call(self, compute: Callable[[int], T], subset: int, spent: float = 0.0) -> T:
+        """Call the objective under its time limit, of which `spent` seconds are gone.
+
+        Any error becomes a `MetasearchError` that names the subset.
+        """
         try:
             if self._call_timeout is None:
                 answer = compute(subset)
@@ -252,18 +273,21 @@ class Scorer:
         )
 
     def _warm_up(self) -> None:
-        """Compiling or loading a kernel must not count against a call's time."""
+        """Compile or load the objective's kernels, which must not count against a call's time."""
         if not self._warm and isinstance(self.objective, Compiled):
             self.objective._warm_up()
         self._warm = True
 
     def _spell(self, subset: int) -> str:
+        """Name the subset for a message, by its first few features."""
         names = [self.objective.feature_names[position] for position in to_indices(subset)]
         more = f" and {len(names) - 6} more" if len(names) > 6 else ""
         return f"the subset [{', '.join(names[:6])}{more}]"
 
 
 class _OneFold:
+    """Presents an objective without folds as one that has a single fold."""
+
     _n_parts = 1
 
     def __init__(self, objective: Objective) -> None:
@@ -277,7 +301,7 @@ class _OneFold:
 
 
 def mean(parts: Sequence[float]) -> float:
-    """Exactly rounded, so that the same fold scores in another order tie."""
+    """Return the exactly rounded mean, so that the same fold scores in another order tie."""
     return math.fsum(parts) / len(parts) if math.isfinite(sum(parts)) else math.nan
 
 
@@ -291,7 +315,10 @@ def _score_batch(scorer: Scorer, subsets: Sequence[int]) -> list[float]:
 
 
 def _in_background(compute: Callable[[int], T], subset: int) -> Future[T]:
-    """A daemon thread, unlike an executor's, lets the process end while the call still hangs."""
+    """Start the call in a daemon thread.
+
+    Unlike an executor's thread, that lets the process end while the call still hangs.
+    """
     future: Future[T] = Future()
 
     def work() -> None:

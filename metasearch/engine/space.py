@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from metasearch.engine.bits import from_flags, from_indices, to_flags, to_indices
 from metasearch.engine.choices import Choices, Features
 from metasearch.engine.conflicts import Conflicts
-from metasearch.engine.costs import CostLimit, checked, costs_by_position
+from metasearch.engine.costs import CostLimit, costs_by_position, validate_cost
 from metasearch.engine.heredity import Heredity
 from metasearch.support.errors import MetasearchError, require_whole
 
@@ -24,7 +24,10 @@ _MOST_WORK_FOR_A_MASK = 30_000_000
 
 
 class Space(Choices):
-    """One bit for each free feature or group. Kept and dropped features have no bit."""
+    """The valid masks under a search's constraints, with ways to draw, repair and list them.
+
+    A mask has one bit for each free feature or group. Kept and dropped features have no bit.
+    """
 
     def __init__(
         self,
@@ -41,7 +44,9 @@ class Space(Choices):
     ) -> None:
         super().__init__(names, keep, drop, feature_groups, requires, apart)
         self.n_bits = len(self.units)
+        #: The mask with every bit set.
         self.full = (1 << self.n_bits) - 1
+        #: The number of features behind each bit.
         self.weights = [unit.bit_count() for unit in self.units]
         self.n_kept = self.kept.bit_count()
         #: Each feature's cost, if they are given.
@@ -49,38 +54,41 @@ class Space(Choices):
             None if costs is None else costs_by_position(costs, names, self.locate, self._dropped)
         )
         self.max_cost = (
-            None if max_cost is None else checked("The most that may be spent", max_cost)
+            None if max_cost is None else validate_cost("The most that may be spent", max_cost)
         )
-        self.cost_limit = self._cost_limit()
+        self.cost_limit = self._make_cost_limit()
         self._bit_per_feature = self.n_bits == len(names)
-        self.heredity = self._heredity(self._needed)
-        self.conflicts = self._conflicts(self._rivals)
-        #: More than its size decides whether a mask is valid.
-        self._ruled = bool(self.cost_limit or self.heredity or self.conflicts)
+        self.heredity = self._make_heredity(self._needs)
+        self.conflicts = self._make_conflicts(self._apart_sets)
+        #: Whether more than its size decides if a mask is valid.
+        self._has_rules = bool(self.cost_limit or self.heredity or self.conflicts)
         #: Builds valid masks bit by bit. Conflicts alone need that too, with nothing to inherit.
         self._growth = self.heredity or (Heredity([0] * self.n_bits) if self.conflicts else None)
-        #: Masks are subsets, and their number of bits is all that limits them.
-        self.plain = self._bit_per_feature and not self._ruled
+        #: Whether masks are subsets, and their number of bits is all that limits them.
+        self.plain = self._bit_per_feature and not self._has_rules
         self._bits_by_weight = {
             weight: from_flags(np.equal(self.weights, weight)) for weight in set(self.weights)
         }
         self._ungrouped = set(self.weights) <= {1}
         self.limit_size(min_features, max_features)
 
-    def _conflicts(self, rivals: Sequence[int]) -> Conflicts | None:
-        bits = (self._bit_of_feature[to_indices(group)] for group in rivals)
-        conflicts = Conflicts((from_indices(own) & self.full for own in bits), self.n_bits)
+    def _make_conflicts(self, apart_sets: Sequence[int]) -> Conflicts | None:
+        """Translate `apart` from features to bits. Return None if it restricts nothing."""
+        bits = (self._bit_of_feature[to_indices(group)] for group in apart_sets)
+        conflicts = Conflicts((from_indices(indices) & self.full for indices in bits), self.n_bits)
         return conflicts if conflicts.groups else None
 
-    def _heredity(self, needs: dict[int, int]) -> Heredity | None:
+    def _make_heredity(self, needs: dict[int, int]) -> Heredity | None:
+        """Translate `requires` from features to bits. Return None if it restricts nothing."""
         direct = [0] * (self.n_bits + 1)
-        for own, needed in needs.items():
+        for feature, needed in needs.items():
             bits = self._bit_of_feature
-            bit = int(bits[own.bit_length() - 1])
+            bit = int(bits[feature.bit_length() - 1])
             direct[bit] |= from_indices(bits[to_indices(needed)]) & self.full & ~(1 << bit)
         return Heredity(direct[:-1]) if any(direct[:-1]) else None
 
-    def _cost_limit(self) -> CostLimit | None:
+    def _make_cost_limit(self) -> CostLimit | None:
+        """Translate `max_cost` from features to bits. Return None if it restricts nothing."""
         if self.max_cost is None:
             return None
         if self.costs is None:
@@ -91,6 +99,7 @@ class Space(Choices):
         return None if limit.allows(self.full) else limit
 
     def limit_size(self, least: int, most: int | None) -> None:
+        """Set the limits on the number of features, and raise if no mask is then valid."""
         require_whole("min_features", least, 0)
         if most is not None:
             require_whole("max_features", most, 1)
@@ -105,15 +114,15 @@ class Space(Choices):
                 f"{'' if self._ungrouped else ', and groups move as one'}. Loosen the constraints."
             )
         if limit := self.cost_limit:
-            sizes = [size for size in self.valid_sizes() if limit.reaches(size - self.n_kept)]
+            sizes = [size for size in self.valid_sizes() if limit.affords_size(size - self.n_kept)]
             if not sizes:
                 raise MetasearchError(
                     f"No subset of {least} or more features, with the kept ones, costs "
                     f"{self.max_cost:g} or less. Raise --max-cost, or loosen the constraints."
                 )
             self._reachable, self.max_features = from_indices(sizes), sizes[-1]
-        self._witness = self._any_valid_mask(self._growth) if self._growth else 0
-        if self._witness is None:
+        self._fallback_mask = self._any_valid_mask(self._growth) if self._growth else 0
+        if self._fallback_mask is None:
             rule = (
                 "keeps its features apart" if self.conflicts else "has all that its features need"
             )
@@ -122,7 +131,10 @@ class Space(Choices):
             )
 
     def _any_valid_mask(self, growth: Heredity) -> int | None:
-        """Under conflicts this is a hard problem, so the search for one is given up in time."""
+        """Find one valid mask, or return None if there is none.
+
+        Under conflicts this is a hard problem, so the search raises an error if it takes too long.
+        """
         tries = counter()
 
         def reach(mask: int, free: int) -> int:
@@ -131,87 +143,101 @@ class Space(Choices):
                     f"Found no subset of {self.min_features} features that keeps its features "
                     "apart, though there may be one. Lower min_features."
                 )
-            return self._reach(mask, free)
+            return self._size_at_most(mask, free)
 
         sizes = self.min_features, self.max_features
-        return next(growth.masks(self._fits, self._count, reach, *sizes), None)
+        return next(growth.masks(self._fits, self._count_features, reach, *sizes), None)
 
-    def _reach(self, mask: int, free: int) -> int:
+    def _size_at_most(self, mask: int, free: int) -> int:
+        """Return an upper bound on the size that the mask can grow to by the `free` bits."""
         if not self.conflicts:
-            return self._count(mask | free)
+            return self._count_features(mask | free)
         free &= ~self.conflicts.ruled_out_by(mask)
-        return self._count(mask) + self.conflicts.size_at_most(self.weights, free)
+        return self._count_features(mask) + self.conflicts.size_at_most(self.weights, free)
 
     def _reachable_sizes(self, bits: Iterable[int]) -> list[int]:
-        """For each prefix of `bits`, the feature counts that it can make, as a bit set."""
+        """Return the feature counts that each prefix of `bits` can make, each as a bit set."""
         sizes = [1 << self.n_kept]
         for bit in bits:
             sizes.append(sizes[-1] | sizes[-1] << self.weights[bit])
         return sizes
 
     def valid_sizes(self) -> list[int]:
+        """Return the numbers of features that the limits on size and cost allow, ascending."""
         sizes = range(self.min_features, self.max_features + 1)
         return [size for size in sizes if self._reachable >> size & 1]
 
     @cached_property
     def _bit_of_feature(self) -> NDArray[np.int64]:
+        """Each feature's bit, or `n_bits` for a feature that has none."""
         bits = np.full(len(self.names), self.n_bits)
         for bit, unit in enumerate(self.units):
             bits[to_indices(unit)] = bit
         return bits
 
     def subset(self, mask: int) -> int:
+        """Return the features that the mask chooses, kept ones included, as a subset."""
         if self._bit_per_feature:
             return mask
         return self.kept | from_flags(to_flags(mask, self.n_bits + 1)[self._bit_of_feature])
 
     def flags(self, mask: int) -> NDArray[np.bool_]:
-        """One boolean per feature."""
+        """Return the features that the mask chooses as one boolean per feature."""
         return to_flags(self.subset(mask), len(self.names))
 
     def mask(self, subset: int) -> int:
+        """Return the mask of the bits that have any feature in the subset."""
         return from_indices(bit for bit, unit in enumerate(self.units) if unit & subset)
 
     def size(self, mask: int) -> int:
-        """The number of features, kept ones included.
+        """Return the mask's number of features, kept ones included.
 
         A mask that costs too much, breaks heredity or holds a conflict counts as too large, so
         whatever obeys the limits on the size obeys every constraint.
         """
-        if self._ruled and not (
-            self._fits(mask) and (not self.heredity or self.heredity.obeyed(mask))
-        ):
-            return max(self._count(mask), self.max_features + 1)
-        return self._count(mask)
+        count = self._count_features(mask)
+        if self._has_rules and count <= self.max_features and not self._obeys_rules(mask):
+            return self.max_features + 1
+        return count
+
+    def _obeys_rules(self, mask: int) -> bool:
+        return (
+            (not self.cost_limit or self.cost_limit.allows(mask))
+            and (not self.conflicts or self.conflicts.obeyed(mask))
+            and (not self.heredity or self.heredity.obeyed(mask))
+        )
 
     def cost(self, mask: int) -> float:
-        """Without costs, each feature costs 1."""
+        """Return the total cost of the mask's features. Without costs, each feature costs 1."""
         if self.costs is None:
-            return self._count(mask)
+            return self._count_features(mask)
         return float(f"{self.costs @ self.flags(mask):.12g}")
 
-    def _count(self, mask: int) -> int:
+    def _count_features(self, mask: int) -> int:
         if self._ungrouped:
             return self.n_kept + mask.bit_count()
         by_weight = self._bits_by_weight.items()
         return self.n_kept + sum(weight * (mask & bits).bit_count() for weight, bits in by_weight)
 
     def allows(self, mask: int) -> bool:
+        """Return whether the mask is valid: whether it obeys every constraint."""
         return self.min_features <= self.size(mask) <= self.max_features
 
     def steps(self, mask: int, adding: bool) -> list[int]:
-        """The valid masks with one bit more, or one fewer."""
+        """Return the valid masks with one bit more, or one fewer."""
         flipped = [mask ^ 1 << bit for bit in to_indices(self.full ^ mask if adding else mask)]
         if self.heredity and adding:  # Most are ruled out this way, which is far quicker.
             needs = self.heredity.needs
-            flipped = [one for one in flipped if not needs[(one ^ mask).bit_length() - 1] & ~one]
-        alike = self._ungrouped and not self._ruled
-        if alike and flipped and self.allows(flipped[0]):
+            flipped = [
+                step for step in flipped if not needs[(step ^ mask).bit_length() - 1] & ~step
+            ]
+        all_alike = self._ungrouped and not self._has_rules
+        if all_alike and flipped and self.allows(flipped[0]):
             return flipped
         return list(filter(self.allows, flipped))
 
     def flipped(self, mask: int, bit: int) -> int:
-        """With this bit flipped, and whatever heredity and conflicts then demand."""
+        """Return the mask with this bit flipped, and what heredity and conflicts then demand."""
         if not self._growth:
             return mask ^ 1 << bit
         if mask >> bit & 1:
@@ -221,50 +247,52 @@ class Space(Choices):
         return self._growth.pruned(mask & ~ruled_out | needed)
 
     def sample(self, rng: Random, density: float) -> int:
+        """Draw a valid mask: set each bit with chance `density`, and repair the outcome."""
         draws = np.frombuffer(rng.randbytes(4 * self.n_bits), "<u4")
         return self.repair(from_flags(draws < density * 2.0**32), rng)
 
     def repair(self, mask: int, rng: Random) -> int:
-        """`mask` if it is valid, else a random valid mask near it."""
+        """Return the mask if it is valid, and otherwise a random valid mask near it."""
         if self._growth:
-            return self._regrown(self._growth.mended(mask, rng), self._growth, rng)
-        mask, limit = self._resized(mask, rng), self.cost_limit
+            return self._regrow(self._growth.mended(mask, rng), self._growth, rng)
+        mask, limit = self._resize(mask, rng), self.cost_limit
         if limit is None or limit.allows(mask):
             return mask
-        if self.allows(trimmed := limit.trimmed(mask, rng)):
+        if self.allows(trimmed := limit.trim(mask, rng)):
             return trimmed
         return limit.nearest(mask, self.valid_sizes()[0] - self.n_kept, rng)
 
-    def _regrown(self, wanted: int, heredity: Heredity, rng: Random) -> int:
-        """As many of the wanted bits as fit, each with what it needs; then others, if too few."""
+    def _regrow(self, wanted: int, heredity: Heredity, rng: Random) -> int:
+        """Take as many wanted bits as fit, each with what it needs; then others, if too few."""
         if self.allows(wanted):
             return wanted
         mask = 0
         for pool in map(to_indices, (wanted, self.full ^ wanted)):
             for bit in rng.sample(pool, len(pool)):
-                if not wanted >> bit & 1 and self._count(mask) >= self.min_features:
+                if not wanted >> bit & 1 and self._count_features(mask) >= self.min_features:
                     break
                 if self._fits(mask | heredity.needs[bit]):
                     mask |= heredity.needs[bit]
-        return mask if self.allows(mask) else self._witness or 0
+        return mask if self.allows(mask) else self._fallback_mask or 0
 
     def _fits(self, mask: int) -> bool:
-        """Whether it breaks no rule that further bits could only break again."""
+        """Return whether the mask breaks no rule that further bits could only break again."""
         limit, conflicts = self.cost_limit, self.conflicts
         return (
-            self._count(mask) <= self.max_features
+            self._count_features(mask) <= self.max_features
             and (not limit or limit.allows(mask))
             and (not conflicts or conflicts.obeyed(mask))
         )
 
     def importances(self, by_feature: NDArray[np.float64]) -> NDArray[np.float64]:
-        by_bit = np.bincount(self._bit_of_feature, by_feature, self.n_bits)[: self.n_bits].astype(
-            float
-        )
-        return self.heredity.inherited(by_bit) if self.heredity else by_bit
+        """Turn importances by feature into importances by bit. A group's is its features' sum."""
+        sums = np.bincount(self._bit_of_feature, by_feature, self.n_bits)
+        by_bit = sums[: self.n_bits].astype(float)
+        return self.heredity.raise_parents(by_bit) if self.heredity else by_bit
 
-    def _resized(self, mask: int, rng: Random) -> int:
-        size = self._count(mask)
+    def _resize(self, mask: int, rng: Random) -> int:
+        """Flip random bits until the mask has a valid number of features."""
+        size = self._count_features(mask)
         if self.min_features <= size <= self.max_features:
             return mask
         if self._ungrouped:
@@ -283,7 +311,7 @@ class Space(Choices):
         return mask
 
     def _compositions(self) -> Iterator[dict[int, int]]:
-        """Each valid way to choose how many bits of each weight are set."""
+        """Yield each valid way to choose how many bits of each weight are set."""
         counts = Counter(self.weights)
         for taken in product(*(range(count + 1) for count in counts.values())):
             composition = dict(zip(counts, taken, strict=True))
@@ -293,14 +321,17 @@ class Space(Choices):
 
     @cached_property
     def n_subsets(self) -> int:
-        """Under heredity, conflicts or a limit on the cost, a large number may be too high."""
-        if self._ruled:
+        """The number of valid masks.
+
+        Under heredity, conflicts or a limit on the cost, a large number is only an upper bound.
+        """
+        if self._has_rules:
             most = self._count_at_most()
             if most <= _MOST_COUNTED_ONE_BY_ONE:
                 return sum(1 for _ in self.masks())
             return math.ceil(most) if most < self.full else self.full
         if self.min_features <= self.n_kept + 1 and self.allows(self.full):
-            return self.full + self.allows(0)
+            return self.full + 1 if self.allows(0) else self.full
         ways = np.zeros(self.max_features + 1, dtype=object)
         ways[self.n_kept] = 1
         for weight in self.weights:
@@ -308,23 +339,28 @@ class Space(Choices):
         return int(ways[self.min_features :].sum())
 
     def _count_at_most(self) -> float:
+        """Return the lowest of the rules' upper bounds on the number of valid masks."""
         (least, largest), most = self._free_sizes(), math.inf
         if self.cost_limit:
             most = self.cost_limit.count_at_most(least, largest)
         if self.heredity:
-            most = min(most, self.heredity.count_at_most(least * self._ungrouped, largest))
+            fewest_bits = least if self._ungrouped else 0
+            most = min(most, self.heredity.count_at_most(fewest_bits, largest))
         if self.conflicts:
             most = min(most, self.conflicts.count_at_most(self.weights, least, largest))
         return most
 
     def _free_sizes(self) -> tuple[int, int]:
+        """Return the limits on the size, less the kept features."""
         return max(self.min_features - self.n_kept, 0), self.max_features - self.n_kept
 
     def masks(self) -> Iterator[int]:
-        """Every valid mask once, without visiting invalid ones."""
+        """Yield every valid mask once, without visiting invalid ones."""
         if self._growth:
             sizes = self.min_features, self.max_features
-            yield from self._growth.masks(self._fits, self._count, self._reach, *sizes)
+            yield from self._growth.masks(
+                self._fits, self._count_features, self._size_at_most, *sizes
+            )
             return
         if self.cost_limit:
             yield from self.cost_limit.masks(*self._free_sizes())

@@ -1,4 +1,4 @@
-"""When a run ends."""
+"""The limits that end a run."""
 
 import math
 import time
@@ -10,24 +10,28 @@ from metasearch.support.errors import require_whole
 #: A run has stalled after this many repeats in a row, plus as many per bit as below.
 STALL_PROPOSALS = 10_000
 STALL_PROPOSALS_PER_BIT = 20
+#: A run may make that many proposals in all, plus this many for each call of its budget.
 PROPOSALS_PER_CALL = 30
 INTERRUPTED = "interrupted"
 
 
 class Stop(Exception):
-    """Ends the run, with the reason."""
+    """Raised to end a run. Its message becomes the `stop_reason`."""
 
 
 def patience_for(space: Space) -> int:
+    """Return the number of repeated proposals in a row after which a run has stalled."""
     return STALL_PROPOSALS + STALL_PROPOSALS_PER_BIT * space.n_bits
 
 
 @dataclass(frozen=True)
 class Limits:
+    """When a run must end: after `budget` calls, at a good enough loss, or at a deadline."""
+
     budget: int
     #: A loss that nothing can beat.
     good_enough: float = -math.inf
-    #: By `time.time`, which processes share.
+    #: A time by `time.time`, which processes share.
     deadline: float = math.inf
 
     def __post_init__(self) -> None:
@@ -37,6 +41,7 @@ class Limits:
         return patience_for(space) + PROPOSALS_PER_CALL * int(self.budget)
 
     def check(self, calls: int, unseen: int) -> None:
+        """Raise `Stop` if no mask is `unseen`, the budget is spent or the time is up."""
         if unseen <= 0:
             raise Stop("exhausted")
         if calls >= self.budget:

@@ -6,6 +6,7 @@ from sklearn.datasets import make_regression
 from sklearn.linear_model import Ridge
 
 import metasearch as ms
+from metasearch.engine.capabilities import traits_of
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Problem
 from metasearch.engine.stopping import Limits
@@ -65,11 +66,11 @@ def test_no_estimate_is_reported(front):
 
 
 def test_what_is_stopped_could_seldom_have_won():
-    objective = Noisy()
-    run = run_searcher(Problem(objective), ms.Genetic(), Limits(400), 0).context
+    problem = Problem(Noisy())
+    run = run_searcher(problem, ms.Genetic(), Limits(400), 0).context
     best = {size: score for size, (_, score, _) in run.archive.by_size.items()}
     missed = [
-        objective._score(mask) > max(score for n, score in best.items() if n <= mask.bit_count())
+        problem.score(mask) > max(score for n, score in best.items() if n <= mask.bit_count())
         for mask in run.stopped
     ]
     assert len(missed) > 150 and np.mean(missed) < 0.02
@@ -113,4 +114,4 @@ def test_an_estimator_is_raced_unless_told_not_to_be():
         ms.search(ms.CrossValidated(Counted(), X, y, race=race), "random", budget=40)
         fits.append(Counted.fits)
     assert fits[0] < fits[1] == 200
-    assert not ms.CrossValidated(Ridge(), X, y)._races
+    assert not traits_of(ms.CrossValidated(Ridge(), X, y)).races
