@@ -13,13 +13,13 @@ if TYPE_CHECKING:
 
 def method_of(config: str | None, searcher: str | None, budget: int | None) -> "Method":
     from metasearch.config import Config
-    from metasearch.searchers import named
+    from metasearch.searchers import searcher_named
 
     if config and searcher:
         raise MetasearchError("Pass --config or --searcher, not both.")
     if budget is not None:
         require_whole("The budget", budget, 1)
-    return Config.load(config) if config else named(searcher) if searcher else None
+    return Config.load(config) if config else searcher_named(searcher) if searcher else None
 
 
 def check_outputs(by_flag: Mapping[str, str | None], inputs: Sequence[str | None]) -> None:

@@ -27,7 +27,51 @@ _RESTART_DENSITY = 0.7
 class Anneal(Searcher):
     """Flip or swap features, preferring the moves that cost least when last tried.
 
+    This is simulated annealing. It tries each flip once, and then draws moves by the rank of their
+    last cost, so hopeless features get few calls. If the objective has importances, it also
+    *regrows*: it adds several features at random and prunes by importance.
+
     Temperatures are shares of the median cost of a flip, so the objective's units do not matter.
+
+    Parameters
+    ----------
+    start_temperature : float, default=0.2
+        The temperature at the first call.
+    end_temperature : float, default=0.1
+        The temperature at the last call. It changes geometrically in between.
+    reheat : float, default=0.15
+        The relative rise in temperature for each known subset that is proposed in a row.
+    focus : float, default=2.5
+        The preference for cheap moves, from 1 to 10. At 1, all are drawn alike.
+    swap_probability : float, default=0.4
+        The chance that a move swaps a chosen feature for another, and does not flip just one.
+    stand_in_probability : float, default=0.4
+        The chance that a swap is between stand-ins: two features whose swap once cost much less
+        than their two flips.
+    regrow_share : float, default=0.5
+        The share of the calls that regrow. It needs importances.
+    regrow_size : int, default=20
+        The most features that regrowing adds at once; 3 or more.
+    restart_wait : float or None, default=1.5
+        The calls per feature without gain after which it prunes a new random subset and goes on
+        from there. It needs importances. If None, it never restarts.
+    warm_start : {"none", "forward", "backward", "rfe"}, default="none"
+        A searcher that runs first, on half the budget at most; this one goes on from its answer.
+        "rfe" is skipped if the objective has no importances.
+
+    Attributes
+    ----------
+    name : str
+        "anneal", its name in configs and on the command line.
+    stochastic : bool
+        True: the result depends on the seed, and `search` accepts a `start`.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> objective = ms.Function(lambda mask: mask @ range(-3, 9), 12)
+    >>> ms.search(objective, ms.Anneal(focus=2), budget=300).score
+    -6.0
     """
 
     name = "anneal"
@@ -89,35 +133,39 @@ class Anneal(Searcher):
         repeats = regrown = 0
         regrow_share = self.regrow_share if run.can_rank else 0.0
         wait = self.restart_wait * n_bits if run.can_rank and self.restart_wait else math.inf
-        record, record_call = loss, run.calls  # The best since the last restart.
+        best_loss, best_call = loss, run.calls  # The best since the last restart.
         while True:
             by_cost.sort(key=costs.__getitem__)
             typical = _typical_cost(costs, by_cost, run.resolution)
             cooling = (self.end_temperature / self.start_temperature) ** (run.calls / run.budget)
             temperature = typical * self.start_temperature * cooling
+            # Regrow: add features at random, and prune them by importance.
             while regrown < regrow_share * run.calls:
-                path = yield from _prune(run, _grown(run, current, self.regrow_size), current)
+                path = yield from _prune(
+                    run, _add_random_bits(run, current, self.regrow_size), current
+                )
                 regrown += max(1, len(path))
                 reached, candidate = min(path, default=(loss, current))
                 if reached <= loss - temperature * math.log(1 - draw()):
                     current, loss = candidate, reached
-            if loss < record - run.resolution:
-                record, record_call = loss, run.calls
-            elif run.calls - record_call > wait:
+            if loss < best_loss - run.resolution:
+                best_loss, best_call = loss, run.calls
+            elif run.calls - best_call > wait:  # Restart.
                 path = yield from _prune(run, space.sample(run.rng, _RESTART_DENSITY), current)
                 loss, current = min(path, default=(loss, current))
-                record, record_call = loss, run.calls
-            chosen = to_switches(current, n_bits).__getitem__
-            inside, outside = list(filter(chosen, by_cost)), list(filterfalse(chosen, by_cost))
+                best_loss, best_call = loss, run.calls
+            is_set = to_switches(current, n_bits).__getitem__
+            inside, outside = list(filter(is_set, by_cost)), list(filterfalse(is_set, by_cost))
             replaceable = [bit for bit in inside if stand_ins[bit]]
 
+            # One round of moves. Each flips the bit `first`, and a swap also flips `second`.
             for _ in range(max(8, n_bits // 4)):
-                kind = draw()
-                if kind >= swapping or not (inside and outside):
+                move = draw()
+                if move >= swapping or not (inside and outside):
                     first, second = by_cost[int(n_bits * draw() ** focus)], -1
                     candidate = current ^ bits[first]
                 else:
-                    if kind < standing_in and replaceable:
+                    if move < standing_in and replaceable:
                         first = replaceable[int(len(replaceable) * draw())]
                         second = stand_ins[first][int(len(stand_ins[first]) * draw())]
                     else:
@@ -126,7 +174,7 @@ class Anneal(Searcher):
                     candidate = current ^ bits[first] ^ bits[second]
                 if not least <= size_of(candidate) <= most:
                     # At a size limit, the flip takes a cheap partner from the other side.
-                    others = outside if chosen(first) else inside
+                    others = outside if is_set(first) else inside
                     partner = bits[others[int(len(others) * draw() ** focus)]] if others else 0
                     candidate = space.repair(candidate ^ partner, run.rng)
                 elif second >= 0 and (current & bits[second] or not current & bits[first]):
@@ -150,7 +198,10 @@ class Anneal(Searcher):
 
 
 def _sweep(run: Context, costs: list[float]) -> Generator[list[int], Any, tuple[int, float]]:
-    """Try each flip once, keeping gains, on half of the remaining calls at most."""
+    """Try each flip once, keeping gains, on half of the remaining calls at most.
+
+    Fill in `costs`, and return the mask reached and its loss.
+    """
     space = run.space
     current = space.repair(0, run.rng) if run.start is None else run.start
     [loss] = yield [current]
@@ -165,8 +216,11 @@ def _sweep(run: Context, costs: list[float]) -> Generator[list[int], Any, tuple[
     return current, loss
 
 
-def _grown(run: Context, mask: int, most: int) -> int:
-    """Features that only help together, such as a product and its factors, get in this way."""
+def _add_random_bits(run: Context, mask: int, most: int) -> int:
+    """Set up to `most` random bits, which lets in features that only help together.
+
+    A product and its factors are such features.
+    """
     n_bits, draw = run.space.n_bits, run.rng.random
     for _ in range(run.rng.randint(3, most)):
         mask |= 1 << int(n_bits * draw())
@@ -174,7 +228,7 @@ def _grown(run: Context, mask: int, most: int) -> int:
 
 
 def _prune(run: Context, mask: int, current: int) -> Generator[Rank, Any, list[tuple[float, int]]]:
-    """Remove the least important features, to below the current size. Lists each loss and mask."""
+    """Remove the least important bits, to below the current size. Return each loss and mask."""
     space, seen, size = run.space, run.seen, current.bit_count()
     # A microsecond quicker than `to_flags`, and a whole call takes about ten.
     alive = np.frombuffer(to_switches(mask, space.n_bits), bool).nonzero()[0]
@@ -195,7 +249,7 @@ def _prune(run: Context, mask: int, current: int) -> Generator[Rank, Any, list[t
 
 
 def _typical_cost(costs: list[float], by_cost: list[int], resolution: float) -> float:
-    """The median cost; on a plateau, that of the flips which changed anything."""
+    """Return the median cost; on a plateau, that of the flips which changed anything."""
     middle = costs[by_cost[len(by_cost) // 2]]
     if resolution < middle < math.inf:
         return middle

@@ -1,4 +1,4 @@
-"""Keeping a searcher out of the subsets for which a user's function gives no score."""
+"""Keeps a searcher out of the subsets for which a user's function gives no score."""
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -16,15 +16,20 @@ _MOST_REFUSALS = 100
 
 
 def avoiding_failures(propose: Callable[[], Proposals], run: Context) -> Proposals:
-    """The searcher's proposals, less those that would probably fail. It hears that they did."""
-    screen = _Screen(run)
-    yield from screen.over(propose())
-    if screen.is_lost:
+    """Pass on the searcher's proposals, less those that would probably fail.
+
+    The searcher hears that those did fail. If all of its first calls fail, it is started again
+    from a mask that has a score.
+    """
+    failure_filter = _FailureFilter(run)
+    yield from failure_filter.apply(propose())
+    if failure_filter.all_failed:
         yield from _find_a_feasible_start(run)
-        yield from _Screen(run).over(propose())
+        yield from _FailureFilter(run).apply(propose())
 
 
 def _find_a_feasible_start(run: Context) -> Proposals:
+    """Try masks until one has a score, and make that the run's start."""
     for mask in _probes(run):
         [loss] = yield [mask]
         if loss < math.inf:
@@ -33,7 +38,7 @@ def _find_a_feasible_start(run: Context) -> Proposals:
 
 
 def _probes(run: Context) -> Iterator[int]:
-    """Most limits allow the smallest subsets or the largest; then sizes on every scale."""
+    """Yield the smallest and largest masks, which most limits allow; then masks of every size."""
     space, rng = run.space, run.rng
     yield from (space.repair(0, rng), space.repair(space.full, rng))
     for turn in count():
@@ -41,7 +46,9 @@ def _probes(run: Context) -> Iterator[int]:
         yield space.sample(rng, rng.random() if turn % 2 else rng.choice((small, 1 - small)))
 
 
-class _Screen:
+class _FailureFilter:
+    """Stands between a searcher and the loop, and holds back masks that are likely to fail."""
+
     def __init__(self, run: Context) -> None:
         self._run, self._refusals = run, 0
         self._failures = self._failures_so_far()
@@ -50,28 +57,30 @@ class _Screen:
         return sum(loss == math.inf for loss in self._run.seen.values())
 
     @property
-    def is_lost(self) -> bool:
-        """With no score at all, a searcher has nothing to go by."""
+    def all_failed(self) -> bool:
+        """Whether several calls have all failed, so that the searcher has nothing to go by."""
         return _LEAST_FAILURES <= self._failures == len(self._run.seen)
 
-    def over(self, proposals: Proposals) -> Proposals:
+    def apply(self, proposals: Proposals) -> Proposals:
+        """Pass on the filtered proposals until the searcher ends or `all_failed`."""
         answer = None
         with closing(proposals):
-            while not self.is_lost:
+            while not self.all_failed:
                 if self._failures:
-                    self._start_learning()
+                    self._start_learning_if_due()
                 try:
                     batch = proposals.send(answer)
                 except StopIteration:
                     return
                 if self._failures and not isinstance(batch, Rank):
-                    answer = yield from self._losses(batch)
+                    answer = yield from self._score_safe_masks(batch)
                     continue
                 answer = yield batch  # Most functions never fail, and pay nothing more.
                 if not isinstance(batch, Rank) and math.inf in answer:
                     self._failures = self._failures_so_far()
 
-    def _losses(self, batch: Sequence[int]) -> Generator[Sequence[int], Any, list[float]]:
+    def _score_safe_masks(self, batch: Sequence[int]) -> Generator[Sequence[int], Any, list[float]]:
+        """Return the batch's losses, with infinity for the masks that are held back."""
         seen = self._run.seen
         new = [mask for mask in dict.fromkeys(batch) if mask not in seen]
         model = self._run.feasibility
@@ -89,7 +98,7 @@ class _Screen:
         return [seen.get(mask, math.inf) for mask in batch]
 
     def _compromise(self, wanted: int, model: Feasibility) -> int:
-        """A safe new mask on the way from it to the best one, or else the mask itself."""
+        """Return a safe new mask between the wanted one and the best, or else the wanted one."""
         run, best, mask = self._run, self._run.archive.best_mask(), wanted
         while mask != best:
             mask ^= (mask ^ best) & run.rng.getrandbits(run.space.n_bits)
@@ -99,12 +108,14 @@ class _Screen:
 
     def _learn(self, mask: int) -> None:
         run = self._run
-        self._failures += run.seen[mask] == math.inf
+        failed = run.seen[mask] == math.inf
+        if failed:
+            self._failures += 1
         if run.feasibility:
-            run.feasibility.learn(mask, run.seen[mask] == math.inf)
+            run.feasibility.learn(mask, failed)
 
-    def _start_learning(self) -> None:
-        """Once failures are common, and there is a score to stay near."""
+    def _start_learning_if_due(self) -> None:
+        """Fit the run's `feasibility` once failures are common and some mask has a score."""
         run = self._run
         common = self._failures >= max(_LEAST_FAILURES, TOLERATED_SHARE * len(run.seen))
         if run.feasibility is None and common and run.archive.by_size:

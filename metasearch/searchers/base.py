@@ -13,13 +13,39 @@ from metasearch.support.errors import MetasearchError
 
 @dataclass(frozen=True)
 class Tune:
-    """Marks a searcher's field as tunable, from `low` to `high` or over `choices`."""
+    """A mark on a searcher's field that lets `tune` tune it, over a range or among choices.
+
+    Put it in the field's annotation: ``name: Annotated[TYPE, Tune(...)] = DEFAULT``.
+
+    Parameters
+    ----------
+    low : float, default=0.0
+        The lower end of the range. The values are whole numbers if the field is an `int`.
+    high : float, default=1.0
+        The upper end of the range, above `low`.
+    log : bool, default=False
+        Whether to draw values on a logarithmic scale. `low` must then be above 0.
+    choices : sequence, default=()
+        The values to choose among, in place of a range. It goes with no other argument.
+    per_bit : bool, default=False
+        Whether the field is a rate per bit. `low` and `high` are then expected numbers of flips,
+        and a config rescales the rate to the width of the problem that it is used on.
+
+    Examples
+    --------
+    >>> from typing import Annotated
+    >>> import metasearch as ms
+    >>> class Cooling(ms.Searcher):
+    ...     temperature: Annotated[float, ms.Tune(0.01, 10, log=True)] = 1.0
+    ...     schedule: Annotated[str, ms.Tune(choices=["linear", "geometric"])] = "linear"
+    >>> Cooling(temperature=0.5)
+    Cooling(temperature=0.5, schedule='linear')
+    """
 
     low: float = 0.0
     high: float = 1.0
     log: bool = False
     choices: Sequence[Any] = ()
-    #: The field is a rate per bit, and `low` and `high` are expected numbers of flips.
     per_bit: bool = False
 
     def __post_init__(self) -> None:
@@ -33,6 +59,7 @@ class Tune:
             )
 
 
+# Settings that several searchers have.
 FlipRate = Annotated[
     Annotated[float, Field(gt=0, le=1)] | None,
     Field(description="chance that each bit flips; by default one flip is expected"),
@@ -51,19 +78,35 @@ WarmStart = Annotated[
 
 
 def parts_of(annotation: Any) -> Iterator[Any]:
-    """A type, and all the types and marks within it."""
+    """Yield a type annotation, and all the types and marks within it."""
     yield annotation
     for argument in get_args(annotation):
         yield from parts_of(argument)
 
 
 #: Every searcher class that has been defined, by name: a config names one, and imports nothing.
-DEFINED: dict[str, type["Searcher"]] = {}
+DEFINED_SEARCHERS: dict[str, type["Searcher"]] = {}
 
 
 class Searcher(BaseModel):
-    """The base of all searchers. Fields are settings, and those marked with `Tune` are tuned.
+    """The base class of all searchers: a frozen model of settings, with a method `propose`.
 
+    To write your own, subclass it, declare its settings as pydantic fields with defaults, and
+    define `propose`. The fields that are marked with `Tune` are tuned. A config holds only the
+    searcher's name and settings, so define the class before you load its config.
+
+    Attributes
+    ----------
+    name : str
+        The name by which configs and studies refer to the class. By default it is the class's name
+        in lower case. The built-in searchers' names are taken.
+    stochastic : bool, default=True
+        Whether the result varies with the seed. Set it to False in a subclass that draws nothing
+        and has a fixed starting point: `search` then refuses a `start`, and its losses are never
+        estimates.
+
+    Examples
+    --------
     >>> from typing import Annotated
     >>> import metasearch as ms
     >>> class Draws(ms.Searcher):
@@ -78,9 +121,7 @@ class Searcher(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    #: By default the class's name in lower case.
     name: ClassVar[str]
-    #: A stochastic searcher uses `run.start`, and its result varies with the seed.
     stochastic: ClassVar[bool] = True
     #: Changes to the defaults that a study tries before it draws any.
     _first_tries: ClassVar[Sequence[dict[str, Any]]] = ()
@@ -103,25 +144,75 @@ class Searcher(BaseModel):
         ]
         cls._tunable = {name: mark for name, mark in marks if isinstance(mark, Tune)}
         # A notebook may define a class again, but a built-in name is never taken over.
-        if not (cls.name in DEFINED and is_built_in(DEFINED[cls.name])):
-            DEFINED[cls.name] = cls
+        if not (cls.name in DEFINED_SEARCHERS and is_built_in(DEFINED_SEARCHERS[cls.name])):
+            DEFINED_SEARCHERS[cls.name] = cls
 
     def __hash__(self) -> int:
-        """A user's setting may be a list."""
+        """Hash the settings that can be hashed: a user's setting may be a list."""
         return hash((self.name, *(value for _, value in self if isinstance(value, Hashable))))
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
-        """A pickle from an earlier release lacks the newer settings."""
+        """Unpickle, with defaults for the settings that an earlier release did not have."""
         defaults = {name: field.default for name, field in type(self).model_fields.items()}
         super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
 
     def propose(self, run: Context) -> Proposals:
-        """Yield lists of masks, and receive their losses. The run loop ends the search."""
+        """Propose subsets and receive their losses, as a generator: ``losses = yield masks``.
+
+        `search` and `tune` call this once for each run. The run loop scores the masks, remembers
+        the best, and closes the generator when the budget is spent, so it may loop for ever. It
+        may also return, which ends the search. A searcher is frozen: keep state in local variables.
+
+        A *mask* is an integer with a bit for each free feature or group, so ``mask ^ (1 << k)``
+        flips choice `k`. Kept and dropped features have no bit.
+
+        A *loss* is the score with the sign that makes lower better, plus any penalty per feature.
+        It is infinite if the score is NaN or infinite. Under cross-validation with `race`, the loss
+        of a subset that is clearly not the best may be an estimate.
+
+        Parameters
+        ----------
+        run : Context
+            The state of the run. Read it, and do not change it.
+
+            - ``run.space.n_bits``: the width of a mask.
+            - ``run.space.sample(rng, density)``: a random valid mask, in which each bit is set
+              with about that chance.
+            - ``run.space.repair(mask, rng)``: the mask if it is valid, or a valid one near it.
+            - ``run.rng``: a `random.Random`. Draw only from this, so that a seed gives one result.
+            - ``run.start``: the mask to start from, or None if the searcher is to choose.
+            - ``run.budget``, ``run.calls``: the calls allowed, and those spent so far.
+            - ``run.seen``: a dict of the loss of each mask that has been scored.
+
+        Yields
+        ------
+        list of int
+            One or more masks. The `yield` evaluates to a list of their losses, in the same order.
+            A new mask costs one call. A repeat is free, but some 10,000 in a row end the search.
+            Workers share the masks of one list. Yield only valid masks: one that breaks a
+            constraint is scored as a valid one near it.
+
+        Examples
+        --------
+        >>> import metasearch as ms
+        >>> class OneFlip(ms.Searcher):
+        ...     def propose(self, run):
+        ...         space, rng = run.space, run.rng
+        ...         here = space.sample(rng, 0.5) if run.start is None else run.start
+        ...         [loss] = yield [here]
+        ...         while True:
+        ...             there = space.repair(here ^ (1 << rng.randrange(space.n_bits)), rng)
+        ...             [new_loss] = yield [there]
+        ...             if new_loss <= loss:
+        ...                 here, loss = there, new_loss
+        >>> ms.search(ms.Function(lambda mask: mask @ [3, -1, 4, -2], 4), OneFlip()).features
+        ['x1', 'x3']
+        """
         raise MetasearchError(f"{type(self).__name__} needs a method `propose(self, run)`.")
 
     @classmethod
     def _own_seconds(cls, n_bits: int) -> float:
-        """Roughly what it adds to a call beyond the usual. Raises if it cannot take this width."""
+        """Estimate the time that it adds to a call. Raise if it cannot take this width."""
         return 0.0
 
 
@@ -134,11 +225,12 @@ def is_built_in(kind: type[Searcher]) -> bool:
 
 def check_name(kind: type[Searcher]) -> None:
     """Refuse a user's class with a built-in name: a config stores nothing but the name."""
-    if is_built_in(DEFINED.get(kind.name, kind)) != is_built_in(kind):
+    if is_built_in(DEFINED_SEARCHERS.get(kind.name, kind)) != is_built_in(kind):
         raise MetasearchError(f"The name {kind.name!r} is taken. Give your searcher another.")
 
 
 def tunable_settings(kind: type[Searcher]) -> dict[str, Tune]:
+    """Return the `Tune` mark of each field that has one, by the field's name."""
     return kind._tunable
 
 
@@ -157,8 +249,10 @@ def rescaled(searcher: Searcher, tuned_bits: int | None, n_bits: int) -> Searche
     n_bits = max(n_bits, 1)
     rates = {}
     for name, tune in searcher._tunable.items():
-        if tune.per_bit and (rate := getattr(searcher, name)) is None:
+        if not tune.per_bit:
+            continue
+        if (rate := getattr(searcher, name)) is None:
             rates[name] = min(0.5, 1 / n_bits)
-        elif tune.per_bit and tuned_bits not in (None, n_bits):
+        elif tuned_bits not in (None, n_bits):
             rates[name] = min(max(rate, 0.5), rate * tuned_bits / n_bits)
     return searcher.model_copy(update=rates)

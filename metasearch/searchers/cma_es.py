@@ -16,7 +16,37 @@ MAX_BITS = 2000
 
 
 class CMAES(Searcher):
-    """Sample subsets from a normal distribution, and move it toward the better ones."""
+    """Sample subsets from a normal distribution, and move it toward the better ones.
+
+    This is CMA-ES with margin (Hamano et al. 2022), as `cmaes.CMAwM` implements it. It starts
+    again when it has converged, and takes 2,000 features at most.
+
+    Parameters
+    ----------
+    initial_mean : float, default=0.5
+        Each bit's starting mean, from 0 to 1. A feature is chosen if its sample is above 0.5.
+    sigma : float, default=1/6
+        The starting standard deviation.
+    population_size : int, default=None
+        The number of samples in a generation, 4 or more. If None, it is 4 + 3 ln(bits).
+    warm_start : {"none", "forward", "backward", "rfe"}, default="none"
+        A searcher that runs first, on half the budget at most; this one goes on from its answer.
+        "rfe" is skipped if the objective has no importances.
+
+    Attributes
+    ----------
+    name : str
+        "cma-es", its name in configs and on the command line.
+    stochastic : bool
+        True: the result depends on the seed, and `search` accepts a `start`.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> objective = ms.Function(lambda mask: mask @ range(-3, 9), 12)
+    >>> ms.search(objective, ms.CMAES(sigma=0.2), budget=300).score
+    -6.0
+    """
 
     name = "cma-es"
 
@@ -44,7 +74,7 @@ class CMAES(Searcher):
         from cmaes import CMAwM
 
         space = run.space
-        self._own_seconds(space.n_bits)
+        self._own_seconds(space.n_bits)  # It refuses a space that is too wide.
         width = max(space.n_bits, 2)  # The library needs two dimensions.
         mean = np.full(width, self.initial_mean)
         if run.start is not None:

@@ -10,7 +10,7 @@ from typing import Any
 
 
 def drawing_from(rng: Random, operator: Any) -> Callable[..., Any]:
-    """A DEAP operator that sees `rng` as its `random` module.
+    """Return a copy of a DEAP operator that sees `rng` as its `random` module.
 
     Seeding the real module would disturb the caller's draws, and other threads would disturb ours.
     """

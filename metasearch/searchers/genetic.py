@@ -17,6 +17,8 @@ from metasearch.searchers.mutation import STEERED_STARTS, Balance, Focus, Mutati
 
 
 class _Individual:
+    """A mask with its `merit`: its negated loss, as DEAP's tournaments maximise."""
+
     __slots__ = ("mask", "merit")
 
     def __init__(self, mask: int, loss: float) -> None:
@@ -27,13 +29,64 @@ class _Individual:
 _MERIT = attrgetter("merit")
 #: From a population and a number, so many parents and their children's masks.
 _Breed = Callable[[list[_Individual], int], tuple[list[_Individual], list[int]]]
+#: A generator of proposals that returns the next population.
 _Renewal = Generator[list[int], Any, list[_Individual]]
 
 
 class Genetic(Searcher):
     """Tournament selection, crossover and bit-flip mutation.
 
-    The hall of fame is `Result.hall_of_fame`. It never breeds; only `elitism` does that.
+    This is a genetic algorithm on DEAP's operators. Its hall of fame is `Result.hall_of_fame`,
+    which never breeds; only `elitism` does that.
+
+    Parameters
+    ----------
+    population_size : int, default=30
+        The number of individuals in a generation.
+    crossover_probability : float, default=0.8
+        The chance that a pair of parents is crossed.
+    mutation_probability : float, default=0.7
+        The chance that a child mutates.
+    p_mutate : float, default=None
+        The chance that a mutation flips each bit. If None, one flip is expected.
+    tournament_size : int, default=3
+        The number of individuals drawn for each parent's place. The best of them gets it.
+    crossover : {"uniform", "one-point", "two-point"}, default="uniform"
+        How a pair is crossed.
+    elitism : int, default=1
+        The number of best individuals that survive unchanged. It has no effect on a steady-state
+        search, in which the best always survive.
+    stop_after : int, default=None
+        The number of generations without gain that end the search. If None, it goes on.
+    initial_density : float, default=0.05
+        The share of the features in an individual of the first generation. With a start, that
+        generation consists of the start and its mutants.
+    warm_start : {"none", "forward", "backward", "rfe"}, default="none"
+        A searcher that runs first, on half the budget at most; this one goes on from its answer.
+        "rfe" is skipped if the objective has no importances.
+    replacement : {"generational", "steady-state"}, default="generational"
+        Whether children replace all but the elite at once, or pair by pair the worst individuals.
+    balance : float, default=0.0
+        From 0 to 1. At 1, a flip is as likely to drop a feature as to add one. At 0 all bits are
+        alike, so flips mostly add to a small subset.
+    focus : float, default=1.0
+        From 1 to 10. Above 1, flips favour the features whose earlier flips cost least.
+    unique : bool, default=False
+        Whether to flip further bits while the subset is one that was scored before.
+
+    Attributes
+    ----------
+    name : str
+        "genetic", its name in configs and on the command line.
+    stochastic : bool
+        True: the result depends on the seed, and `search` accepts a `start`.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> objective = ms.Function(lambda mask: mask @ range(-3, 9), 12)
+    >>> ms.search(objective, ms.Genetic(population_size=20), budget=300).score
+    -6.0
     """
 
     name = "genetic"
@@ -96,7 +149,7 @@ class Genetic(Searcher):
             population = yield from renew(run, population, breed, mutation)
 
     def _founders(self, run: Context, mutation: Mutation) -> list[int]:
-        """The starts, and then mutants of each in turn."""
+        """Return the first generation: the starts and their mutants, or else random masks."""
         space, rng = run.space, run.rng
         starts = run.starts or ([] if run.start is None else [run.start])
         masks = starts[: self.population_size]
@@ -106,12 +159,13 @@ class Genetic(Searcher):
                 mask = space.repair(start ^ mutation.flips(start), rng)
             else:
                 mask = space.sample(rng, self.initial_density)
-            masks.append(mutation.made_new(mask, masks) if self.unique else mask)
+            masks.append(mutation.make_new(mask, masks) if self.unique else mask)
         return masks
 
     def _generation(
         self, run: Context, population: list[_Individual], breed: _Breed, mutation: Mutation
     ) -> _Renewal:
+        """Replace all but the elite by children."""
         elite = nlargest(min(self.elitism, len(population) - 1), population, _MERIT)
         parents, children = breed(population, len(population) - len(elite))
         masks = children + [individual.mask for individual in elite]
@@ -124,7 +178,7 @@ class Genetic(Searcher):
     def _steady_steps(
         self, run: Context, population: list[_Individual], breed: _Breed, mutation: Mutation
     ) -> _Renewal:
-        """A generation's worth of children. Each can breed at once, unless it is the worst."""
+        """Breed a generation's worth of children, of which all but the worst can breed at once."""
         population.sort(key=_MERIT)
         for _ in range(len(population) // 2):
             parents, children = breed(population, 2)
@@ -137,6 +191,7 @@ class Genetic(Searcher):
         return population
 
     def _breeder(self, run: Context, mutation: Mutation) -> _Breed:
+        """Return the function that selects parents, crosses them and mutates their children."""
         from deap import tools
 
         rng, repair = run.rng, run.space.repair
@@ -156,13 +211,13 @@ class Genetic(Searcher):
             for mask in masks:
                 flips = mutation.flips(mask) if rng.random() < self.mutation_probability else 0
                 child = repair(mask ^ flips, rng)
-                children.append(mutation.made_new(child, children) if self.unique else child)
+                children.append(mutation.make_new(child, children) if self.unique else child)
             return parents, children
 
         return breed
 
     def _crossover(self, rng: Random, n_bits: int) -> Callable[[int], int]:
-        """A function from the bits in which two parents differ to those that they exchange."""
+        """Return a function from the bits in which two parents differ to those they exchange."""
         from deap import tools
 
         if self.crossover == "uniform" or n_bits == 1:

@@ -22,28 +22,38 @@ _ANNEALING_SHARE = 0.85
 class Linkage(Searcher):
     """Climb from many starts, learn which bits go together, and exchange them as wholes.
 
-    It is for long runs on rugged problems, where single flips lead into traps.
+    It is for long runs on rugged problems, where single flips lead into traps. It is a population
+    pyramid (Goldman and Punch 2015) with a stronger climber. A *climb* flips bits until none gains,
+    and then *kicks*: it changes at random the bits whose flips cost least.
 
     Parameters
     ----------
     annealing_sweeps : int, default=13
         Before the first climb, every bit is tried so many times, as far as the budget allows.
     temperature : float, default=0.45
-        Of those sweeps at their start, as a share of a typical flip's cost.
+        The temperature at the start of those sweeps, as a share of a typical flip's cost.
     kick_patience : float, default=1.0
         Kicks without gain, per feature, after which a climb ends. It adapts to their success.
     kick_size : float, default=4.0
         The mean number of the cheapest bits that a kick takes, beyond those that change nothing.
     warm_start : {"none", "forward", "backward", "rfe"}, default="none"
-        A method that runs first, on half the budget at most.
+        A searcher that runs first, on half the budget at most; this one goes on from its answer.
+        "rfe" is skipped if the objective has no importances.
+
+    Attributes
+    ----------
+    name : str
+        "linkage", its name in configs and on the command line.
+    stochastic : bool
+        True: the result depends on the seed, and `search` accepts a `start`.
 
     Examples
     --------
-    >>> from metasearch import Function, search
+    >>> import metasearch as ms
     >>> def traps(mask):  # Each block of four rewards zeros, unless it is all ones.
     ...     ones = (mask ^ ([True, False] * 8)).reshape(-1, 4).sum(axis=1)
     ...     return sum(4 if count == 4 else 3 - count for count in ones)
-    >>> search(Function(traps, 16, "maximize"), Linkage(), budget=1500).score
+    >>> ms.search(ms.Function(traps, 16, "maximize"), ms.Linkage(), budget=1500).score
     16.0
     """
 
@@ -89,6 +99,8 @@ class Linkage(Searcher):
 
 
 class _Level:
+    """One population of the pyramid, with the groups of bits that vary together in it."""
+
     def __init__(self) -> None:
         self.members: list[int] = []
         #: None when they have to be learnt again.
@@ -96,7 +108,10 @@ class _Level:
 
 
 class _Pyramid:
-    """Local optima are its base. A mask that one level improves joins the level above."""
+    """Levels of populations, with local optima at the base.
+
+    A mask that one level improves joins the level above.
+    """
 
     def __init__(self, run: Context) -> None:
         self._run = run
@@ -104,6 +119,7 @@ class _Pyramid:
         self._members: set[int] = set()
 
     def ascend(self, mask: int, loss: float) -> Climb:
+        """Add a local optimum to the base, and mix it with each level in turn."""
         self._join(0, mask)
         for height, level in enumerate(self._levels[:]):
             before = loss
@@ -136,7 +152,7 @@ class _Pyramid:
 
 
 def linked_groups(masks: Sequence[int], n_bits: int, rng: Random) -> list[int]:
-    """Sets of bits that vary together in these masks, the smallest first.
+    """Return the sets of bits that vary together in these masks, the smallest first.
 
     They are the clusters of a tree over the bits' mutual information. A cluster is left out if it
     never varies apart from a larger one.
@@ -159,10 +175,12 @@ def linked_groups(masks: Sequence[int], n_bits: int, rng: Random) -> list[int]:
 
 
 def _distances(flags: np.ndarray) -> np.ndarray:
-    """For each pair of columns: 0 if one settles the other, and 1 if they are independent."""
+    """Return a distance for each pair of columns: 0 if one settles the other, 1 if independent."""
     total, ones, both = len(flags), flags.sum(axis=0).astype(int), (flags.T @ flags).astype(int)
     shares = np.arange(1, total + 1) / total
     entropy = np.append(0, -shares * np.log(shares))  # That of each possible count.
     cells = both, ones[:, None] - both, ones - both, total - ones[:, None] - ones + both
-    joint, own = sum(entropy[cell] for cell in cells), entropy[ones] + entropy[total - ones]
-    return (2 - (own[:, None] + own) / joint)[np.triu_indices(len(ones), 1)].round(9).clip(0)
+    joint, marginal = sum(entropy[cell] for cell in cells), entropy[ones] + entropy[total - ones]
+    return (
+        (2 - (marginal[:, None] + marginal) / joint)[np.triu_indices(len(ones), 1)].round(9).clip(0)
+    )

@@ -41,6 +41,11 @@ _MOST_BITS_BLAMED = 4
 
 
 class Mutation:
+    """The mutation operator of `Genetic` and `HillClimb`, which document its settings.
+
+    It is *steered* if `balance` or `focus` makes some flips likelier than others.
+    """
+
     def __init__(
         self, run: Context, rate: float, balance: float, focus: float, at_least_one: bool
     ) -> None:
@@ -56,7 +61,7 @@ class Mutation:
         self._draws_until_sorting = 0
 
     def flips(self, mask: int) -> int:
-        """The bits to flip. Steering changes which they are, not how many."""
+        """Draw the bits to flip. Steering changes which they are, not how many."""
         flips = self._uniform_flips()
         if not self._steered:
             return flips
@@ -65,8 +70,8 @@ class Mutation:
             steered |= self._one_flip(mask)
         return steered
 
-    def made_new(self, mask: int, taken: Container[int] = ()) -> int:
-        """A valid `mask`, or one nearby if it has been scored or is `taken`."""
+    def make_new(self, mask: int, taken: Container[int] = ()) -> int:
+        """Return the valid `mask`, or one nearby if it has been scored or is `taken`."""
         run, origin = self._run, mask
         for _ in range(_MOST_EXTRA_FLIPS):
             if mask not in run.seen and mask not in taken:
@@ -91,6 +96,7 @@ class Mutation:
             effects[bit] += sign * change / count
 
     def _one_flip(self, mask: int) -> int:
+        """Draw a single bit to flip, as a mask."""
         draw = self._run.rng.random
         if not self._steered:
             return 1 << int(self._n_bits * draw())
@@ -100,7 +106,10 @@ class Mutation:
         return 1 << side[int(len(side) * draw() ** self._focus)]
 
     def _cheapest_first(self, mask: int) -> tuple[list[int], list[int]]:
-        """The bits that are set and those that are not. Sorting takes longer than a cheap call."""
+        """Return the bits that are set and those that are not, each with the cheapest flip first.
+
+        The order is renewed only now and then, as sorting takes longer than a cheap call.
+        """
         self._draws_until_sorting -= 1
         if self._draws_until_sorting < 0:
             effects = np.array(self._effects)[self._shuffled]
@@ -115,7 +124,10 @@ class Mutation:
 
 
 def flipper(rng: Random, n_bits: int, rate: float, at_least_one: bool) -> Callable[[], int]:
-    """Draws masks in which each bit is set with chance `rate`, by skipping from flip to flip."""
+    """Return a function that draws masks in which each bit is set with chance `rate`.
+
+    It skips from flip to flip, and so needs no draw for each bit.
+    """
     if rate == 1:
         return lambda: (1 << n_bits) - 1
     per_log_miss = 1 / math.log1p(-rate)

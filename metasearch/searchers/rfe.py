@@ -11,7 +11,33 @@ from metasearch.support.errors import MetasearchError
 
 
 class RFE(Searcher):
-    """Fit, remove the least important features, and repeat. Each ranking costs one call."""
+    """Fit, remove the least important features, and repeat. Each ranking costs one call.
+
+    This is recursive feature elimination (Guyon et al. 2002). It needs an objective with
+    importances, such as `OLS` or a model with `feature_importances_` or coefficients. It ranks all
+    features first, so it also fits subsets above `max_features`, which are charged and never win.
+
+    Parameters
+    ----------
+    step : float, default=0.2
+        The share of the remaining features that each step removes, between 0 and 1. A step removes
+        at least one.
+
+    Attributes
+    ----------
+    name : str
+        "rfe", its name in configs and on the command line.
+    stochastic : bool
+        False: it has a fixed starting point, so `search` refuses a `start`.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> from sklearn.datasets import load_diabetes
+    >>> objective = ms.OLS(*load_diabetes(return_X_y=True, as_frame=True))
+    >>> ms.search(objective, ms.RFE(step=0.1)).features
+    ['sex', 'bmi', 'bp', 's1', 's2', 's5']
+    """
 
     name = "rfe"
     stochastic = False
@@ -47,6 +73,7 @@ class RFE(Searcher):
 
     @staticmethod
     def _most_that_fit(run: Context, ranked: list[int]) -> int:
+        """Return how many of the top-ranked bits stay within `max_features`."""
         size = run.space.n_kept
         for count, bit in enumerate(ranked):
             size += run.space.weights[bit]

@@ -15,6 +15,8 @@ _Position = tuple[int, float]
 
 
 class _Sequential(Searcher):
+    """The settings and the walk that `Forward` and `Backward` share."""
+
     stochastic = False
 
     floating: Annotated[
@@ -27,6 +29,7 @@ class _Sequential(Searcher):
     ] = 0
 
     def _walk(self, run: Context, position: _Position, adding: bool) -> Proposals:
+        """Take the best step in one direction, again and again, until patience runs out."""
         best_of_size = {position[0].bit_count(): position[1]}
         best, smallest, idle = position[1], position[0].bit_count(), 0
         while idle <= self.patience and (step := (yield from _best_step(run, position[0], adding))):
@@ -47,7 +50,33 @@ class _Sequential(Searcher):
 
 
 class Forward(_Sequential):
-    """Add the feature that helps most, until none helps."""
+    """Add the feature that helps most, until none helps.
+
+    This is forward selection. Each step costs a call for every feature that is not yet chosen.
+
+    Parameters
+    ----------
+    floating : bool, default=False
+        Whether to remove features again after each step, while that beats the best subset of the
+        size reached (Pudil et al. 1994).
+    patience : int, default=0
+        The number of steps without gain to take before stopping.
+
+    Attributes
+    ----------
+    name : str
+        "forward", its name in configs and on the command line.
+    stochastic : bool
+        False: it has a fixed starting point, so `search` refuses a `start`.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> from sklearn.datasets import load_diabetes
+    >>> objective = ms.OLS(*load_diabetes(return_X_y=True, as_frame=True))
+    >>> ms.search(objective, ms.Forward()).features
+    ['sex', 'bmi', 'bp', 's1', 's2', 's5']
+    """
 
     name = "forward"
 
@@ -58,7 +87,34 @@ class Forward(_Sequential):
 
 
 class Backward(_Sequential):
-    """Remove the feature that is missed least, until all are missed."""
+    """Remove the feature that is missed least, until all are missed.
+
+    This is backward elimination. Each step costs a call for every feature that is still chosen. If
+    the full set breaks a constraint, it starts from the largest subset that forward steps reach.
+
+    Parameters
+    ----------
+    floating : bool, default=False
+        Whether to add features again after each step, while that beats the best subset of the
+        size reached (Pudil et al. 1994).
+    patience : int, default=0
+        The number of steps without gain to take before stopping.
+
+    Attributes
+    ----------
+    name : str
+        "backward", its name in configs and on the command line.
+    stochastic : bool
+        False: it has a fixed starting point, so `search` refuses a `start`.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> from sklearn.datasets import load_diabetes
+    >>> objective = ms.OLS(*load_diabetes(return_X_y=True, as_frame=True))
+    >>> ms.search(objective, ms.Backward()).features
+    ['sex', 'bmi', 'bp', 's1', 's2', 's5']
+    """
 
     name = "backward"
 
@@ -74,7 +130,7 @@ class Backward(_Sequential):
 
 
 def _smallest_start(run: Context) -> Generator[list[int], Any, int]:
-    """The empty mask, unless no step from it is valid. Then a good subset of the least size."""
+    """Return the empty mask or, if no step from it is valid, a good mask of the least size."""
     space = run.space
     if space.allows(0) or space.steps(0, adding=True):
         return 0
@@ -88,6 +144,7 @@ def _smallest_start(run: Context) -> Generator[list[int], Any, int]:
 def _best_step(
     run: Context, mask: int, adding: bool
 ) -> Generator[list[int], Any, _Position | None]:
+    """Score the masks with one bit more, or one fewer. Return the best and its loss, if any."""
     neighbours = run.space.steps(mask, adding)
     if not neighbours:
         return None

@@ -1,4 +1,4 @@
-"""Running a searcher, perhaps from another's result within one budget."""
+"""Runs a searcher: from given masks, or after another searcher within one budget."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -9,10 +9,10 @@ from metasearch.engine.context import Context, Proposals, Rank
 from metasearch.engine.history import History
 from metasearch.engine.problem import Problem
 from metasearch.engine.stopping import Limits
-from metasearch.searchers import Searcher, named
+from metasearch.searchers import Searcher, searcher_named
 from metasearch.searchers.avoiding import avoiding_failures
 from metasearch.searchers.base import is_built_in, rescaled
-from metasearch.searchers.checking import checked
+from metasearch.searchers.checking import checked_proposals
 
 #: Masks, or a searcher to run first.
 Start = Searcher | Sequence[int]
@@ -28,7 +28,10 @@ def run_searcher(
     *,
     may_fail: bool = False,
 ) -> History:
-    """With `may_fail`, an error in a user's searcher only ends the run; its context keeps it."""
+    """Run a searcher on a problem, and return the run's history.
+
+    With `may_fail`, an error in a user's searcher only ends the run, and its context keeps it.
+    """
     propose, starts = proposer(searcher, start)
     if may_fail and not is_built_in(type(searcher)):
         propose = partial(_until_an_error, propose)
@@ -39,20 +42,23 @@ def run_searcher(
 def proposer(
     searcher: Searcher, start: Start
 ) -> tuple[Callable[[Context], Proposals], Sequence[int]]:
-    """What the run loop needs: the proposals for a run, and the masks to start from."""
+    """Return what the run loop needs: a function that proposes, and the masks to start from."""
     first, starts = (start, ()) if isinstance(start, Searcher) else (None, start)
 
     def propose(run: Context) -> Proposals:
-        own = partial(_proposals, searcher, run, first)
+        unfiltered = partial(_proposals, searcher, run, first)
         # A user's searcher may count on each of its masks being scored.
-        steered = run.black_box and searcher.stochastic and is_built_in(type(searcher))
-        return avoiding_failures(own, run) if steered else own()
+        avoids_failures = run.black_box and searcher.stochastic and is_built_in(type(searcher))
+        return avoiding_failures(unfiltered, run) if avoids_failures else unfiltered()
 
     return propose, starts
 
 
 def _until_an_error(propose: Callable[[Context], Proposals], run: Context) -> Proposals:
-    """The objective is called by the loop, so its errors never pass through here."""
+    """Pass on the proposals. If the searcher raises an error, keep it in `run.error` and end.
+
+    The objective is called by the loop, so its errors never pass through here.
+    """
     try:
         yield from propose(run)
     except (Exception, SystemExit) as error:
@@ -60,25 +66,31 @@ def _until_an_error(propose: Callable[[Context], Proposals], run: Context) -> Pr
 
 
 def _proposals(searcher: Searcher, run: Context, first: Searcher | None = None) -> Proposals:
-    """What `searcher` proposes, after `first` or else its own warm start has had its turn."""
+    """Return what `searcher` proposes, after `first` or its own warm start has had its turn."""
     searcher = rescaled(searcher, None, run.space.n_bits)
     if len(run.starts) > 1:
         return _from_the_best_start(searcher, run)
     warm_start = getattr(searcher, "warm_start", "none")
     available = warm_start != "none" and (warm_start != "rfe" or run.can_rank)
     if first is None and run.start is None and available:
-        first = named(warm_start)
-    return checked(searcher, run) if first is None else _in_turn(first, searcher, run)
+        first = searcher_named(warm_start)
+    return (
+        checked_proposals(searcher, run)
+        if first is None
+        else _one_after_the_other(first, searcher, run)
+    )
 
 
 def _from_the_best_start(searcher: Searcher, run: Context) -> Proposals:
+    """Score all the starts, and then run the searcher from the best."""
     losses = dict(zip(run.starts, (yield run.starts), strict=True))
     run.starts = sorted(losses, key=losses.__getitem__)
     run.start = run.starts[0]
-    yield from checked(searcher, run)
+    yield from checked_proposals(searcher, run)
 
 
-def _in_turn(first: Searcher, second: Searcher, run: Context) -> Proposals:
+def _one_after_the_other(first: Searcher, second: Searcher, run: Context) -> Proposals:
+    """Run `first` on half the budget at most, and then `second` from the best mask so far."""
     whole_budget = run.budget
     run.budget //= 2  # What the first stage plans with. The loop still holds the whole budget.
     with closing(_proposals(first, run)) as stage, suppress(StopIteration):
@@ -97,4 +109,4 @@ def _in_turn(first: Searcher, second: Searcher, run: Context) -> Proposals:
     run.budget = whole_budget
     if run.archive.by_size:
         run.start = run.archive.best_mask()
-    yield from checked(second, run)
+    yield from checked_proposals(second, run)

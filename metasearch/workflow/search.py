@@ -18,7 +18,7 @@ from metasearch.engine.problem import Constraints, Problem
 from metasearch.engine.result import Result
 from metasearch.engine.stopping import INTERRUPTED, Limits
 from metasearch.parallel.workers import count_jobs, open_workers
-from metasearch.searchers import Searcher, named
+from metasearch.searchers import Searcher, searcher_named
 from metasearch.searchers.staging import run_searcher
 from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.interrupts import interruption
@@ -161,7 +161,7 @@ def resolve(
     budget = budget or _default_budget(problem)
     if method is None:
         method = default_searcher([problem], budget)
-    searcher = named(method) if isinstance(method, str) else method
+    searcher = searcher_named(method) if isinstance(method, str) else method
     if not isinstance(searcher, Searcher):
         raise MetasearchError(
             f"Expected a searcher such as Genetic(), or a config, not {method!r}."

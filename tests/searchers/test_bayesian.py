@@ -22,15 +22,15 @@ def fitted(seed, fits=1):
 def test_predictions_are_those_of_scikit_learns_process(seed):
     model, points, values = fitted(seed)
     for point in points[50:55]:
-        model = model.with_point(point)
+        model.add_point(point)
     denoised = model.observe(values[:55])
     # On bits, a weighted count of differences is a squared distance.
-    kernel = kernels.RBF(np.sqrt(0.5 / model._weights)) + kernels.ConstantKernel(1)
-    oracle = GaussianProcessRegressor(kernel, alpha=model._noises, optimizer=None)
+    kernel = kernels.RBF(np.sqrt(0.5 / model.weights)) + kernels.ConstantKernel(1)
+    oracle = GaussianProcessRegressor(kernel, alpha=model.noises, optimizer=None)
     expected, doubt = oracle.fit(points[:55], values[:55]).predict(points[55:], return_std=True)
     own = model.predict(points[55:])
     assert own[0] == pytest.approx(expected) and own[1] == pytest.approx(
-        doubt * model._variance**0.5
+        doubt * model.variance**0.5
     )
     assert denoised == pytest.approx(oracle.predict(points[:55]))
     flips = np.abs(points[57] - np.eye(12))
@@ -38,7 +38,7 @@ def test_predictions_are_those_of_scikit_learns_process(seed):
 
 
 def test_the_bits_that_matter_get_the_weight():
-    weights = fitted(0, fits=10)[0]._weights
+    weights = fitted(0, fits=10)[0].weights
     assert weights[:3].min() > 3 * weights[3:].max()
 
 
