@@ -18,10 +18,12 @@ from metasearch.support.files import write_text
 
 FORMAT_VERSION = 1
 #: A width or budget this many times off the tuned one earns a warning.
-_FAR = 3
+_MISMATCH_FACTOR = 3
 
 
 class TunedOn(BaseModel):
+    """The study, problems and objectives that a config was tuned on."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     study: str
@@ -31,7 +33,9 @@ class TunedOn(BaseModel):
     width: PositiveInt
 
 
-class _File(BaseModel):
+class _ConfigFile(BaseModel):
+    """The JSON object in a config's file, as docs/formats.md describes it."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
     format_version: PositiveInt
@@ -45,9 +49,34 @@ class _File(BaseModel):
 class Config:
     """A searcher with all its settings, its budget, and what it was tuned on.
 
-    >>> from metasearch import Genetic
-    >>> Config(Genetic(population_size=50), budget=5000).to_dict()["searcher"]
-    'genetic'
+    A study's `config` is one. Pass it to `search` in place of a searcher, or to an estimator as
+    `config`. Its file is plain, versioned JSON, with no code, import path or pickle.
+
+    Parameters
+    ----------
+    searcher : Searcher
+        The searcher, with its settings.
+    budget : int
+        The number of calls that a search with this config gets, unless it is given another budget.
+    tuned_on : TunedOn, default=None
+        What it was tuned on, which `tune` fills in: the name of the `study`, the names of its
+        `problems` and `objectives`, and their `width` in searched features. With it, rates per bit
+        are rescaled to the problem at hand, and a very different problem brings a warning.
+
+    Attributes
+    ----------
+    searcher, budget, tuned_on
+        As given. They cannot be changed.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> ms.Config(ms.Genetic(population_size=20), budget=100).save("config.json")
+    >>> config = ms.Config.load("config.json")
+    >>> config.searcher.population_size
+    20
+    >>> ms.search(ms.Function(sum, 30), config).calls
+    100
     """
 
     searcher: Searcher
@@ -63,19 +92,72 @@ class Config:
         check_name(type(self.searcher))
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the config as the JSON object that `save` writes.
+
+        Returns
+        -------
+        dict
+            With the keys "format_version", "searcher" (its name), "parameters" (its settings),
+            "budget" and "tuned_on".
+
+        Examples
+        --------
+        >>> import metasearch as ms
+        >>> content = ms.Config(ms.RFE(), budget=50).to_dict()
+        >>> content["searcher"], content["parameters"]
+        ('rfe', {'step': 0.2})
+        """
         return {
             "format_version": FORMAT_VERSION,
             "searcher": self.searcher.name,
             "parameters": self.searcher.model_dump(mode="json"),
             "budget": int(self.budget),
-            "tuned_on": self.tuned_on and self.tuned_on.model_dump(mode="json"),
+            "tuned_on": self.tuned_on.model_dump(mode="json") if self.tuned_on else None,
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the config to a JSON file, for `Config.load` and the commands' `--config`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. One that exists is replaced.
+
+        Examples
+        --------
+        >>> import metasearch as ms
+        >>> ms.Config(ms.Anneal(), budget=500).save("config.json")
+        """
         write_text(path, json.dumps(self.to_dict(), indent=2) + "\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Config":
+        """Read a config from a file that `save` or a command wrote.
+
+        If it names a searcher of your own, define that class first.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The JSON file.
+
+        Returns
+        -------
+        Config
+            The config in the file.
+
+        Raises
+        ------
+        MetasearchError
+            If the file cannot be read, or `from_dict` refuses its content.
+
+        Examples
+        --------
+        >>> import metasearch as ms
+        >>> ms.Config(ms.RFE(), budget=50).save("config.json")
+        >>> ms.Config.load("config.json")
+        Config(searcher=RFE(step=0.2), budget=50, tuned_on=None)
+        """
         try:
             return cls.from_dict(json.loads(Path(path).read_bytes()))
         except OSError as error:
@@ -89,6 +171,31 @@ class Config:
 
     @classmethod
     def from_dict(cls, content: Any) -> "Config":
+        """Build a config from its JSON object.
+
+        Parameters
+        ----------
+        content : dict
+            What `to_dict` returns. A setting that is left out gets its default.
+
+        Returns
+        -------
+        Config
+            The config that `content` describes.
+
+        Raises
+        ------
+        MetasearchError
+            If a key or the searcher is unknown, a value is out of range, or the format is newer
+            than this release.
+
+        Examples
+        --------
+        >>> import metasearch as ms
+        >>> content = {"format_version": 1, "searcher": "rfe", "parameters": {}, "budget": 50}
+        >>> ms.Config.from_dict(content).searcher
+        RFE(step=0.2)
+        """
         if not isinstance(content, dict):
             raise MetasearchError("The config is damaged, or is none: it is not a JSON object.")
         version = content.get("format_version")
@@ -98,14 +205,15 @@ class Config:
                 "it."
             )
         try:
-            stored = _File.model_validate(content)
+            stored = _ConfigFile.model_validate(content)
             searcher = kind_named(stored.searcher).model_validate(stored.parameters)
             tuned_on = None if stored.tuned_on is None else TunedOn.model_validate(stored.tuned_on)
         except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"])) or "the top level"
+            first_error = error.errors()[0]
+            where = ".".join(map(str, first_error["loc"])) or "the top level"
             raise MetasearchError(
-                f"The config is damaged at {where}: {first['msg']}. Mend it, or export it again."
+                f"The config is damaged at {where}: {first_error['msg']}. Mend it, or export it "
+                "again."
             ) from error
         return cls(searcher, stored.budget, tuned_on)
 
@@ -116,14 +224,14 @@ def searcher_for(config: Config, n_bits: int) -> Searcher:
 
 
 def mismatch_notes(config: Config, n_bits: int, budget: int, objective: str) -> list[str]:
-    """Warn where a config is used far from what it was tuned for."""
+    """Return a warning for each way in which a config is used far from what it was tuned for."""
     if config.tuned_on is None:
         return []
     sizes = ("features", config.tuned_on.width, max(n_bits, 1)), ("calls", config.budget, budget)
     differences = [
         f"{tuned:,} {what} and is used with {used:,}"
         for what, tuned, used in sizes
-        if not 1 / _FAR < used / tuned < _FAR
+        if not 1 / _MISMATCH_FACTOR < used / tuned < _MISMATCH_FACTOR
     ]
     if objective not in config.tuned_on.objectives:
         differences.append(
@@ -133,7 +241,7 @@ def mismatch_notes(config: Config, n_bits: int, budget: int, objective: str) -> 
 
 
 def default_searcher(problems: Sequence[Problem], budget: int) -> Searcher:
-    """The shipped default, for one problem or for several at once.
+    """Choose the searcher to use when none is named, for one problem or for several at once.
 
     studies/default_recipe.py measures the alternatives to each line.
     """

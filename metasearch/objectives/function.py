@@ -1,4 +1,4 @@
-"""A user's own function of a mask."""
+"""`Function`: a user's own function of a mask, as an objective."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +18,9 @@ _DIRECTIONS = ("minimize", "maximize")
 class Function(Objective):
     """Your own score of a subset, as an objective.
 
+    Searchers need only a score for each mask, so this poses any binary problem. The empty subset is
+    left out unless the search gets ``min_features=0``.
+
     Parameters
     ----------
     fn : callable
@@ -27,18 +30,35 @@ class Function(Objective):
         The length of that array.
     direction : {"minimize", "maximize"}, default="minimize"
         Whether lower or higher scores are better.
-    feature_names : sequence of str, optional
-        By default "x0", "x1" and so on.
-    name : str, optional
+    feature_names : sequence of str, default=None
+        A different name for each feature. If None, they are "x0", "x1" and so on.
+    name : str, default=None
         Allows scores to be kept on disk. It is your promise that the function and its data are
         the same: change it when they change.
     batch : bool, default=False
         If True, `fn` takes a 2-d array with a row for each subset, and returns a score for each.
 
+    Attributes
+    ----------
+    name : str
+        The given name, or else that of `fn`.
+    feature_names : tuple of str
+        The features' names, in the order of a mask.
+    n_features : int
+        The number of features.
+    direction : {"minimize", "maximize"}
+        Whether lower or higher scores are better.
+    route : str
+        How scores are computed: "the objective's own code".
+
     Examples
     --------
-    >>> Function(lambda mask: mask.sum(), n_features=3, direction="maximize")([True, False, True])
+    >>> import metasearch as ms
+    >>> objective = ms.Function(lambda mask: mask @ [3, -1, 4], n_features=3, direction="maximize")
+    >>> objective([True, True, False])
     2.0
+    >>> ms.search(objective).features
+    ['x0', 'x2']
     """
 
     _batch = False  # For those that were pickled before there were batches.
@@ -85,7 +105,7 @@ class Function(Objective):
 
 
 def one_score_each(scores: Any, count: int) -> list[float]:
-    """None stands for NaN."""
+    """Return a user's scores as `count` floats, or raise if they are not. None stands for NaN."""
     try:
         values = np.array(list(scores) if isinstance(scores, Iterator) else scores, float)
     except (TypeError, ValueError) as error:
