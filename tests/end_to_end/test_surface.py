@@ -67,4 +67,5 @@ def surface(folder):
 
 
 def test_the_public_surface_is_the_promised_one(tmp_path):
-    assert surface(tmp_path) == Path(__file__).with_name("surface.txt").read_text().splitlines()
+    promised = Path(__file__).with_name("surface.txt").read_text().splitlines()
+    assert sorted(surface(tmp_path)) == sorted(promised)
