@@ -13,20 +13,20 @@ from metasearch.engine.bits import to_indices
 
 def closed_upwards(members: int, needs: dict[int, int]) -> int:
     """Add all that the members need. `needs` maps a set of members to what any of them needs."""
-    while (
-        more := _union(needed for owners, needed in needs.items() if owners & members)
-    ) & ~members:
+    while True:
+        more = _union(needed for owners, needed in needs.items() if owners & members)
+        if not more & ~members:
+            return members
         members |= more
-    return members
 
 
 def closed_downwards(members: int, needs: dict[int, int]) -> int:
     """Add all that need the members, directly or not."""
-    while (
-        more := _union(owners for owners, needed in needs.items() if needed & members)
-    ) & ~members:
+    while True:
+        more = _union(owners for owners, needed in needs.items() if needed & members)
+        if not more & ~members:
+            return members
         members |= more
-    return members
 
 
 def _union(sets: Iterator[int]) -> int:
@@ -129,9 +129,8 @@ class Heredity:
         for taken in range(min(roots.bit_count(), most) + 1):
             allowed = sum(min(total[n], commonest[n] * comb(taken, n)) for n in total)
             ways = 2**allowed if allowed <= most - taken else _ways_up_to(allowed, most - taken)
-            n_masks += comb(roots.bit_count(), taken) * (
-                ways - _ways_up_to(allowed, least - taken - 1)
-            )
+            too_small = _ways_up_to(allowed, least - taken - 1)
+            n_masks += comb(roots.bit_count(), taken) * (ways - too_small)
         return n_masks
 
 

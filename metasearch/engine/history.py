@@ -80,11 +80,9 @@ class History:
         problem, calls = self.problem, self.context.calls
         notes = problem.cautions(subset)
         if self.failed_calls:
-            cause = (
-                ""
-                if failed is None
-                else problem.scorer.failure_reason(problem.space.subset(failed))
-            )
+            cause = ""
+            if failed is not None:
+                cause = problem.scorer.failure_reason(problem.space.subset(failed))
             notes.append(f"{self.failed_calls} of {calls} calls gave no finite score.{cause}")
         return notes
 

@@ -90,13 +90,13 @@ def _steps(
     problem, context, send = history.problem, history.context, proposals.send
     space, objective, seen = problem.space, problem.objective, context.seen
     score_of = problem.scorer.score_function() if space.plain else problem.score
-    score_together = None
+    score_batch = None
     if problem.table is not None:
         score_of = problem.table.__getitem__
     elif race and worth_racing(problem, limits.budget):
         score_of = FoldRace(problem, context).score
     elif space.plain and isinstance(objective, Batched):
-        score_together = problem.scorer.scores_together
+        score_batch = problem.scorer.scores_together
     pausing = problem.scorer.prefetches and problem.table is None
     patience, cap = context.patience, limits.most_proposals(space)
     proposed = last_new = 0
@@ -112,20 +112,13 @@ def _steps(
                 continue
             if pausing and (new := [mask for mask in dict.fromkeys(batch) if mask not in seen]):
                 yield [space.subset(mask) for mask in new[: limits.budget - context.calls]]
-            batch_scores = (
-                score_together(batch) if score_together and len(batch) >= _LARGE_BATCH else None
-            )
+            known = score_batch(batch) if score_batch and len(batch) >= _LARGE_BATCH else None
             answer = []
             for mask in batch:
                 proposed += 1
                 loss = seen.get(mask)
                 if loss is None:
-                    loss = charge(
-                        mask,
-                        batch_scores[mask]
-                        if batch_scores and mask in batch_scores
-                        else score_of(mask),
-                    )
+                    loss = charge(mask, known[mask] if known and mask in known else score_of(mask))
                     last_new = proposed
                 elif proposed - last_new > patience:
                     raise Stop("stalled")

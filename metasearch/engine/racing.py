@@ -70,9 +70,8 @@ class FoldRace:
             return False
         variance = max(fmean(self._variances), _variance(deficits))
         deviation = math.sqrt(variance * (1 / len(deficits) - 1 / n_folds))
-        return (
-            deviation > 0 and fmean(deficits) > _DEVIATIONS * deviation + self._context.resolution
-        )
+        margin = _DEVIATIONS * deviation + self._context.resolution
+        return deviation > 0 and fmean(deficits) > margin
 
 
 def _variance(values: list[float]) -> float:

@@ -253,9 +253,8 @@ class _Ascent:
         flips = model.predict_flips(point, np.arange(len(point)))[0] - model.predict(point[None])[0]
         effects = (flips * (1 - 2 * point)).round(9)
         completed = (flip_with_exchange(run, mask, bit, effects) for bit in bits)
-        if not (
-            masks := [other for other in completed if other is not None and self._is_new(other)]
-        ):
+        masks = [other for other in completed if other is not None and self._is_new(other)]
+        if not masks:
             return []
         points = _points(run, masks)
         promises = self._promise(*model.predict(points), (points - origin) @ self._bonus)

@@ -89,9 +89,8 @@ class Climber:
         rng, n_neutral = self._run.rng, self._costs.count(0.0)
         if not n_neutral and 0 < mask < self._run.space.full and rng.random() < _SWAPPING:
             sides = ([bit for bit in cheapest if mask >> bit & 1 == side] for side in (0, 1))
-            return cheapest, from_indices(
-                side_bits[int(len(side_bits) * rng.random() ** 2)] for side_bits in sides
-            )
+            pair = [bits[int(len(bits) * rng.random() ** 2)] for bits in sides]
+            return cheapest, from_indices(pair)
         if rng.random() < _ON_ANY_SCALE:
             count = 1 + int(self._n_bits ** rng.random())
         else:

@@ -1,6 +1,6 @@
 """A Gaussian process over masks: what the values so far say about any other mask.
 
-Two masks are kernel if they differ in few bits, each counted by a weight that is learnt.
+Two masks are alike if they differ in few bits, each counted by a weight that is learnt.
 """
 
 import numpy as np
@@ -29,7 +29,7 @@ class GaussianProcess:
         # The hyperparameters are logs: of the weights' scale, of the noise, and of each weight.
         self._prior = np.append(np.log([_SCALE[0], _NOISE[0]]), np.zeros(n_bits))
         self._prior_sd = np.append([_SCALE[1], _NOISE[1]], np.full(n_bits, unevenness))
-        self._log_parameters, self._last_signs = self._prior, np.zeros(n_bits + 2)
+        self._log_params, self._last_signs = self._prior, np.zeros(n_bits + 2)
         self._moves = _FIRST_MOVE * np.minimum(self._prior_sd, 1)
         self._points = np.zeros((0, n_bits))
 
@@ -38,10 +38,8 @@ class GaussianProcess:
         self._points, count = points, len(points)
         extra_noise = _NOISE_OF_THE_WORST * (np.sort(values).searchsorted(values) / count) ** 3
         for step in range(_STEPS_PER_FIT + 1):
-            self.weights = (
-                np.exp(self._log_parameters[0] + self._log_parameters[2:]) / points.shape[1]
-            )
-            self._noise = np.exp(self._log_parameters[1]) + _LEAST_NOISE
+            self.weights = np.exp(self._log_params[0] + self._log_params[2:]) / points.shape[1]
+            self._noise = np.exp(self._log_params[1]) + _LEAST_NOISE
             self.noises = self._noise + extra_noise
             kernel = np.exp(-self._distances(points))
             self._inverse = np.linalg.inv(kernel + 1 + np.diag(self.noises))
@@ -58,12 +56,10 @@ class GaussianProcess:
         bit_slopes *= 2 * self.weights
         noise_slope = (self._noise - _LEAST_NOISE) * np.trace(pull)
         slopes = np.append([bit_slopes.sum(), noise_slope], bit_slopes)
-        signs = np.sign(
-            (slopes - (self._log_parameters - self._prior) / self._prior_sd**2).round(9)
-        )
+        signs = np.sign((slopes - (self._log_params - self._prior) / self._prior_sd**2).round(9))
         growth = np.where(signs * self._last_signs < 0, 0.5, 1.2)
         self._moves = np.clip(self._moves * growth, _LEAST_MOVE, _MOST_MOVE)
-        self._log_parameters, self._last_signs = self._log_parameters + signs * self._moves, signs
+        self._log_params, self._last_signs = self._log_params + signs * self._moves, signs
 
     def _distances(self, masks: Floats) -> Floats:
         """Return the weighted Hamming distance from each mask to each point."""
