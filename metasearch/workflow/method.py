@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from metasearch.config import Config, default_searcher, mismatch_notes, searcher_for
 from metasearch.engine.problem import Problem
-from metasearch.searchers import Searcher, named
+from metasearch.searchers import Searcher, searcher_named
 from metasearch.support.errors import MetasearchError, require_whole
 
 #: A searcher, its name or a preset's, a config, a config's path, or None for the default.
@@ -32,7 +32,7 @@ def choose_searcher(problem: Problem, method: Method, budget: int | None) -> Sea
     budget = budget or default_budget(problem)
     if method is None:
         method = default_searcher([problem], budget)
-    searcher = named(method) if isinstance(method, str) else method
+    searcher = searcher_named(method) if isinstance(method, str) else method
     if not isinstance(searcher, Searcher):
         raise MetasearchError(
             f"Expected a searcher such as Genetic(), or a config, not {method!r}."
