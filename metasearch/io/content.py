@@ -1,18 +1,18 @@
-"""The bytes of an input."""
+"""The bytes of an input file, or of standard input."""
 
 import io
 import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from metasearch.io.unpacking import unpacked
+from metasearch.io.unpacking import unpack
 from metasearch.support.errors import MetasearchError
 
 SMALL_FILE_BYTES = 32 << 20
 
 
-class Unchanged:
-    """Files that stay on disk, and so must not change between readings."""
+class ChangeGuard:
+    """A check that files which stay on disk do not change between readings."""
 
     def __init__(self, name: str, paths: list[Path]) -> None:
         self._name, self._paths = name, paths
@@ -26,32 +26,36 @@ class Unchanged:
             raise MetasearchError(f"{self._name} changed while it was in use. Run again.")
 
 
-class Content:
-    """A file or standard input, unpacked. Only a large, plain file is not held in memory."""
+class FileContent:
+    """The unpacked bytes of a file, or of standard input for "-", to read many times.
 
-    def __init__(self, source: str) -> None:
-        self.name = "standard input" if source == "-" else source
+    Only a large, plain file is not held in memory. `table_suffixes` tell the table from the other
+    files in an archive.
+    """
+
+    def __init__(self, path: str, table_suffixes: tuple[str, ...]) -> None:
+        self.name = "standard input" if path == "-" else path
         self.notes: list[str] = []
-        self._path = Path(source).expanduser().absolute()
-        self._held: bytes | None = None
-        if source == "-":
-            self._held = sys.stdin.buffer.read()
+        self._path = Path(path).expanduser().absolute()
+        self._bytes: bytes | None = None
+        if path == "-":
+            self._bytes = sys.stdin.buffer.read()
         elif self._path.stat().st_size <= SMALL_FILE_BYTES:
-            self._held = self._path.read_bytes()
+            self._bytes = self._path.read_bytes()
         else:
-            self._unchanged = Unchanged(source, [self._path])
+            self._guard = ChangeGuard(path, [self._path])
         for _ in range(2):  # As in .tar.gz
             with self.open() as stream:
-                inside = unpacked(stream, self.name, self.notes)
+                inside = unpack(stream, self.name, table_suffixes, self.notes)
             if inside is None:
                 break
-            self._held = inside
-        self.size = self._path.stat().st_size if self._held is None else len(self._held)
+            self._bytes = inside
+        self.size = self._path.stat().st_size if self._bytes is None else len(self._bytes)
 
     def open(self) -> BinaryIO:
-        if self._held is not None:
-            return io.BytesIO(self._held)
-        self._unchanged.check()
+        if self._bytes is not None:
+            return io.BytesIO(self._bytes)
+        self._guard.check()
         return self._path.open("rb")
 
     def head(self, size: int) -> bytes:

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from metasearch.data.names import folded, own_spelling
-from metasearch.io.formats.opening import opened
+from metasearch.io.formats.opening import open_source
 from metasearch.io.inference.charset import UnknownEncodingError
-from metasearch.io.inference.columns import ColumnJudge
+from metasearch.io.inference.columns import ColumnParser
 from metasearch.io.inference.text_column import TextColumn, as_text
 from metasearch.io.inference.totals import TOTAL_LABEL
 from metasearch.io.options import ReadOptions
@@ -25,9 +25,10 @@ _LAYOUT = "It needs a row for each feature, with its name and its cost, as in: a
 
 
 def read_costs(path: str, known: Collection[str], encoding: str | None = None) -> dict[str, float]:
-    """From a table of names and costs, or a JSON object. Names get the spelling of `known`.
+    """Read costs from a table of names and costs, or from a JSON object.
 
-    `encoding` is that of the main table. It is for costs whose own is in doubt.
+    Names get the spelling of `known`. `encoding` is that of the main table, and is used if the
+    encoding of the costs is in doubt.
     """
     try:
         is_json = Path(path).suffix.lower() == ".json"
@@ -67,49 +68,74 @@ def _json_cost(name: str, cost: Any) -> float:
 def _table_pairs(
     path: str, known: Collection[str], encoding: str | None
 ) -> list[tuple[str, float]]:
-    with opened(path, None, ReadOptions(encoding=encoding)) as source:
+    """Read (name, cost) pairs from two columns, with or without a header, or from two rows."""
+    with open_source(path, None, ReadOptions(encoding=encoding)) as source:
         batches = list(source.batches(range(len(source.names))))
     lines = [line for batch in batches for line in batch.lines.tolist()]
     columns = [
-        [cell.strip() for batch in batches for cell in as_text(batch.columns[at]).to_pylist()]
-        for at in range(len(source.names))
+        [cell.strip() for batch in batches for cell in as_text(batch.columns[position]).to_pylist()]
+        for position in range(len(source.names))
     ]
     header, features = source.names, set(map(folded, known))
     if len(lines) == 1 and all(folded(name) in features for name in header):  # Laid out in a row.
-        return _pairs(source, header, [column[0] for column in columns], lines * len(header))
-    if len(header) < 2:
-        raise MetasearchError(_LAYOUT)
-    matches = [sum(folded(cell) in features for cell in column) for column in columns]
-    names = int(np.argmax(matches))
-    others = [at for at in range(len(header)) if at != names]
-    if len(others) > 1:
-        others = [at for at in others if "cost" in header[at].lower()]
-    if len(others) != 1:
-        raise MetasearchError(f"name one of its columns cost. {_LAYOUT}")
-    cost = others[0]
-    if TextColumn(pa.chunked_array([[header[cost]]]), ()).numeric[0]:  # There is no header.
-        columns = [[first, *rest] for first, rest in zip(header, columns, strict=True)]
+        return _parse_pairs(source, header, [column[0] for column in columns], lines * len(header))
+    name_column, cost_column = _find_columns(header, columns, features)
+    if TextColumn(pa.chunked_array([[header[cost_column]]]), ()).numeric[0]:  # There is no header.
+        columns = [
+            [first, *explanation] for first, explanation in zip(header, columns, strict=True)
+        ]
         lines = [lines[0] - 1 if lines else 1, *lines]
     if not lines:
         raise MetasearchError(_LAYOUT)
-    *pairs, (label, last) = every = _pairs(source, columns[names], columns[cost], lines)
-    is_total = pairs and math.isclose(last, sum(cost for _, cost in pairs), rel_tol=1e-3)
+    pairs = _parse_pairs(source, columns[name_column], columns[cost_column], lines)
+    return pairs[:-1] if _ends_with_total(pairs, features) else pairs
+
+
+def _find_columns(
+    header: list[str], columns: list[list[str]], features: set[str]
+) -> tuple[int, int]:
+    """Return the positions of the column of names and of the column of costs."""
+    if len(header) < 2:
+        raise MetasearchError(_LAYOUT)
+    matches = [sum(folded(cell) in features for cell in column) for column in columns]
+    name_column = int(np.argmax(matches))
+    others = [position for position in range(len(header)) if position != name_column]
+    if len(others) > 1:
+        others = [position for position in others if "cost" in header[position].lower()]
+    if len(others) != 1:
+        raise MetasearchError(f"name one of its columns cost. {_LAYOUT}")
+    return name_column, others[0]
+
+
+def _ends_with_total(pairs: list[tuple[str, float]], features: set[str]) -> bool:
+    *above, (label, last) = pairs
+    adds_up = above and math.isclose(last, sum(cost for _, cost in above), rel_tol=1e-3)
     # The label must say so too, or a misspelt feature would lose its cost.
     labelled = not label or re.search(TOTAL_LABEL, label)
-    return pairs if is_total and labelled and folded(label) not in features else every
+    return bool(adds_up and labelled and folded(label) not in features)
 
 
-def _pairs(
+def _parse_pairs(
     source: Source, names: list[str], cells: list[str], lines: list[int]
 ) -> list[tuple[str, float]]:
+    """Parse the `cells` as numbers, and pair them with the `names`."""
     words = TextColumn(pa.chunked_array([cells]), ())
     marks = words.proven_marks if source.separator else {"."}
-    judge = ColumnJudge(source, ReadOptions(), np.array(lines), "", set(), {"cost"}, set(), marks)
+    parser = ColumnParser(
+        source,
+        ReadOptions(),
+        np.array(lines),
+        target="",
+        roles=set(),
+        needed={"cost"},
+        unnamed=set(),
+        table_marks=marks,
+    )
     if not words.numeric.all():
-        raise judge.refusal("cost", words, ~words.numeric, "where a number belongs.")
+        raise parser.refusal("cost", words, ~words.numeric, "where a number belongs.")
     doubtful = words.bare.str.contains("[.,]" if source.separator == ";" else ",").to_numpy(bool)
     if not marks and doubtful.any():
-        rest = "which could hold decimals or thousands. Write it with two decimals, or none."
-        raise judge.refusal("cost", words, doubtful, rest)
-    values = np.asarray(judge.as_numbers("cost", words), float)
+        explanation = "which could hold decimals or thousands. Write it with two decimals, or none."
+        raise parser.refusal("cost", words, doubtful, explanation)
+    values = np.asarray(parser.as_numbers("cost", words), float)
     return list(zip(names, values.tolist(), strict=True))

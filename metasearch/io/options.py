@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is the command-line flag of the same name."""
+    """The options for reading a table. Each field is the flag of the same name."""
 
     separator: str | None = None
     decimal: str | None = None

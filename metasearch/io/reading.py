@@ -10,8 +10,13 @@ import pyarrow as pa
 
 from metasearch.data.fitted_columns import Spelling
 from metasearch.data.names import listed, own_spelling
-from metasearch.io.formats.opening import opened
-from metasearch.io.inference.columns import ColumnJudge, doubts_points, may_hold_compact_dates
+from metasearch.io.formats.opening import open_source
+from metasearch.io.inference.columns import (
+    ColumnParser,
+    ColumnValues,
+    may_hold_compact_dates,
+    point_may_group_thousands,
+)
 from metasearch.io.inference.numbers import PlainNumbers
 from metasearch.io.inference.text_column import TextColumn
 from metasearch.io.inference.totals import leave_out_totals
@@ -23,6 +28,8 @@ from metasearch.support.spelling import counted
 
 @dataclass
 class Table:
+    """A table that was read from a file: its typed columns, and notes on what was guessed."""
+
     frame: pd.DataFrame  # the features, the target and the roles
     target: str
     features: list[str]
@@ -30,15 +37,15 @@ class Table:
     names: list[str] = field(repr=False)  # every column of the file
     source: Source = field(repr=False)
     decimal_marks: dict[str, str] = field(repr=False)
-    spellings: dict[str, Spelling] = field(repr=False)
+    spellings: dict[str, Spelling] = field(repr=False)  # how each feature was written
 
     def column(self, typed: str) -> str:
-        """The table's own spelling of a typed column name."""
+        """Return the table's own spelling of a typed column name."""
         return own_spelling(typed, self.names)
 
 
 def read_table(
-    source: str,
+    path: str,
     *,
     target: str | None,
     options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
@@ -52,8 +59,8 @@ def read_table(
     `roles` (time order, weights) and the folds' `groups` are in the frame but are not features.
     `keep` columns are never set aside. `drop` columns are not even checked.
     """
-    with opened(source, target, options) as cells:
-        return _read(cells, target, options, roles, groups, keep, drop)
+    with open_source(path, target, options) as source:
+        return _read(source, target, options, roles, groups, keep, drop)
 
 
 def _read(
@@ -65,79 +72,127 @@ def _read(
     keep: Sequence[str],
     drop: Sequence[str],
 ) -> Table:
-    names = source.all_named()
-    target = _target(source, names, target)
+    names = source.column_names()
+    target = _find_target(source, names, target)
     groups = groups and own_spelling(groups, names)
     roles = [*roles, groups] if groups else roles
-    roles, keep, drop, categorical, numeric = (
-        tuple(own_spelling(name, names) for name in typed)
-        for typed in (roles, keep, drop, options.categorical, options.numeric)
-    )
-    if both := set(categorical) & set(numeric):
-        raise MetasearchError(f"Both --categorical and --numeric name {listed(sorted(both))}.")
-    missing = tuple(word.strip() for word in options.missing)
-    options = replace(options, categorical=categorical, numeric=numeric, missing=missing)
+    roles, keep, drop = (_own_spellings(typed, names) for typed in (roles, keep, drop))
+    options = _resolve_options(options, names)
     wanted = _positions(names, set(drop) - {target, *roles})
-    plain, cells, lines = _gather(source, wanted, target, options)
-    words = _words(cells, target, options)
-    if leave_out_totals(source, plain.values(), words.values(), lines, options.decimal):
-        # Once more, so that their labels and digits decide nothing.
-        plain, cells, lines = _gather(source, wanted, target, options)
-        words = _words(cells, target, options)
 
-    notes = list(source.notes)
-    rows = _rows_with_target(target, words[target], lines, source.unit, options)
-    if not rows.all():
-        notes.append(f"Dropped {(~rows).sum():,} of {len(rows):,} rows for their missing target.")
-        cells = {name: column.filter(rows) for name, column in cells.items()}
-        words = _words(cells, target, options)
-    cells = {name: column for name, column in cells.items() if name not in words}
-    if not plain:
-        _check_header_is_not_repeated(words, lines[rows], source.unit)
-    marks = {"."} if any(column.proves_point for column in plain.values()) else set()
-    marks = marks.union(*(words[name].proven_marks for name in words if name not in categorical))
-    if options.decimal == "," or (not options.decimal and doubts_points(source, marks)):
-        doubted = [
-            name
-            for name, column in plain.items()
-            if column.has_points and (options.decimal or not column.proves_point)
-        ]
-        for name, column in zip(doubted, source.whole([wanted[n] for n in doubted]), strict=True):
-            words[name] = TextColumn(column.filter(rows), missing)
-            del plain[name]
+    raw = _RawColumns(source, wanted, target, options)
+    if leave_out_totals(source, raw.plain.values(), raw.text.values(), raw.lines, options.decimal):
+        # Once more, so that their labels and digits decide nothing.
+        raw = _RawColumns(source, wanted, target, options)
+    notes = [*source.notes, *raw.drop_rows_without_target()]
+    if not raw.plain:
+        _check_header_is_not_repeated(raw.text, raw.lines, source.row_noun)
+    marks = raw.proven_marks()
+    if options.decimal == "," or (not options.decimal and point_may_group_thousands(source, marks)):
+        raw.reread_doubtful_points()
 
     unnamed = {name for name, position in wanted.items() if not source.names[position]}
-    needed = {target, *roles, *keep, *categorical, *numeric}
-    judge = ColumnJudge(
-        source, options, lines[rows], target, set(roles), needed, unnamed, marks, groups
+    needed = {target, *roles, *keep, *options.categorical, *options.numeric}
+    parser = ColumnParser(
+        source, options, raw.lines, target, set(roles), needed, unnamed, marks, groups
     )
-    columns = {}
-    for name, position in wanted.items():
-        if position in source.row_labels and judge.sets_aside(name, "row labels"):
-            continue
-        if name in plain:
-            numbers = plain.pop(name).values()
-            values = judge.from_numbers(name, numbers if rows.all() else numbers[rows])
-        elif name in words:
-            values = judge.from_words(name, words.pop(name))
-        else:
-            values = judge.from_times(name, cells.pop(name).to_pandas())
-        if values is not None:
-            columns[name] = values
+    columns = raw.convert(parser)
     features = [name for name in columns if name != target and name not in roles]
-    notes += judge.notes()
+    notes += parser.notes()
     if nameless := [name for name in features if name in unnamed]:
         notes.append(f"Features without a name in the header: {listed(nameless)} (--drop).")
     if not features:
         raise MetasearchError(" ".join([f"The table has no features beside {target!r}.", *notes]))
-    size = f"{counted(rows.sum(), 'row')} and {counted(len(names), 'column')}"
+    size = f"{counted(len(raw.lines), 'row')} and {counted(len(names), 'column')}"
     notes.insert(0, f"Read {size} ({source.description}).")
     frame = pd.DataFrame(columns, copy=False)
-    spellings = {name: judge.spelling(name) for name in features}
-    return Table(frame, target, features, notes, names, source, judge.marks, spellings)
+    spellings = {name: parser.spelling(name) for name in features}
+    return Table(frame, target, features, notes, names, source, parser.marks, spellings)
 
 
-def _target(source: Source, names: list[str], typed: str | None) -> str:
+class _RawColumns:
+    """The wanted columns as they were read: each is `plain` numbers, `text`, or stored times."""
+
+    def __init__(
+        self, source: Source, wanted: dict[str, int], target: str, options: ReadOptions
+    ) -> None:
+        self._source, self._wanted, self._target, self._options = source, wanted, target, options
+        self.plain, self._cells, self.lines = _gather(source, wanted, target, options)
+        self.text = _text_columns(self._cells, target, options)
+        #: Which of the file's rows are kept. The `plain` columns are cut only when converted.
+        self._kept = np.ones(len(self.lines), bool)
+
+    def drop_rows_without_target(self) -> list[str]:
+        """Drop them if the options allow it, or else refuse. Return a note if any were dropped."""
+        target, options, notes = self._target, self._options, []
+        kept = self._kept = _rows_with_target(
+            target, self.text[target], self.lines, self._source.row_noun, options
+        )
+        if not kept.all():
+            notes.append(
+                f"Dropped {(~kept).sum():,} of {len(kept):,} rows for their missing target."
+            )
+            self._cells = {name: cells.filter(kept) for name, cells in self._cells.items()}
+            self.text = _text_columns(self._cells, target, options)
+            self.lines = self.lines[kept]
+        # From here on only stored times need their cells, so the others' memory is freed.
+        self._cells = {name: cells for name, cells in self._cells.items() if name not in self.text}
+        return notes
+
+    def proven_marks(self) -> set[str]:
+        """Return the decimal marks that some column proves."""
+        marks = {"."} if any(column.proves_point for column in self.plain.values()) else set()
+        for name, column in self.text.items():
+            if name not in self._options.categorical:
+                marks |= column.proven_marks
+        return marks
+
+    def reread_doubtful_points(self) -> None:
+        """Read again, as text, the plain columns whose points may separate thousands."""
+        doubted = [
+            name
+            for name, column in self.plain.items()
+            if column.has_points and (self._options.decimal or not column.proves_point)
+        ]
+        columns = self._source.read_columns([self._wanted[name] for name in doubted])
+        for name, cells in zip(doubted, columns, strict=True):
+            self.text[name] = TextColumn(cells.filter(self._kept), self._options.missing)
+            del self.plain[name]
+
+    def convert(self, parser: ColumnParser) -> dict[str, ColumnValues]:
+        """Return the values of the columns that are not set aside, freeing each raw one in turn."""
+        columns, kept = {}, self._kept
+        for name, position in self._wanted.items():
+            if position in self._source.row_labels and parser.try_set_aside(name, "row labels"):
+                continue
+            if name in self.plain:
+                numbers = self.plain.pop(name).values()
+                values = parser.from_numbers(name, numbers if kept.all() else numbers[kept])
+            elif name in self.text:
+                values = parser.from_words(name, self.text.pop(name))
+            else:
+                values = parser.from_times(name, self._cells.pop(name).to_pandas())
+            if values is not None:
+                columns[name] = values
+        return columns
+
+
+def _own_spellings(typed: Sequence[str], names: list[str]) -> tuple[str, ...]:
+    return tuple(own_spelling(name, names) for name in typed)
+
+
+def _resolve_options(options: ReadOptions, names: list[str]) -> ReadOptions:
+    """Return the options with columns in the table's own spelling, and --missing trimmed."""
+    categorical = _own_spellings(options.categorical, names)
+    numeric = _own_spellings(options.numeric, names)
+    if both := set(categorical) & set(numeric):
+        raise MetasearchError(f"Both --categorical and --numeric name {listed(sorted(both))}.")
+    missing = tuple(word.strip() for word in options.missing)
+    return replace(options, categorical=categorical, numeric=numeric, missing=missing)
+
+
+def _find_target(source: Source, names: list[str], typed: str | None) -> str:
+    """Return the target in the table's own spelling, or refuse with a hint at the cause."""
     if typed is None:
         raise MetasearchError(
             f"Name the column to predict with --target. The columns are: {listed(names, 100)}."
@@ -151,6 +206,7 @@ def _target(source: Source, names: list[str], typed: str | None) -> str:
 
 
 def _positions(names: list[str], dropped: set[str]) -> dict[str, int]:
+    """Map each name that is not `dropped` to its position. Refuse duplicate names."""
     for name, count in Counter(names).items():
         if count > 1 and name not in dropped:
             places = listed(number for number, other in enumerate(names, start=1) if other == name)
@@ -164,7 +220,7 @@ def _positions(names: list[str], dropped: set[str]) -> dict[str, int]:
 def _gather(
     source: Source, wanted: dict[str, int], target: str, options: ReadOptions
 ) -> tuple[dict[str, PlainNumbers], dict[str, pa.ChunkedArray], np.ndarray]:
-    """The columns of plain numbers, the cells of all others, and each row's line."""
+    """Read the columns of plain numbers, the cells of all others, and each row's line."""
     plain = {
         name: PlainNumbers(options.missing)
         for name in wanted
@@ -189,13 +245,14 @@ def _gather(
     cells = {name: pa.chunked_array(column) for name, column in chunks.items()}
     # Columns that began as plain numbers have lost their text, and are read again.
     late = [name for name in wanted if name not in plain and name not in cells]
-    cells.update(zip(late, source.whole([wanted[name] for name in late]), strict=True))
+    cells.update(zip(late, source.read_columns([wanted[name] for name in late]), strict=True))
     return plain, cells, np.concatenate(lines)
 
 
-def _words(
+def _text_columns(
     cells: dict[str, pa.ChunkedArray], target: str, options: ReadOptions
 ) -> dict[str, TextColumn]:
+    """Wrap each column in a `TextColumn`, but for stored times that can stay as they are."""
     return {
         name: TextColumn(column, options.missing)
         for name, column in cells.items()
@@ -204,16 +261,21 @@ def _words(
 
 
 def _check_header_is_not_repeated(
-    words: dict[str, TextColumn], lines: np.ndarray, unit: str
+    words: dict[str, TextColumn], lines: np.ndarray, row_noun: str
 ) -> None:
-    """Joined exports repeat it, and among categories it would pass for one more row."""
-    echoes = np.full(len(lines), len(words) > 1)
+    """Refuse a row that repeats the header.
+
+    Joined exports repeat it, and among categories it would pass for one more row.
+    """
+    repeats = np.full(len(lines), len(words) > 1)
     for name, column in words.items():
-        if not echoes.any():
+        if not repeats.any():
             return
-        echoes &= (column.distinct == name).to_numpy()[column.codes]
-    if echoes.any():
-        raise MetasearchError(f"The header is repeated on {unit} {lines[echoes][0]}. Remove it.")
+        repeats &= (column.distinct == name).to_numpy()[column.codes]
+    if repeats.any():
+        raise MetasearchError(
+            f"The header is repeated on {row_noun} {lines[repeats][0]}. Remove it."
+        )
 
 
 def holds_times(cells: pa.ChunkedArray) -> bool:
@@ -221,8 +283,9 @@ def holds_times(cells: pa.ChunkedArray) -> bool:
 
 
 def _rows_with_target(
-    target: str, words: TextColumn, lines: np.ndarray, unit: str, options: ReadOptions
+    target: str, words: TextColumn, lines: np.ndarray, row_noun: str, options: ReadOptions
 ) -> np.ndarray:
+    """Flag the rows that have a target. Refuse gaps without --drop-missing-target."""
     if target in options.categorical:
         gaps = words.blank
     elif target in options.numeric:
@@ -237,7 +300,7 @@ def _rows_with_target(
     if absent.any() and not options.drop_missing_target:
         word = "" if (gaps == words.blank).all() else words.first(gaps & ~words.blank)[1]
         raise MetasearchError(
-            f"The target {target!r} is missing on {unit}{'s' if absent.sum() > 1 else ''} "
+            f"The target {target!r} is missing on {row_noun}{'s' if absent.sum() > 1 else ''} "
             f"{listed(lines[absent])}. Fill it in, or pass --drop-missing-target."
             + (f" If {word!r} is a class, pass --categorical {target}." if word else "")
         )

@@ -1,4 +1,4 @@
-"""Compressed files and archives."""
+"""Unpacking compressed files and archives."""
 
 import bz2
 import gzip
@@ -19,35 +19,37 @@ from metasearch.data.names import listed
 from metasearch.support.errors import MetasearchError
 
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".feather", ".arrow", ".dta")
-_STREAMS: dict[bytes, Callable[[Any], Any]] = {
+#: By a regular expression for the file's first bytes.
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
     rb"\x28\xb5\x2f\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
 }
 #: zipfile raises RuntimeError for a password or a method that it lacks.
-_DAMAGE = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, tarfile.TarError
+_UNPACKING_ERRORS = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, tarfile.TarError
 _CHUNK_BYTES = 16 << 20
 
 
-def unpacked(packed: IO[bytes], name: str, notes: list[str]) -> bytes | None:
-    """The table's bytes, or None if they are not packed."""
+def unpack(
+    packed: IO[bytes], name: str, table_suffixes: tuple[str, ...], notes: list[str]
+) -> bytes | None:
+    """Remove one layer of compression or archiving. Return None if there is none."""
     head, size = packed.read(512), packed.seek(0, io.SEEK_END)
     packed.seek(0)
     try:
-        for signature, opener in _STREAMS.items():
+        for signature, opener in _DECOMPRESSORS.items():
             if re.match(signature, head):
-                return _within_limit(opener(packed), name, lambda: packed.tell() / size)
+                return _read_within_limit(opener(packed), name, lambda: packed.tell() / size)
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            return _from_zip(packed, name, notes)
+            return _from_zip(packed, name, table_suffixes, notes)
         if head[257:265] in (b"ustar\x0000", b"ustar  \0"):
-            return _from_tar(packed, name, notes)
+            return _from_tar(packed, name, table_suffixes, notes)
     except zipfile.BadZipFile as error:
         raise MetasearchError(
             f"{name} is damaged: it is not a readable .xlsx or .zip file. Copy or save it again."
         ) from error
-    except _DAMAGE as error:
+    except _UNPACKING_ERRORS as error:
         cause = "it needs a password" if "password" in str(error) else error
         raise MetasearchError(
             f"Cannot unpack {name}: {cause}. Copy it again, or unpack it yourself."
@@ -55,27 +57,36 @@ def unpacked(packed: IO[bytes], name: str, notes: list[str]) -> bytes | None:
     return None
 
 
-def _from_zip(packed: IO[bytes], name: str, notes: list[str]) -> bytes | None:
+def _from_zip(
+    packed: IO[bytes], name: str, table_suffixes: tuple[str, ...], notes: list[str]
+) -> bytes | None:
     with zipfile.ZipFile(packed) as archive:
-        sizes = {one.filename: one.file_size for one in archive.infolist() if not one.is_dir()}
+        sizes = {
+            entry.filename: entry.file_size for entry in archive.infolist() if not entry.is_dir()
+        }
         if sizes.keys() & {"[Content_Types].xml", "META-INF/manifest.xml"}:  # It is a workbook.
             return None
-        member = _the_table(sizes, name, notes)
+        member = _choose_member(sizes, name, table_suffixes, notes)
         with archive.open(member) as stream:  # It gives no more than the size that it declares.
             return stream.read(sizes[member])
 
 
-def _from_tar(packed: IO[bytes], name: str, notes: list[str]) -> bytes | None:
+def _from_tar(
+    packed: IO[bytes], name: str, table_suffixes: tuple[str, ...], notes: list[str]
+) -> bytes | None:
     with tarfile.open(fileobj=packed, mode="r:") as archive:
-        sizes = {one.name: one.size for one in archive if one.isfile()}
-        stream = archive.extractfile(_the_table(sizes, name, notes))
+        sizes = {entry.name: entry.size for entry in archive if entry.isfile()}
+        stream = archive.extractfile(_choose_member(sizes, name, table_suffixes, notes))
         return stream.read() if stream else None
 
 
-def _the_table(sizes: dict[str, int], name: str, notes: list[str]) -> str:
+def _choose_member(
+    sizes: dict[str, int], name: str, table_suffixes: tuple[str, ...], notes: list[str]
+) -> str:
+    """Return the name of an archive's only table, given the `sizes` of all its files."""
     # macOS adds hidden files to every archive.
     files = [file for file in sizes if not PurePosixPath(file).name.startswith(".")]
-    tables = [file for file in files if file.lower().endswith(_TABLE_SUFFIXES)] or files
+    tables = [file for file in files if file.lower().endswith(table_suffixes)] or files
     if not tables:
         raise MetasearchError(f"The table is empty: there is no file in {name}.")
     if len(tables) > 1:
@@ -88,13 +99,14 @@ def _the_table(sizes: dict[str, int], name: str, notes: list[str]) -> str:
     return tables[0]
 
 
-def _within_limit(stream: IO[bytes], name: str, share_done: Callable[[], float]) -> bytes:
-    held = io.BytesIO()
+def _read_within_limit(stream: IO[bytes], name: str, share_done: Callable[[], float]) -> bytes:
+    """Decompress a stream, and stop early if it is going to be too large to hold."""
+    buffer = io.BytesIO()
     while chunk := stream.read(_CHUNK_BYTES):
-        held.write(chunk)
+        buffer.write(chunk)
         # The size is stated nowhere, but the part so far foretells it roughly.
-        _check_unpacked_size(max(held.tell(), held.tell() / share_done() / 2), name)
-    return held.getvalue()
+        _check_unpacked_size(max(buffer.tell(), buffer.tell() / share_done() / 2), name)
+    return buffer.getvalue()
 
 
 def _check_unpacked_size(size: float, name: str) -> None:

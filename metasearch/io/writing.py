@@ -21,6 +21,7 @@ from metasearch.support.errors import MetasearchError
 from metasearch.support.files import check_destination, replacing
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+#: Excel's limits.
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS, SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
 _ROWS_AT_A_TIME = 100_000
 
@@ -40,11 +41,14 @@ def write_columns(table: Table, columns: Sequence[str], path: str | os.PathLike[
     if _is_text(path):
         _write_text(names, (batch.columns for batch in table.source.batches(positions)), path)
     else:
-        stored = zip(names, table.source.whole(positions), strict=True)
-        write_table(pa.table({name: _typed(table, name, cells) for name, cells in stored}), path)
+        stored = zip(names, table.source.read_columns(positions), strict=True)
+        write_table(
+            pa.table({name: _restore_type(table, name, cells) for name, cells in stored}), path
+        )
 
 
 def write_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
+    """Write an Arrow table, in the format that the suffix of `path` names."""
     if _is_text(path):
         batches = (batch.columns for batch in table.to_batches(_ROWS_AT_A_TIME))
         return _write_text(table.column_names, batches, path)
@@ -74,8 +78,8 @@ def _write_text(
             writer.writerows(zip(*(as_text(cells).to_pylist() for cells in columns), strict=True))
 
 
-def _typed(table: Table, name: str, cells: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Text that was read as numbers becomes numbers, unless that would lose something."""
+def _restore_type(table: Table, name: str, cells: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Turn text that was read as numbers into numbers, unless that would lose something."""
     if not pa.types.is_string(cells.type):
         return cells
     if name in table.frame and table.frame[name].dtype.kind in "if":
@@ -90,6 +94,7 @@ def _typed(table: Table, name: str, cells: pa.ChunkedArray) -> pa.Array | pa.Chu
 
 
 def _write_sheet(table: pa.Table, path: Path) -> None:
+    """Write an .xlsx workbook, or refuse a table that a sheet cannot hold."""
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
@@ -120,9 +125,11 @@ def _write_sheet(table: pa.Table, path: Path) -> None:
 
 
 def _sheet_value(value: Any) -> Any:
-    """The value, or its text where a sheet has no type that holds it."""
+    """Return the value, or its text if a sheet has no type that holds it."""
     if isinstance(value, float):
-        return None if math.isnan(value) else str(value) if math.isinf(value) else value
+        if math.isnan(value):
+            return None
+        return str(value) if math.isinf(value) else value
     if isinstance(value, int):
         return value if abs(value) < 10**SHEET_DIGITS else str(value)
     native = isinstance(value, date | time | Decimal) and not getattr(value, "tzinfo", None)

@@ -6,6 +6,8 @@ from metasearch.io.reading import read_table
 
 @pytest.fixture
 def read(tmp_path):
+    """Give a function that saves text or bytes to a file and reads it as a table."""
+
     def read(content, target="y", roles=(), groups=None, keep=(), drop=(), **options):
         path = tmp_path / "table"
         path.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -1,3 +1,5 @@
+"""Reading a table however it is spelled, and refusing one that is in doubt."""
+
 import os
 import subprocess
 import sys

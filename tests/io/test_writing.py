@@ -1,3 +1,5 @@
+"""Writing a table's columns as text, Parquet or a workbook."""
+
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq

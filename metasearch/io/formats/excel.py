@@ -1,4 +1,4 @@
-"""One sheet of an Excel workbook."""
+"""Reading Excel workbooks."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -12,34 +12,36 @@ import pyarrow as pa
 from openpyxl.reader.excel import ExcelReader
 
 from metasearch.data.names import listed, own_spelling
-from metasearch.io.content import Content
+from metasearch.io.content import FileContent
 from metasearch.io.formats.merged_cells import (
     Grid,
-    Merge,
+    MergedRange,
     fill_across,
     fill_down,
-    lowest_joined,
-    merges_of,
+    last_merged_row,
+    merged_ranges,
 )
 from metasearch.io.inference.header import SAMPLE_ROWS, mentions, take_header
 from metasearch.io.options import ReadOptions
-from metasearch.io.source import Batch, Source, check_size
+from metasearch.io.source import RowBatch, Source, check_size
 from metasearch.support.errors import MetasearchError
 
 TOP_ROWS = 20  # where a sheet's header is looked for when choosing among sheets
 
 
 class Excel(Source):
-    flags = ("sheet", "header_row")
+    """The reader of one sheet of an .xlsx workbook, which it holds in memory."""
 
-    def __init__(self, content: Content, target: str | None, options: ReadOptions) -> None:
+    format_options = ("sheet", "header_row")
+
+    def __init__(self, content: FileContent, target: str | None, options: ReadOptions) -> None:
         self.notes = []
         try:
             with content.open() as stream, warnings.catch_warnings(action="ignore"):
                 reader = ExcelReader(stream, read_only=True, data_only=True)
                 reader.read()
-                title = self._title(reader.wb, options.sheet, target)
-                grid, merges = dict(_filled_rows(reader.wb[title])), merges_of(reader, title)
+                title = self._choose_sheet(reader.wb, options.sheet, target)
+                grid, merges = dict(_filled_rows(reader.wb[title])), merged_ranges(reader, title)
         except MetasearchError:
             raise
         except Exception as error:  # openpyxl lets the errors of zip and XML parsers through
@@ -54,26 +56,35 @@ class Excel(Source):
         width = max([len(self.names), *map(len, body.values())])
         self.names = _padded(self.names, width, "")
         self._rows = np.array(list(body))
-        self.empty = frozenset(range(header_row + 1, max(grid))) - body.keys()
+        self.empty_lines = frozenset(range(header_row + 1, max(grid))) - body.keys()
         columns = zip(*(_padded(cells, width, None) for cells in body.values()), strict=True)
-        self._columns = [_array(cells) for cells in columns]
+        self._columns = [_to_arrow(cells) for cells in columns]
 
     def _take_header(
-        self, grid: Grid, merges: list[Merge], target: str | None, given: int | None
+        self, grid: Grid, merges: list[MergedRange], target: str | None, header_row: int | None
     ) -> int:
-        first_rows = list(islice(grid.items(), SAMPLE_ROWS + max(given or 0, 0)))
+        """Set the names from the header, and return its row."""
+        first_rows = list(islice(grid.items(), SAMPLE_ROWS + max(header_row or 0, 0)))
         widest = max((len(cells) for _, cells in first_rows), default=0)
-        sample = [(row, _padded(list(map(_text, cells)), widest, "")) for row, cells in first_rows]
-        row = take_header(self, sample, target, given)
-        if (lowest := lowest_joined(row, grid, merges)) != row:
+        sample = [
+            (row, _padded(list(map(_cell_text, cells)), widest, "")) for row, cells in first_rows
+        ]
+        row = take_header(self, sample, target, header_row)
+        if (lowest := last_merged_row(row, grid, merges)) != row:
             row = take_header(self, sample, target, lowest)
         self.header_hint += " If the table is on another sheet, pass --sheet."
         return row
 
-    def _title(self, book: Any, typed: str | None, target: str | None) -> str:
+    def _choose_sheet(self, book: Any, typed: str | None, target: str | None) -> str:
+        """Return the title of the sheet to read.
+
+        Unless one was `typed`, it is the first visible sheet that names the target, or else the
+        first that looks like a table.
+        """
+
         def merit(title: str) -> tuple[bool, bool]:
             top = [cells for _, cells in islice(_filled_rows(book[title]), TOP_ROWS)]
-            tabular = [list(map(_text, cells)) for cells in top if len(cells) > 1]
+            tabular = [list(map(_cell_text, cells)) for cells in top if len(cells) > 1]
             return any(mentions(cells, target) for cells in tabular), bool(tabular)
 
         if typed:
@@ -85,16 +96,17 @@ class Excel(Source):
                 self.notes.append(f"Other sheets, not read: {listed(others)} (--sheet).")
         return title
 
-    def _batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+    def _batches(self, positions: Sequence[int]) -> Iterator[RowBatch]:
         if len(self._rows):
-            yield Batch([self._columns[position] for position in positions], self._rows)
+            yield RowBatch([self._columns[position] for position in positions], self._rows)
 
 
 def _filled_rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
+    """Yield the number and the cells of each row that has any, without trailing blanks."""
     sheet.reset_dimensions()  # the stored size is often wrong
     for row, values in enumerate(sheet.iter_rows(values_only=True), start=1):
         cells = list(values)
-        while cells and not _text(cells[-1]).strip():
+        while cells and not _cell_text(cells[-1]).strip():
             cells.pop()
         if cells:
             check_size(row, len(cells))
@@ -105,15 +117,15 @@ def _padded(cells: Sequence[Any], width: int, filler: str | None) -> list[Any]:
     return [*cells, *[filler] * (width - len(cells))]
 
 
-def _text(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     if isinstance(cell, timedelta) and cell.days > 0:  # As the sheet shows it: 26:30:00.
         hours, _, rest = str(cell - timedelta(cell.days)).partition(":")
         return f"{24 * cell.days + int(hours)}:{rest}"
     return "" if cell is None else str(cell)
 
 
-def _array(cells: Sequence[Any]) -> pa.Array:
-    """A column of one type keeps it. A mixed one becomes text, to be judged as CSV is."""
+def _to_arrow(cells: Sequence[Any]) -> pa.Array:
+    """Convert a column to Arrow. One of mixed types becomes text, to be parsed as CSV is."""
     kinds = {type(cell) for cell in cells if cell is not None}
     if kinds in ({datetime}, {bool}, {int}, {float}, {int, float}):
         with suppress(OverflowError, pa.ArrowInvalid):
@@ -122,5 +134,5 @@ def _array(cells: Sequence[Any]) -> pa.Array:
     for cell in cells:
         # A true 1.234 gains a zero, so that its point cannot pass for a thousands separator.
         three_decimals = isinstance(cell, float) and str(cell)[-4:-3] == "."
-        texts.append(_text(cell) + "0" * three_decimals)
+        texts.append(f"{cell}0" if three_decimals else _cell_text(cell))
     return pa.array(texts, pa.string())

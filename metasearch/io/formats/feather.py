@@ -1,19 +1,22 @@
-"""Feather files, also called Arrow IPC files."""
+"""Reading Feather files, also called Arrow IPC files."""
 
 from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from metasearch.io.content import Content
+from metasearch.io.content import FileContent
 from metasearch.io.formats.columnar import Columnar
+from metasearch.io.options import ReadOptions
 from metasearch.support.errors import MetasearchError
 
 
 class Feather(Columnar):
+    """The reader of a file in version 2 of Feather."""
+
     description = "Feather"
 
-    def __init__(self, content: Content) -> None:
+    def __init__(self, content: FileContent, target: str | None, options: ReadOptions) -> None:
         self._content = content
         if content.head(4) == b"FEA1":
             raise MetasearchError(

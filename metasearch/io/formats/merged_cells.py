@@ -1,4 +1,4 @@
-"""A sheet's merged cells, of which only the first holds the value."""
+"""Filling in a sheet's merged cells, of which only the first holds the value."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection
@@ -12,62 +12,78 @@ from openpyxl.utils import range_boundaries
 Grid = dict[int, list[Any]]
 
 
-class Merge(NamedTuple):
+class MergedRange(NamedTuple):
+    """A rectangle of merged cells."""
+
     left: int  # all counted from 1, and inclusive
     top: int
     right: int
     bottom: int
 
 
-def merges_of(reader: ExcelReader, title: str) -> list[Merge]:
-    """openpyxl lists them only after making an object of every cell of every sheet."""
+def merged_ranges(reader: ExcelReader, title: str) -> list[MergedRange]:
+    """Read a sheet's merged ranges from its XML.
+
+    openpyxl lists them only after making an object of every cell of every sheet.
+    """
     merges = []
 
-    def note(tag: str, attributes: dict[str, str]) -> None:
+    def collect(tag: str, attributes: dict[str, str]) -> None:
         if tag.endswith("mergeCell"):
             left, top, right, bottom = range_boundaries(attributes["ref"])
             # A whole row or column, as in 1:1, has no other bounds.
-            merges.append(Merge(left or 1, top or 1, right or 1 << 14, bottom or 1 << 20))
+            merges.append(MergedRange(left or 1, top or 1, right or 1 << 14, bottom or 1 << 20))
 
     parser = expat.ParserCreate()
-    parser.StartElementHandler = note
+    parser.StartElementHandler = collect
     part = next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == title)
     with reader.archive.open(part) as xml:
         parser.ParseFile(xml)
     return merges
 
 
-def fill_down(grid: Grid, merges: list[Merge]) -> None:
-    """A row that has nothing of its own stays out: it only makes the one above it taller."""
+def fill_down(grid: Grid, merges: list[MergedRange]) -> None:
+    """Copy the value of each merged range down its first column.
+
+    A row that has nothing of its own stays out: it only makes the one above it taller.
+    """
     rows = list(grid)
     for merge in merges:
-        value = _value(grid, merge.top, merge.left)
+        value = _get_cell(grid, merge.top, merge.left)
         for row in rows[bisect_right(rows, merge.top) : bisect_right(rows, merge.bottom)]:
-            _put(grid[row], merge.left, value)
+            _set_cell(grid[row], merge.left, value)
 
 
-def fill_across(grid: Grid, merges: list[Merge], named: Collection[int]) -> None:
-    """Only into the `named` columns: any other just makes its neighbour wider."""
+def fill_across(grid: Grid, merges: list[MergedRange], named: Collection[int]) -> None:
+    """Copy the first column of each merged range into its other columns that are `named`.
+
+    A column without a name just makes its neighbour wider.
+    """
     rows = list(grid)
     for merge in merges:
         columns = [column for column in range(merge.left + 1, merge.right + 1) if column in named]
         for row in rows[bisect_left(rows, merge.top) : bisect_right(rows, merge.bottom)]:
             for column in columns:
-                _put(grid[row], column, _value(grid, row, merge.left))
+                _set_cell(grid[row], column, _get_cell(grid, row, merge.left))
 
 
-def lowest_joined(row: int, grid: Grid, merges: list[Merge]) -> int:
-    """The last row that shares a cell with `row`. A header of two rows has its names there."""
-    bottom = max((one.bottom for one in merges if one.top <= row <= one.bottom), default=row)
+def last_merged_row(row: int, grid: Grid, merges: list[MergedRange]) -> int:
+    """Return the last row that shares a cell with `row`.
+
+    A header of two rows has its names there.
+    """
+    bottom = max(
+        (merge.bottom for merge in merges if merge.top <= row <= merge.bottom), default=row
+    )
     return max(other for other in grid if other <= bottom)
 
 
-def _value(grid: Grid, row: int, column: int) -> Any:
+def _get_cell(grid: Grid, row: int, column: int) -> Any:
     cells = grid.get(row, [])
     return cells[column - 1] if column <= len(cells) else None
 
 
-def _put(cells: list[Any], column: int, value: Any) -> None:
+def _set_cell(cells: list[Any], column: int, value: Any) -> None:
     if value is not None:
         cells += [None] * (column - len(cells))
         cells[column - 1] = value

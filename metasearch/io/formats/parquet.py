@@ -1,4 +1,4 @@
-"""Parquet files, and folders of them."""
+"""Reading Parquet files, and folders of them."""
 
 import base64
 import re
@@ -10,19 +10,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from metasearch.data.names import listed
-from metasearch.io.content import Content, Unchanged
+from metasearch.io.content import ChangeGuard, FileContent
 from metasearch.io.formats.columnar import Columnar
+from metasearch.io.options import ReadOptions
 from metasearch.support.errors import MetasearchError
+from metasearch.support.spelling import counted
 
 
 class Parquet(Columnar):
+    """The reader of a single Parquet file."""
+
     description = "Parquet"
 
-    def __init__(self, content: Content) -> None:
+    def __init__(self, content: FileContent, target: str | None, options: ReadOptions) -> None:
         self._content = content
         with content.open() as stream:
             damaged = f"{content.name} is a damaged Parquet file. Copy or save it again."
-            super().__init__(*_footer(stream, damaged))
+            super().__init__(*_read_footer(stream, damaged))
 
     def _record_batches(self, names: list[str], rows: int) -> Iterator[pa.RecordBatch]:
         with self._content.open() as stream:
@@ -31,33 +35,16 @@ class Parquet(Columnar):
 
 
 class ParquetFolder(Columnar):
-    """As Spark, Dask and pandas write it. A subfolder such as year=2024 stands for a column."""
+    """The reader of a folder of Parquet files, as Spark, Dask and pandas write it.
+
+    A subfolder such as year=2024 stands for a column.
+    """
 
     def __init__(self, name: str) -> None:
         import pyarrow.dataset as ds
 
         folder = Path(name).expanduser().absolute()
-        paths: list[Path] = []
-        schemas: list[pa.Schema] = []
-        rows, categories = 0, set()
-        for path in _parts(folder, name):
-            with path.open("rb") as stream:
-                schema, count, stored_categories = _footer(
-                    stream,
-                    f"{name} is a folder, and {path.relative_to(folder)} in it is not a whole "
-                    "Parquet file. Give the path of a table, or of a folder of Parquet files only.",
-                )
-            if schemas and (odd := set(schema.names) ^ set(schemas[0].names)):
-                raise MetasearchError(
-                    f"The files in {name} are not one table: only one of {paths[0].name} and "
-                    f"{path.name} has {listed(sorted(odd))}. Name one file, or move the others."
-                )
-            paths.append(path)
-            schemas.append(schema)
-            rows += count
-            categories |= stored_categories
-        if not paths:
-            raise MetasearchError(f"{name} is a folder without tables. Give the path of a table.")
+        paths, schemas, rows, categories = _scan_folder(folder, name)
         schema = _common_schema(schemas, name)
         # As text, so that region=007 is judged as a cell of a CSV file is.
         keys = [
@@ -65,8 +52,8 @@ class ParquetFolder(Columnar):
         ]
         schema = pa.schema([*schema, *keys], schema.metadata)
         super().__init__(schema, rows, categories)
-        self.description = f"{len(paths):,} Parquet file{'s' * (len(paths) > 1)}"
-        self._unchanged = Unchanged(name, paths)
+        self.description = counted(len(paths), "Parquet file")
+        self._guard = ChangeGuard(name, paths)
         self._dataset = ds.dataset(
             list(map(str, paths)),
             schema,
@@ -75,42 +62,72 @@ class ParquetFolder(Columnar):
         )
 
     def _record_batches(self, names: list[str], rows: int) -> Iterator[pa.RecordBatch]:
-        self._unchanged.check()
+        self._guard.check()
         for part in self._dataset.get_fragments():
             yield from part.to_batches(
                 self._dataset.schema, columns=names, batch_size=rows, use_threads=False
             )
 
 
-def _footer(stream: BinaryIO, if_damaged: str) -> tuple[pa.Schema, int, set[str]]:
-    """The schema, the number of rows, and the columns that were written as categories."""
+def _scan_folder(folder: Path, name: str) -> tuple[list[Path], list[pa.Schema], int, set[str]]:
+    """Return a folder's files, their schemas, their total of rows, and the categorical columns."""
+    paths: list[Path] = []
+    schemas: list[pa.Schema] = []
+    rows, categories = 0, set()
+    for path in _part_files(folder, name):
+        with path.open("rb") as stream:
+            schema, count, stored_categories = _read_footer(
+                stream,
+                f"{name} is a folder, and {path.relative_to(folder)} in it is not a whole "
+                "Parquet file. Give the path of a table, or of a folder of Parquet files only.",
+            )
+        if schemas and (unshared := set(schema.names) ^ set(schemas[0].names)):
+            raise MetasearchError(
+                f"The files in {name} are not one table: only one of {paths[0].name} and "
+                f"{path.name} has {listed(sorted(unshared))}. Name one file, or move the others."
+            )
+        paths.append(path)
+        schemas.append(schema)
+        rows += count
+        categories |= stored_categories
+    if not paths:
+        raise MetasearchError(f"{name} is a folder without tables. Give the path of a table.")
+    return paths, schemas, rows, categories
+
+
+def _read_footer(stream: BinaryIO, if_damaged: str) -> tuple[pa.Schema, int, set[str]]:
+    """Return the schema, the number of rows, and the columns that were written as categories."""
     try:
         file = pq.ParquetFile(stream)
     except (pa.ArrowException, OSError) as error:
         raise MetasearchError(if_damaged) from error
     # Only categories of text are read back as such, but Arrow keeps the schema that it was given.
-    kept = (file.metadata.metadata or {}).get(b"ARROW:schema")
-    written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(kept))) if kept else []
+    encoded = (file.metadata.metadata or {}).get(b"ARROW:schema")
+    written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded))) if encoded else []
     categories = {field.name for field in written if pa.types.is_dictionary(field.type)}
     return file.schema_arrow, file.metadata.num_rows, categories
 
 
-def _parts(folder: Path, name: str) -> Iterator[Path]:
-    """part.2 comes before part.10. Names such as _SUCCESS are the writer's own records."""
+def _part_files(folder: Path, name: str) -> Iterator[Path]:
+    """Yield the data files at any depth of a folder, with part.2 before part.10.
+
+    Names such as _SUCCESS are the writer's own records, and are skipped.
+    """
     if (folder / "_delta_log").exists():
         raise MetasearchError(
             f"{name} is a Delta table, whose files include deleted rows. Export it as Parquet."
         )
 
-    def in_order(path: Path) -> str:
+    def natural_order(path: Path) -> str:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
 
-    for path in sorted(folder.iterdir(), key=in_order):
+    for path in sorted(folder.iterdir(), key=natural_order):
         if not path.name.startswith((".", "_")) or "=" in path.name:
-            yield from _parts(path, name) if path.is_dir() else filter(Path.is_file, [path])
+            yield from _part_files(path, name) if path.is_dir() else filter(Path.is_file, [path])
 
 
 def _partition_keys(folder: Path, paths: list[Path]) -> list[str]:
+    """Return the columns that subfolders stand for, such as year for year=2024."""
     steps = (step for path in paths for step in path.relative_to(folder).parent.parts)
     return list(dict.fromkeys(step.partition("=")[0] for step in steps if "=" in step))
 

@@ -1,4 +1,4 @@
-"""Stata's .dta files."""
+"""Reading Stata's .dta files."""
 
 import re
 import warnings
@@ -9,47 +9,49 @@ import pandas as pd
 import pyarrow as pa
 
 from metasearch.data.limits import MAX_HELD_BYTES
-from metasearch.io.content import Content
-from metasearch.io.inference.charset import decoding, encoding_of
+from metasearch.io.content import FileContent
+from metasearch.io.inference.charset import explaining_decode_errors, guess_encoding
 from metasearch.io.options import ReadOptions
-from metasearch.io.source import Batch, Source, check_size
+from metasearch.io.source import RowBatch, Source, check_size
 from metasearch.support.errors import MetasearchError
 
-_FIRST_IN_UTF_8 = 118
+_FIRST_UTF_8_RELEASE = 118
 
 
 class Stata(Source):
+    """The reader of a Stata file, which it holds in memory."""
+
     description = "Stata"
 
-    def __init__(self, content: Content, options: ReadOptions) -> None:
+    def __init__(self, content: FileContent, target: str | None, options: ReadOptions) -> None:
         self.notes = []
-        frame = _read(content)
+        frame = _read_frame(content)
         check_size(*frame.shape)
         self.names, self._rows = list(frame), np.arange(len(frame)) + 1
         release = re.search(rb"<release>(\d+)", content.head(64))
-        if release and int(release[1]) >= _FIRST_IN_UTF_8:
-            self._columns = [_array(cells, str) for _, cells in frame.items()]
+        if release and int(release[1]) >= _FIRST_UTF_8_RELEASE:
+            self._columns = [_to_arrow(cells, str) for _, cells in frame.items()]
             return
         # An older file does not say how its text is encoded, and pandas takes it for Latin-1.
-        self.flags = ("encoding",)
+        self.format_options = ("encoding",)
         texts = frame.select_dtypes(exclude=["number", "datetime"])
         words = (str(word) for _, cells in texts.items() for word in cells.unique())
         raw = "\n".join([*self.names, *words]).encode("latin-1", "replace")
-        encoding = options.encoding or encoding_of(raw, content.name, self.notes)
+        encoding = options.encoding or guess_encoding(raw, content.name, self.notes)
 
-        def decoded(word: object) -> str:
+        def decode(word: object) -> str:
             return str(word).encode("latin-1", "replace").decode(encoding)
 
-        with decoding(content.name, encoding):
-            self.names = list(map(decoded, self.names))
-            self._columns = [_array(cells, decoded) for _, cells in frame.items()]
+        with explaining_decode_errors(content.name, encoding):
+            self.names = list(map(decode, self.names))
+            self._columns = [_to_arrow(cells, decode) for _, cells in frame.items()]
 
-    def _batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+    def _batches(self, positions: Sequence[int]) -> Iterator[RowBatch]:
         if len(self._rows):
-            yield Batch([self._columns[position] for position in positions], self._rows)
+            yield RowBatch([self._columns[position] for position in positions], self._rows)
 
 
-def _read(content: Content) -> pd.DataFrame:
+def _read_frame(content: FileContent) -> pd.DataFrame:
     if content.size > MAX_HELD_BYTES:
         raise MetasearchError(
             f"{content.name} is larger than the limit of {MAX_HELD_BYTES:,} bytes for Stata files. "
@@ -68,18 +70,19 @@ def _read(content: Content) -> pd.DataFrame:
         ) from error
 
 
-def _array(cells: pd.Series, decoded: Callable[[object], str]) -> pa.Array:
+def _to_arrow(cells: pd.Series, decode: Callable[[object], str]) -> pa.Array:
+    """Convert a column to Arrow. It is categorical if all of its values have labels."""
     if cells.dtype == np.float32:  # Stata's usual type. Its 0.1 is meant as 0.1, as it exports it.
         return pa.array(cells).cast(pa.string()).cast(pa.float64())
     if cells.dtype.kind in "ifM":
         return pa.array(cells)
     codes, values = pd.factorize(cells)
-    words = pa.array([decoded(_spelled(value)) for value in values], pa.string())
+    words = pa.array([decode(_as_word(value)) for value in values], pa.string())
     levels = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), words)
     # Where only some values have a label, such as 99 for "refused", the rest are still numbers.
     labelled = cells.dtype == "category" and all(isinstance(value, str) for value in values)
     return levels if labelled else levels.dictionary_decode()
 
 
-def _spelled(value: object) -> str:
+def _as_word(value: object) -> str:
     return value if isinstance(value, str) else str(value).removesuffix(".0")

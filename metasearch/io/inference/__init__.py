@@ -1,1 +1,1 @@
-"""What a file does not state: its encoding, separator, header, numbers, dates and totals."""
+"""Guessing what a file does not state: encoding, separator, header, numbers, dates and totals."""

@@ -1,4 +1,4 @@
-"""Which encoding a text has, if --encoding does not say. chardet decides."""
+"""Guessing a text's encoding with chardet, if --encoding does not name it."""
 
 import io
 import re
@@ -20,12 +20,12 @@ _SAMPLE_LINES, _SAMPLE_BYTES = 1000, 1 << 20
 
 
 class UnknownEncodingError(MetasearchError):
-    """Naming the encoding would mend it."""
+    """A text cannot be read until the user names its encoding."""
 
 
 @contextmanager
-def decoding(name: str, encoding: str) -> Iterator[None]:
-    """Gives a failure to decode its message."""
+def explaining_decode_errors(name: str, encoding: str) -> Iterator[None]:
+    """Refuse an unknown `encoding`, and turn a failure to decode into a message for the user."""
     try:
         "".encode(encoding)
     except LookupError:
@@ -41,42 +41,48 @@ def decoding(name: str, encoding: str) -> Iterator[None]:
         ) from error
 
 
-def encoding_of(head: bytes, name: str, notes: list[str]) -> str:
-    words = _telling_words(head)
-    found = chardet.detect(
+def guess_encoding(head: bytes, name: str, notes: list[str]) -> str:
+    """Return the encoding of a file that begins with `head`, or refuse if it is in doubt."""
+    words = _non_ascii_words(head)
+    detected = chardet.detect(
         # UTF-16 has zero bytes, and cannot be cut into words before it is decoded.
         b" ".join(words) if words and b"\0" not in head else head,
         max_bytes=len(head) + 1,
         include_encodings=[*_UNICODE, _WESTERN, *(_OTHERS if words else [])],
         compat_names=False,
     )["encoding"]
-    if found is None:
+    if detected is None:
         raise UnknownEncodingError(
             f"{name} is not a CSV, Excel (.xlsx), Parquet, Feather or Stata table. Save it as one "
             "of these or, if it is text, name its --encoding."
         )
-    if found in _UNICODE:
-        return found.replace("ascii", "utf-8")
+    if detected in _UNICODE:
+        return detected.replace("ascii", "utf-8")
     for word in words:
-        theirs, western = (word.decode(one, "replace")[:40] for one in (found, _WESTERN))
-        if theirs != western:
+        as_detected, as_western = (
+            word.decode(codec, "replace")[:40] for codec in (detected, _WESTERN)
+        )
+        if as_detected != as_western:
             raise UnknownEncodingError(
-                f"{name} is not UTF-8, and its encoding is in doubt. Pass --encoding {found} if it "
-                f"says {theirs!r}, --encoding {_WESTERN} if it says {western!r}, or else the "
-                "encoding that it was saved in."
+                f"{name} is not UTF-8, and its encoding is in doubt. Pass --encoding {detected} if "
+                f"it says {as_detected!r}, --encoding {_WESTERN} if it says {as_western!r}, or "
+                "else the encoding that it was saved in."
             )
-    for word in words[:1]:
-        shown = word.decode(_WESTERN, "replace")[:40]
+    if words:
+        shown = words[0].decode(_WESTERN, "replace")[:40]
         notes.append(f"Not UTF-8, so read as {_WESTERN}, in which it says {shown!r} (--encoding).")
     return _WESTERN
 
 
-def _telling_words(head: bytes) -> list[bytes]:
-    """Only letters beyond ASCII tell encodings apart, and a table's numbers would drown them."""
+def _non_ascii_words(head: bytes) -> list[bytes]:
+    """Return a sample of the distinct words that have letters beyond ASCII.
 
-    def tells(text: bytes) -> bool:
+    Only those tell encodings apart, and a table's numbers would drown them.
+    """
+
+    def has_other_letters(text: bytes) -> bool:
         return bool(text.translate(None, _ASCII_AND_SIGNS))
 
-    lines = islice(filter(tells, io.BytesIO(head)), _SAMPLE_LINES)
+    lines = islice(filter(has_other_letters, io.BytesIO(head)), _SAMPLE_LINES)
     words = re.split(rb'[,;"\t\r\n0-9]+', b"".join(lines)[:_SAMPLE_BYTES])
-    return list(filter(tells, dict.fromkeys(words)))
+    return list(filter(has_other_letters, dict.fromkeys(words)))

@@ -19,33 +19,40 @@ from metasearch.io.options import ReadOptions
 from metasearch.io.source import Source
 from metasearch.support.errors import MetasearchError
 
-Values: TypeAlias = np.ndarray | pd.Categorical
+ColumnValues: TypeAlias = np.ndarray | pd.Categorical
 
 
 @dataclass
-class ColumnJudge:
-    """Gives each column its values, or None to set it aside, and keeps notes of its guesses."""
+class ColumnParser:
+    """Converts a table's columns to typed values, and keeps notes of its guesses.
+
+    The `from_...` methods take a column as it was read and guess its type; they return None to set
+    it aside. The `as_...` methods convert a column whose type is known.
+    """
 
     source: Source
     options: ReadOptions  # with names in the table's own spelling
-    lines: np.ndarray
-    target: str
-    roles: set[str]
+    lines: np.ndarray  # where each row is in the file
+    target: str  # "" if there is none
+    roles: set[str]  # columns such as weights, which are not features
     needed: set[str]  # never set aside
-    unnamed: set[str]
+    unnamed: set[str]  # without a name in the header
     table_marks: set[str]  # the decimal marks that some column proves
     #: The column that keeps rows together. Its months or times are only names.
     groups: str | None = None
+    #: The decimal mark and the unit that each column was found to have.
     marks: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
-    #: Those found so far, and any that are known from an earlier file.
+    #: The orders of day and month found so far, and any that are known from an earlier file.
     date_orders: dict[str, str] = field(default_factory=dict)
-    _remarks: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    #: For each note's template, the columns that fill its {}.
+    _notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def notes(self) -> list[str]:
-        return [text.format(listed(names)) for text, names in self._remarks.items()]
+        return [template.format(listed(names)) for template, names in self._notes.items()]
 
     def spelling(self, name: str) -> Spelling:
+        """Return how a converted column was written, so that new rows can be read alike."""
         proven = next(iter(self.table_marks)) if len(self.table_marks) == 1 else None
         return Spelling(
             separator=self.source.separator,
@@ -56,55 +63,65 @@ class ColumnJudge:
             words_are_gaps=name in self.options.numeric,
         )
 
-    def _remark(self, text: str, name: str) -> None:
-        self._remarks[text].append(name)
+    def _add_to_note(self, template: str, name: str) -> None:
+        self._notes[template].append(name)
 
-    def sets_aside(self, name: str, reason: str) -> bool:
+    def try_set_aside(self, name: str, reason: str) -> bool:
+        """Note that a column is set aside and return True, unless it is needed."""
         if name not in self.needed:
-            self._remark(f"Set aside as {reason}: {{}} (--keep).", name)
+            self._add_to_note(f"Set aside as {reason}: {{}} (--keep).", name)
         return name not in self.needed
 
-    def _identifier_name(self, name: str) -> bool:
+    def _named_like_identifier(self, name: str) -> bool:
         return name in self.unnamed or named_like_identifier(name)
 
-    def refusal(self, name: str, words: TextColumn, kind: np.ndarray, rest: str) -> MetasearchError:
-        row, word = words.first(kind)
-        place = f"{self.source.unit} {self.lines[row]}"
-        return MetasearchError(f"Column {name!r} has {word!r} on {place}, {rest}")
+    def refusal(
+        self, name: str, words: TextColumn, flags: np.ndarray, explanation: str
+    ) -> MetasearchError:
+        """Make an error that quotes the first flagged word and its line, then the `explanation`."""
+        row, word = words.first(flags)
+        place = f"{self.source.row_noun} {self.lines[row]}"
+        return MetasearchError(f"Column {name!r} has {word!r} on {place}, {explanation}")
 
-    def from_numbers(self, name: str, values: np.ndarray) -> Values | None:
+    def from_numbers(self, name: str, values: np.ndarray) -> ColumnValues | None:
+        """Mark the gaps in a column of floats, and return integers if all of it is whole."""
         values[np.isin(values, numbers.sentinels(self.options.missing))] = np.nan
         gaps = np.isnan(values)
-        if gaps.all() and self.sets_aside(name, "empty"):
+        if gaps.all() and self.try_set_aside(name, "empty"):
             return None
         present = values[~gaps] if gaps.any() else values
         whole = bool((present == np.rint(present)).all())
-        if whole and self._identifier_name(name):
-            if len(np.unique(present)) == len(present) and self.sets_aside(name, "identifiers"):
+        if whole and self._named_like_identifier(name):
+            if len(np.unique(present)) == len(present) and self.try_set_aside(name, "identifiers"):
                 return None
             if name not in self.needed | self.unnamed:
-                self._remark("Used as numbers, though named like identifiers: {} (--drop).", name)
+                self._add_to_note(
+                    "Used as numbers, though named like identifiers: {} (--drop).", name
+                )
         if gaps.any():
             if name != self.target:
-                self._remark("Numbers with gaps (empty, NA or the like): {} (--missing).", name)
+                self._add_to_note(
+                    "Numbers with gaps (empty, NA or the like): {} (--missing).", name
+                )
         elif whole and abs(values).max() < numbers.EXACT_INTEGERS:
             return values.astype(np.int64)
         return values
 
-    def from_words(self, name: str, words: TextColumn) -> Values | None:
+    def from_words(self, name: str, words: TextColumn) -> ColumnValues | None:
+        """Guess the type of a column of text, and convert it. The first rule that fits wins."""
         if name in self.options.categorical:
-            return self._categories(name, words)
+            return self._as_categories(name, words)
         if name in self.options.numeric:
             return self.as_numbers(name, words)
         if words.gap.all():
-            return None if self.sets_aside(name, "empty") else np.full(len(words.codes), np.nan)
-        if words.stored_as_category and not self._wants_its_numbers(name, words):
-            return self._categories(name, words)
-        self.check_no_total(name, words)
+            return None if self.try_set_aside(name, "empty") else np.full(len(words.codes), np.nan)
+        if words.stored_as_category and not self._category_needs_parsing(name, words):
+            return self._as_categories(name, words)
+        self.refuse_total_row(name, words)
         measured = words.proven_marks and words.numeric[~words.gap].all()
-        identifies = self._identifier_name(name) and words.all_different and not measured
+        identifies = self._named_like_identifier(name) and words.all_different and not measured
         dated = dates.look_like_dates(words.distinct).to_numpy(bool) & ~words.gap
-        if identifies and not dated.any() and self.sets_aside(name, "identifiers"):
+        if identifies and not dated.any() and self.try_set_aside(name, "identifiers"):
             return None
         if name != self.target:
             compact = words.distinct.str.fullmatch(dates.COMPACT).to_numpy(bool)
@@ -113,28 +130,32 @@ class ColumnJudge:
             if words.mostly(dated):
                 return self.as_dates(name, words, dated)
         if name not in (self.target, self.groups):
-            if words.mostly(words.monthly) and not dates.are_seasons(words.distinct):
+            if words.mostly(words.is_month) and not dates.are_seasons(words.distinct):
                 return self.as_months(name, words)
             if words.mostly(clock.look_like_times(words.distinct) & ~words.gap):
                 return self.as_hours(name, words)
         padded = words.distinct.str.fullmatch(numbers.ZERO_PADDED).any() and not words.proven_marks
         if words.mostly(words.numeric) and (name == self.target or not padded):
             return self.as_numbers(name, words)
-        if words.free_text and self.sets_aside(name, "free text or labels"):
+        if words.free_text and self.try_set_aside(name, "free text or labels"):
             return None
         if padded:
-            self._remark("Read as codes for their leading zeros: {} (--numeric).", name)
-        return self._categories(name, words)
+            self._add_to_note("Read as codes for their leading zeros: {} (--numeric).", name)
+        return self._as_categories(name, words)
 
-    def _wants_its_numbers(self, name: str, words: TextColumn) -> bool:
-        """Of a stored category. Numbers order rows in time, and serve for classes such as 0, 1."""
+    def _category_needs_parsing(self, name: str, words: TextColumn) -> bool:
+        """Tell whether a column that was stored as categories is to be parsed like text.
+
+        Numbers order rows in time, and serve for classes such as 0, 1.
+        """
         if name != self.target:
             return name in self.roles and words.stored_as_numbers
         if not words.numeric[~words.gap].all():
-            return True  # It is judged by its words, like any target.
+            return True  # It is parsed by its words, like any target.
         return holds_classes(numbers.parse(words.bare, ".")[words.codes], name=name)
 
-    def check_no_total(self, name: str, words: TextColumn) -> None:
+    def refuse_total_row(self, name: str, words: TextColumn) -> None:
+        """Refuse a column that has a word such as "Total" in its last row, and only there."""
         total = words.distinct.str.fullmatch(
             r"(?i)(?:grand |sub)?(?:total|sum)s?(?: \d{4})?:?"
         ).to_numpy(bool)
@@ -146,7 +167,7 @@ class ColumnJudge:
                 f"which looks like a row of totals. Remove it, or pass --categorical {name}.",
             )
 
-    def _categories(self, name: str, words: TextColumn) -> Values:
+    def _as_categories(self, name: str, words: TextColumn) -> ColumnValues:
         values = words.categories(words.blank)
         if len(values.categories) > MAX_LEVELS and name not in self.roles:
             raise MetasearchError(
@@ -154,50 +175,60 @@ class ColumnJudge:
                 f"{MAX_LEVELS:,}. Merge rare ones, or leave it out with --drop {name}."
             )
         if name not in self.roles:
-            self._remark("Categories: {} (--categorical, --numeric).", name)
+            self._add_to_note("Categories: {} (--categorical, --numeric).", name)
         levels = values.categories
         plain = levels.str.normalize("NFKC").str.casefold().str.rstrip(".")
         if plain.has_duplicates:
             twins = " and ".join(map(repr, levels[plain == plain[plain.duplicated()][0]]))
-            self._remark("Spelled alike, but taken as different levels: {}.", f"{twins} in {name}")
+            self._add_to_note(
+                "Spelled alike, but taken as different levels: {}.", f"{twins} in {name}"
+            )
         return values
 
-    def as_numbers(self, name: str, words: TextColumn) -> Values | None:
+    def as_numbers(self, name: str, words: TextColumn) -> ColumnValues | None:
+        """Convert text to numbers, minding the decimal mark, currencies and percentages."""
         mark = self.marks[name] = self._decimal_mark(name, words)
         if (misfit := words.numeric & ~words.fits[mark]).any():
-            rest = f"but the decimal mark is {mark!r}. Correct the cell, or check --decimal."
-            raise self.refusal(name, words, misfit, rest)
-        if (stray := ~words.numeric & ~words.gap).any():
-            row, word = words.first(stray)
-            count = int(words.counts[stray].sum())
-            if name not in self.options.numeric:
-                raise self.refusal(
-                    name,
-                    words,
-                    stray,
-                    f"among numbers. Correct the cell, or pass --missing {word!r} if it marks a "
-                    f"gap, --numeric {name} to make every word a gap, or --categorical {name}."
-                    + " If the row holds units or more names, remove it."
-                    * (row == 0 and count == 1),
-                )
-            self._remark("Words read as gaps: {} (--numeric).", f"{count:,} in {name}")
+            explanation = f"but the decimal mark is {mark!r}. Correct the cell, or check --decimal."
+            raise self.refusal(name, words, misfit, explanation)
+        self._check_stray_words(name, words)
         values = np.where(words.numeric, numbers.parse(words.bare, mark), np.nan)
         if np.isinf(values).any():
-            rest = "which is infinite. Correct the cell, or name it in --missing to make it a gap."
-            raise self.refusal(name, words, np.isinf(values), rest)
+            explanation = (
+                "which is infinite. Correct the cell, or name it in --missing to make it a gap."
+            )
+            raise self.refusal(name, words, np.isinf(values), explanation)
         if unit := self._unit(name, words):
             self.units[name] = unit
         if unit == "%":
-            self._remark("Percentages, read as fractions: {}.", name)
+            self._add_to_note("Percentages, read as fractions: {}.", name)
             values = np.array([float(f"{value / 100:.15g}") for value in values])
         if mark == ",":
-            self._remark("Decimal commas: {} (--decimal).", name)
+            self._add_to_note("Decimal commas: {} (--decimal).", name)
         if (abs(values) >= numbers.EXACT_INTEGERS).any():
             with suppress(ValueError, OverflowError):  # floats would merge long group numbers
                 return np.array([int(word) for word in words.distinct], np.int64)[words.codes]
         return self.from_numbers(name, values[words.codes])
 
+    def _check_stray_words(self, name: str, words: TextColumn) -> None:
+        """Refuse words among numbers, or note them as gaps if --numeric names the column."""
+        stray = ~words.numeric & ~words.gap
+        if not stray.any():
+            return
+        row, word = words.first(stray)
+        count = int(words.counts[stray].sum())
+        if name not in self.options.numeric:
+            explanation = (
+                f"among numbers. Correct the cell, or pass --missing {word!r} if it marks a "
+                f"gap, --numeric {name} to make every word a gap, or --categorical {name}."
+            )
+            if row == 0 and count == 1:
+                explanation += " If the row holds units or more names, remove it."
+            raise self.refusal(name, words, stray, explanation)
+        self._add_to_note("Words read as gaps: {} (--numeric).", f"{count:,} in {name}")
+
     def _unit(self, name: str, words: TextColumn) -> str:
+        """Return the column's currency or "%", or "" if it has none. Refuse a mixture."""
         signed = words.distinct[words.numeric & (words.bare != words.distinct)]
         units = signed.str.extract(f"({numbers.CURRENCY}|%)")[0].dropna()
         if units.empty:
@@ -210,6 +241,7 @@ class ColumnJudge:
         return unit
 
     def _decimal_mark(self, name: str, words: TextColumn) -> str:
+        """Choose the decimal mark by --decimal, by the column, or by the rest of the table."""
         if not words.stored_as_text:
             return "."
         if self.options.decimal:
@@ -220,12 +252,14 @@ class ColumnJudge:
             words.numeric & words.bare.str.contains(mark, regex=False).to_numpy(bool)
             for mark in ".,"
         )
-        if not commas.any() and not (points.any() and doubts_points(self.source, self.table_marks)):
+        if not commas.any() and not (
+            points.any() and point_may_group_thousands(self.source, self.table_marks)
+        ):
             return "."
         if len(self.table_marks) == 1:
             (mark,) = self.table_marks
             if (commas if mark == "." else points).any():
-                self._remark("Taken to have thousands separators: {} (--decimal).", name)
+                self._add_to_note("Taken to have thousands separators: {} (--decimal).", name)
             return mark
         raise self.refusal(
             name,
@@ -235,10 +269,14 @@ class ColumnJudge:
             "--decimal . or --decimal ,",
         )
 
-    def as_dates(self, name: str, words: TextColumn, dated: np.ndarray) -> Values:
+    def as_dates(self, name: str, words: TextColumn, dated: np.ndarray) -> ColumnValues:
+        """Convert the words flagged as `dated`, working out whether day or month comes first."""
         spelled, order = words.distinct[dated], self.options.date_order
-        if order is None and len(swappable := dates.order_matters(spelled)):
-            failures = {way: dates.parse(swappable, way).isna().sum() for way in ("dmy", "mdy")}
+        if order is None and len(swappable := dates.with_ambiguous_order(spelled)):
+            failures = {
+                candidate: dates.parse(swappable, candidate).isna().sum()
+                for candidate in ("dmy", "mdy")
+            }
             order = min(failures, key=failures.__getitem__)
             dotted = swappable.str.match(r"\d+\.").all()  # nobody writes the month first with dots
             if failures["dmy"] == failures["mdy"] and not dotted:
@@ -254,31 +292,34 @@ class ColumnJudge:
             self.date_orders[name] = order
         times = dates.parse(spelled, order or "dmy").reindex(words.distinct.index).to_numpy()
         self._check_all_are("date", name, words, ~np.isnat(times), "check --date-order, ")
-        self._remark(
+        self._add_to_note(
             f"Dates, read as {order}: {{}} (--date-order)." if order else "Dates: {}.", name
         )
         return times[words.codes]
 
-    def as_months(self, name: str, words: TextColumn) -> Values:
-        self._check_all_are("month", name, words, words.monthly)
-        self._remark("Months or quarters, as their first days: {} (--categorical).", name)
-        days = dates.parse(dates.first_days(words.distinct[words.monthly]), "dmy")
+    def as_months(self, name: str, words: TextColumn) -> ColumnValues:
+        """Convert months and quarters to their first days."""
+        self._check_all_are("month", name, words, words.is_month)
+        self._add_to_note("Months or quarters, as their first days: {} (--categorical).", name)
+        days = dates.parse(dates.first_days(words.distinct[words.is_month]), "dmy")
         return days.reindex(words.distinct.index).to_numpy()[words.codes]
 
-    def as_hours(self, name: str, words: TextColumn) -> Values:
-        hours = np.where(words.gap, np.nan, clock.hours(words.distinct))
+    def as_hours(self, name: str, words: TextColumn) -> ColumnValues:
+        """Convert times of day and durations to hours."""
+        hours = np.where(words.gap, np.nan, clock.parse_hours(words.distinct))
         self._check_all_are("time", name, words, ~np.isnan(hours))
-        if (doubtful := clock.in_doubt(words.distinct, hours)).any():
-            rest = "which could be hours or minutes. Write every time as h:mm:ss."
-            raise self.refusal(name, words, doubtful, rest)
-        self._remark("Times, counted in hours: {} (--categorical).", name)
+        if (doubtful := clock.ambiguous(words.distinct, hours)).any():
+            explanation = "which could be hours or minutes. Write every time as h:mm:ss."
+            raise self.refusal(name, words, doubtful, explanation)
+        self._add_to_note("Times, counted in hours: {} (--categorical).", name)
         self.units[name] = clock.UNIT
         return hours[words.codes]
 
     def _check_all_are(
-        self, kind: str, name: str, words: TextColumn, fit: np.ndarray, cure: str = ""
+        self, kind: str, name: str, words: TextColumn, valid: np.ndarray, cure: str = ""
     ) -> None:
-        if (stray := ~fit & ~words.gap).any():
+        """Refuse the first word that is neither a gap nor a `valid` date, month or time."""
+        if (stray := ~valid & ~words.gap).any():
             # A model's columns are settled, so `predict` has no --categorical.
             last = f"pass --categorical {name}" if self.target else "empty it"
             raise self.refusal(
@@ -289,18 +330,19 @@ class ColumnJudge:
                 f"{cure}or {last}.",
             )
 
-    def from_times(self, name: str, times: pd.Series) -> Values | None:
-        if times.isna().all() and self.sets_aside(name, "empty"):
+    def from_times(self, name: str, times: pd.Series) -> ColumnValues | None:
+        """Convert a column that was stored as dates or timestamps to UTC without a zone."""
+        if times.isna().all() and self.try_set_aside(name, "empty"):
             return None
-        self._remark("Dates: {}.", name)
+        self._add_to_note("Dates: {}.", name)
         return pd.to_datetime(times, utc=True).dt.tz_localize(None).to_numpy()
 
 
 def may_hold_compact_dates(name: str) -> bool:
-    """20240131 is a date only in a column that is named like one."""
+    """Tell whether a column is named like a date. Only then is 20240131 taken for one."""
     return bool(re.search(r"(?i:(?<![a-z])(date|day)(?![a-z]))|[a-z]Date", name))
 
 
-def doubts_points(source: Source, table_marks: set[str]) -> bool:
-    """Whether 1.234 might mean 1234 in this table."""
+def point_may_group_thousands(source: Source, table_marks: set[str]) -> bool:
+    """Tell whether 1.234 might mean 1234 in this table."""
     return "," in table_marks or (source.separator == ";" and not table_marks)

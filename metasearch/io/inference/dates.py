@@ -1,4 +1,4 @@
-"""How dates are spelled."""
+"""Recognising and parsing dates, months and quarters."""
 
 import pandas as pd
 
@@ -17,6 +17,7 @@ _YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
 _YEAR_LAST = rf"\d{{1,2}}[-/]\d{{1,2}}[-/]{_YEAR}|\d{{1,2}}\.\d{{1,2}}\.\d{{4}}|\d\d\.\d\d\.\d\d"
 _NAMED = rf"(?:[A-Za-z]{{3,9}},? )?(?:{_DAY}[- /]?{_MONTH}[- /,]*|{_MONTH} {_DAY},? ){_YEAR}"
 _PARTS = r"^(?P<first>\d{1,2})[-/.](?P<second>\d{1,2})[-/.](?P<year>\d{4}|\d\d)(?P<time>.*)"
+#: Such as 20240131.
 COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
 
 _FULL_YEAR = r"(?P<year>(?:1[7-9]|2[01])\d\d)"
@@ -32,17 +33,23 @@ _PERIODS = (
 
 
 def look_like_dates(words: pd.Series) -> pd.Series:
+    """Flag the words that are spelled like a date, with or without a time."""
     return words.str.fullmatch(f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME}")
 
 
 def first_days(words: pd.Series) -> pd.Series:
-    """Of months and quarters, such as 2020-01 and 2020Q1, as dates; other words are left out."""
+    """Spell months and quarters, such as 2020-01 and 2020Q1, as their first days.
+
+    Other words are left out of the result.
+    """
     words = words[words.str.contains(r"\d{4}")]
+    if words.empty:
+        return words
     days = [words[:0]]
-    for period in _PERIODS if len(words) else ():
-        if not (spelled_so := words.str.fullmatch(period)).any():
+    for period in _PERIODS:
+        if not (matches := words.str.fullmatch(period)).any():
             continue
-        parts = words[spelled_so].str.extract(f"^{period}$")
+        parts = words[matches].str.extract(f"^{period}$")
         if "name" in parts:
             parts["month"] = [_MONTHS.index(name[:3].lower()) // 4 + 1 for name in parts["name"]]
         if "quarter" in parts:
@@ -52,19 +59,22 @@ def first_days(words: pd.Series) -> pd.Series:
 
 
 def are_seasons(words: pd.Series) -> bool:
-    """2010-11 and 2011-12 run from one year into the next."""
+    """Tell whether the words are seasons, such as 2010-11 and 2011-12, rather than months."""
     parts = words.str.extract(r"^(\d{4})[-/](\d\d)$").dropna().astype(int)
     return len(parts) > 1 and bool(((parts[0] + 1) % 100 == parts[1]).all())
 
 
-def order_matters(words: pd.Series) -> pd.Series:
-    """The words whose day and month could be swapped."""
+def with_ambiguous_order(words: pd.Series) -> pd.Series:
+    """Return the words whose day and month could be swapped."""
     parts = words.str.extract(_PARTS).dropna()
     return words[parts.index[parts["first"].astype(int) != parts["second"].astype(int)]]
 
 
 def parse(words: pd.Series, order: str) -> pd.Series:
-    """Times without a zone (UTC where one was given); NaT for impossible dates."""
+    """Parse dates in the `order` "dmy" or "mdy". An impossible date gives NaT.
+
+    The times have no zone. Where one was given, they are in UTC.
+    """
     parts = words.str.extract(_PARTS).dropna()
     day, month = ("first", "second") if order == "dmy" else ("second", "first")
     year = parts["year"].astype(int)

@@ -1,4 +1,4 @@
-"""How numbers and gaps are spelled."""
+"""Recognising and parsing numbers, and the words that stand for a gap."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 GAP_WORDS = ["na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"]
+#: Below this, a float holds every integer exactly.
 EXACT_INTEGERS = 2**53
 ZERO_PADDED = r"0\d+"
 MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}\.\d{3}"
@@ -20,14 +21,15 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 def _pattern(decimal: str) -> str:
+    """Return the regular expression for a number with this `decimal` mark."""
     mark, other = (r"\.", ",") if decimal == "." else (",", r"\.")
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:{other}|[{_SPACING}])[0-9]{{3}})+)"
     finite = rf"(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][+-]?[0-9]+)?"
     return rf"[+-]?(?:{finite}|(?i:inf(?:inity)?))"
 
 
-def bare(words: pd.Series) -> pd.Series:
-    """Without currency and percent signs, and with every kind of minus in front."""
+def strip_symbols(words: pd.Series) -> pd.Series:
+    """Remove currency and percent signs, and put every kind of minus in front as "-"."""
     if words.str.contains("[\uff10-\uff19]").any():
         words = words.str.translate(_FULL_WIDTH)
     words = words.str.replace(rf"^([-(]?){CURRENCY}[{_SPACING}]?", r"\1", regex=True)
@@ -37,19 +39,20 @@ def bare(words: pd.Series) -> pd.Series:
     return words.str.replace("\u2212", "-")
 
 
-def fits(words: pd.Series, decimal: str) -> np.ndarray:
+def look_like_numbers(words: pd.Series, decimal: str) -> np.ndarray:
+    """Flag the words that are numbers if the decimal mark is `decimal`."""
     return words.str.fullmatch(_pattern(decimal)).to_numpy(bool)
 
 
 def parse(words: pd.Series, decimal: str) -> np.ndarray:
-    """Exactly rounded values of the words that are numbers under `decimal`; NaN for others."""
+    """Convert words to exactly rounded floats with this `decimal` mark; NaN for non-numbers."""
     grouping = f"[{_SPACING}{',' if decimal == '.' else '.'}]"
-    plain = words.where(fits(words, decimal)).str.replace(grouping, "", regex=True)
+    plain = words.where(look_like_numbers(words, decimal)).str.replace(grouping, "", regex=True)
     return _floats(pa.array(plain.str.replace(",", ".")))
 
 
 def sentinels(missing: Sequence[str]) -> list[float]:
-    """The numbers among the words for a gap, so that -999 also matches -999.0."""
+    """Return the numbers among the words for a gap, so that -999 also matches -999.0."""
     return [float(word) for word in missing if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", word)]
 
 
@@ -62,7 +65,7 @@ def _any(mask: pa.Array) -> bool:
 
 
 class PlainNumbers:
-    """Gathers a column for as long as it is plain numbers, without keeping its text."""
+    """A column that is gathered as floats, without its text, for as long as it is plain numbers."""
 
     def __init__(self, missing: Sequence[str]) -> None:
         self._gaps = pa.array(["", *GAP_WORDS, *(word.lower() for word in missing)])
@@ -72,12 +75,12 @@ class PlainNumbers:
         self.proves_point = False  # some point cannot be a thousands separator
 
     def add(self, cells: pa.Array) -> bool:
-        """Take a batch, or return False if the column needs a closer look."""
+        """Append a batch, or return False if the column must be read as a `TextColumn` instead."""
         if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
             values, whole = _floats(cells), pa.types.is_integer(cells.type)
-        elif pa.types.is_string(cells.type) and (read := self._read(cells)):
-            cells, values = read
-            if not self.proves_point and self._has_codes(cells):
+        elif pa.types.is_string(cells.type) and (parsed := self._parse_text(cells)):
+            cells, values = parsed
+            if not self.proves_point and self._scan_for_codes(cells):
                 return False
             whole = not self.has_points
         else:
@@ -87,7 +90,8 @@ class PlainNumbers:
         self._buffer += values.data.cast("B")
         return True
 
-    def _read(self, cells: pa.Array) -> tuple[pa.Array, np.ndarray] | None:
+    def _parse_text(self, cells: pa.Array) -> tuple[pa.Array, np.ndarray] | None:
+        """Return the cells with their gaps as nulls, and their values; None if one is no number."""
         if not self._has_gaps:
             with suppress(pa.ArrowInvalid):
                 return cells, _floats(cells)
@@ -98,12 +102,13 @@ class PlainNumbers:
             return cells, _floats(cells)
         return None
 
-    def _has_codes(self, cells: pa.Array) -> bool:
-        pointed = cells.filter(pc.match_substring(cells, "."))
-        if len(pointed):
+    def _scan_for_codes(self, cells: pa.Array) -> bool:
+        """Note what the decimal points prove, and tell whether there are codes such as 007."""
+        with_point = cells.filter(pc.match_substring(cells, "."))
+        if len(with_point):
             self.has_points = True
             self.proves_point = _any(
-                pc.invert(pc.match_substring_regex(pointed, f"^{MAYBE_THOUSANDS}$"))
+                pc.invert(pc.match_substring_regex(with_point, f"^{MAYBE_THOUSANDS}$"))
             )
             return False
         long_integers = pc.and_(pc.ascii_is_decimal(cells), pc.greater(pc.binary_length(cells), 1))

@@ -1,15 +1,18 @@
 """Telling the row names that R's write.table writes from a header that lacks a name."""
 
-from metasearch.io.inference.header import Row, usual_width
+from metasearch.io.inference.header import NumberedRow, usual_width
 from metasearch.io.inference.text_column import named_like_identifier
 
 #: So many whole numbers, all different, are labels even if they are out of order.
 _MANY_ROWS = 10
 
 
-def has_row_names(top: Row, body: list[Row], lines: list[str], separator: str) -> bool:
-    """Whether the `body` has one cell more than the header at its `top`, a name."""
-    header, quoted_header = top[1], lines[top[0] - 1].startswith('"')
+def has_row_names(
+    header_row: NumberedRow, body: list[NumberedRow], lines: list[str], separator: str
+) -> bool:
+    """Tell whether each row of the `body` begins with a name, for which the header has no cell."""
+    header_line, header = header_row
+    quoted_header = lines[header_line - 1].startswith('"')
     if usual_width(body) != len(header) + 1 or not header[-1].strip():
         return False
     rows = [(line, cells) for line, cells in body if len(cells) == len(header) + 1]
@@ -21,7 +24,7 @@ def has_row_names(top: Row, body: list[Row], lines: list[str], separator: str) -
     if named_like_identifier(header[0]):  # The first column has its name, so another lacks one.
         return False
     if all(name.isdecimal() for name in names):
-        counted = names == [str(number) for number in range(1, len(names) + 1)]
-        return counted or (len(names) >= _MANY_ROWS and separator != ",")
+        consecutive = names == [str(number) for number in range(1, len(names) + 1)]
+        return consecutive or (len(names) >= _MANY_ROWS and separator != ",")
     # Between commas, the extra cell is as likely to come from 3,5 or from Smith, John.
     return separator != "," and all(any(map(str.isalpha, name)) for name in names)

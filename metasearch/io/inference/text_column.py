@@ -18,12 +18,13 @@ _IDENTIFIER_NAME = re.compile(
 
 
 def named_like_identifier(name: str) -> bool:
+    """Tell whether a column's name is one such as "id", "OrderID" or "row number", or is empty."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     return bool(_IDENTIFIER_NAME.fullmatch(" ".join(re.findall(r"[^\W_]+", spaced))))
 
 
 def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Cells of any type as strings, with "" for nulls."""
+    """Convert cells of any type to strings, with "" for nulls."""
     try:
         text = pc.cast(cells, pa.large_string())
     except pa.ArrowException:  # lists, structs and raw bytes
@@ -33,7 +34,18 @@ def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 
 class TextColumn:
-    """Every judgement is made once for each distinct word, then spread over the rows."""
+    """A column of text, in which each distinct word is examined once, however many rows have it.
+
+    `distinct` holds the words, and `codes` the position of each row's word among them. These have
+    an entry for each word, so `gap[codes]`, say, has one for each row:
+
+    - `counts`: how many rows have it.
+    - `bare`: the word without currency and percent signs.
+    - `blank`: it is empty, or named in --missing.
+    - `gap`: it is blank, or a word such as NA.
+    - `fits[mark]`: it is a number if the decimal mark is `mark`.
+    - `numeric`: it is a number with either mark.
+    """
 
     def __init__(self, cells: pa.ChunkedArray, missing: tuple[str, ...]) -> None:
         self.stored_as_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
@@ -46,22 +58,22 @@ class TextColumn:
         self.counts = np.bincount(self.codes, minlength=len(distinct))
         lower = self.distinct.str.lower()
         self.blank = lower.isin(["", *(word.lower() for word in missing)]).to_numpy()
-        self.bare = numbers.bare(self.distinct)
+        self.bare = numbers.strip_symbols(self.distinct)
         if sentinels := numbers.sentinels(missing):
             self.blank = self.blank | np.isin(numbers.parse(self.bare, "."), sentinels)
         self.gap = self.blank | lower.isin(numbers.GAP_WORDS).to_numpy()
-        self.fits = {mark: numbers.fits(self.bare, mark) & ~self.gap for mark in ".,"}
+        self.fits = {mark: numbers.look_like_numbers(self.bare, mark) & ~self.gap for mark in ".,"}
         self.numeric = self.fits["."] | self.fits[","]
 
-    def mostly(self, kind: np.ndarray) -> bool:
-        """Whether half of the filled cells are of a kind, or most of the distinct words."""
-        rows, words = self.counts[kind].sum(), kind.sum()
+    def mostly(self, flags: np.ndarray) -> bool:
+        """Tell whether the flagged words make up half of the filled cells, or most of the words."""
+        rows, words = self.counts[flags].sum(), flags.sum()
         by_rows = words > 0 and 2 * rows >= self.counts[~self.gap].sum()
         return bool(by_rows or 2 * words > (~self.gap).sum())
 
-    def first(self, kind: np.ndarray) -> tuple[int, str]:
-        """The first row of a kind, and its word."""
-        row = int(kind[self.codes].argmax())
+    def first(self, flags: np.ndarray) -> tuple[int, str]:
+        """Return the first row that has a flagged word, and that word."""
+        row = int(flags[self.codes].argmax())
         return row, self.distinct[self.codes[row]]
 
     @cached_property
@@ -72,24 +84,26 @@ class TextColumn:
         return {mark for mark, other in (".,", ",.") if (self.fits[mark] & ~self.fits[other]).any()}
 
     @cached_property
-    def monthly(self) -> np.ndarray:
-        """Which words are months or quarters."""
+    def is_month(self) -> np.ndarray:
+        """A flag for each word that is a month or a quarter."""
         return self.distinct.index.isin(dates.first_days(self.distinct).index) & ~self.gap
 
     @property
     def all_different(self) -> bool:
+        """Whether there are several filled cells, and no two are alike."""
         counts = self.counts[~self.gap]
         return len(counts) > 1 and bool((counts == 1).all())
 
     @property
     def free_text(self) -> bool:
-        """Too varied to be categories: nearly every cell differs, or sentences mostly do."""
-        filled, words = self.counts[~self.gap].sum(), self.distinct[~self.gap]
-        if words.str.count(" ").mean() >= 3 and filled >= 5:
-            return bool(len(words) > filled / 2)
-        return bool(filled >= 20 and len(words) > 0.9 * filled)
+        """Whether it is too varied for categories: nearly every cell differs, or most sentences."""
+        n_filled, words = self.counts[~self.gap].sum(), self.distinct[~self.gap]
+        if words.str.count(" ").mean() >= 3 and n_filled >= 5:
+            return bool(len(words) > n_filled / 2)
+        return bool(n_filled >= 20 and len(words) > 0.9 * n_filled)
 
     def categories(self, missing: np.ndarray) -> pd.Categorical:
+        """Return the column with sorted levels. The words flagged as `missing` become gaps."""
         levels = self.distinct[~missing].sort_values()
         level_of_word = np.full(len(self.distinct), -1)
         level_of_word[levels.index] = np.arange(len(levels))

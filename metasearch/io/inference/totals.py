@@ -30,14 +30,14 @@ def leave_out_totals(
     lines: np.ndarray,
     decimal: str | None,
 ) -> bool:
-    """Tell `source` which of the columns' `lines` sum up others. Returns whether any do."""
-    mark = decimal or min((mark for one in words for mark in one.proven_marks), default=".")
-    rows = _Totals([one.values() for one in plain], words, mark).rows(len(lines))
+    """Exclude from `source` the `lines` that sum up others, and return whether there are any."""
+    mark = decimal or min((mark for column in words for mark in column.proven_marks), default=".")
+    rows = _TotalsFinder([column.values() for column in plain], words, mark).rows(len(lines))
     if rows:
-        source.left_out = lines[rows].tolist()
+        source.excluded_lines = lines[rows].tolist()
+        noun = f"{source.row_noun}s" if len(rows) > 1 else source.row_noun
         source.notes.append(
-            "Left out as totals or averages of other rows: "
-            f"{source.unit}{'s' * (len(rows) > 1)} {listed(source.left_out)}."
+            f"Left out as totals or averages of other rows: {noun} {listed(source.excluded_lines)}."
         )
     return bool(rows)
 
@@ -47,46 +47,55 @@ class _Evidence(NamedTuple):
 
     agree: int
     differ: int
-    most_rows: int
+    most_rows: int  # the most rows that an agreeing number sums up
 
     def convinces(self, labelled: bool) -> bool:
+        """Tell whether the row is a total. A label such as "Total" lowers the bar."""
         if self.agree == 1 and not labelled:
             return not self.differ and self.most_rows >= _MANY_ROWS
         return self.agree >= max(self.differ, 1)
 
 
-class _Totals:
+class _TotalsFinder:
+    """A search for rows of totals in a table's numeric columns."""
+
     def __init__(self, plain: list[np.ndarray], words: Collection[TextColumn], mark: str) -> None:
         """`mark` is the decimal mark of columns that do not prove their own."""
         self._plain, self._words = plain, words
-        self._spelled = [
-            (numbers.parse(one.bare, min(one.proven_marks, default=mark)), one)
-            for one in self._words
-            if one.mostly(one.numeric)
+        self._parsed = [
+            (numbers.parse(column.bare, min(column.proven_marks, default=mark)), column)
+            for column in self._words
+            if column.mostly(column.numeric)
         ]
 
     def rows(self, count: int) -> list[int]:
-        """Of `count` rows: subtotals, totals at the top or the foot, and averages at the foot."""
-        total, average = self._labelled(TOTAL_LABEL, count), self._labelled(_AVERAGE_LABEL, count)
-        data = np.ones(count, bool)
-        data[self._subtotals(total)] = False
+        """Find subtotals, totals at the top or foot, and averages at the foot, in `count` rows."""
+        total, average = (
+            self._rows_labelled(TOTAL_LABEL, count),
+            self._rows_labelled(_AVERAGE_LABEL, count),
+        )
+        is_data = np.ones(count, bool)
+        is_data[self._subtotals(total)] = False
         for first in range(max(count - _MOST_FOOTERS, _FEWEST_ROWS), count):
-            above = data & (np.arange(count) < first)
+            above = is_data & (np.arange(count) < first)
             if all(
-                not data[row]
+                not is_data[row]
                 or self._evidence(row, above, np.sum).convinces(total[row])
                 or (average[row] and self._evidence(row, above, np.mean).convinces(True))
                 for row in reversed(range(first, count))
             ):
-                data[first:] = False
+                is_data[first:] = False
                 break
-        below = data & (np.arange(count) > 0)
+        below = is_data & (np.arange(count) > 0)
         if below.sum() >= _FEWEST_ROWS:
-            data[0] = not self._evidence(0, below, np.sum).convinces(total[0])
-        return np.flatnonzero(~data).tolist()
+            is_data[0] = not self._evidence(0, below, np.sum).convinces(total[0])
+        return np.flatnonzero(~is_data).tolist()
 
     def _subtotals(self, labelled: np.ndarray) -> list[int]:
-        """Each sums up the rows since the last one. If any does not, the label is just a word."""
+        """Return the `labelled` rows, if each sums up the rows since the last one.
+
+        If any does not, the label is just a word, and no row is returned.
+        """
         rows, start, proven = [], 0, False
         for row in np.flatnonzero(labelled).tolist():
             if row > start:
@@ -99,18 +108,20 @@ class _Totals:
             start = row + 1
         return rows if proven and start - len(rows) >= _FEWEST_ROWS else []
 
-    def _labelled(self, label: str, count: int) -> np.ndarray:
-        found = np.zeros(count, bool)
+    def _rows_labelled(self, label: str, count: int) -> np.ndarray:
+        """Flag the rows in which some cell matches the pattern `label`."""
+        flags = np.zeros(count, bool)
         for words in self._words:
-            if (kind := words.distinct.str.contains(label).to_numpy(bool)).any():
-                found |= kind[words.codes]
-        return found
+            if (matches := words.distinct.str.contains(label).to_numpy(bool)).any():
+                flags |= matches[words.codes]
+        return flags
 
     def _evidence(
         self, row: int, others: slice | np.ndarray, summary: Callable[[np.ndarray], float]
     ) -> _Evidence:
+        """Compare the numbers in `row` with the `summary` (sum or mean) of the `others`."""
         agree = differ = most_rows = 0
-        for value, cells in islice(self._numbers(row, others), _COLUMNS_TO_CHECK):
+        for value, cells in islice(self._columns_with_number(row, others), _COLUMNS_TO_CHECK):
             parts = cells[np.isfinite(cells)]
             if not len(parts):
                 continue
@@ -121,9 +132,11 @@ class _Totals:
                 agree, most_rows = agree + 1, max(most_rows, len(parts))
         return _Evidence(agree, differ, most_rows)
 
-    def _numbers(self, row: int, others: slice | np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
-        """For each column in which `row` has a number: that, and those of the `others`."""
-        for values, words in self._spelled:
+    def _columns_with_number(
+        self, row: int, others: slice | np.ndarray
+    ) -> Iterator[tuple[float, np.ndarray]]:
+        """Yield the number in `row` and those in the `others`, for each column that has one."""
+        for values, words in self._parsed:
             if math.isfinite(value := values[words.codes[row]]):
                 yield value, values[words.codes[others]]
         for values in self._plain:
@@ -132,7 +145,10 @@ class _Totals:
 
 
 def _rounds_to(exact: float, shown: float, parts: np.ndarray) -> bool:
-    """A sheet saves numbers as it shows them, so the total and its parts may both be rounded."""
+    """Tell whether `shown` is the `exact` summary of the `parts`, apart from rounding.
+
+    A sheet saves numbers as it shows them, so the total and its parts may both be rounded.
+    """
     if any(math.isclose(round(exact, digits), shown) for digits in range(7)):
         return shown != 0 or exact == 0
     for digits in range(7):

@@ -4,6 +4,8 @@ import bz2
 import gzip
 import io
 import lzma
+import subprocess
+import sys
 import tarfile
 import zipfile
 
@@ -93,6 +95,17 @@ def test_every_format_gives_the_table_of_the_plain_csv(read, name):
     pd.testing.assert_frame_equal(read(FORMATS[name]).frame, CLEAN)
 
 
+def test_only_the_reader_that_a_file_needs_is_imported(tmp_path):
+    (tmp_path / "t.csv").write_bytes(CSV)
+    code = (
+        "import sys; from metasearch.io.reading import read_table; "
+        "read_table('t.csv', target='y'); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    loaded = {name.rpartition(".")[2] for name in modules if "metasearch.io.formats." in name}
+    assert loaded == {"opening", "delimited"} and "openpyxl" not in modules
+
+
 REFUSALS = {
     "Cannot unpack": gzip.compress(CSV)[:-12],
     "Cannot unpack.*again": lzma.compress(CSV)[:-30],
@@ -152,8 +165,8 @@ def test_stored_categories_as_target_and_as_time(read):
     frame = pd.DataFrame({"a": [1.5, 2, 3], "y": [10, 30, 20], "z": [0, 1, 0], "t": [9, 10, 11]})
     content = frame.astype(dict.fromkeys("yzt", "category")).to_parquet()
     assert read(content).frame["y"].tolist() == ["10", "30", "20"]
-    found = read(content, target="z", roles=["t"]).frame
-    assert (found["z"].tolist(), found["t"].tolist()) == ([0, 1, 0], [9, 10, 11])
+    result = read(content, target="z", roles=["t"]).frame
+    assert (result["z"].tolist(), result["t"].tolist()) == ([0, 1, 0], [9, 10, 11])
 
 
 @pytest.mark.parametrize("labels", [pd.RangeIndex(2, 10, 2), pd.Index([4, 2, 4, 1])])
@@ -201,9 +214,9 @@ def test_a_folders_parts_are_read_in_order(tmp_path):
 def test_subfolders_are_columns(tmp_path, read):
     frame = FRAME.assign(year=[2020, 2020, 2021, 2021], code=["007", None, "010", "007"])
     frame.to_parquet(tmp_path / "parts", partition_cols=["year", "code", "town"])
-    found = read_table(str(tmp_path / "parts"), target="y").frame.sort_values("y")
+    result = read_table(str(tmp_path / "parts"), target="y").frame.sort_values("y")
     expected = read(frame.sort_values("y").to_csv(index=False)).frame
-    pd.testing.assert_frame_equal(found[list(frame)].reset_index(drop=True), expected)
+    pd.testing.assert_frame_equal(result[list(frame)].reset_index(drop=True), expected)
 
 
 ROWS = [["Bonn", 1, 1, 5], ["Bonn", 2, 7, 3], ["Ulm", 4, 4, 8], ["Ulm", 3, 9, 1]]
@@ -215,7 +228,7 @@ MERGED = {
         [["town", "range", None, "y"], [None, "low", "high"], *ROWS],
         ["A1:A2", "B1:C1", "D1:D2"],
     ),
-    "tall rows": ([NAMES, ROWS[0], [], *ROWS[1:]], [f"{at}2:{at}3" for at in "ABCD"]),
+    "tall rows": ([NAMES, ROWS[0], [], *ROWS[1:]], [f"{letter}2:{letter}3" for letter in "ABCD"]),
     "a wide column": (
         [[row[0], None, *row[1:]] for row in [NAMES, *ROWS]],
         ["A1:B1", "A2:B3", "A4:B5"],

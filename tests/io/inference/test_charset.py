@@ -1,3 +1,5 @@
+"""Guessing the encoding, and refusing one that is in doubt."""
+
 import io
 
 import numpy as np
@@ -8,10 +10,10 @@ from metasearch.io.costs import read_costs
 from metasearch.support.errors import MetasearchError
 
 
-def table(name, *levels):
-    """A few words among many numbers."""
+def csv_text(name, *levels):
+    """Return a table with a few words among many numbers."""
     numbers = np.random.default_rng(0).normal(size=(200, 2)).round(4)
-    rows = (f"{levels[at % len(levels)]},{a},{y}\n" for at, (a, y) in enumerate(numbers))
+    rows = (f"{levels[row % len(levels)]},{a},{y}\n" for row, (a, y) in enumerate(numbers))
     return f"{name},a,y\n" + "".join(rows)
 
 
@@ -30,9 +32,9 @@ def table(name, *levels):
 )
 def test_unicode_and_western_text_need_no_flag(read, encoding, words):
     name, *levels = words.split()
-    found = read(table(name, *levels).encode(encoding))
-    assert found.frame[name].tolist()[:2] == levels
-    assert any("read as cp1252" in note for note in found.notes) == (encoding == "cp1252")
+    result = read(csv_text(name, *levels).encode(encoding))
+    assert result.frame[name].tolist()[:2] == levels
+    assert any("read as cp1252" in note for note in result.notes) == (encoding == "cp1252")
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,7 @@ def test_unicode_and_western_text_need_no_flag(read, encoding, words):
 )
 def test_other_text_is_refused_until_its_encoding_is_named(read, encoding, words):
     name, *levels = words.split()
-    content = table(name, *levels).encode(encoding)
+    content = csv_text(name, *levels).encode(encoding)
     with pytest.raises(MetasearchError, match="Pass --encoding"):
         read(content)
     assert read(content, encoding=encoding).frame[name].tolist()[:2] == levels
@@ -59,8 +61,8 @@ def test_other_text_is_refused_until_its_encoding_is_named(read, encoding, words
 
 @pytest.mark.parametrize("cell", ["£1200", "1200\u00a0€", "1\u00a0200"])
 def test_signs_alone_are_western(read, cell):
-    found = read(f"°C;µg/m³;y\n{cell};2;3\n".encode("cp1252")).frame
-    assert found.to_dict("list") == {"°C": [1200], "µg/m³": [2], "y": [3]}
+    result = read(f"°C;µg/m³;y\n{cell};2;3\n".encode("cp1252")).frame
+    assert result.to_dict("list") == {"°C": [1200], "µg/m³": [2], "y": [3]}
 
 
 def test_plain_text_is_taken_for_utf_8(read):
@@ -68,7 +70,7 @@ def test_plain_text_is_taken_for_utf_8(read):
 
 
 def test_a_wrong_encoding_is_named(read):
-    content = table("город", "Москва").encode("cp1251")
+    content = csv_text("город", "Москва").encode("cp1251")
     with pytest.raises(MetasearchError, match="--encoding cp1251 if it says 'город'"):
         read(content)
     with pytest.raises(MetasearchError, match=r"as utf-8 text.*--encoding"):

@@ -1,3 +1,5 @@
+"""Rows of totals are left out, and rows that only look like them stay."""
+
 import numpy as np
 import pandas as pd
 import pytest
