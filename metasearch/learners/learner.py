@@ -1,4 +1,4 @@
-"""An estimator with all that it is to be told, fitted on some rows and columns of a table."""
+"""Fitting an estimator, with its weights and fit parameters, on some rows and columns."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -12,21 +12,22 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from metasearch.data import design_matrix
 from metasearch.data.inputs import names_of, take_rows
 from metasearch.learners import routing, settings
-from metasearch.learners.nesting import copied, family, library_of
-from metasearch.learners.remap_columns import Follower, statements
-from metasearch.learners.views import Table
+from metasearch.learners.nesting import library_of, nested_estimators, safe_clone
+from metasearch.learners.remap_columns import ColumnRemapper, column_settings
+from metasearch.learners.views import TableView
 from metasearch.support.arrays import Rows
 
 
 def with_categories(X: Any, estimator: Any) -> Any:
-    """For a model that is to get floats, which CatBoost refuses as categories.
+    """Return `X` with the columns that a CatBoost model calls categories made categorical.
 
-    The columns that it calls categories become categorical, and so get a column for each level.
+    This is for a model that is to get floats, which CatBoost refuses as categories. Those columns
+    then get a column for each level.
     """
-    table = Table(X, None, names := names_of(X))
+    table = TableView(X, None, names := names_of(X))
     declared = {
         place
-        for member in family(estimator)
+        for member in nested_estimators(estimator)
         if library_of(member) == "catboost"
         for place in table.places(member.get_params().get("cat_features", ()))
     }
@@ -37,94 +38,116 @@ def with_categories(X: Any, estimator: Any) -> Any:
 
 
 class Learner:
-    """`given` holds weights, groups and fit parameters for the whole of `X`."""
+    """A user's estimator, ready to be fitted on any rows and columns of the table `X`.
+
+    `given` holds weights, groups and fit parameters for the whole of `X`. Those named in
+    `for_scorer` need not reach `fit`.
+    """
 
     def __init__(
         self, estimator: Any, X: Any, given: Mapping[str, Any], for_scorer: Collection[str] = ()
     ) -> None:
-        self._estimator, self._X = copied(estimator), X
+        self._estimator, self._X = safe_clone(estimator), X
         self._names = np.array(names_of(X), object)
         self._given = {name: value for name, value in given.items() if value is not None}
-        self._delivery = routing.deliver(self._estimator, self._given, for_scorer)
-        said = list(statements(estimator))
-        extras = set(self._delivery.names.values()) - {routing.WEIGHTS, routing.GROUPS}
+        self._plan = routing.plan_fit_arguments(self._estimator, self._given, for_scorer)
+        column_values = list(column_settings(estimator))
+        extras = set(self._plan.names.values()) - {routing.WEIGHTS, routing.GROUPS}
         self.has_parameters = bool(extras)
-        #: Its settings or fit parameters are restated for each subset.
-        self.follows = bool(said or extras)
-        self._by_position = not all(map(settings.by_name, said))
-        self._encoded: frozenset[str] | None = None
+        #: Whether its settings or fit parameters are rewritten for each subset.
+        self.remaps_columns = bool(column_values or extras)
+        self._by_position = not all(map(settings.uses_only_names, column_values))
+        self._one_hot_encoded: frozenset[str] | None = None
         #: By the training rows, since what a step makes of the whole table is learnt from them.
-        self._wholes: dict[bytes, Table] = {}
+        self._whole_views: dict[bytes, TableView] = {}
 
     @property
     def plain(self) -> bool:
-        """It is told nothing but the weights, if there are any, and those go to its last step."""
-        only_weights = set(self._delivery.names.values()) <= {routing.WEIGHTS}
-        return only_weights and not self._delivery.routed
+        """Whether `fit` gets nothing but the weights, if any, and those go to the last step."""
+        only_weights = set(self._plan.names.values()) <= {routing.WEIGHTS}
+        return only_weights and not self._plan.routed
 
     def identity(self) -> list[Any]:
-        """What decides its fits, besides its settings, the table and the weights."""
-        facts: list[Any] = ["positions in the whole table"] * self._by_position
+        """Return what decides its fits, besides its settings, the table and the weights.
+
+        It is part of an objective's fingerprint, so a change here orphans cached scores.
+        """
+        facts: list[Any] = ["positions in the whole table"] if self._by_position else []
         if not self.plain:
-            facts.append({key: self._given[name] for key, name in self._delivery.names.items()})
-        if self._delivery.routed:
+            facts.append({key: self._given[name] for key, name in self._plan.names.items()})
+        if self._plan.routed:
             facts.append(str(get_routing_for_object(self._estimator)))
         return facts
 
     def check(self, y: Any, rows: Rows) -> None:
         """Refuse settings and fit parameters that do not even suit the whole table."""
-        if self.follows:
-            whole = self._whole(y, rows)
-            self._told(whole, whole, rows)
+        if self.remaps_columns:
+            whole = self._whole_view(y, rows)
+            self._remapped(whole, whole, rows)
 
     def fit(self, X: Any, y: Any, rows: Rows, features: Rows) -> Any:
-        """`X` and `y` hold these rows. `features` has the feature that each column is from."""
-        if not self.follows:
-            model, arguments = copied(self._estimator), self.cut(self._delivery.names, rows)
+        """Fit a clone of the estimator, and return it.
+
+        `X` and `y` hold only these `rows`. `features` has the feature that each column of `X` is
+        from.
+        """
+        if not self.remaps_columns:
+            model = safe_clone(self._estimator)
+            arguments = self.arguments_for(self._plan.names, rows)
         else:
-            now = Table(X, y, self._names[features].tolist())
+            subset = TableView(X, y, self._names[features].tolist())
             if not isinstance(X, pd.DataFrame):
-                now.encoded = self._categoricals()
-            model, arguments = self._told(self._whole(y, rows), now, rows)
-        with sklearn.config_context(enable_metadata_routing=self._delivery.routed):
+                subset.one_hot_encoded = self._categorical_features()
+            model, arguments = self._remapped(self._whole_view(y, rows), subset, rows)
+        with sklearn.config_context(enable_metadata_routing=self._plan.routed):
             model.fit(X, y, **arguments)
         return model
 
-    def cut(self, names: Mapping[str, str], rows: Rows) -> dict[str, Any]:
-        """Arguments from what was given. Those with a value for each row are cut to these rows."""
-        return {key: self._of_rows(name, rows) for key, name in names.items()}
+    def arguments_for(self, names: Mapping[str, str], rows: Rows) -> dict[str, Any]:
+        """Return the given values as arguments. Those with a value for each row are cut to `rows`.
 
-    def _of_rows(self, key: str, rows: Rows) -> Any:
+        `names` maps each argument to the name under which its value was given.
+        """
+        return {key: self._cut_to_rows(name, rows) for key, name in names.items()}
+
+    def _cut_to_rows(self, key: str, rows: Rows) -> Any:
         value, name = self._given[key], key.rpartition("__")[2]
-        other_rows = name.startswith(("eval_", "validation_")) or name.endswith(("_val", "_set"))
-        if other_rows or settings.speaks_of_columns("", name, value):
+        held_out = name.startswith(("eval_", "validation_")) or name.endswith(("_val", "_set"))
+        if held_out or settings.refers_to_columns("", name, value):
             return value
         if sparse.issparse(value):
             return value.tocsr()[rows] if value.shape[0] == self._X.shape[0] else value
-        listed = isinstance(value, list | tuple)
-        shape = (len(value),) if listed else getattr(value, "shape", ())
+        is_list = isinstance(value, list | tuple)
+        shape = (len(value),) if is_list else getattr(value, "shape", ())
         if shape[:1] != self._X.shape[:1]:
             return value
-        return [value[row] for row in rows] if listed else take_rows(value, rows)
+        return [value[row] for row in rows] if is_list else take_rows(value, rows)
 
-    def _told(self, whole: Table, now: Table, rows: Rows) -> tuple[Any, dict[str, Any]]:
-        model = copied(self._estimator)
+    def _remapped(
+        self, whole: TableView, subset: TableView, rows: Rows
+    ) -> tuple[Any, dict[str, Any]]:
+        """Return a clone of the estimator and its fit arguments, both rewritten for the subset."""
+        model = safe_clone(self._estimator)
         with sklearn.config_context(enable_metadata_routing=False):
-            follower = Follower(self._estimator, model, whole, now)
-            arguments = self.cut(self._delivery.names, rows)
-            return model, {key: follower.parameter(key, one) for key, one in arguments.items()}
+            remapper = ColumnRemapper(self._estimator, model, whole, subset)
+            arguments = self.arguments_for(self._plan.names, rows)
+            return model, {
+                key: remapper.fit_parameter(key, value) for key, value in arguments.items()
+            }
 
-    def _whole(self, y: Any, rows: Rows) -> Table:
-        table = Table(self._X, y, self._names.tolist(), rows)
-        return self._wholes.setdefault(rows.tobytes(), table)
+    def _whole_view(self, y: Any, rows: Rows) -> TableView:
+        table = TableView(self._X, y, self._names.tolist(), rows)
+        return self._whole_views.setdefault(rows.tobytes(), table)
 
-    def _categoricals(self) -> frozenset[str]:
-        """The features that get a column for each level when the table is turned into numbers."""
-        if self._encoded is None:
+    def _categorical_features(self) -> frozenset[str]:
+        """Return the features that get a column for each level when the table is encoded."""
+        if self._one_hot_encoded is None:
             X = self._X
             columns = X.items() if isinstance(X, pd.DataFrame) else ()
-            kinds = (
+            typed_columns = (
                 (str(name), design_matrix.typed(column, str(name))) for name, column in columns
             )
-            self._encoded = frozenset(name for name, one in kinds if one.dtype == "category")
-        return self._encoded
+            self._one_hot_encoded = frozenset(
+                name for name, column in typed_columns if column.dtype == "category"
+            )
+        return self._one_hot_encoded

@@ -17,7 +17,7 @@ from metasearch.engine.bits import to_flags
 from metasearch.engine.objective import Objective
 from metasearch.engine.scorer import mean
 from metasearch.learners.learner import Learner
-from metasearch.learners.nesting import family, final_step, library_of
+from metasearch.learners.nesting import final_step, library_of, nested_estimators
 from metasearch.learners.routing import GROUPS, WEIGHTS
 from metasearch.objectives.cv import fold_data, folds, inspection, shortcuts, target
 from metasearch.objectives.cv.fold_data import Prepared
@@ -86,7 +86,9 @@ class CrossValidated(Objective):
         self._learner = Learner(self._estimator, X, given, self._judge.names.values())
         # Users' own code may look inside the pipeline, or at the target's index.
         own_scorer = callable(scoring) and library_of(scoring) != "sklearn"
-        own_code = own_scorer or any(library_of(one) != "sklearn" for one in family(estimator))
+        own_code = own_scorer or any(
+            library_of(one) != "sklearn" for one in nested_estimators(estimator)
+        )
         self._target = target.as_given(y, self._y) if own_code and y is not None else self._y
         self._learner.check(self._target_of(self._splits[0][0]), self._splits[0][0])
 
@@ -108,7 +110,7 @@ class CrossValidated(Objective):
         self._fitted_before = self._cheap = False
         self._shortcut: Shortcut | None = None
         try:
-            if not self._plain or self._learner.follows:
+            if not self._plain or self._learner.remaps_columns:
                 raise Unsupported("no kernel takes its settings for columns, or its metadata")
             shortcut = shortcuts.choose(
                 final, metric, self._data, self._splits, self._y, self._weights
@@ -140,7 +142,7 @@ class CrossValidated(Objective):
             return None
         for index, flaw in folds.thin_folds(splits, y, self._classifier, self._weights):
             train, test = splits[index]
-            arguments = self._learner.cut(self._judge.names, test)
+            arguments = self._learner.arguments_for(self._judge.names, test)
             with silenced():
                 score = self._judge.of_a_constant(y[train], y[test], self._classifier, arguments)
             # Of one row, scikit-learn calls all variance explained.
@@ -198,7 +200,7 @@ class CrossValidated(Objective):
         with filters_kept(), sklearn.config_context(skip_parameter_validation=self._fitted_before):
             try:
                 model = self._learner.fit(X_train, y_train, train, self._data.owners(columns))
-                arguments = self._learner.cut(self._judge.names, test)
+                arguments = self._learner.arguments_for(self._judge.names, test)
                 score = self._judge(model, X_test, y_test, arguments)
             except MemoryError:  # It depends on the moment, and a score must not.
                 raise
@@ -278,7 +280,9 @@ class CrossValidated(Objective):
         # Only where they matter, so that the scores and studies of plainer problems stay valid.
         further = self._learner.identity()
         if not self._plain:
-            further.append(self._learner.cut(self._judge.names, np.arange(self._X.shape[0])))
+            further.append(
+                self._learner.arguments_for(self._judge.names, np.arange(self._X.shape[0]))
+            )
         if self._error_score is None or not math.isnan(self._error_score):
             further.append(["error_score", self._error_score])
         settings += tuple(map(inspection.described, further))

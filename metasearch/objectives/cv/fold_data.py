@@ -17,8 +17,8 @@ from metasearch.data import design_matrix
 from metasearch.data.inputs import names_of, take_columns, take_rows
 from metasearch.learners import settings
 from metasearch.learners.learner import Learner
-from metasearch.learners.nesting import family, library_of
-from metasearch.learners.views import Table
+from metasearch.learners.nesting import library_of, nested_estimators
+from metasearch.learners.views import TableView
 from metasearch.objectives.cv.folds import Split
 from metasearch.support.arrays import Floats
 
@@ -164,10 +164,10 @@ def _why_as_given(model: Any, X: Any, scaled: bool) -> str | None:
 
 def _declares_all_text(model: Any, X: Any) -> bool:
     text = {at for at, kind in enumerate(_dtypes(X)) if kind.kind not in "biuf"}
-    table = Table(X, None, names_of(X))
+    table = TableView(X, None, names_of(X))
     return bool(text) and any(
         text <= set(table.places(value))
-        for member in family(model)
+        for member in nested_estimators(model)
         for name, value in member.get_params(deep=False).items()
         if settings.declares_categories(library_of(member), name, value)
     )

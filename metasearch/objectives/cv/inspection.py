@@ -13,7 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import get_scorer_names
 from sklearn.neighbors import KNeighborsClassifier
 
-from metasearch.learners.nesting import copied
+from metasearch.learners.nesting import safe_clone
 from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError, unknown
 
@@ -33,7 +33,7 @@ _WITH_COEFFICIENTS = (
 
 
 def seeded(estimator: Any, seed: int) -> Any:
-    copy = copied(estimator)
+    copy = safe_clone(estimator)
     for member in [copy, *copy.get_params(deep=True).values()]:
         if getattr(member, "random_state", 0) is None:
             member.random_state = seed

@@ -51,15 +51,21 @@ CatBoost = partial(
 )
 
 
-def at(subset, names):
+def positions(subset, names):
+    """Return where those of the one-letter `names` that the subset has are in it."""
     return [subset.index(name) for name in names if name in subset]
 
 
-def each(subset, values):
+def values_for(subset, values):
+    """Take the subset's entries from `values`, which has one for each column of the table."""
     return [values["abcd".index(name)] for name in subset]
 
 
-def agree(model, by_hand, table=FRAME, subsets=SOME, array=False, params=None, own=lambda _: {}):
+def assert_agrees(
+    model, by_hand, table=FRAME, subsets=SOME, array=False, params=None, own_params=lambda _: {}
+):
+    """Check that `model` scores each subset as the model `by_hand(subset)` does."""
+
     def given(columns):
         return table[columns].to_numpy(float) if array else table[columns]
 
@@ -70,7 +76,7 @@ def agree(model, by_hand, table=FRAME, subsets=SOME, array=False, params=None, o
         X, scores = given(subset), []
         for train, test in FOLDS.split(X):
             rows = X if array else X.iloc
-            fitted = by_hand(subset).fit(rows[train], y[train], **own(subset))
+            fitted = by_hand(subset).fit(rows[train], y[train], **own_params(subset))
             scores.append(fitted.score(rows[test], y[test]))
         assert objective(table.columns.isin(subset)) == pytest.approx(np.mean(scores)), subset
 
@@ -91,9 +97,9 @@ def scaled_and_encoded(scaled, encoded, remainder="passthrough"):
     ],
 )
 def test_a_column_transformer_selects_from_the_whole_table(scaled, encoded, array):
-    agree(
+    assert_agrees(
         scaled_and_encoded(scaled, encoded),
-        lambda subset: scaled_and_encoded(at(subset, "a"), at(subset, "c")),
+        lambda subset: scaled_and_encoded(positions(subset, "a"), positions(subset, "c")),
         subsets=SUBSETS if array else SOME,
         array=array,
     )
@@ -113,10 +119,12 @@ def test_the_steps_of_a_column_transformer_and_its_remainder_follow():
         )
 
     levels, bins = {"c": list(range(5)), "b": list(range(6))}, {"a": 7, "d": 2}
-    agree(
+    assert_agrees(
         model(["c", "b"], list(levels.values()), list(bins.values())),
         lambda s: model(
-            at(s, "cb"), [levels[n] for n in "cb" if n in s], [bins[n] for n in "ad" if n in s] or 2
+            positions(s, "cb"),
+            [levels[n] for n in "cb" if n in s],
+            [bins[n] for n in "ad" if n in s] or 2,
         ),
     )
 
@@ -128,32 +136,34 @@ def test_a_single_column_stays_a_vector():
         counts = ("counts", CountVectorizer(analyzer="char"), column)
         return make_pipeline(ColumnTransformer([counts], remainder="passthrough"), Ridge())
 
-    agree(model(2), lambda subset: model("c" if "c" in subset else []), WORDS)
+    assert_agrees(model(2), lambda subset: model("c" if "c" in subset else []), WORDS)
 
 
 @pytest.mark.parametrize(
-    "spoken, table",
+    "categorical, table",
     [([2], FRAME), (["c"], FRAME), ([False, False, True, False], FRAME), (["c"], WORDS)],
 )
-def test_categorical_features_follow(spoken, table):
-    agree(
-        Boosting(categorical_features=spoken),
-        lambda subset: Boosting(categorical_features=at(subset, "c") or None),
+def test_categorical_features_follow(categorical, table):
+    assert_agrees(
+        Boosting(categorical_features=categorical),
+        lambda subset: Boosting(categorical_features=positions(subset, "c") or None),
         table,
     )
 
 
 def test_constraints_follow():
-    agree(
+    assert_agrees(
         Boosting(monotonic_cst={"a": -1, "d": 1}, interaction_cst=[{0, 2}, {1}]),
         lambda s: Boosting(
-            monotonic_cst=each(s, [-1, 0, 0, 1]),
-            interaction_cst=[group for group in (at(s, "ac"), at(s, "b")) if group],
+            monotonic_cst=values_for(s, [-1, 0, 0, 1]),
+            interaction_cst=[group for group in (positions(s, "ac"), positions(s, "b")) if group],
         ),
     )
     tree = partial(DecisionTreeRegressor, max_depth=3, random_state=0)
     signs = [-1, 0, 0, 1]
-    agree(tree(monotonic_cst=signs), lambda s: tree(monotonic_cst=each(s, signs)), array=True)
+    assert_agrees(
+        tree(monotonic_cst=signs), lambda s: tree(monotonic_cst=values_for(s, signs)), array=True
+    )
 
 
 @pytest.mark.parametrize("array", [False, True])
@@ -164,9 +174,11 @@ def test_a_later_step_means_the_columns_that_it_would_get_from_the_whole_table(a
         return make_pipeline(first, FunctionTransformer(np.abs), last)
 
     by_dtype = [2, 1] if array else make_column_selector("[bc]")
-    agree(
+    assert_agrees(
         model(by_dtype, [0 if array else 1]),
-        lambda s: model(at(s, "cb" if array else "bc"), [int("b" in s and not array)] * ("c" in s)),
+        lambda s: model(
+            positions(s, "cb" if array else "bc"), [int("b" in s and not array)] * ("c" in s)
+        ),
         array=array,
     )
 
@@ -178,24 +190,31 @@ def test_settings_follow_inside_searches_and_ensembles():
         voters = [("linear", scaled_and_encoded(scaled, encoded)), ("searched", searched)]
         return VotingRegressor(voters)
 
-    agree(
-        model([0], [2], [1]), lambda s: model(at(s, "a"), at(s, "c"), at(s, "b")), FRAME, SOME[1:]
+    assert_agrees(
+        model([0], [2], [1]),
+        lambda s: model(positions(s, "a"), positions(s, "c"), positions(s, "b")),
+        FRAME,
+        SOME[1:],
     )
 
 
-@pytest.mark.parametrize("spoken", [[2], ["c"]])
-def test_catboost_follows(spoken):
-    agree(
-        CatBoost(cat_features=spoken, monotone_constraints="0:-1,3:1"),
-        lambda s: CatBoost(cat_features=at(s, "c"), monotone_constraints=each(s, [-1, 0, 0, 1])),
+@pytest.mark.parametrize("categorical", [[2], ["c"]])
+def test_catboost_follows(categorical):
+    assert_agrees(
+        CatBoost(cat_features=categorical, monotone_constraints="0:-1,3:1"),
+        lambda s: CatBoost(
+            cat_features=positions(s, "c"), monotone_constraints=values_for(s, [-1, 0, 0, 1])
+        ),
         WORDS,
     )
 
 
 def test_catboost_follows_in_a_pipeline_and_by_fit_parameters():
-    agree(
+    assert_agrees(
         Pipeline([("model", CatBoost(monotone_constraints=[-1]))]),
-        lambda s: CatBoost(cat_features=at(s, "c"), monotone_constraints=each(s, [-1, 0, 0, 0])),
+        lambda s: CatBoost(
+            cat_features=positions(s, "c"), monotone_constraints=values_for(s, [-1, 0, 0, 0])
+        ),
         WORDS,
         params={"model__cat_features": [2]},
     )
@@ -203,14 +222,16 @@ def test_catboost_follows_in_a_pipeline_and_by_fit_parameters():
 
 @pytest.mark.parametrize("signs", [[-1, 0, 0, 1], "-1,0,0,1"])
 def test_lightgbm_follows(signs):
-    agree(
+    assert_agrees(
         LightGBM(monotone_constraints=signs, interaction_constraints="[0,2],[1,3]"),
         lambda s: LightGBM(
-            monotone_constraints=each(s, [-1, 0, 0, 1]),
-            interaction_constraints=[group for group in (at(s, "ac"), at(s, "bd")) if group],
+            monotone_constraints=values_for(s, [-1, 0, 0, 1]),
+            interaction_constraints=[
+                group for group in (positions(s, "ac"), positions(s, "bd")) if group
+            ],
         ),
         params={"categorical_feature": ["c"]},
-        own=lambda subset: {"categorical_feature": at(subset, "c")},
+        own_params=lambda subset: {"categorical_feature": positions(subset, "c")},
     )
 
 
@@ -242,7 +263,7 @@ def test_the_users_estimator_is_left_as_it_was():
     before = repr(clone(model))
     selector = ms.SearchSelector(model, cv=FOLDS, budget=4, drop=["b"]).fit(FRAME, y)
     subset = selector.get_feature_names_out().tolist()
-    by_hand = scaled_and_encoded(at(subset, "a"), at(subset, "c"))
+    by_hand = scaled_and_encoded(positions(subset, "a"), positions(subset, "c"))
     assert repr(model) == before
     assert selector.result_.score == pytest.approx(
         cross_val_score(by_hand, FRAME[subset], y, cv=FOLDS).mean()
