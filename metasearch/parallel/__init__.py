@@ -1,1 +1,1 @@
-"""Local and Dask workers."""
+"""Running tasks in local processes or on a Dask cluster. `workers.open_workers` is the way in."""

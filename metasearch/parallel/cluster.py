@@ -5,17 +5,15 @@ import logging
 import pickle
 import time
 import uuid
-from concurrent import futures
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import Any
 
 import cloudpickle
 from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
 from distributed.client import ClosedClientError
 
-from metasearch.parallel.pool import Parcel, Pool, Task
+from metasearch.parallel.pool import Pool, SharedObject, TaskFunction
 from metasearch.support.errors import MetasearchError
 
 #: How long a cluster may have no worker before the work stops.
@@ -23,59 +21,57 @@ SECONDS_WITHOUT_WORKERS = 120
 SECONDS_TO_CONNECT = 10
 
 
-class _Delivery(WorkerPlugin):
-    """Reaches each worker once, newcomers too.
+class _SharedObjectPlugin(WorkerPlugin):
+    """A plugin that takes the shared object to each worker once, newcomers too.
 
-    As Dask data it would draw tasks to the workers that hold it, and spare copies would be
-    dropped and sent again.
+    As Dask data it would draw tasks to the workers that hold it, and spare copies would be dropped
+    and sent again.
     """
 
     def __init__(self, shared: object) -> None:
-        self.parcel = Parcel(shared)
+        self.shared = SharedObject(shared)
 
 
-class _Recall(SchedulerPlugin):
-    """Frees the workers' copies if the client is killed before it can."""
+class _CleanupPlugin(SchedulerPlugin):
+    """A plugin that frees the workers' copies if the client is killed before it can."""
 
     def __init__(self, name: str, owner: str) -> None:
         self.name, self._owner = name, owner
 
     def remove_client(self, scheduler: Any, client: str) -> None:
         if client == self._owner:
-            scheduler.loop.add_callback(self._recall, scheduler)
+            scheduler.loop.add_callback(self._remove_plugins, scheduler)
 
-    async def _recall(self, scheduler: Any) -> None:
+    async def _remove_plugins(self, scheduler: Any) -> None:
         with suppress(ValueError):  # The client got there first.
             scheduler.remove_plugin(self.name)
             await scheduler.unregister_worker_plugin(None, self.name)
 
 
-class Cluster(Pool):
-    lost = (KilledWorker, CancelledError, ClosedClientError, OSError)
+class DaskPool(Pool):
+    """A pool of a Dask cluster's workers. `scheduler` is a client, or an address to connect to."""
+
+    lost_errors = (KilledWorker, CancelledError, ClosedClientError, OSError)
 
     def __init__(self, shared: object, scheduler: Any) -> None:
         self._name = f"metasearch-{uuid.uuid4().hex}"
         self._running: set[Future] = set()
-        delivery = _Delivery(shared)
+        plugin = _SharedObjectPlugin(shared)
         with ExitStack() as undo:
-            self._client = (
-                scheduler if isinstance(scheduler, Client) else _connected(scheduler, undo)
-            )
+            self._client = scheduler if isinstance(scheduler, Client) else _connect(scheduler, undo)
             if self._client.status != "running":
                 raise MetasearchError("The Dask client is closed. Pass one that is running.")
-            self._last_staffed = time.monotonic()
+            self._last_had_workers = time.monotonic()
             try:
                 self._await_a_worker()
-                undo.callback(self._withdraw)
-                self._deliver(delivery)
+                undo.callback(self._clean_up)
+                self._register_plugins(plugin)
                 self.slots = max(1, self._count_slots())
-            except self.lost as error:
+            except self.lost_errors as error:
                 raise self.explain(error) from error
             self._undo = undo.pop_all()
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
-        if not cancel_futures:
-            futures.wait(list(self._running))
+    def shutdown(self) -> None:
         self._undo.close()
 
     def _await_a_worker(self) -> None:
@@ -86,17 +82,18 @@ class Cluster(Pool):
                 time.sleep(0.2)
             demand.release()
 
-    def _deliver(self, delivery: _Delivery) -> None:
+    def _register_plugins(self, plugin: _SharedObjectPlugin) -> None:
         try:
-            self._client.register_plugin(_Recall(self._name, self._client.id))
-            self._client.register_plugin(delivery, self._name)
+            self._client.register_plugin(_CleanupPlugin(self._name, self._client.id))
+            self._client.register_plugin(plugin, self._name)
         except (ImportError, AttributeError) as error:
             raise MetasearchError(
                 f"The Dask cluster cannot load metasearch ({error}). "
                 "Install the same version for the scheduler and every worker."
             ) from error
 
-    def _withdraw(self) -> None:
+    def _clean_up(self) -> None:
+        """Cancel our tasks and remove our plugins, leaving the cluster as it was."""
         with suppress(Exception):  # Tidying a broken cluster must not hide why it broke.
             for future in list(self._running):
                 future.cancel()
@@ -104,13 +101,10 @@ class Cluster(Pool):
                 self._client.unregister_scheduler_plugin(self._name)
                 self._client.unregister_worker_plugin(self._name)
 
-    def submit(self, task: Task, /, *arguments: Any, **keywords: Any) -> Future:
-        return self.submit_at(0, partial(task, **keywords), *arguments)
-
-    def submit_at(self, place: int, task: Task, *arguments: Any) -> Future:
+    def submit(self, priority: int, task: TaskFunction, *arguments: Any) -> Future:
         # As bytes, so that Dask does not look for its own keys inside the arguments.
         call = cloudpickle.dumps((task, arguments))
-        remote = self._client.submit(_metasearch, self._name, call, pure=False, priority=-place)
+        remote = self._client.submit(_metasearch, self._name, call, pure=False, priority=-priority)
         loop: Any = self._client.loop
         future = asyncio.run_coroutine_threadsafe(self._fetch(remote), loop.asyncio_loop)
         self._running.add(future)
@@ -118,12 +112,12 @@ class Cluster(Pool):
         return future
 
     async def _fetch(self, remote: Any) -> Any:
-        """In the background: a result that dies with its worker has to be waited for again."""
+        """Await a result in the background: one that dies with its worker is waited for again."""
         try:
             result = await remote
         finally:
             remote.release()
-        self._last_staffed = time.monotonic()
+        self._last_had_workers = time.monotonic()
         if isinstance(result, MetasearchError):
             raise result
         return result
@@ -132,11 +126,12 @@ class Cluster(Pool):
         self._count_slots()
 
     def _count_slots(self) -> int:
+        """Count the workers' threads. Raise if the cluster has had no worker for too long."""
         if self._client.status != "running":
             raise ClosedClientError
         if slots := sum(self._client.nthreads().values()):
-            self._last_staffed = time.monotonic()
-        elif time.monotonic() - self._last_staffed > SECONDS_WITHOUT_WORKERS:
+            self._last_had_workers = time.monotonic()
+        elif time.monotonic() - self._last_had_workers > SECONDS_WITHOUT_WORKERS:
             raise MetasearchError(
                 f"The Dask cluster has had no worker for {SECONDS_WITHOUT_WORKERS} s. Finished "
                 "work is kept; start one with `dask worker` and run the same command."
@@ -152,7 +147,8 @@ class Cluster(Pool):
         )
 
 
-def _connected(scheduler: Any, undo: ExitStack) -> Client:
+def _connect(scheduler: Any, undo: ExitStack) -> Client:
+    """Connect a client of our own, which `undo` closes."""
     try:
         client = Client(scheduler, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
@@ -172,10 +168,10 @@ def _close(client: Client) -> None:
         client.close(timeout=2)
 
 
-def _metasearch(delivery: str, call: bytes) -> Any:
-    """Dask's dashboard shows the tasks under this function's name."""
-    plugin: Any = get_worker().plugins[delivery]
+def _metasearch(plugin_name: str, call: bytes) -> Any:
+    """Run a pickled task on a worker. Dask's dashboard shows it under this function's name."""
+    plugin: Any = get_worker().plugins[plugin_name]
     try:
-        return plugin.parcel.perform(*pickle.loads(call))
+        return plugin.shared.run_task(*pickle.loads(call))
     except MetasearchError as error:  # Dask would pickle its cause too, which may not load.
         return MetasearchError(str(error))

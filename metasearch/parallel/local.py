@@ -9,20 +9,21 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
-from functools import partial
 from multiprocessing import resource_tracker
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from metasearch.parallel.pool import Parcel, Pool, Task
+from metasearch.parallel.pool import Pool, SharedObject, TaskFunction
 from metasearch.support.errors import MetasearchError
 
 _PR_SET_PDEATHSIG = 1
 
 
-class Processes(Pool):
-    lost = (BrokenExecutor,)
+class ProcessPool(Pool):
+    """A pool of loky's processes, which takes tasks in the order of their submission."""
+
+    lost_errors = (BrokenExecutor,)
 
     def __init__(self, shared: object, jobs: int) -> None:
         self.slots = jobs
@@ -30,7 +31,7 @@ class Processes(Pool):
             self._pool = ProcessPoolExecutor(
                 jobs,
                 initializer=_start_worker,
-                initargs=(Parcel(shared), os.getpid()),
+                initargs=(SharedObject(shared), os.getpid()),
                 env={f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
             )
         except OSError as error:
@@ -38,19 +39,19 @@ class Processes(Pool):
                 f"Cannot start worker processes: {error.strerror}. Use --jobs 1."
             ) from error
 
-    def submit(self, task: Task, /, *arguments: Any, **keywords: Any) -> Future:
-        with _ctrl_c_held():
-            return self._pool.submit(_perform_in_worker, partial(task, **keywords), arguments)
+    def submit(self, priority: int, task: TaskFunction, *arguments: Any) -> Future:
+        with _ctrl_c_blocked():
+            return self._pool.submit(_run_in_worker, task, arguments)
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+    def shutdown(self) -> None:
         # Private: loky forgets the waiting tasks but not their numbers, then fails to look them up.
         self._pool._work_ids.queue.clear()
-        self._pool.shutdown(wait, kill_workers=cancel_futures)
+        self._pool.shutdown(wait=True, kill_workers=True)
 
 
 @contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """Workers born in this block inherit the mask, so Ctrl-C cannot hit them as they start."""
+def _ctrl_c_blocked() -> Iterator[None]:
+    """Block Ctrl-C. Workers born meanwhile inherit the mask, so it cannot hit their start."""
     if sys.platform == "win32":
         yield
         return
@@ -62,24 +63,25 @@ def _ctrl_c_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-_parcel_in_worker: Parcel
+_shared_in_worker: SharedObject
 
 
-def _start_worker(parcel: Parcel, parent: int) -> None:
-    global _parcel_in_worker
-    _parcel_in_worker = parcel
+def _start_worker(shared: SharedObject, parent: int) -> None:
+    """Keep the shared object in a new worker, and tie the worker's life to its parent's."""
+    global _shared_in_worker
+    _shared_in_worker = shared
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     if sys.platform == "linux":  # This ends even a worker that hangs with the interpreter's lock.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
 
 
-def _perform_in_worker(task: Task, arguments: tuple) -> Any:
-    return _parcel_in_worker.perform(task, arguments)
+def _run_in_worker(task: TaskFunction, arguments: tuple) -> Any:
+    return _shared_in_worker.run_task(task, arguments)
 
 
-def _end_with(parent: int) -> None:
-    """A parent that is killed outright cannot stop its workers, so they watch it."""
+def _exit_with_parent(parent: int) -> None:
+    """Exit once the parent is gone: one that is killed outright cannot stop its workers."""
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)

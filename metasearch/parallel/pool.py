@@ -5,8 +5,9 @@ A task is `function(shared, *arguments)`. The shared object travels to each work
 
 import pickle
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
 from typing import Any
 
 import cloudpickle
@@ -15,57 +16,67 @@ from metasearch.support import interrupts
 from metasearch.support.errors import MetasearchError
 from metasearch.support.threads import one_blas_thread
 
-Task = Callable[..., Any]
+TaskFunction = Callable[..., Any]
 
 
-class Pool(Executor):
-    """An executor whose workers hold the shared object. Shutting it down abandons its tasks."""
+class Pool(ABC):
+    """Workers in other processes, each of which holds the shared object."""
 
+    #: How many tasks can run at once.
     slots: int
     #: The errors which mean that workers were lost, not that a task failed.
-    lost: tuple[type[BaseException], ...]
+    lost_errors: tuple[type[BaseException], ...]
 
-    def submit_at(self, place: int, task: Task, *arguments: Any) -> Future:
-        """As `submit`. A pool that can reorder its queue takes lower places first."""
-        return self.submit(task, *arguments)
+    @abstractmethod
+    def submit(self, priority: int, task: TaskFunction, *arguments: Any) -> Future:
+        """Queue a task. A pool that can reorder its queue takes a lower `priority` first."""
 
-    def check_alive(self) -> None:
-        """Called each second while nothing finishes."""
+    @abstractmethod
+    def shutdown(self) -> None:
+        """Release the workers, and abandon the tasks that have not finished."""
+
+    def check_alive(self) -> None:  # noqa: B027 (a pool need not override it)
+        """Raise if the workers are gone. It is called each second while nothing finishes."""
 
     def explain(self, error: BaseException) -> MetasearchError:
+        """Turn one of the `lost_errors` into a message for the user."""
         return MetasearchError(
             "A worker died: it was killed, ran out of memory, or the objective crashed it. "
             "Finished work is kept; run the same command to go on."
         )
 
 
-class Parcel:
-    """The shared object on its way. The first task opens it, so a failure is that task's."""
+class SharedObject:
+    """The shared object, pickled for its way to a worker.
 
-    _opening = threading.Lock()
+    The first task unpickles it, so that a failure is reported as that task's.
+    """
+
+    _unpickling = threading.Lock()
 
     def __init__(self, shared: object) -> None:
         self._shared: object = None
         try:
-            self._packed = cloudpickle.dumps(shared)
+            self._pickled = cloudpickle.dumps(shared)
         except Exception as error:
             raise MetasearchError(
                 f"The objective cannot be sent to other processes ({error}). Use jobs=1."
             ) from error
 
-    def perform(self, task: Task, arguments: tuple) -> Any:
-        with self._opening:
-            if self._packed:
+    def run_task(self, task: TaskFunction, arguments: tuple) -> Any:
+        with self._unpickling:
+            if self._pickled:
                 try:
-                    self._shared, self._packed = pickle.loads(self._packed), b""
+                    self._shared, self._pickled = pickle.loads(self._pickled), b""
                 except Exception as error:
                     raise MetasearchError(
                         f"A worker cannot load the objective ({type(error).__name__}: {error}). "
                         "Install the same packages and modules for every worker."
                     ) from error
-        return perform(self._shared, task, arguments)
+        return run_task(self._shared, task, arguments)
 
 
-def perform(shared: object, task: Task, arguments: tuple) -> Any:
+def run_task(shared: object, task: TaskFunction, arguments: tuple) -> Any:
+    """Run a task in this process, with BLAS on one thread and Ctrl-C noted."""
     with one_blas_thread(), interrupts.listening():
         return task(shared, *arguments)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, Self
 
-from metasearch.parallel.pool import Pool, Task, perform
+from metasearch.parallel.pool import Pool, TaskFunction, run_task
 from metasearch.support.errors import MetasearchError
 
 #: So many processes are allowed on any machine, since an objective may wait rather than compute.
@@ -17,15 +17,19 @@ _ALWAYS_ALLOWED = 4
 
 
 class Workers:
-    """Runs each task in this process, when a result is asked for, lowest key first."""
+    """Runs tasks of the form `task(shared, *arguments)`. Use it as a context manager.
 
+    This class runs each in this process, when a result is asked for, lowest key first.
+    """
+
+    #: How many tasks can run at once.
     slots = 1
 
     def __init__(self, shared: object) -> None:
         self._shared = shared
-        self._waiting: list[tuple[Any, Task, tuple]] = []
+        self._waiting: list[tuple[Any, TaskFunction, tuple]] = []
         self._keys = itertools.count()
-        self._early: dict[int, Any] = {}
+        self._finished_early: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -33,16 +37,17 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._waiting.clear()
 
-    def submit(self, key: Any, task: Task, *arguments: Any) -> None:
+    def submit(self, key: Any, task: TaskFunction, *arguments: Any) -> None:
+        """Queue a task. `key` is an integer, or a tuple that begins with one."""
         heapq.heappush(self._waiting, (key, task, arguments))
 
     def next_done(self) -> tuple[Any, Any]:
-        """The key and result of a finished task. Raises what the task raised."""
+        """Return the key and result of a finished task. Raise what the task raised."""
         key, task, arguments = heapq.heappop(self._waiting)
-        return key, perform(self._shared, task, arguments)
+        return key, run_task(self._shared, task, arguments)
 
-    def map(self, task: Task, argument_lists: Iterable[tuple]) -> Iterator[Any]:
-        """Results in order, with only a few tasks in memory. It may be left unfinished."""
+    def map(self, task: TaskFunction, argument_lists: Iterable[tuple]) -> Iterator[Any]:
+        """Yield results in order, with only a few tasks in memory. It may be left unfinished."""
         lists, pending = iter(argument_lists), deque[int]()
         while True:
             for arguments in itertools.islice(lists, 4 * self.slots - len(pending)):
@@ -50,13 +55,13 @@ class Workers:
                 self.submit(pending[-1], task, *arguments)
             if not pending:
                 return
-            while pending[0] not in self._early:
-                self._early.update([self.next_done()])
-            yield self._early.pop(pending.popleft())
+            while pending[0] not in self._finished_early:
+                self._finished_early.update([self.next_done()])
+            yield self._finished_early.pop(pending.popleft())
 
 
-class _Pooled(Workers):
-    """Hands each task to a pool at once."""
+class _PooledWorkers(Workers):
+    """Workers that hand each task to a pool at once."""
 
     def __init__(self, pool: Pool) -> None:
         super().__init__(None)
@@ -65,38 +70,41 @@ class _Pooled(Workers):
         self._done: queue.SimpleQueue = queue.SimpleQueue()
 
     def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown()
 
-    def submit(self, key: Any, task: Task, *arguments: Any) -> None:
+    def submit(self, key: Any, task: TaskFunction, *arguments: Any) -> None:
         # Results are used in the keys' order, so the oldest trial goes first.
-        place = key[0] if isinstance(key, tuple) else key
-        with self._explained():
-            future = self._pool.submit_at(place, task, *arguments)
+        priority = key[0] if isinstance(key, tuple) else key
+        with self._explaining_losses():
+            future = self._pool.submit(priority, task, *arguments)
         future.add_done_callback(lambda done: self._done.put((key, done)))
 
     def next_done(self) -> tuple[Any, Any]:
-        with self._explained():
-            while (finished := self._finished_soon()) is None:
+        with self._explaining_losses():
+            while (finished := self._wait_a_second()) is None:
                 self._pool.check_alive()
             key, future = finished
             return key, future.result()
 
-    def _finished_soon(self) -> tuple[Any, Any] | None:
+    def _wait_a_second(self) -> tuple[Any, Any] | None:
         try:
             return self._done.get(timeout=1)
         except queue.Empty:
             return None
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_losses(self) -> Iterator[None]:
         try:
             yield
-        except self._pool.lost as error:
+        except self._pool.lost_errors as error:
             raise self._pool.explain(error) from error
 
 
 def count_jobs(jobs: int) -> int:
-    """As in joblib, -1 is every core and -2 all but one. Large numbers are cut to the cores."""
+    """Return the number of processes that `jobs` stands for.
+
+    As in joblib, -1 is every core and -2 all but one. Large numbers are cut to the cores.
+    """
     if isinstance(jobs, bool) or not isinstance(jobs, Integral) or jobs == 0:
         raise MetasearchError(
             f"jobs must be a whole number of at least 1, or -1 for all cores, not {jobs!r}."
@@ -110,14 +118,15 @@ def count_jobs(jobs: int) -> int:
 
 
 def open_workers(shared: object, jobs: int = 1, scheduler: Any = None) -> Workers:
+    """Return workers that hold `shared`: a Dask `scheduler`'s, or else `jobs` local ones."""
     if scheduler is None:
         if (jobs := count_jobs(jobs)) == 1:
             return Workers(shared)
-        from metasearch.parallel.local import Processes
+        from metasearch.parallel.local import ProcessPool
 
-        return _Pooled(Processes(shared, jobs))
+        return _PooledWorkers(ProcessPool(shared, jobs))
     try:
-        from metasearch.parallel.cluster import Cluster
+        from metasearch.parallel.cluster import DaskPool
     except ImportError as error:
         raise MetasearchError("A Dask cluster needs the `cluster` extra of metasearch.") from error
-    return _Pooled(Cluster(shared, scheduler))
+    return _PooledWorkers(DaskPool(shared, scheduler))

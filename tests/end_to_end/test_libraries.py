@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 
 import metasearch.kernels
 from metasearch.objectives.cv import inspection
-from metasearch.parallel.local import Processes
+from metasearch.parallel.local import ProcessPool
 from metasearch.searchers.deap_operators import drawing_from
 
 _INNER = """
@@ -88,8 +88,8 @@ def test_deaps_operators_draw_from_our_generator_as_from_the_global_one(operator
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_loky_stops_quietly_with_tasks_waiting(capfd):
-    pool = Processes(60, 2)
-    waiting = [pool.submit(time.sleep) for _ in range(30)]
+    pool = ProcessPool(60, 2)
+    waiting = [pool.submit(0, time.sleep) for _ in range(30)]
     pool.shutdown()
     assert all(task.done() for task in waiting) and "Traceback" not in capfd.readouterr().err
 

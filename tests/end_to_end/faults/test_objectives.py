@@ -8,7 +8,7 @@ import pytest
 from helpers.studies import PAUSED_AFTER, TRIALS, answer, puzzle
 
 import metasearch as ms
-from metasearch.parallel.pool import Parcel
+from metasearch.parallel.pool import SharedObject
 from metasearch.workflow.problem.making import make_problem
 
 
@@ -51,7 +51,7 @@ class _NeedsMissingModule:
 
 def test_an_objective_that_a_worker_cannot_load_is_explained():
     with pytest.raises(ms.MetasearchError, match=r"cannot load the objective .*no_such_module"):
-        Parcel(_NeedsMissingModule()).perform(print, ())
+        SharedObject(_NeedsMissingModule()).run_task(print, ())
 
 
 @pytest.mark.parametrize("same_machine", [True, False])
