@@ -13,10 +13,10 @@ def dashboard(
 ) -> None:
     """Browse the studies in optuna-dashboard."""
     from metasearch.report.study.server import serve
-    from metasearch.storage.database import opened
+    from metasearch.storage.database import open_database
     from metasearch.storage.location import Location
 
-    with opened(Location.parse(storage)) as database:
+    with open_database(Location.parse(storage)) as database:
         serve(database, port)
 
 
@@ -24,14 +24,14 @@ def studies(storage: Storage = STORAGE, as_json: AsJson = False) -> dict[str, An
     """List the stored studies."""
     from metasearch.records.study_state import outcome_is_current
     from metasearch.report.terminal import Screen
-    from metasearch.storage.database import opened
+    from metasearch.storage.database import open_database
     from metasearch.storage.location import Location
-    from metasearch.storage.studies import StoredStudy, names
+    from metasearch.storage.studies import StoredStudy, study_names
 
     listed: list[dict[str, Any]] = []
     screen = Screen()
-    with opened(Location.parse(storage)) as database:
-        for name in names(database):
+    with open_database(Location.parse(storage)) as database:
+        for name in study_names(database):
             try:
                 study = StoredStudy(database, name).load()
             except MetasearchError as error:  # One unreadable study does not hide the rest.
@@ -113,7 +113,7 @@ def report(
     from metasearch.report.terminal import written
     from metasearch.storage.location import Location
 
-    write_text(out, study_page(_loaded(study, storage, out), Location.parse(storage).anywhere))
+    write_text(out, study_page(_loaded(study, storage, out), Location.parse(storage).absolute))
     written(out)
 
 

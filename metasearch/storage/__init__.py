@@ -1,1 +1,1 @@
-"""Studies and the score cache. The only SQL."""
+"""Storing studies, cached scores and models. No other part of the package speaks SQL."""

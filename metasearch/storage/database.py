@@ -26,16 +26,21 @@ T = TypeVar("T")
 #: How long a server may be away, as in a restart, before the study stops.
 RECONNECT_SECONDS = 60
 #: A server whose machine has vanished is noticed within a minute rather than hours.
-_CONNECTING = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+_CONNECT_ARGUMENTS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 _FAILURES = (SQLAlchemyError, StorageInternalError, sqlite3.Error, OSError)
 
 
 class Database:
+    """An open Optuna storage, in a SQLite file or on a PostgreSQL server.
+
+    With `create`, a storage that does not exist yet is made.
+    """
+
     def __init__(self, location: Location, create: bool) -> None:
         self.location = location
-        self._locked: str | None = None
+        self._locked_study: str | None = None
         self._lock = ExitStack()
-        with self._explained():
+        with self._explaining_errors():
             self.storage = (
                 self._open_file(location.path, create)
                 if location.path
@@ -55,8 +60,8 @@ class Database:
         if not path.exists() or not path.stat().st_size:
             raise self._no_studies()
         # A reader needs to write beside the file, unless it is told that nothing will change.
-        frozen = obstacle(path) and not _has_content(Path(f"{path}-wal"))
-        return self._open_checked(f"{path.as_uri()}?{'immutable=1' if frozen else 'mode=rw'}")
+        immutable = obstacle(path) and not _has_content(Path(f"{path}-wal"))
+        return self._open_sqlite(f"{path.as_uri()}?{'immutable=1' if immutable else 'mode=rw'}")
 
     def _open_file_to_write(self, path: Path) -> RDBStorage:
         if reason := obstacle(path):
@@ -68,12 +73,13 @@ class Database:
                     Path(f"{path}{suffix}").unlink(missing_ok=True)
                 with replacing(path) as scratch:  # A kill cannot leave half a schema.
                     schema.write_empty(scratch)
-            storage = self._open_checked(f"{path.as_uri()}?mode=rw")
+            storage = self._open_sqlite(f"{path.as_uri()}?mode=rw")
             with storage.engine.connect() as connection:  # Or an open dashboard blocks the writer.
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             return storage
 
-    def _open_checked(self, uri: str) -> RDBStorage:
+    def _open_sqlite(self, uri: str) -> RDBStorage:
+        """Open a SQLite file, after checking that it is sound and is Optuna's."""
         connect = partial(sqlite3.connect, uri, timeout=60, uri=True, check_same_thread=False)
         with closing(connect()) as connection:
             try:
@@ -100,24 +106,28 @@ class Database:
             )
 
     def _open_server(self, create: bool) -> RDBStorage:
+        """Open a server's storage, under a lock so that only one process makes the tables."""
         with self._server_connection() as connection:
             connection.execute(
-                sqlalchemy.text("SELECT pg_advisory_lock(:key)"), {"key": _key("schema")}
+                sqlalchemy.text("SELECT pg_advisory_lock(:key)"), {"key": _lock_key("schema")}
             )
             tables = set(sqlalchemy.inspect(connection).get_table_names())
             if tables & {*schema.TABLES, "alembic_version"}:
                 self._require_optuna(tables)
             elif not create:
                 raise self._no_studies()
-            return self._connect({"pool_pre_ping": True, "connect_args": _CONNECTING}, create)
+            return self._connect(
+                {"pool_pre_ping": True, "connect_args": _CONNECT_ARGUMENTS}, create
+            )
 
     def _server_connection(self) -> sqlalchemy.Connection:
+        """Open a connection outside any pool, so that its advisory locks end when it closes."""
         try:
             return sqlalchemy.create_engine(
                 self.location.url,
                 poolclass=sqlalchemy.NullPool,
                 isolation_level="AUTOCOMMIT",
-                connect_args=_CONNECTING,
+                connect_args=_CONNECT_ARGUMENTS,
             ).connect()
         except ImportError as error:
             raise MetasearchError("PostgreSQL needs the `cluster` extra of metasearch.") from error
@@ -138,12 +148,12 @@ class Database:
     def _file_lock(self, name: str) -> FileLock:
         folder = Path(f"{self.location.path}.locks")
         folder.mkdir(exist_ok=True)
-        return FileLock(folder / f"{_key(name):x}")
+        return FileLock(folder / f"{_lock_key(name):x}")
 
     def lock(self, study: str) -> None:
-        """Held until `close`, or until the process ends in any way."""
-        self._locked = study
-        with self._explained():
+        """Lock a study until `close`, or until the process ends in any way. Refuse if taken."""
+        self._locked_study = study
+        with self._explaining_errors():
             self._take_lock(study)
 
     def _take_lock(self, study: str) -> None:
@@ -151,51 +161,55 @@ class Database:
         if self.location.path:
             self._lock.enter_context(self._file_lock(name).acquire(timeout=0))
             return
-        self._holder = self._server_connection()
-        self._lock.callback(self._holder.invalidate)
+        self._lock_connection = self._server_connection()
+        self._lock.callback(self._lock_connection.invalidate)
         # So that the server frees the lock soon if this machine vanishes.
-        self._holder.exec_driver_sql("SET tcp_keepalives_idle = 30")
-        self._holder.exec_driver_sql("SET tcp_keepalives_interval = 5")
+        self._lock_connection.exec_driver_sql("SET tcp_keepalives_idle = 30")
+        self._lock_connection.exec_driver_sql("SET tcp_keepalives_interval = 5")
         query = sqlalchemy.text("SELECT pg_try_advisory_lock(:key)")
-        if not self._holder.scalar(query, {"key": _key(name)}):
+        if not self._lock_connection.scalar(query, {"key": _lock_key(name)}):
             raise Timeout(name)
 
-    def attempt(self, operation: Callable[[], T]) -> T:
-        """Do something that is safe to repeat, outlasting a restart of the server."""
-        with self._explained():
-            if self.location.path or self._locked is None:
+    def with_retries(self, operation: Callable[[], T]) -> T:
+        """Run an operation that is safe to repeat.
+
+        While a study on a server is locked, it is retried for long enough to outlast a restart.
+        """
+        with self._explaining_errors():
+            if self.location.path or self._locked_study is None:
                 return operation()
-            give_up = time.monotonic() + RECONNECT_SECONDS
+            deadline = time.monotonic() + RECONNECT_SECONDS
             lock_lost = False
             while True:
                 try:
                     if lock_lost:
                         self._lock.close()
-                        self._take_lock(self._locked)
-                    self._holder.execute(sqlalchemy.text("SELECT 1"))
+                        self._take_lock(self._locked_study)
+                    self._lock_connection.execute(sqlalchemy.text("SELECT 1"))
                     return operation()
                 except _FAILURES:  # A taken lock too: our own lost session may still hold it.
-                    if time.monotonic() > give_up:
+                    if time.monotonic() > deadline:
                         raise
                     lock_lost = True
                     time.sleep(0.5)
 
-    def transact(self, operation: Callable[[schema.Rows], T]) -> T:
-        """`attempt`, in one transaction."""
+    def transact(self, operation: Callable[[schema.Transaction], T]) -> T:
+        """Run an operation in one transaction, which `with_retries` may repeat."""
 
-        def whole() -> T:
+        def in_transaction() -> T:
             with self.storage.engine.begin() as connection:
-                return operation(schema.Rows(connection))
+                return operation(schema.Transaction(connection))
 
-        return self.attempt(whole)
+        return self.with_retries(in_transaction)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
+        """Turn a database's errors into messages for the user, without the password."""
         try:
             yield
         except Timeout:
             raise MetasearchError(
-                f"The study {self._locked!r} is already running in another process. "
+                f"The study {self._locked_study!r} is already running in another process. "
                 "Wait for it, or choose another name with --study."
             ) from None
         except _FAILURES as error:
@@ -214,12 +228,14 @@ def _has_content(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
 
 
-def _key(name: str) -> int:
+def _lock_key(name: str) -> int:
+    """Hash a lock's name to an integer that PostgreSQL's advisory locks take."""
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
 
 
 @contextmanager
-def opened(location: Location, create: bool = False) -> Iterator[Database]:
+def open_database(location: Location, create: bool = False) -> Iterator[Database]:
+    """Open a storage for the length of a block, and keep Optuna's log quiet meanwhile."""
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(max(verbosity, logging.WARNING))
     try:

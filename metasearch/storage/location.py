@@ -18,6 +18,8 @@ _LIKE_A_URL = re.compile(r"://|^postgres[\w+]*(:|//)|:[^\\/]+@.*/|\bpassword=")
 
 @dataclass(frozen=True, repr=False)
 class Location:
+    """The place of a storage. It has no `repr`, since its `url` may hold a password."""
+
     url: URL
     #: None for a server.
     path: Path | None
@@ -26,6 +28,7 @@ class Location:
 
     @classmethod
     def parse(cls, storage: str | os.PathLike[str]) -> "Location":
+        """Parse a path, a SQLite URL or a PostgreSQL URL."""
         text = os.fspath(storage)
         if isinstance(storage, str) and _LIKE_A_URL.search(text):
             try:
@@ -50,22 +53,24 @@ class Location:
     def _server(cls, url: URL) -> "Location":
         url = url.set(drivername="postgresql+psycopg")
         query = {key: value for key, value in url.query.items() if "password" not in key}
-        public = URL.create(
+        without_password = URL.create(
             url.drivername, url.username, None, url.host, url.port, url.database, query
         )
-        return cls(url, None, public.render_as_string())
+        return cls(url, None, without_password.render_as_string())
 
     @property
-    def anywhere(self) -> str:
-        """Like `shown`, for any working folder."""
+    def absolute(self) -> str:
+        """Like `shown`, but valid from any working folder."""
         return str(self.path or self.shown)
 
     def optuna_url(self) -> str:
+        """Return the URL to connect with, password included."""
         if self.path:
             return f"sqlite:///{quote(str(self.path))}"
         return self.url.render_as_string(hide_password=False)
 
     def redact(self, text: str) -> str:
+        """Replace the password in `text` with asterisks."""
         in_query = [value for key, value in self.url.query.items() if "password" in key]
         for secret in self.url.password, *in_query:
             if secret:

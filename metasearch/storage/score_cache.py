@@ -32,10 +32,10 @@ class ScoreCache:
     def __init__(self, path: Path, fingerprint: str) -> None:
         self._path = path
         self._fingerprint = fingerprint
-        with self._explained():
+        with self._explaining_errors():
             path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{path}.lock"), closing(sqlite3.connect(path, timeout=60)) as first:
-                self._create_or_check(first)
+            with FileLock(f"{path}.lock"), closing(sqlite3.connect(path, timeout=60)) as connection:
+                self._create_or_check(connection)
             self._connection = sqlite3.connect(
                 path, timeout=60, isolation_level=None, check_same_thread=False
             )
@@ -46,11 +46,12 @@ class ScoreCache:
             self._connection.close()
 
     def _create_or_check(self, connection: sqlite3.Connection) -> None:
-        [(owner,)] = connection.execute("PRAGMA application_id")
+        """Create the table in an empty file. Refuse another program's file, or a newer format."""
+        [(application_id,)] = connection.execute("PRAGMA application_id")
         [(version,)] = connection.execute("PRAGMA user_version")
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
             connection.executescript(_SCHEMA)
-        elif owner != _APPLICATION_ID:
+        elif application_id != _APPLICATION_ID:
             raise MetasearchError(f"{self._path} is not a score cache. Choose another --cache.")
         elif version > FORMAT_VERSION:
             raise MetasearchError(
@@ -59,7 +60,7 @@ class ScoreCache:
             )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
@@ -69,7 +70,8 @@ class ScoreCache:
             ) from error
 
     def get(self, subset: int, kind: str) -> list[float] | None:
-        with self._explained():
+        """Return the numbers of this `kind` that are stored for a subset, or None."""
+        with self._explaining_errors():
             rows = self._connection.execute(
                 "SELECT numbers FROM scores WHERE objective = ? AND subset = ? AND kind = ?",
                 (self._fingerprint, f"{subset:x}", kind),
@@ -77,7 +79,8 @@ class ScoreCache:
             return json.loads(rows[0][0]) if rows else None
 
     def put(self, subset: int, kind: str, numbers: list[float]) -> None:
-        with self._explained():
+        """Store a subset's numbers, unless it already has some of this `kind`."""
+        with self._explaining_errors():
             self._connection.execute(
                 "INSERT OR IGNORE INTO scores VALUES (?, ?, ?, ?)",
                 (self._fingerprint, f"{subset:x}", kind, json.dumps(numbers)),

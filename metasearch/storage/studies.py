@@ -14,10 +14,16 @@ from pydantic import ValidationError
 
 from metasearch.records.outcome import Outcome
 from metasearch.records.study import FORMAT_VERSION, Plan, Reference, Study, Trial
-from metasearch.storage.database import Database, opened
+from metasearch.storage.database import Database, open_database
 from metasearch.storage.location import DEFAULT_STORAGE, Location
-from metasearch.storage.parameters import parameters
-from metasearch.storage.schema import METRIC_NAMES, STUDY_SYSTEM, TRIAL_SYSTEM, TRIAL_USER, Rows
+from metasearch.storage.parameters import optuna_parameters
+from metasearch.storage.schema import (
+    METRIC_NAMES,
+    STUDY_SYSTEM,
+    TRIAL_SYSTEM,
+    TRIAL_USER,
+    Transaction,
+)
 from metasearch.support.errors import MetasearchError, unknown
 
 _KEY, _OUTCOME, _TABLES = "metasearch", "metasearch:outcome", "metasearch:tables"
@@ -27,12 +33,53 @@ METRIC = "Gap and calls (lower is better)"
 
 
 def load_study(name: str, storage: str | os.PathLike[str] = DEFAULT_STORAGE) -> Study:
-    """A stored study, finished or not."""
-    with opened(Location.parse(storage)) as database:
+    """Load a study that `tune` has stored, whether it is finished or not.
+
+    Loading runs no trial and changes nothing, so it is safe while the study is running.
+
+    Parameters
+    ----------
+    name : str
+        The study's name: the `study` that was given to `tune`, or the `name` of what it returned.
+        The command `metasearch studies` lists the names in a storage.
+    storage : str or path-like, default="studies/metasearch.db"
+        Where the study is stored: a SQLite file, or a URL such as
+        "postgresql+psycopg://user:password@host/database", which needs the `cluster` extra.
+
+    Returns
+    -------
+    Study
+        The study with its trials so far. Until it is finished, its `outcome` is None and it has
+        no `config`.
+
+    Raises
+    ------
+    MetasearchError
+        If the storage cannot be read or has no such study, or if the study is damaged or comes
+        from a newer version of metasearch.
+
+    See Also
+    --------
+    tune : Run a study, or resume one.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> objective = ms.Function(lambda mask: abs(mask.sum() - 2), 6)
+    >>> tuned = ms.tune(
+    ...     objective, searchers=["hill-climb"], budget=10, trials=2, storage="s.db", study="demo"
+    ... )
+    >>> study = ms.load_study("demo", "s.db")
+    >>> study.name, len(study.trials)
+    ('demo', 2)
+    >>> study.config == tuned.config
+    True
+    """
+    with open_database(Location.parse(storage)) as database:
         if study := StoredStudy(database, name).load():
             return study
         refuse_a_former_name(database, name)
-        if known := names(database):
+        if known := study_names(database):
             raise unknown("study", name, known)
         raise MetasearchError(
             f"There is no study {name!r}, nor any other in {database.location.shown}. `tune` "
@@ -40,74 +87,92 @@ def load_study(name: str, storage: str | os.PathLike[str] = DEFAULT_STORAGE) -> 
         )
 
 
-def names(database: Database) -> list[str]:
-    """Our studies. Other people's in the same storage are left out."""
-    return database.transact(lambda rows: rows.studies_with(_KEY))
+def study_names(database: Database) -> list[str]:
+    """Return the names of our studies. Other people's in the same storage are left out."""
+    return database.transact(lambda transaction: transaction.studies_with(_KEY))
 
 
-def renamed(database: Database, name: str) -> str | None:
-    """What the study that once had this name is called now, if that is another."""
+def current_name(database: Database, name: str) -> str | None:
+    """Return the new name of the study that once had this one, or None if it was not renamed."""
 
-    def find(rows: Rows) -> str | None:
-        others = [] if rows.study_id(name) else rows.studies_with(_KEY)
-        return next((n for n in others if name in StoredStudy(database, n).known_names(rows)), None)
+    def find(transaction: Transaction) -> str | None:
+        if transaction.study_id(name):
+            return None
+        for other in transaction.studies_with(_KEY):
+            if name in StoredStudy(database, other).known_names(transaction):
+                return other
+        return None
 
     return database.transact(find)
 
 
 def refuse_a_former_name(database: Database, name: str) -> None:
-    if now := renamed(database, name):
-        raise MetasearchError(f"The study {name!r} was renamed to {now!r}. Use that name.")
+    if new_name := current_name(database, name):
+        raise MetasearchError(f"The study {name!r} was renamed to {new_name!r}. Use that name.")
 
 
 class StoredStudy:
+    """The stored records of the study with this name, which need not exist yet.
+
+    Methods that take a `transaction` are steps within one. The others make their own.
+    """
+
     def __init__(self, database: Database, name: str) -> None:
         self.name = name
         self.database = database
 
-    def id(self, rows: Rows) -> int:
-        if (study_id := rows.study_id(self.name)) is None:
+    def id(self, transaction: Transaction) -> int:
+        """Return Optuna's id of the study, or refuse if the study is gone."""
+        if (study_id := transaction.study_id(self.name)) is None:
             raise MetasearchError(
                 f"The study {self.name!r} was renamed or deleted while it ran. If renamed, run "
                 "the same command with its new name as --study."
             )
         return study_id
 
-    def records(self, rows: Rows, like: str = f"{_KEY}%") -> dict[str, Any]:
-        study_id, spare = self.id(rows), {}
-        for first in rows.trials_with(study_id, _KEY)[:1]:
-            spare = rows.attributes(TRIAL_SYSTEM, first, _SPARE + like)
-        own = rows.attributes(STUDY_SYSTEM, study_id, like)
+    def records(self, transaction: Transaction, like: str = f"{_KEY}%") -> dict[str, Any]:
+        """Return the records whose keys match the SQL pattern `like`, or their spare copies."""
+        study_id, spare = self.id(transaction), {}
+        if trial_ids := transaction.trials_with(study_id, _KEY):
+            spare = transaction.attributes(TRIAL_SYSTEM, trial_ids[0], _SPARE + like)
+        own = transaction.attributes(STUDY_SYSTEM, study_id, like)
         return {key.removeprefix(_SPARE): value for key, value in spare.items()} | own
 
-    def write(self, rows: Rows, records: Mapping[str, Any]) -> None:
-        study_id = self.id(rows)
-        rows.set_attributes(STUDY_SYSTEM, study_id, records)
-        for first in rows.trials_with(study_id, _KEY)[:1]:
-            rows.set_attributes(TRIAL_SYSTEM, first, {_SPARE + k: v for k, v in records.items()})
+    def _read_records(self, like: str) -> dict[str, Any]:
+        return self.database.transact(lambda transaction: self.records(transaction, like))
 
-    def known_names(self, rows: Rows) -> list[str]:
-        """Every name under which we have met it, the first one first."""
-        known = self.records(rows, f"{_FIRST_NAME}%")
+    def write(self, transaction: Transaction, records: Mapping[str, Any]) -> None:
+        """Store records, and their spare copies if there is a trial to hold them."""
+        study_id = self.id(transaction)
+        transaction.set_attributes(STUDY_SYSTEM, study_id, records)
+        if trial_ids := transaction.trials_with(study_id, _KEY):
+            spare = {_SPARE + key: value for key, value in records.items()}
+            transaction.set_attributes(TRIAL_SYSTEM, trial_ids[0], spare)
+
+    def known_names(self, transaction: Transaction) -> list[str]:
+        """Return every name under which we have met the study, the first one first."""
+        known = self.records(transaction, f"{_FIRST_NAME}%")
         return known.get(_NAMES) or list(known.values())
 
     def was_renamed(self) -> bool:
-        """Since it was last mended: its records are then only in the spare copy."""
+        """Tell whether the dashboard's Rename has left the records only in the spare copy."""
         return not self.database.transact(
-            lambda rows: rows.attributes(STUDY_SYSTEM, self.id(rows), _KEY)
+            lambda transaction: transaction.attributes(STUDY_SYSTEM, self.id(transaction), _KEY)
         )
 
-    def mend(self) -> None:
-        """Put every record in both places, as before a first Rename or after any."""
+    def sync_spare_copy(self) -> None:
+        """Put every record in both places, as is needed before a first Rename and after any."""
 
-        def copy(rows: Rows) -> None:
-            so_far = list(dict.fromkeys([*self.known_names(rows), self.name]))
-            self.write(rows, self.records(rows) | {_FIRST_NAME: so_far[0], _NAMES: so_far})
-            rows.set_attributes(STUDY_SYSTEM, self.id(rows), {METRIC_NAMES: [METRIC]})
+        def copy(transaction: Transaction) -> None:
+            all_names = list(dict.fromkeys([*self.known_names(transaction), self.name]))
+            naming = {_FIRST_NAME: all_names[0], _NAMES: all_names}
+            self.write(transaction, self.records(transaction) | naming)
+            transaction.set_attributes(STUDY_SYSTEM, self.id(transaction), {METRIC_NAMES: [METRIC]})
 
         self.database.transact(copy)
 
     def load(self) -> Study | None:
+        """Return the study, or None if there is none of this name."""
         try:
             return self.database.transact(self._load)
         except (KeyError, TypeError, ValidationError, json.JSONDecodeError) as error:
@@ -116,10 +181,10 @@ class StoredStudy:
                 "restore the storage or choose another name."
             ) from error
 
-    def _load(self, rows: Rows) -> Study | None:
-        if (study_id := rows.study_id(self.name)) is None:
+    def _load(self, transaction: Transaction) -> Study | None:
+        if (study_id := transaction.study_id(self.name)) is None:
             return None
-        records, trials = self.records(rows), rows.trial_values(study_id, _KEY)
+        records, trials = self.records(transaction), transaction.trial_attributes(study_id, _KEY)
         if _KEY not in records:
             lost = "lost its plan, as a study of format 1 does in optuna-dashboard's own Rename,"
             raise MetasearchError(
@@ -139,40 +204,44 @@ class StoredStudy:
         )
 
     def create(self, plan: Plan, references: Sequence[Reference], tables: Sequence[Any]) -> None:
-        records = _planned(plan, references) | {_TABLES: tables, _FIRST_NAME: self.name}
+        """Store a new study, unless it exists already."""
+        records = _plan_record(plan, references) | {_TABLES: tables, _FIRST_NAME: self.name}
 
-        def insert(rows: Rows) -> None:
-            if rows.study_id(self.name) is None:
-                study_id = rows.add_study(self.name)
-                rows.set_attributes(STUDY_SYSTEM, study_id, records | {METRIC_NAMES: [METRIC]})
+        def insert(transaction: Transaction) -> None:
+            if transaction.study_id(self.name) is None:
+                study_id = transaction.add_study(self.name)
+                transaction.set_attributes(
+                    STUDY_SYSTEM, study_id, records | {METRIC_NAMES: [METRIC]}
+                )
 
         self.database.transact(insert)
 
     def revise(self, study: Study) -> None:
-        """Store its plan, and bring a study of an earlier format to the present one."""
+        """Store the study's plan, and bring a study of an earlier format to the present one."""
 
-        def rewrite(rows: Rows) -> None:
-            if self.records(rows, _KEY)[_KEY]["format_version"] < FORMAT_VERSION:
-                ids = rows.trials_with(self.id(rows), _KEY)
+        def rewrite(transaction: Transaction) -> None:
+            if self.records(transaction, _KEY)[_KEY]["format_version"] < FORMAT_VERSION:
+                ids = transaction.trials_with(self.id(transaction), _KEY)
                 for trial_id, trial in zip(ids, study.trials, strict=True):
-                    rows.delete_parameters(trial_id)
-                    rows.add_parameters(trial_id, *parameters(trial, study.plan))
-            self.write(rows, _planned(study.plan, study.references))
+                    transaction.delete_parameters(trial_id)
+                    transaction.add_parameters(trial_id, *optuna_parameters(trial, study.plan))
+            self.write(transaction, _plan_record(study.plan, study.references))
 
         self.database.transact(rewrite)
 
     def seconds(self) -> float:
-        """The time that has been spent on it, as last recorded."""
-        return self.database.transact(lambda rows: self.records(rows, _SECONDS)).get(_SECONDS, 0.0)
+        """Return the time that has been spent on the study, as last recorded."""
+        return self._read_records(_SECONDS).get(_SECONDS, 0.0)
 
     def record_seconds(self, seconds: float) -> None:
-        self.database.transact(lambda rows: self.write(rows, {_SECONDS: seconds}))
+        self.database.transact(lambda transaction: self.write(transaction, {_SECONDS: seconds}))
 
     def tables(self) -> list[list[float] | None]:
-        """For each problem that was enumerated, its scores in the order of `Space.masks`."""
-        return self.database.transact(lambda rows: self.records(rows, _TABLES))[_TABLES]
+        """Return, for each enumerated problem, its scores in the order of `Space.masks`."""
+        return self._read_records(_TABLES)[_TABLES]
 
     def add(self, trial: Trial, plan: Plan, began: datetime) -> None:
+        """Store a finished trial with all that belongs to it, unless it is stored already."""
         shown = {
             "Settings": "its defaults" if trial.label else "tried",
             "Raced out": trial.raced_out,
@@ -180,35 +249,38 @@ class StoredStudy:
             "Objective calls": trial.calls,
         } | ({"Error": trial.error} if trial.error else {"Median score": trial.curve.median[-1]})
 
-        def insert(rows: Rows) -> None:
-            study_id = self.id(rows)
+        def insert(transaction: Transaction) -> None:
+            study_id = self.id(transaction)
             # A connection can drop after its commit, or another process step in while it is down.
-            if len(rows.trials_with(study_id, _KEY)) > trial.number:
+            if len(transaction.trials_with(study_id, _KEY)) > trial.number:
                 return
-            trial_id = rows.add_trial(study_id, None if trial.error else trial.value, began)
-            rows.add_parameters(trial_id, *parameters(trial, plan))
-            rows.set_attributes(TRIAL_USER, trial_id, shown)
-            rows.set_attributes(TRIAL_SYSTEM, trial_id, {_KEY: trial.model_dump()})
-            if trial.number == 0:
-                self.write(rows, self.records(rows))
+            trial_id = transaction.add_trial(study_id, None if trial.error else trial.value, began)
+            transaction.add_parameters(trial_id, *optuna_parameters(trial, plan))
+            transaction.set_attributes(TRIAL_USER, trial_id, shown)
+            transaction.set_attributes(TRIAL_SYSTEM, trial_id, {_KEY: trial.model_dump()})
+            if trial.number == 0:  # There is now a trial to hold the spare copy.
+                self.write(transaction, self.records(transaction))
 
         self.database.transact(insert)
 
-    def remark(self, rows: Rows, key: str, remarks: Sequence[str]) -> None:
-        """A user attribute for each trial, in order."""
-        for trial_id, remark in zip(rows.trials_with(self.id(rows), _KEY), remarks, strict=False):
-            rows.set_attributes(TRIAL_USER, trial_id, {key: remark})
+    def set_trial_remarks(self, transaction: Transaction, key: str, remarks: Sequence[str]) -> None:
+        """Give each trial, in order, its remark as the user attribute `key`."""
+        for trial_id, remark in zip(
+            transaction.trials_with(self.id(transaction), _KEY), remarks, strict=False
+        ):
+            transaction.set_attributes(TRIAL_USER, trial_id, {key: remark})
 
     def conclude(self, outcome: Outcome) -> None:
+        """Store the outcome of the study."""
         record = {_OUTCOME: outcome.model_dump(mode="json")}
-        self.database.transact(lambda rows: self.write(rows, record))
+        self.database.transact(lambda transaction: self.write(transaction, record))
 
     def delete(self) -> None:
         study_id = self.database.transact(self.id)
-        self.database.attempt(lambda: self.database.storage.delete_study(study_id))
+        self.database.with_retries(lambda: self.database.storage.delete_study(study_id))
 
 
-def _planned(plan: Plan, references: Sequence[Reference]) -> dict[str, Any]:
+def _plan_record(plan: Plan, references: Sequence[Reference]) -> dict[str, Any]:
     dumped = [reference.model_dump() for reference in references]
     return {
         _KEY: {"format_version": FORMAT_VERSION, "plan": plan.model_dump(), "references": dumped}

@@ -14,7 +14,7 @@ from metasearch.records.study import Plan, Study
 from metasearch.searchers import kind_named
 from metasearch.searchers.base import seconds_per_call, tunable_settings
 from metasearch.storage.database import Database
-from metasearch.storage.studies import StoredStudy, refuse_a_former_name, renamed
+from metasearch.storage.studies import StoredStudy, current_name, refuse_a_former_name
 from metasearch.support.errors import MetasearchError
 from metasearch.support.spelling import counted, spell_seconds
 from metasearch.tuning import sizing
@@ -36,7 +36,7 @@ def find_study(
         refuse_a_former_name(database, name)
     else:
         name = _default_name(request, identity)
-    stored = StoredStudy(database, renamed(database, name) or name)
+    stored = StoredStudy(database, current_name(database, name) or name)
     database.lock(stored.name)
     if (study := stored.load()) is None:
         return stored, None

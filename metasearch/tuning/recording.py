@@ -30,7 +30,7 @@ class Recorder:
     def resume(self, study: Study, plan: Plan) -> Study:
         study = study.model_copy(update={"plan": plan})
         self._stored.revise(study)
-        self._stored.mend()
+        self._stored.sync_spare_copy()
         concluded = study.outcome.cost.seconds if study.outcome else 0.0
         self._spending.earlier_seconds = max(self._stored.seconds(), concluded)
         return study

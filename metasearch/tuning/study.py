@@ -4,7 +4,7 @@ from contextlib import closing
 
 from metasearch.records.outcome import Outcome
 from metasearch.records.study import Study
-from metasearch.storage.database import opened
+from metasearch.storage.database import open_database
 from metasearch.storage.location import Location
 from metasearch.tuning.ablate import ablate
 from metasearch.tuning.baseline import measure_baselines, probe_problems, restore_tables, tables_of
@@ -27,7 +27,7 @@ from metasearch.tuning.trials import run_trials
 
 def run_study(request: Request) -> Study:
     location = Location.parse(request.storage)
-    with opened(location, create=True) as database, closing(Runner(request)) as runner:
+    with open_database(location, create=True) as database, closing(Runner(request)) as runner:
         probes = probe_problems(runner)
         stored, study = find_study(database, request, probes)
         recorder = Recorder(stored, runner.spending)

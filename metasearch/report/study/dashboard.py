@@ -38,7 +38,7 @@ def publish(stored: StoredStudy, study: Study, running: bool = False) -> None:
 
 
 def publish_note(stored: StoredStudy, study: Study, running: bool = False) -> None:
-    block = note.block(study, stored.database.location.anywhere, running)
+    block = note.block(study, stored.database.location.absolute, running)
     dashboard.show_note(stored, block, note.with_block)
 
 
@@ -52,11 +52,11 @@ def publish_figures(stored: StoredStudy, study: Study) -> None:
 
 def repair(stored: StoredStudy, study: Study) -> None:
     """Restore what a Rename dropped, and the verdict that a stale editor wrote over."""
-    block = note.block(study, stored.database.location.anywhere)
+    block = note.block(study, stored.database.location.absolute)
     if stored.was_renamed() or (
         outcome_is_current(study) and block not in dashboard.read_note(stored)
     ):
-        stored.mend()
+        stored.sync_spare_copy()
         publish(stored, study)
 
 

@@ -11,7 +11,7 @@ from optuna_dashboard import wsgi
 from metasearch.records.study import Study
 from metasearch.report.study.dashboard import publish_note, repair
 from metasearch.storage.database import Database
-from metasearch.storage.studies import StoredStudy, names
+from metasearch.storage.studies import StoredStudy, study_names
 from metasearch.support.errors import MetasearchError
 
 #: Its private routes; pyproject.toml bounds its version, and tests use them from a browser.
@@ -36,16 +36,16 @@ class DashboardApp:
             if action == "GET":
                 repair(stored, study)
             elif action == "rename":
-                stored.mend()
+                stored.sync_spare_copy()
         if action == "GET":
             return self._app(request, respond)
-        before = set(names(self._database))
+        before = set(study_names(self._database))
         answer = list(self._app(request, respond))
         if action == "note":  # The editor may have been opened before the latest verdict.
             publish_note(stored, study)
         else:
             self._app = _application(self._database)  # It caches by id, which may come again.
-            for name in set(names(self._database)) - before:
+            for name in set(study_names(self._database)) - before:
                 if found := self._named(name):
                     repair(*found)
         return answer
