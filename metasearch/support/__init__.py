@@ -1,1 +1,1 @@
-"""Errors, atomic files, thread limits, progress and the spelling of numbers."""
+"""Small tools for every part: errors, atomic files, Ctrl-C, threads, warnings and progress."""

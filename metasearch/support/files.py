@@ -37,16 +37,20 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or device is written to, never replaced."""
+    """Tell whether a path is a pipe or device, which is written to and never replaced."""
     return path.is_fifo() or path.is_char_device()
 
 
 def _nearest_folder(path: Path) -> Path:
+    """Return the closest of the path's parents that exists."""
     return next(folder for folder in path.resolve().parents if os.access(folder, os.F_OK))
 
 
 def obstacle(path: Path) -> str | None:
-    """Why this file cannot be written, if the file system shows it. SQLite's errors do not."""
+    """Return why a file cannot be written, or None if the file system shows no reason.
+
+    SQLite's own errors do not give the reason.
+    """
     folder = _nearest_folder(path)
     if not folder.is_dir():
         return f"{folder} is not a folder"
@@ -59,6 +63,7 @@ def obstacle(path: Path) -> str | None:
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write a UTF-8 file whole or not at all."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
@@ -80,8 +85,8 @@ def check_destination(
         same = source != "-" and Path(source).resolve() == output.resolve()
         with suppress(OSError):
             # Standard input may be redirected from the very file.
-            read = os.fstat(0) if source == "-" else Path(source).stat()
-            same = os.path.samestat(read, output.stat())
+            source_stat = os.fstat(0) if source == "-" else Path(source).stat()
+            same = os.path.samestat(source_stat, output.stat())
         if Path(source).is_dir() and Path(source).resolve() in output.resolve().parents:
             raise MetasearchError(f"Cannot write {path}: it is inside the input {source}.")
         if same:

@@ -2,16 +2,16 @@
 
 
 class Progress:
-    """Hears everything and shows nothing."""
+    """The receiver of progress reports. This one ignores them; subclasses show them."""
 
     def note(self, text: str) -> None:
-        """A line for the user."""
+        """Show a line to the user."""
 
     def begin(self, label: str, total: float, done: float = 0) -> None:
-        """A new stage, which ends the last."""
+        """Start a stage of `total` units of work, and end the previous one."""
 
     def advance(self, amount: float = 1) -> None:
-        """More of the stage is done."""
+        """Count so many more units of the stage as done."""
 
     def found(self, score: float) -> None:
-        """The stage's best score so far."""
+        """Report the stage's best score so far."""

@@ -1,4 +1,4 @@
-"""BLAS on one thread: several are slower on small matrices, and change seeded results."""
+"""Limiting BLAS to one thread: several are slower on small matrices, and change seeded results."""
 
 import sys
 import threading
@@ -15,13 +15,16 @@ _holders = 0
 
 @lru_cache(maxsize=1)
 def _controller(_modules_loaded: int) -> ThreadpoolController:
-    """Finding the libraries takes as long as a short search, so look again only after imports."""
+    """Find the BLAS libraries. That takes as long as a short search, so only after new imports."""
     return ThreadpoolController()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so it is lifted when the last thread leaves."""
+    """Limit BLAS to one thread within a block.
+
+    The limit is the whole process's, so it is lifted when the last thread leaves.
+    """
     global _holders
     with _lock:
         _limit.enter_context(_controller(len(sys.modules)).limit(limits=1, user_api="blas"))
