@@ -18,6 +18,7 @@ from metasearch.engine.objective import Objective
 from metasearch.parallel.workers import Workers
 from metasearch.support import interrupts
 from metasearch.support.errors import MetasearchError
+from metasearch.support.timeouts import check_timeout
 
 T = TypeVar("T")
 _MEMORY_LIMIT = 50_000
@@ -46,8 +47,7 @@ class Scorer:
         store: OpenStore | None = None,
         call_timeout: float | None = None,
     ) -> None:
-        if call_timeout is not None and not call_timeout > 0:
-            raise MetasearchError(f"call_timeout must be above 0 seconds, not {call_timeout}.")
+        check_timeout(call_timeout, "call_timeout")
         self.objective = objective
         #: Set while a single search spreads its calls over processes.
         self.workers: Workers | None = None

@@ -17,7 +17,7 @@ from metasearch.engine.bits import to_flags
 from metasearch.engine.objective import Objective
 from metasearch.engine.scorer import mean
 from metasearch.learners.learner import Learner
-from metasearch.learners.nesting import family, final_step, library_of
+from metasearch.learners.nesting import final_step, library_of, nested_estimators
 from metasearch.learners.routing import GROUPS, WEIGHTS
 from metasearch.objectives.cv import fold_data, folds, inspection, shortcuts, target
 from metasearch.objectives.cv.fold_data import EncodedFoldData
@@ -40,7 +40,7 @@ class CrossValidated(Objective):
     ----------
     estimator : estimator instance
         Anything that follows scikit-learn's conventions, such as a pipeline, a grid search or
-        LightGBM. It is copied, not changed. Build it as for the whole of `X`: settings that name
+        LightGBM. It is safe_clone, not changed. Build it as for the whole of `X`: settings that name
         columns, such as a `ColumnTransformer`'s, are restated for each subset.
     X : DataFrame, array-like or sparse matrix of shape (n_samples, n_features)
         The table, in which each column is one feature. A scikit-learn estimator, alone or after a
@@ -145,7 +145,9 @@ class CrossValidated(Objective):
         self._learner = Learner(self._estimator, X, given, self._fold_scorer.names.values())
         # Users' own code may look inside the pipeline, or at the target's index.
         own_scorer = callable(scoring) and library_of(scoring) != "sklearn"
-        own_code = own_scorer or any(library_of(part) != "sklearn" for part in family(estimator))
+        own_code = own_scorer or any(
+            library_of(part) != "sklearn" for part in nested_estimators(estimator)
+        )
         self._target = self._y
         if own_code and y is not None:
             self._target = target.with_original_type(y, self._y)
@@ -182,7 +184,7 @@ class CrossValidated(Objective):
 
     def _verified_shortcut(self, final: Any) -> Shortcut:
         """Build a fast path that agrees with the estimator on a trial, or raise `Unsupported`."""
-        if not self._has_plain_metadata or self._learner.follows:
+        if not self._has_plain_metadata or self._learner.remaps_columns:
             raise Unsupported("no kernel takes its settings for columns, or its metadata")
         shortcut = shortcuts.choose(
             final, self._metric, self._data, self._splits, self._y, self._weights
@@ -210,7 +212,7 @@ class CrossValidated(Objective):
             return None
         for index, defect in folds.thin_folds(splits, y, self._classifier, self._weights):
             train, test = splits[index]
-            arguments = self._learner.cut(self._fold_scorer.names, test)
+            arguments = self._learner.arguments_for(self._fold_scorer.names, test)
             with silenced():
                 score = self._fold_scorer.score_constant_model(
                     y[train], y[test], self._classifier, arguments
@@ -276,7 +278,7 @@ class CrossValidated(Objective):
         with filters_kept(), sklearn.config_context(skip_parameter_validation=self._fitted_before):
             try:
                 model = self._learner.fit(X_train, y_train, train, self._data.owners(columns))
-                arguments = self._learner.cut(self._fold_scorer.names, test)
+                arguments = self._learner.arguments_for(self._fold_scorer.names, test)
                 score = self._fold_scorer(model, X_test, y_test, arguments)
             except MemoryError:  # It depends on the moment, and a score must not.
                 raise
@@ -364,7 +366,9 @@ class CrossValidated(Objective):
         # Only where they matter, so that the scores and studies of plainer problems stay valid.
         further = self._learner.identity()
         if not self._has_plain_metadata:
-            further.append(self._learner.cut(self._fold_scorer.names, np.arange(self._X.shape[0])))
+            further.append(
+                self._learner.arguments_for(self._fold_scorer.names, np.arange(self._X.shape[0]))
+            )
         if self._error_score is None or not math.isnan(self._error_score):
             further.append(["error_score", self._error_score])
         settings += tuple(map(inspection.describe_settings, further))
