@@ -40,7 +40,7 @@ class CrossValidated(Objective):
     ----------
     estimator : estimator instance
         Anything that follows scikit-learn's conventions, such as a pipeline, a grid search or
-        LightGBM. It is safe_clone, not changed. Build it as for the whole of `X`: settings that name
+        LightGBM. It is copied, not changed. Build it as for the whole of `X`: settings that name
         columns, such as a `ColumnTransformer`'s, are restated for each subset.
     X : DataFrame, array-like or sparse matrix of shape (n_samples, n_features)
         The table, in which each column is one feature. A scikit-learn estimator, alone or after a
