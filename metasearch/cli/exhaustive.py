@@ -43,7 +43,7 @@ def exhaustive(
     """Prove the best subset, by branch and bound or by scoring them all."""
     from metasearch.exact.exhaustive import check_limits, settle
     from metasearch.report.search import text as search_text
-    from metasearch.report.terminal import showing_progress, written
+    from metasearch.report.terminal import print_written, showing_progress
     from metasearch.workflow.run_info import about
 
     check_limits(effort, max_hours, timeout, top)
@@ -55,12 +55,12 @@ def exhaustive(
             lambda: settle(posed, jobs, effort, max_hours, progress, timeout, top)
         )
     asked = about(subject, None)
-    search_text.baseline(best, posed.objective.name, asked.target is not None)
+    search_text.print_proof(best, posed.objective.name, asked.target is not None)
     if report:
         from metasearch.report.search.page import proof_page
 
         write_text(report, proof_page(best, posed.objective.name, asked))
-    written(report)
+    print_written(report)
     return subject.described(best) | {
         "proven": best.proven,
         "bound": best.bound if math.isfinite(best.bound) else None,

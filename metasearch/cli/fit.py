@@ -26,7 +26,7 @@ def fit(
     """Fit a model of few features that predicts well, and save it for `predict`."""
     from metasearch.fitting.fit_table import fit_table
     from metasearch.report.fit import text as fit_text
-    from metasearch.report.terminal import showing_progress, written
+    from metasearch.report.terminal import print_written, showing_progress
     from metasearch.storage.models import save_model
     from metasearch.workflow.problem.dataset import load
     from metasearch.workflow.run_info import about
@@ -38,12 +38,12 @@ def fit(
         found = even_if_stopped(lambda: fit_table(dataset, method, progress, budget, jobs))
     save_model(found.model, out)
     asked = about(dataset, found.config)
-    fit_text.fitted(found, asked, out)
+    fit_text.print_fit(found, asked, out)
     if report:
         from metasearch.report.fit.page import fit_page
 
         write_text(report, fit_page(found, asked, out))
-    written(out, report)
+    print_written(out, report)
 
     def point(one: Any) -> dict[str, Any]:
         levels = [feature for feature in one.features if feature != dataset.columns[feature]]

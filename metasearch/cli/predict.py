@@ -24,7 +24,7 @@ def predict(
     from metasearch.fitting.predict import predict_table
     from metasearch.io.options import ReadOptions
     from metasearch.io.writing import check_output, write_table
-    from metasearch.report.terminal import Screen, showing_progress, written
+    from metasearch.report.terminal import Screen, print_written, showing_progress
     from metasearch.storage.models import load_model
 
     check_output(out, [model, data])
@@ -39,7 +39,7 @@ def predict(
     for note in notes:
         Screen(stderr=True).say(f"Warning: {note}", style="yellow")
     write_table(table, out)
-    written(out)
+    print_written(out)
     return {
         "rows": table.num_rows,
         "columns": table.column_names,

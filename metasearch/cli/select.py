@@ -68,7 +68,7 @@ def select(
     """Search a table for its best features."""
     from metasearch.io.writing import check_output, write_columns
     from metasearch.report.search import text as search_text
-    from metasearch.report.terminal import showing_progress, written
+    from metasearch.report.terminal import print_written, showing_progress
     from metasearch.workflow.problem.dataset import Dataset
     from metasearch.workflow.select import select as select_features
     from metasearch.workflow.watching import deadline_after
@@ -114,8 +114,8 @@ def select(
         **found.about.as_json(),
     }
     if summary and not as_json and isinstance(subject, Dataset):
-        search_text.model_summary(_model_summary(subject, result.features))
-    search_text.search_result(found)
+        search_text.print_model_summary(_model_summary(subject, result.features))
+    search_text.print_search(found)
     if out and isinstance(subject, Dataset):
         chosen = subject.own_columns(
             [name for name in result.features if name not in subject.terms]
@@ -131,7 +131,7 @@ def select(
             report,
             search_page(result, subject.name, found.estimate, found.frequencies, found.about),
         )
-    written(out, json_out, report)
+    print_written(out, json_out, report)
     return answer
 
 

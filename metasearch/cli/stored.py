@@ -73,7 +73,7 @@ def export(
     """Write a study's config."""
     from metasearch.records.rows import was_tried
     from metasearch.records.study_state import outcome_of
-    from metasearch.report.terminal import Screen, written
+    from metasearch.report.terminal import Screen, print_written
 
     loaded = _loaded(study, storage, out)
     outcome = outcome_of(loaded)
@@ -84,7 +84,7 @@ def export(
             Screen(stderr=True).say(f"Warning: {searcher} had no trial, so these are its defaults.")
     # As it is stored, since a user's own searcher is not defined in this process.
     write_text(out, json.dumps(config, indent=2) + "\n")
-    written(out)
+    print_written(out)
 
 
 def _config_of(study: Any, searcher: str, preferred: dict[str, Any]) -> dict[str, Any]:
@@ -110,11 +110,11 @@ def report(
 ) -> None:
     """Write a study's report: one HTML file that opens offline."""
     from metasearch.report.study.page import study_page
-    from metasearch.report.terminal import written
+    from metasearch.report.terminal import print_written
     from metasearch.storage.location import Location
 
     write_text(out, study_page(_loaded(study, storage, out), Location.parse(storage).anywhere))
-    written(out)
+    print_written(out)
 
 
 def _loaded(study: str, storage: str, out: str) -> Any:

@@ -89,7 +89,7 @@ def tune(
 ) -> dict[str, Any]:
     """Find each searcher's best settings on your data, and write the config to run."""
     say_when_stopped(_NOTHING_STORED)
-    from metasearch.report.commands import next_steps
+    from metasearch.report.study.commands import next_steps
     from metasearch.report.study.text import print_study
     from metasearch.report.terminal import showing_progress
     from metasearch.storage.location import Location

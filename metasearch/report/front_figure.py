@@ -1,12 +1,12 @@
-"""Score or loss against size or cost, as the steps that a buyer could take."""
+"""The figure of a Pareto front, for a search or a fit: score or loss against size or cost."""
 
 from collections.abc import Sequence
 
-from metasearch.report.drawing import BLUE, GREY, ORANGE, Spec, axis, figure, plain
-from metasearch.report.subset_sentences import NAMES_SHOWN, changes
+from metasearch.report.drawing import BLUE, GREY, ORANGE, Spec, axis, escape_for_plotly, figure
+from metasearch.report.subset_sentences import NAMES_SHOWN, spell_changes
 
 
-def front(
+def front_figure(
     points: Sequence[tuple[float, float | None, Sequence[str]]],
     chosen: tuple[float, float | None],
     *,
@@ -17,13 +17,17 @@ def front(
     reference: float | None = None,
     standard_error: float | None = None,
 ) -> Spec | None:
-    """`points` hold a size or cost, its score or loss, and the features."""
+    """Draw the front as steps, with a star on the `chosen` point.
+
+    Each of `points` is a size or cost, its score or loss, and its features. `reference` is the loss
+    of the regularised model on all features, and `standard_error` that of the chosen point.
+    """
     if not points:
         return None
     x, y, subsets = (list(column) for column in zip(*points, strict=True))
     steps = {"mode": "lines+markers", "line": {"color": BLUE, "shape": "hv"}, "marker": {"size": 7}}
     hover = {
-        "text": [plain(step) for step in changes(subsets, NAMES_SHOWN)],
+        "text": [escape_for_plotly(step) for step in spell_changes(subsets, NAMES_SHOWN)],
         "hovertemplate": "%{y:.5~g} at %{x:,}<br>%{text}<extra></extra>",
     }
     star: Spec = {"mode": "markers", "marker": {"symbol": "star", "color": ORANGE, "size": 16}}

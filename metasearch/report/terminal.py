@@ -1,4 +1,7 @@
-"""Text, tables and progress bars. Nothing is read as markup, so users' names stay text."""
+"""Text, tables and progress bars in the terminal.
+
+Nothing is read as markup, so users' names stay text.
+"""
 
 import re
 import time
@@ -14,37 +17,44 @@ from rich.text import Text
 from metasearch.support.progress import Progress
 from metasearch.support.spelling import spell_score, spell_seconds
 
-#: In seconds.
+#: In seconds: the wait before a log's first line of progress, and the longest between two.
 _FIRST_LINE, _MOST_BETWEEN_LINES = 1.0, 60.0
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def _plain(text: str) -> Text:
-    return Text(_CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text))
+def _printable(text: str) -> Text:
+    """Replace control characters by their escapes, so that a name cannot steer the terminal."""
+    return Text(_CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text))
 
 
 class Screen:
+    """Prints lines and tables to standard output, or to standard error."""
+
     def __init__(self, stderr: bool = False) -> None:
         self.console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
     def say(self, *lines: str, style: str | None = None) -> None:
+        """Print each line. Without any, print an empty one."""
         for line in lines or [""]:
-            self.console.print(_plain(line), style=style, soft_wrap=True)
+            self.console.print(_printable(line), style=style, soft_wrap=True)
 
     def table(
         self, columns: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)
     ) -> None:
+        """Print a table. The columns at the positions in `left` are left-aligned."""
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for position, column in enumerate(columns):
             table.add_column(
-                _plain(column), justify="left" if position in left else "right", overflow="fold"
+                _printable(column), justify="left" if position in left else "right", overflow="fold"
             )
         for row in rows:
-            table.add_row(*map(_plain, row))
+            table.add_row(*map(_printable, row))
         self.console.print(table)
 
 
-class _Bar(Progress):
+class _ProgressBar(Progress):
+    """Progress for an interactive terminal: one bar, for the current stage."""
+
     def __init__(self, screen: Screen, bar: bars.Progress) -> None:
         self._screen, self._bar = screen, bar
         self._stage: bars.TaskID | None = None
@@ -56,7 +66,7 @@ class _Bar(Progress):
     def begin(self, label: str, total: float, done: float = 0) -> None:
         if self._stage is not None:
             self._bar.remove_task(self._stage)
-        self._label = _plain(label).plain
+        self._label = _printable(label).plain
         self._stage = self._bar.add_task(self._label, total=total, completed=int(done))
 
     def advance(self, amount: float = 1) -> None:
@@ -68,8 +78,8 @@ class _Bar(Progress):
             self._bar.update(self._stage, description=f"{self._label}, best {spell_score(score)}")
 
 
-class _Lines(Progress):
-    """For a log: nothing from quick work, then lines ever further apart."""
+class _ProgressLines(Progress):
+    """Progress for a log: nothing from quick work, then lines ever further apart."""
 
     def __init__(self, screen: Screen) -> None:
         self._screen, self._began = screen, time.monotonic()
@@ -92,7 +102,7 @@ class _Lines(Progress):
             self._due = seconds + _FIRST_LINE
         if seconds >= self._due and self._total:
             self._due = seconds + min(max(seconds / 2, _FIRST_LINE), _MOST_BETWEEN_LINES)
-            count = f" ({self._done:,.0f} of {self._total:,.0f})" * (self._total > 1)
+            count = f" ({self._done:,.0f} of {self._total:,.0f})" if self._total > 1 else ""
             share = min(self._done / self._total, 1)
             self.note(
                 f"{self._label}: {share:.0%}{count}{self._best}, after {spell_seconds(seconds)}."
@@ -101,10 +111,10 @@ class _Lines(Progress):
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
-    """On standard error: a bar in a terminal, and lines in a pipe or a file."""
+    """Show progress on standard error: a bar in a terminal, and lines in a pipe or a file."""
     screen = Screen(stderr=True)
     if not (screen.console.is_interactive or screen.console.is_jupyter):
-        yield _Lines(screen)
+        yield _ProgressLines(screen)
         return
     bar = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
@@ -118,9 +128,10 @@ def showing_progress() -> Iterator[Progress]:
         speed_estimate_period=600,
     )
     with bar:
-        yield _Bar(screen, bar)
+        yield _ProgressBar(screen, bar)
 
 
-def written(*paths: str | None) -> None:
+def print_written(*paths: str | None) -> None:
+    """Tell the user which files were written, skipping paths that are None."""
     for path in filter(None, paths):
         Screen().say(f"Wrote {path}")

@@ -12,7 +12,7 @@ from helpers.tables import shops
 
 import metasearch as ms
 from metasearch.io.costs import read_costs
-from metasearch.report.commands import reuse
+from metasearch.report.study.commands import reuse_snippet
 from metasearch.support.errors import MetasearchError
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -28,7 +28,7 @@ def test_a_studys_command_repeats_only_the_flags_that_its_table_needs():
         flags = "--target sales --encoding cp1251 --searchers random --trials 1 --budget 8 --jobs 1"
         found = answer(f"tune {tables} {flags} --study {name} --storage s.db")
         assert {one["problem"] for one in found["problems"]} == {"a", "b"}
-        export, select = reuse(ms.load_study(name, "s.db"), "s.db").splitlines()
+        export, select = reuse_snippet(ms.load_study(name, "s.db"), "s.db").splitlines()
         assert ("--encoding cp1251" in select) == (name == "s")
         run(shlex.join(shlex.split(export)[1:]))
         assert "площадь" in answer(shlex.join(shlex.split(select)[1:]) + " --budget 99")["features"]

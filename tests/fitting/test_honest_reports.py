@@ -10,7 +10,7 @@ from helpers.commands import answer, run
 from helpers.tables import shops
 
 from metasearch.data.targets import holds_classes
-from metasearch.report.features import frequencies
+from metasearch.report.feature_figures import frequencies_figure
 
 pytestmark = pytest.mark.usefixtures("folder")
 SELECT = "select shops.csv --target sales --budget 20 --no-cache"
@@ -86,4 +86,4 @@ def test_a_search_names_what_was_asked_and_explains_its_two_scores():
 
 def test_a_chosen_feature_stays_in_the_stability_figure_however_unstable():
     shares = {f"x{n}": 0.5 for n in range(200)} | {"fickle": 0.0}
-    assert "fickle ★" in str(frequencies(shares, {"fickle"}, ""))
+    assert "fickle ★" in str(frequencies_figure(shares, {"fickle"}, ""))

@@ -4,7 +4,7 @@ import pytest
 
 import metasearch as ms
 from metasearch.records.rows import labelled
-from metasearch.report.drawing import ScoreScale
+from metasearch.report.score_figures import ScoreScale
 
 
 def lines(figure):

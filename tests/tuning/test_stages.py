@@ -12,7 +12,7 @@ from scipy import stats
 import metasearch as ms
 from metasearch.records.outcome import Change, Interval
 from metasearch.report.drawing import BLUE
-from metasearch.report.study.winners import cards
+from metasearch.report.study.winners import settings_cards
 from metasearch.tuning import cases, runner, sizing
 from metasearch.tuning.race import trailing
 from metasearch.tuning.trials import known_to
@@ -105,7 +105,7 @@ def test_text_and_figures_agree_on_which_settings_stand_out(watched):
     coloured = zip(labels, points.marker.color, strict=True)
     blue = {label.partition("<br>")[0] for label, colour in coloured if colour == BLUE}
     assert blue == set(drawn["importances"].data[0].y) == set(study.outcome.importances)
-    assert [card.what_matters for card in cards(study)] == ["What matters most: y, x."] * 2
+    assert [card.what_matters for card in settings_cards(study)] == ["What matters most: y, x."] * 2
 
 
 def test_a_gain_whose_interval_includes_zero_is_no_finding():

@@ -8,38 +8,45 @@ from metasearch.models.scores import loss_name
 from metasearch.records.fitting import Fit, Point
 from metasearch.records.selection import Estimate, RunInfo
 from metasearch.report.commands import as_argument, command
-from metasearch.report.subset_sentences import changes, spell_cost, thinned, verdict
+from metasearch.report.estimates import comparison_sentences
+from metasearch.report.subset_sentences import (
+    TextTable,
+    positions_to_show,
+    spell_changes,
+    spell_cost,
+    with_cost_column,
+)
 from metasearch.support.spelling import counted, spell_score
-
-Table = tuple[list[str], list[list[str]]]
 
 
 def headline(found: Fit, about: RunInfo) -> str:
-    cost = f", costing {spell_cost(found.chosen.cost)}" * found.has_costs
+    """Say what the model predicts, and from how many features."""
+    cost = f", costing {spell_cost(found.chosen.cost)}" if found.has_costs else ""
     features = f"{found.chosen.size} of {len(found.mask)} features"
     target = "the event's relative risk" if found.model.family == "cox" else about.target
     return f"The model ({about.model}) predicts {target} from {features}{cost}"
 
 
-def estimate_line(estimate: Estimate) -> str:
-    """The one figure to expect on new rows, and how it compares."""
+def expectation_line(estimate: Estimate) -> str:
+    """State the one score to expect on new rows, and how it compares with other models'."""
     score, error = _spell_as_shown(estimate.metric, estimate.selected), estimate.standard_error
     spread = f" (standard error {spell_score(error)})" if error else ""
-    expected = f"On new rows, expect {_scorer(estimate.metric)} = {score}{spread}."
-    return f"{expected} {verdict(estimate)}".strip()
+    expected = f"On new rows, expect {_spell_scorer(estimate.metric)} = {score}{spread}."
+    return f"{expected} {comparison_sentences(estimate)}".strip()
 
 
-def front_caption(found: Fit) -> str:
-    measure = f"Held-out loss ({loss_name(found.estimate.metric)})"
-    if found.estimate.chose_the_size:
-        return f"{measure}, estimated from {counted(found.folds, 'fold')}."
+def front_caption(fit: Fit) -> str:
+    """Say what the front's losses are, and whether they hold for new rows."""
+    measure = f"Held-out loss ({loss_name(fit.estimate.metric)})"
+    if fit.estimate.chose_the_size:
+        return f"{measure}, estimated from {counted(fit.folds, 'fold')}."
     return f"{measure} in the inner folds that chose the size. It is not the estimate for new rows."
 
 
-def why_this_size(found: Fit) -> list[str]:
-    """A sentence, if another row shows less loss than the chosen one."""
-    losses = [one.held_out_loss for one in found.front if one.held_out_loss is not None]
-    if found.chosen.held_out_loss == min(losses, default=None):
+def why_this_size(fit: Fit) -> list[str]:
+    """Explain the choice if another row shows less loss. Otherwise return no sentence."""
+    losses = [point.held_out_loss for point in fit.front if point.held_out_loss is not None]
+    if fit.chosen.held_out_loss == min(losses, default=None):
         return []
     return [
         "Another row shows less loss. But these losses are noisy, so the choice goes by a steadier "
@@ -47,28 +54,24 @@ def why_this_size(found: Fit) -> list[str]:
     ]
 
 
-def front_table(found: Fit, most: int, most_names: int | None = None) -> tuple[Table, int]:
-    """And the row of the chosen subset."""
-    chosen = found.front.index(found.chosen)
-    places = thinned(len(found.front), most, chosen)
-    shown = [found.front[at] for at in places]
-    steps = changes([one.features for one in shown], most_names)
-    rows = [
-        [
-            *[spell_cost(one.cost)] * found.has_costs,
-            str(one.size),
-            spell_score(one.held_out_loss),
-            "chosen" * (one == found.chosen),
-            step,
-        ]
-        for one, step in zip(shown, steps, strict=True)
-    ]
-    columns = [*(["cost"] if found.has_costs else []), "features", "loss", "", "change"]
-    return (columns, rows), places.index(chosen)
+def loss_front_table(fit: Fit, most: int, most_names: int | None = None) -> tuple[TextTable, int]:
+    """Tabulate about `most` subsets of the front. Return the table and the chosen subset's row."""
+    chosen = fit.front.index(fit.chosen)
+    positions = positions_to_show(len(fit.front), most, chosen)
+    shown = [fit.front[position] for position in positions]
+    steps = spell_changes([point.features for point in shown], most_names)
+    rows = []
+    for point, step in zip(shown, steps, strict=True):
+        mark = "chosen" if point == fit.chosen else ""
+        rows.append([str(point.size), spell_score(point.held_out_loss), mark, step])
+    table = ["features", "loss", "", "change"], rows
+    if fit.has_costs:
+        table = with_cost_column(table, [point.cost for point in shown])
+    return table, positions.index(chosen)
 
 
 def flags_for(point: Point) -> str:
-    """What makes `fit` take exactly these features."""
+    """Return the flags that make `fit` take exactly this point's features."""
     typed = io.StringIO()
     csv.writer(typed, lineterminator="").writerow(point.features)
     return shlex.join(["--keep", typed.getvalue(), "--max-features", str(point.size)])
@@ -84,10 +87,11 @@ def scores_caption(estimate: Estimate) -> str:
     return caption
 
 
-def scores_table(estimate: Estimate) -> Table:
+def scores_table(estimate: Estimate) -> TextTable:
+    """Tabulate each held-out metric for the model, the regularised reference and no features."""
     rows = [
         [
-            _scorer(name),
+            _spell_scorer(name),
             *(_spell_as_shown(name, score) for score in scores.model_dump().values()),
             "lower" if name.startswith("neg_") else "higher",
         ]
@@ -96,14 +100,14 @@ def scores_table(estimate: Estimate) -> Table:
     return ["", "this model", "regularised, all features", "no features", "better is"], rows
 
 
-def _scorer(name: str) -> str:
+def _spell_scorer(name: str) -> str:
     return name.removeprefix("neg_").replace("_", " ")
 
 
 def _spell_as_shown(name: str, score: float | None) -> str:
-    """scikit-learn negates errors so that higher is better. Here they are shown as errors."""
+    """Spell a score, undoing the negation that scikit-learn applies to errors."""
     return spell_score(-score if score and name.startswith("neg_") else score)
 
 
-def usage(path: str) -> str:
+def predict_command(path: str) -> str:
     return command("predict", as_argument(path), "NEW.csv", "--out", "predictions.csv")

@@ -2,30 +2,35 @@
 
 from collections.abc import Mapping
 
-from metasearch.engine.result import Result, Subset, TopSubsets, cost_or_size, details
-from metasearch.report import features, scores, subset_sentences
-from metasearch.report.drawing import Spec, present
-from metasearch.report.front_figure import front
+from metasearch.engine.result import Result, Subset, TopSubsets, cost_or_size, details, total_calls
+from metasearch.report.drawing import BLUE, Spec, figure, non_empty
+from metasearch.report.feature_figures import frequencies_figure, population_figure
+from metasearch.report.front_figure import front_figure
+from metasearch.report.score_figures import ScoreScale, calls_axis, sizes_figure
+from metasearch.report.search.sentences import front_origin, smaller_subset
 
 
-def of_search(result: Result, frequencies: Mapping[str, float] | None = None) -> dict[str, Spec]:
+def search_figures(
+    result: Result, frequencies: Mapping[str, float] | None = None
+) -> dict[str, Spec]:
+    """Return a search's figures by key. `frequencies` come from searches on resampled rows."""
     starred, star = set(result.features), "★ is in the chosen subset."
     marks: list[tuple[str, Subset]] = [("chosen", result)]
-    if smaller := subset_sentences.smaller(result):
-        marks.append((f"smallest within {details(result).margin_name}", smaller))
-    return present(
-        convergence=scores.trace(result),
-        sizes=scores.sizes(
+    if subset := smaller_subset(result):
+        marks.append((f"smallest within {details(result).margin_name}", subset))
+    return non_empty(
+        convergence=_convergence_figure(result),
+        sizes=sizes_figure(
             {size: subset.score for size, subset in result.by_size.items()},
             marks,
             details(result).objective_name,
-            subset_sentences.front_origin(result),
+            front_origin(result),
         ),
-        costs=_costs(result),
-        frequencies=features.frequencies(
+        costs=_costs_figure(result),
+        frequencies=frequencies_figure(
             frequencies or {}, starred, f"In searches on resampled rows. {star}"
         ),
-        population=features.population(
+        population=population_figure(
             {generation: 100 * row for generation, row in result.shares.items()},
             details(result).feature_names,
             starred,
@@ -34,20 +39,38 @@ def of_search(result: Result, frequencies: Mapping[str, float] | None = None) ->
     )
 
 
-def inclusion(found: TopSubsets) -> Spec | None:
+def inclusion_figure(result: TopSubsets) -> Spec | None:
+    """Draw each feature's weight among the best subsets."""
     subtitle = "The weight of the listed subsets that have it. ★ is in the best."
     title = "Each feature's inclusion"
-    return features.frequencies(found.inclusion or {}, set(found.features), subtitle, title)
+    return frequencies_figure(result.inclusion or {}, set(result.features), subtitle, title)
 
 
-def _costs(result: Result) -> Spec | None:
+def _costs_figure(result: Result) -> Spec | None:
+    """Draw the front of score against cost, if features have costs."""
     if result.cost is None:
         return None
-    return front(
-        [(cost_or_size(one), one.score, one.features) for one in result.front],
+    return front_figure(
+        [(cost_or_size(subset), subset.score, subset.features) for subset in result.front],
         (result.cost, result.score),
         by_cost=True,
         title="Score",
         measure=f"Score ({'lower' if details(result).sign > 0 else 'higher'} is better)",
-        subtitle=subset_sentences.front_origin(result),
+        subtitle=front_origin(result),
+    )
+
+
+def _convergence_figure(result: Result) -> Spec | None:
+    """Draw the best score so far against calls of the objective."""
+    if not result.trace:
+        return None
+    calls, scores = zip(*result.trace, (total_calls(result), result.trace[-1][1]), strict=True)
+    scale = ScoreScale(scores[-1], scores)
+    line = {"mode": "lines+markers", "line": {"color": BLUE, "shape": "hv"}, "marker": {"size": 4}}
+    return figure(
+        "Best score against calls",
+        f"The last improvement came at call {calls[-2]:,} of {calls[-1]:,}. Log scales.",
+        [scale.trace(calls, scores, "calls") | line | {"name": "best so far"}],
+        xaxis=calls_axis(calls[-1]),
+        **scale.layout(details(result).objective_name, "best found"),
     )

@@ -1,14 +1,13 @@
-"""The report of one search, or of a proof."""
+"""The HTML report of one search, or of a proof."""
 
 from collections.abc import Mapping
 
 from metasearch.engine.result import Baseline, Result, details, total_calls
 from metasearch.records.selection import Estimate, RunInfo
-from metasearch.report.drawing import present
+from metasearch.report.drawing import non_empty
 from metasearch.report.rendering import render
-from metasearch.report.search import top_subsets
-from metasearch.report.search.figures import inclusion, of_search
-from metasearch.report.search.text import front_table
+from metasearch.report.search import sentences, top_subsets
+from metasearch.report.search.figures import inclusion_figure, search_figures
 
 _ROWS_OF_THE_FRONT = 30
 
@@ -20,8 +19,8 @@ def search_page(
     frequencies: Mapping[str, float] | None,
     about: RunInfo | None = None,
 ) -> str:
-    figures = of_search(result, frequencies)
-    front = front_table(result, _ROWS_OF_THE_FRONT) if result.front else None
+    figures = search_figures(result, frequencies)
+    front = sentences.score_front_table(result, _ROWS_OF_THE_FRONT) if result.front else None
     return render(
         "search.html",
         name=name,
@@ -30,10 +29,11 @@ def search_page(
         figures=figures,
         about=about,
         front=front,
+        sentences=sentences,
         details=details,
         total_calls=total_calls,
-        leaders=top_subsets,
-        inclusion=present(inclusion=inclusion(result)),
+        top_subsets=top_subsets,
+        inclusion=non_empty(inclusion=inclusion_figure(result)),
     )
 
 
@@ -44,6 +44,6 @@ def proof_page(best: Baseline, objective: str, about: RunInfo) -> str:
         best=best,
         objective=objective,
         about=about,
-        leaders=top_subsets,
-        figures=present(inclusion=inclusion(best)),
+        top_subsets=top_subsets,
+        figures=non_empty(inclusion=inclusion_figure(best)),
     )

@@ -1,134 +1,122 @@
 """A search or a proof in the terminal."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping
 
 from metasearch.engine.result import (
     Baseline,
     Result,
     Subset,
     TopSubsets,
-    cost_or_size,
     details,
     total_calls,
 )
-from metasearch.records.selection import Estimate, Selection
-from metasearch.report import subset_sentences as sentences
-from metasearch.report.search import top_subsets
-from metasearch.report.subset_sentences import NAMES_SHOWN, estimate_line, listed, title
+from metasearch.records.selection import Selection
+from metasearch.report.estimates import SELECTION_BIAS, print_estimate_and_warnings
+from metasearch.report.search import sentences, top_subsets
+from metasearch.report.subset_sentences import NAMES_SHOWN, proof_title, spell_cost, spell_features
 from metasearch.report.terminal import Screen
 from metasearch.support.spelling import counted, spell_score, spell_seconds
 
-_SIZES_SHOWN, _LEADERS_SHOWN = 12, 50
-_SELECTED_BY = "This score chose the subset, so it flatters it: expect less on new rows."
+_SIZES_SHOWN, _TOP_SUBSETS_SHOWN = 12, 50
 
 
-def search_result(selection: Selection) -> None:
-    result, frequencies = selection.result, selection.frequencies
-    screen, size = Screen(), len(result.features)
-    marks = {size: "best"}
-    if result.parsimonious and len(result.parsimonious.features) < size:
-        marks[len(result.parsimonious.features)] = f"smallest within {details(result).margin_name}"
-    smaller = [other for other in result.by_size if other <= size + 2]
-    shown = sorted({*smaller[:: -(-len(smaller) // _SIZES_SHOWN)], *marks})
+def print_search(selection: Selection) -> None:
+    """Print a search's tables, and then its answer."""
+    screen, result = Screen(), selection.result
+    _print_sizes(screen, result)
+    if result.cost is not None:
+        screen.say("", "By cost. Each subset is better than all that cost less.")
+        screen.table(*sentences.score_front_table(result, _SIZES_SHOWN, NAMES_SHOWN), left=(3,))
+    if selection.frequencies:
+        _print_stability(screen, result, selection.frequencies)
+    _print_top_subsets(screen, result)
+    screen.say()
+    _print_answer(screen, result)
+    print_estimate_and_warnings(
+        screen, selection.estimate, result.notes, selection.about.target is not None
+    )
+
+
+def _print_sizes(screen: Screen, result: Result) -> None:
+    """Print the best score of a dozen sizes or so, up to a little past the chosen one."""
+    chosen_size = len(result.features)
+    marks = {chosen_size: "best"}
+    if subset := sentences.smaller_subset(result):
+        marks[len(subset.features)] = f"smallest within {details(result).margin_name}"
+    sizes = [size for size in result.by_size if size <= chosen_size + 2]
+    shown = sorted({*sizes[:: math.ceil(len(sizes) / _SIZES_SHOWN)], *marks})
     screen.say("", f"By size (--json has them all). {sentences.front_origin(result)}")
     rows = [(str(n), spell_score(result.by_size[n].score), marks.get(n, "")) for n in shown]
     screen.table(("features", "score", ""), rows, left=(2,))
-    if result.cost is not None:
-        screen.say("", "By cost. Each subset is better than all that cost less.")
-        screen.table(*front_table(result, _SIZES_SHOWN, NAMES_SHOWN), left=(3,))
-    if frequencies:
-        ranked = sorted(frequencies.items(), key=lambda item: -item[1])
-        common = [
-            (name, share) for name, share in ranked if share >= 0.25 or name in result.features
-        ]
-        screen.say("", "How often each feature is chosen on resampled rows:")
-        rows = [
-            (name, f"{share:.0%}", "chosen" * (name in result.features)) for name, share in common
-        ]
-        screen.table(("feature", "share", ""), rows, left=(0, 2))
-    _leaders(screen, result)
-    screen.say()
-    if len(marks) > 1 and result.parsimonious:
+
+
+def _print_stability(screen: Screen, result: Result, frequencies: Mapping[str, float]) -> None:
+    """Print how often the chosen and the common features are chosen on resampled rows."""
+    rows = [
+        (name, f"{share:.0%}", "chosen" if name in result.features else "")
+        for name, share in sorted(frequencies.items(), key=lambda item: -item[1])
+        if share >= 0.25 or name in result.features
+    ]
+    screen.say("", "How often each feature is chosen on resampled rows:")
+    screen.table(("feature", "share", ""), rows, left=(0, 2))
+
+
+def _print_answer(screen: Screen, result: Result) -> None:
+    if subset := sentences.smaller_subset(result):
         screen.say(
-            f"Smallest within {details(result).margin_name}: {listed(result.parsimonious.features)}"
+            f"Smallest within {details(result).margin_name}: {spell_features(subset.features)}"
         )
-    screen.say(
-        f"Chosen {size} of {len(result.mask)}{_costing(result)}: {listed(result.features)}",
-        style="bold",
-    )
+    chosen = f"Chosen {len(result.features)} of {len(result.mask)}{_cost_clause(result)}"
+    screen.say(f"{chosen}: {spell_features(result.features)}", style="bold")
     screen.say(
         f"Search score: {spell_score(result.score)} ({details(result).objective_name}), after "
         f"{counted(total_calls(result), 'call')} and {spell_seconds(result.seconds)}; stop reason: "
         f"{result.stop_reason}."
     )
-    if explanation := sentences.two_scores(result):
+    if explanation := sentences.penalty_explanation(result):
         screen.say(explanation)
-    honesty(screen, selection.estimate, result.notes, selection.about.target is not None)
 
 
-def front_table(
-    result: Result, most: int, most_names: int | None = None
-) -> tuple[list[str], list[list[str]]]:
-    count, costs = len(result.front), result.cost is not None
-    shown = [result.front[at] for at in sentences.thinned(count, most, count - 1)]
-    steps = sentences.changes([one.features for one in shown], most_names)
-    rows = [
-        [
-            *[sentences.spell_cost(cost_or_size(one))] * costs,
-            str(len(one.features)),
-            spell_score(one.score),
-            step,
-        ]
-        for one, step in zip(shown, steps, strict=True)
-    ]
-    return [*["cost"] * costs, "features", "score", "change"], rows
+def _cost_clause(chosen: Subset) -> str:
+    return "" if chosen.cost is None else f", costing {spell_cost(chosen.cost)}"
 
 
-def _costing(chosen: Subset) -> str:
-    return "" if chosen.cost is None else f", costing {sentences.spell_cost(chosen.cost)}"
-
-
-def _leaders(screen: Screen, found: TopSubsets) -> None:
-    if not found.top:
+def _print_top_subsets(screen: Screen, result: TopSubsets) -> None:
+    if not result.top:
         return
-    more = f" Here are {_LEADERS_SHOWN}; --json has them all." * (len(found.top) > _LEADERS_SHOWN)
-    screen.say("", f"{top_subsets.heading(found)}. {top_subsets.weighting(found)}{more}")
-    screen.table(*top_subsets.table(found, _LEADERS_SHOWN), left=(4,))
+    caption = f"{top_subsets.heading(result)}. {top_subsets.weights_sentence(result)}"
+    if len(result.top) > _TOP_SUBSETS_SHOWN:
+        caption += f" Here are {_TOP_SUBSETS_SHOWN}; --json has them all."
+    screen.say("", caption)
+    screen.table(*top_subsets.ranking_table(result, _TOP_SUBSETS_SHOWN), left=(4,))
     screen.say("", "Inclusion: the weight of those subsets that have each feature.")
-    screen.table(*top_subsets.inclusion(found))
+    screen.table(*top_subsets.inclusion_table(result))
 
 
-def baseline(best: Baseline, objective: str, has_rows: bool) -> None:
+def print_proof(best: Baseline, objective: str, has_rows: bool) -> None:
+    """Print an exhaustive search's result. If the data `has_rows`, warn of selection bias."""
     screen = Screen()
-    _leaders(screen, best)
+    _print_top_subsets(screen, best)
     screen.say()
-    scored = f"{objective} {spell_score(best.score)}{_costing(best)}"
-    screen.say(f"{title(best.proven)}, {scored}: {listed(best.features)}", style="bold")
-    screen.say(top_subsets.examined(best))
+    scored = f"{objective} {spell_score(best.score)}{_cost_clause(best)}"
+    screen.say(
+        f"{proof_title(best.proven)}, {scored}: {spell_features(best.features)}", style="bold"
+    )
+    screen.say(top_subsets.work_sentence(best))
     if not best.proven:
-        screen.say(top_subsets.gap(best))
+        screen.say(top_subsets.gap_sentence(best))
     if has_rows:
-        screen.say(_SELECTED_BY)
+        screen.say(SELECTION_BIAS)
     for note in best.notes:
         screen.say(f"Warning: {note}")
 
 
-def model_summary(table: str | None) -> None:
+def print_model_summary(table: str | None) -> None:
+    """Print a statsmodels summary, if there is one, with a warning about its p-values."""
     if table:
         Screen().say(
             "",
             table,
             "These p-values and intervals are optimistic: the same rows chose the features.",
         )
-
-
-def honesty(
-    screen: Screen, estimate: Estimate | None, notes: Sequence[str], has_rows: bool
-) -> None:
-    if estimate:
-        screen.say(_SELECTED_BY)
-        screen.say(estimate_line(estimate), style="bold")
-    elif has_rows:
-        screen.say(f"{_SELECTED_BY} For that, pass --test-size 0.2 or --outer-folds 5.")
-    for note in notes:
-        screen.say(f"Warning: {note}", style="yellow")

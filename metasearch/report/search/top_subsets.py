@@ -1,68 +1,65 @@
-"""The best few subsets and a proof's standing, as the terminal and the pages put them."""
+"""The best few subsets, and how far a proof got, in the words of the terminal and the pages."""
 
 import math
-from collections.abc import Sequence
 
 from metasearch.engine.result import Baseline, Result, TopSubsets, is_noisy, weighted_by_evidence
-from metasearch.report.subset_sentences import listed
+from metasearch.report.subset_sentences import TextTable, spell_change, spell_features
 from metasearch.support.spelling import spell_count, spell_score, spell_seconds
 
-Table = tuple[list[str], list[list[str]]]
 
-
-def heading(found: TopSubsets) -> str:
-    count = len(found.top)
+def heading(result: TopSubsets) -> str:
+    """Say how many subsets are listed, and whether they are proven to be the best."""
+    count = len(result.top)
     best = f"The {count:,} best subsets" if count > 1 else "The best subset"
-    if isinstance(found, Baseline):
-        return f"{best}, proven" if found.proven else f"{best} known, not proven"
-    whole = isinstance(found, Result) and found.stop_reason == "exhausted"
-    return f"{best} seen, " + ("which were all there are" if whole else "not proven")
+    if isinstance(result, Baseline):
+        return f"{best}, proven" if result.proven else f"{best} known, not proven"
+    saw_all = isinstance(result, Result) and result.stop_reason == "exhausted"
+    return f"{best} seen, " + ("which were all there are" if saw_all else "not proven")
 
 
-def weighting(found: TopSubsets) -> str:
-    if weighted_by_evidence(found):
+def weights_sentence(result: TopSubsets) -> str:
+    """Explain how the listed subsets are weighted."""
+    if weighted_by_evidence(result):
         return "A weight is exp(-difference / 2), as a share of these subsets alone."
     return "This score gives no odds, so the subsets weigh alike."
 
 
-def table(found: TopSubsets, most: int) -> Table:
-    """The others are told by how they differ from the first."""
-    best = found.top[0]
+def ranking_table(result: TopSubsets, most: int) -> TextTable:
+    """Tabulate the `most` best subsets: the first in full, the others as changes from it."""
+    best = result.top[0]
     rows = [
         [
             str(place),
-            spell_score(one.score),
-            _share(one.weight),
-            str(len(one.features)),
-            _difference(best.features, one.features) if place > 1 else listed(one.features),
+            spell_score(subset.score),
+            _spell_share(subset.weight),
+            str(len(subset.features)),
+            spell_change(best.features, subset.features)
+            if place > 1
+            else spell_features(subset.features),
         ]
-        for place, one in enumerate(found.top[:most], 1)
+        for place, subset in enumerate(result.top[:most], 1)
     ]
     return ["", "score", "weight", "size", "features, or the change from the first"], rows
 
 
-def _difference(before: Sequence[str], now: Sequence[str]) -> str:
-    parts = ("+", before, now), ("\N{MINUS SIGN}", now, before)
-    moved = [(sign, [name for name in new if name not in old]) for sign, old, new in parts]
-    return "  ".join(f"{sign} {listed(own)}" for sign, own in moved if own)
+def inclusion_table(result: TopSubsets) -> TextTable:
+    """Tabulate each feature's weight among the best subsets, the largest first."""
+    shares = sorted((result.inclusion or {}).items(), key=lambda item: -round(item[1], 9))
+    return ["feature", "share"], [[name, _spell_share(share)] for name, share in shares if share]
 
 
-def inclusion(found: TopSubsets) -> Table:
-    shares = sorted((found.inclusion or {}).items(), key=lambda item: -round(item[1], 9))
-    return ["feature", "share"], [[name, _share(share)] for name, share in shares if share]
-
-
-def _share(share: float) -> str:
+def _spell_share(share: float) -> str:
     return "<0.1%" if share < 0.0005 else f"{share:.1%}"
 
 
-def examined(best: Baseline) -> str:
+def work_sentence(best: Baseline) -> str:
+    """Say how much an exhaustive search examined, and how long it took."""
     nodes = "subset or branch" if best.nodes == 1 else "subsets or branches"
     return f"Examined {spell_count(best.nodes)} {nodes} in {spell_seconds(best.seconds)}."
 
 
-def gap(best: Baseline) -> str:
-    """Of one that is not proven."""
+def gap_sentence(best: Baseline) -> str:
+    """Say that the best subset is not proven, what bounds it, and what may close the gap."""
     if is_noisy(best):
         return "This is not proven."
     bound = "The subsets that were not reached may score anything."

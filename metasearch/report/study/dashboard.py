@@ -3,10 +3,10 @@
 from metasearch.records.rows import exported_row, label
 from metasearch.records.study import Study
 from metasearch.records.study_state import outcome_is_current
-from metasearch.report import scores
 from metasearch.report.drawing import Spec, for_either_theme
-from metasearch.report.layout import narrow
+from metasearch.report.layout import phone_layout
 from metasearch.report.study import note
+from metasearch.report.study.convergence import convergence_figure
 from metasearch.storage import dashboard
 from metasearch.storage.studies import StoredStudy
 
@@ -16,36 +16,41 @@ _HALF_A_PAGE: Spec = {
     "legend": {"font": {"size": 11}, "tracegroupgap": 0},
     "dragmode": False,  # Or a finger could not scroll past it.
 }
-_LUCKY = (
+_BEST_TRIAL_REMARK = (
     "“Best Trial” has the lowest value on the seeds that all trials share, which is partly luck. "
     "The winners are chosen on fresh seeds."
 )
 
 
 def publish(stored: StoredStudy, study: Study, running: bool = False) -> None:
+    """Write the study's figure, note and remarks to the storage, where the dashboard reads them."""
     publish_figures(stored, study)
     publish_note(stored, study, running)
-    on_study, on_trials = {"Best Trial": _LUCKY}, []
+    on_study, on_trials = {"Best Trial": _BEST_TRIAL_REMARK}, []
     if study.outcome and study.outcome.winners:
-        roles = {one.trial: f"best {one.searcher}" for one in study.outcome.winners}
+        roles = {winner.trial: f"best {winner.searcher}" for winner in study.outcome.winners}
         on_trials = [roles.get(trial.number, "not chosen") for trial in study.trials]
         on_study["Exported"] = label(study, exported_row(study))
         on_study["Winners"] = "; ".join(
-            f"{one.searcher}: {'untried' if one.trial is None else f'trial {one.trial}'}"
-            for one in study.outcome.winners
+            f"{winner.searcher}: {'untried' if winner.trial is None else f'trial {winner.trial}'}"
+            for winner in study.outcome.winners
         )
     dashboard.show_remarks(stored, on_study, "On fresh seeds", on_trials)
 
 
 def publish_note(stored: StoredStudy, study: Study, running: bool = False) -> None:
+    """Rewrite our block of the study's note."""
     block = note.block(study, stored.database.location.anywhere, running)
     dashboard.show_note(stored, block, note.with_block)
 
 
 def publish_figures(stored: StoredStudy, study: Study) -> None:
-    if spec := scores.convergence(study if outcome_is_current(study) else _as_trials(study)):
+    """Write the convergence figure: of the outcome if that is current, otherwise of the trials."""
+    if not outcome_is_current(study):
+        study = study.model_copy(update={"outcome": None})
+    if spec := convergence_figure(study):
         # Its card may be narrow, and has a toolbar on top.
-        title = narrow(spec)["title"] | {"y": 1 - 36 / _HALF_A_PAGE["height"]}
+        title = phone_layout(spec)["title"] | {"y": 1 - 36 / _HALF_A_PAGE["height"]}
         spec["layout"] |= _HALF_A_PAGE | {"title": title}
         dashboard.show_figures(stored, {"convergence": for_either_theme(spec)})
 
@@ -58,7 +63,3 @@ def repair(stored: StoredStudy, study: Study) -> None:
     ):
         stored.mend()
         publish(stored, study)
-
-
-def _as_trials(study: Study) -> Study:
-    return study.model_copy(update={"outcome": None})

@@ -1,4 +1,4 @@
-"""optuna-dashboard's application, with the few answers that it would get wrong for our studies."""
+"""optuna-dashboard's WSGI application, with its few wrong answers for our studies corrected."""
 
 import json
 import re
@@ -14,21 +14,27 @@ from metasearch.storage.database import Database
 from metasearch.storage.studies import StoredStudy, names
 from metasearch.support.errors import MetasearchError
 
-#: Its private routes; pyproject.toml bounds its version, and tests use them from a browser.
+#: optuna-dashboard's private routes. pyproject.toml bounds its version; browser tests cover them.
 _ROUTE = re.compile(r"/api/studies/(\d+)(?:/(param_importances|rename|note))?/?")
 
 
 class DashboardApp:
+    """A WSGI application that passes requests on to optuna-dashboard.
+
+    For our studies it answers the request for importances itself, and repairs what a rename or a
+    stale note editor loses.
+    """
+
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._app = _application(database)
+        self._app = _optuna_app(database)
 
     def __call__(self, request: dict[str, Any], respond: Callable) -> Iterable[bytes]:
         route = _ROUTE.fullmatch(request["PATH_INFO"])
         action = route and (route[2] or request["REQUEST_METHOD"])
-        if not route or not (found := self._ours(int(route[1]))):
+        if not route or not (loaded := self._load_by_id(int(route[1]))):
             return self._app(request, respond)
-        stored, study = found
+        stored, study = loaded
         if action == "param_importances":
             respond("200 OK", [("Content-Type", "application/json")])
             return [json.dumps({"param_importances": [_importances(study)]}).encode()]
@@ -44,26 +50,30 @@ class DashboardApp:
         if action == "note":  # The editor may have been opened before the latest verdict.
             publish_note(stored, study)
         else:
-            self._app = _application(self._database)  # It caches by id, which may come again.
+            self._app = _optuna_app(self._database)  # It caches by id, which may come again.
             for name in set(names(self._database)) - before:
-                if found := self._named(name):
-                    repair(*found)
+                if loaded := self._load_by_name(name):
+                    repair(*loaded)
         return answer
 
-    def _ours(self, study_id: int) -> tuple[StoredStudy, Study] | None:
+    def _load_by_id(self, study_id: int) -> tuple[StoredStudy, Study] | None:
+        """Load the study with this Optuna id. Return None if it is not one of ours."""
         with suppress(KeyError):
-            return self._named(self._database.storage.get_study_name_from_id(study_id))
+            return self._load_by_name(self._database.storage.get_study_name_from_id(study_id))
         return None
 
-    def _named(self, name: str) -> tuple[StoredStudy, Study] | None:
+    def _load_by_name(self, name: str) -> tuple[StoredStudy, Study] | None:
         with suppress(MetasearchError):
             if study := (stored := StoredStudy(self._database, name)).load():
                 return stored, study
         return None
 
 
-def _application(database: Database) -> Callable[..., Iterable[bytes]]:
-    """Its pages read JSON from every answer, so they take "No Content" for a failure."""
+def _optuna_app(database: Database) -> Callable[..., Iterable[bytes]]:
+    """Return optuna-dashboard's application, with "204 No Content" turned into empty JSON.
+
+    Its pages read JSON from every answer, so they take "No Content" for a failure.
+    """
     app = wsgi(database.storage)
 
     def answer(request: dict[str, Any], respond: Callable) -> Iterable[bytes]:
@@ -78,6 +88,11 @@ def _application(database: Database) -> Callable[..., Iterable[bytes]]:
 
 
 def _importances(study: Study) -> list[dict[str, Any]]:
-    """From the ablations. Optuna's own pool the searchers, and mostly show the seeds' noise."""
+    """Return the ablations' importances in the dashboard's format.
+
+    Optuna's own pool the searchers, and mostly show the seeds' noise.
+    """
     shares = study.outcome.importances if study.outcome else {}
-    return [{"name": name, "importance": s, "distribution": ""} for name, s in shares.items()]
+    return [
+        {"name": name, "importance": share, "distribution": ""} for name, share in shares.items()
+    ]

@@ -1,12 +1,12 @@
-"""The report of a study."""
+"""The HTML report of a study, finished or not."""
 
 from metasearch.records import answer
 from metasearch.records.rows import labelled
 from metasearch.records.study import Study
-from metasearch.report import commands
-from metasearch.report.figures import of_problem, of_settings
 from metasearch.report.rendering import render
 from metasearch.report.study import sentences, winners
+from metasearch.report.study.commands import reuse_snippet
+from metasearch.report.study.figures import problem_figures, setting_figures
 
 
 def study_page(study: Study, storage: str = "STORAGE") -> str:
@@ -19,8 +19,8 @@ def study_page(study: Study, storage: str = "STORAGE") -> str:
         answer=answer,
         sentences=sentences,
         labelled=labelled,
-        cards=winners.cards(study) if study.outcome else [],
-        reuse=commands.reuse(study, storage),
-        problem_figures=[of_problem(study, problem) for problem in problems],
-        setting_figures=of_settings(study),
+        cards=winners.settings_cards(study) if study.outcome else [],
+        reuse=reuse_snippet(study, storage),
+        problem_figures=[problem_figures(study, problem) for problem in problems],
+        setting_figures=setting_figures(study),
     )

@@ -1,4 +1,4 @@
-"""optuna-dashboard on this computer alone: it has no login, and it can delete studies."""
+"""Serving optuna-dashboard to this computer alone, as it has no login and can delete studies."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -11,34 +11,41 @@ from metasearch.storage.database import Database
 from metasearch.support.errors import MetasearchError
 
 _HOST = "127.0.0.1"
-#: Any port, as an ssh tunnel may have another.
+#: The allowed Host headers. Any port will do, as an ssh tunnel may have another.
 _THIS_COMPUTER = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _REFUSAL = b"The dashboard answers only its own pages, at localhost, 127.0.0.1 or [::1].\n"
 _App = Callable[[dict[str, Any], Callable], Iterable[bytes]]
 
 
 class _Server(ThreadingMixIn, WSGIServer):
-    """Threaded, as one idle browser connection would hang a plain server."""
+    """A threaded WSGI server, as one idle browser connection would hang a plain one."""
 
     daemon_threads = True
     request_queue_size = 64
 
 
 class _QuietHandler(WSGIRequestHandler):
+    """A request handler that logs nothing."""
+
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
 
 def _for_own_pages(app: _App) -> _App:
-    """Listening on loopback does not keep out a foreign page in the user's browser.
+    """Wrap `app` so that it refuses requests from any page but its own.
+
+    Listening on loopback does not keep out a foreign page in the user's browser.
 
     Such a page gives itself away by its Origin or, if its name leads here, by the Host.
     """
 
     def guarded(request: dict[str, Any], respond: Callable) -> Iterable[bytes]:
         host = request.get("HTTP_HOST", "").lower()
-        own = f"http://{host}"
-        if _THIS_COMPUTER.fullmatch(host) and request.get("HTTP_ORIGIN", own).lower() == own:
+        own_origin = f"http://{host}"
+        if (
+            _THIS_COMPUTER.fullmatch(host)
+            and request.get("HTTP_ORIGIN", own_origin).lower() == own_origin
+        ):
             return app(request, respond)
         respond("403 Forbidden", [("Content-Type", "text/plain")])
         return [_REFUSAL]
@@ -47,7 +54,7 @@ def _for_own_pages(app: _App) -> _App:
 
 
 def serve(database: Database, port: int) -> None:
-    """Until interrupted. Port 0 takes any free one."""
+    """Serve the dashboard until interrupted. Port 0 takes any free one."""
     if not 0 <= port <= 65535:
         raise MetasearchError(f"There is no port {port}. Pass a --port from 1 to 65535.")
     try:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from metasearch.records.outcome import Change
-from metasearch.report.drawing import BLUE, GREY, INK, Spec, axis, figure, plain
+from metasearch.report.drawing import BLUE, GREY, INK, Spec, axis, escape_for_plotly, figure
 from metasearch.report.study import sentences
 
 
-def importances(shares: Mapping[str, float]) -> Spec | None:
+def importances_figure(shares: Mapping[str, float]) -> Spec | None:
+    """Draw a bar for each setting's share of the gains that stand out."""
     if not shares:
         return None
     ranked = sorted(shares, key=lambda name: -shares[name])
@@ -15,7 +16,7 @@ def importances(shares: Mapping[str, float]) -> Spec | None:
         "type": "bar",
         "orientation": "h",
         "x": [shares[name] for name in ranked],
-        "y": list(map(plain, ranked)),
+        "y": list(map(escape_for_plotly, ranked)),
         "marker": {"color": BLUE},
         "hovertemplate": "%{y}: %{x:.1%}<extra></extra>",
     }
@@ -29,8 +30,13 @@ def importances(shares: Mapping[str, float]) -> Spec | None:
     )
 
 
-def ablation(by_searcher: Mapping[str, Sequence[Change]]) -> Spec | None:
-    changes = [(searcher, change) for searcher, own in by_searcher.items() for change in own]
+def ablation_figure(by_searcher: Mapping[str, Sequence[Change]]) -> Spec | None:
+    """Draw each tuned setting's gain over its default, with its interval."""
+    changes = [
+        (searcher, change)
+        for searcher, its_changes in by_searcher.items()
+        for change in its_changes
+    ]
     if not changes:
         return None
     gains = [change.gain for _, change in changes]
@@ -54,8 +60,8 @@ def ablation(by_searcher: Mapping[str, Sequence[Change]]) -> Spec | None:
             range=[len(changes) - 0.5, -0.5],
             tickvals=list(range(len(changes))),
             ticktext=[
-                f"{plain(f'{searcher}.{change.parameter}')}<br>"
-                + plain(sentences.change_values(change))
+                f"{escape_for_plotly(f'{searcher}.{change.parameter}')}<br>"
+                + escape_for_plotly(sentences.change_values(change))
                 for searcher, change in changes
             ],
             tickfont={"size": 12},

@@ -9,20 +9,21 @@ from metasearch.records.outcome import DEFAULT, tuned_row
 from metasearch.records.rows import exported_row, label, rivals
 from metasearch.records.study import Study
 from metasearch.records.study_state import outcome_of
-from metasearch.report.search.text import honesty
+from metasearch.report.estimates import held_out_line, print_estimate_and_warnings
 from metasearch.report.study import sentences
-from metasearch.report.study.winners import cards
-from metasearch.report.subset_sentences import estimate_line, listed
+from metasearch.report.study.winners import settings_cards
+from metasearch.report.subset_sentences import spell_features
 from metasearch.report.terminal import Screen
 from metasearch.support.spelling import spell_score
 
-#: Of the short comparison, without the optimum's.
+#: The most rows in the short comparison, not counting the optimum's.
 _MOST_ROWS = 7
 _WIDTH_OF_A_LOG = 100
 _SHORT_COLUMNS = "method", "median", "gap", "hits", "calls to hit"
 
 
 def print_study(study: Study, config_path: str, commands: Sequence[str], verbose: bool) -> None:
+    """Print the verdict, the evidence, the cost, and the `commands` to run next."""
     screen, outcome = Screen(), outcome_of(study)
     verdict, *others = answer.sentences(study)
     screen.say(verdict, style="bold")
@@ -37,7 +38,7 @@ def print_study(study: Study, config_path: str, commands: Sequence[str], verbose
 
 
 def _print_settings(screen: Screen, study: Study) -> None:
-    if not (shown := [card for card in cards(study) if card.cells]):
+    if not (shown := [card for card in settings_cards(study) if card.cells]):
         return
     for card in shown:
         settings = " ".join(f"{name}={value}" for name, value, *_ in card.cells)
@@ -47,12 +48,14 @@ def _print_settings(screen: Screen, study: Study) -> None:
             subsequent_indent="  ",
             break_on_hyphens=False,
         )
-        screen.say(*lines, *([f"  {card.what_matters}"] if card.what_matters else []))
+        screen.say(*lines)
+        if card.what_matters:
+            screen.say(f"  {card.what_matters}")
     screen.say()
 
 
 def _print_short_comparison(screen: Screen, study: Study) -> None:
-    """The rows that the answer speaks of. Of several problems, only the overall table."""
+    """Print the rows that the verdict speaks of. Of several problems, print the overall table."""
     outcome = outcome_of(study)
     caption, (*rows, optimum) = sentences.comparisons(study)[0]
     searchers = [winner.searcher for winner in outcome.winners]
@@ -61,11 +64,11 @@ def _print_short_comparison(screen: Screen, study: Study) -> None:
     labels = list(dict.fromkeys(label(study, name) for name in wanted))[:_MOST_ROWS]
     short = [row for row in rows if row.name in labels and row.runs]
     screen.say(caption)
-    screen.table(_SHORT_COLUMNS, sentences.cells(study, [*short, optimum]))
+    screen.table(_SHORT_COLUMNS, sentences.comparison_cells(study, [*short, optimum]))
     if len(outcome.findings) == 1 and (best := study.baseline).features:
         screen.say(f"{best.title}: {names.listed(best.features, 4)}.")
     if outcome.estimate:
-        screen.say(estimate_line(outcome.estimate), style="bold")
+        screen.say(held_out_line(outcome.estimate), style="bold")
     elif study.plan.usage.has_rows:
         screen.say("--verbose shows more. For scores on new rows, add --test-size 0.2.")
     for note in outcome.notes:
@@ -73,22 +76,25 @@ def _print_short_comparison(screen: Screen, study: Study) -> None:
 
 
 def _print_all_evidence(screen: Screen, study: Study) -> None:
+    """Print what --verbose shows: every setting, every row and the intervals."""
     outcome = outcome_of(study)
-    for card in cards(study):
+    for card in settings_cards(study):
         screen.say(card.title, style="bold")
         if card.cells:
             screen.table(card.columns, card.cells, left=(0, 3))
         screen.say(*filter(None, [card.what_matters, *card.evidence]), "")
     for caption, rows in sentences.comparisons(study):
         screen.say(caption)
-        screen.table(sentences.COLUMNS, sentences.cells(study, rows))
+        screen.table(sentences.COMPARISON_COLUMNS, sentences.comparison_cells(study, rows))
         screen.say()
     screen.say(sentences.LEGEND, *sentences.gains_on_the_default(study), sentences.TRIAL_VALUE, "")
-    for found in outcome.findings:
-        best = found.baseline
-        where = f" for {found.problem}" if len(outcome.findings) > 1 else ""
+    for findings in outcome.findings:
+        best = findings.baseline
+        where = f" for {findings.problem}" if len(outcome.findings) > 1 else ""
         features = (
-            "no run reached it" if best.given and not best.features else listed(best.features)
+            "no run reached it"
+            if best.given and not best.features
+            else spell_features(best.features)
         )
         screen.say(f"{best.title}{where}, scoring {spell_score(best.score)}: {features}")
-    honesty(screen, outcome.estimate, outcome.notes, study.plan.usage.has_rows)
+    print_estimate_and_warnings(screen, outcome.estimate, outcome.notes, study.plan.usage.has_rows)

@@ -11,7 +11,9 @@ from metasearch.report.study import sentences
 from metasearch.support.spelling import spell_setting
 
 
-class Card(NamedTuple):
+class SettingsCard(NamedTuple):
+    """One searcher's best settings and the evidence for them, as text that is ready to show."""
+
     searcher: str
     title: str
     columns: tuple[str, ...]
@@ -23,17 +25,26 @@ class Card(NamedTuple):
     evidence: list[str]
 
 
-def cards(study: Study) -> list[Card]:
-    """Of the searchers that had a trial, the best first."""
+def settings_cards(study: Study) -> list[SettingsCard]:
+    """Return a card for each searcher that had a trial, the best first.
+
+    A study of format 1 has no winners, and gets one card for its exported config.
+    """
     outcome = outcome_of(study)
     if outcome.winners:
-        return [_card(study, w) for w in outcome.winners if was_tried(study, w.searcher)]
+        return [
+            _winner_card(study, winner)
+            for winner in outcome.winners
+            if was_tried(study, winner.searcher)
+        ]
     searcher, settings = outcome.config["searcher"], outcome.config["parameters"]
-    cells: list[tuple[str, ...]] = [(name, spell_setting(one)) for name, one in settings.items()]
-    return [Card(searcher, f"Exported: {searcher}", ("setting", "value"), cells, "", [])]
+    cells: list[tuple[str, ...]] = [
+        (name, spell_setting(value)) for name, value in settings.items()
+    ]
+    return [SettingsCard(searcher, f"Exported: {searcher}", ("setting", "value"), cells, "", [])]
 
 
-def _card(study: Study, winner: Winner) -> Card:
+def _winner_card(study: Study, winner: Winner) -> SettingsCard:
     space = study.plan.space(winner.searcher)
     changes = outcome_of(study).ablations.get(winner.searcher, [])
     clear = [change for change in changes if change.stands_out]
@@ -43,7 +54,7 @@ def _card(study: Study, winner: Winner) -> Card:
             name,
             spell_setting(value),
             spell_setting(space.defaults[name]),
-            _range(space.spans.get(name)),
+            _spell_range(space.spans.get(name)),
         )
         for name, value in winner.parameters.items()
         if name in space.spans or name in space.steered
@@ -56,10 +67,10 @@ def _card(study: Study, winner: Winner) -> Card:
         lines = "; ".join(map(sentences.change_line, clear))
         evidence.append(f"Trial value gained by each setting that matters: {lines}.")
     title, columns = f"Best settings of {winner.searcher}", ("setting", "best", "default", "range")
-    return Card(winner.searcher, title, columns, cells, what_matters, evidence)
+    return SettingsCard(winner.searcher, title, columns, cells, what_matters, evidence)
 
 
-def _range(span: Span | None) -> str:
+def _spell_range(span: Span | None) -> str:
     if span is None:
         return "fixed"
     ends = (int(end) if span.whole else end for end in (span.low, span.high))

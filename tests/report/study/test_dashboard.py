@@ -109,7 +109,7 @@ def test_the_first_page_and_the_note_keep_names(visit, site, storage, odd_study,
     opening = str(odd_study).splitlines()
     page.get_by_text(opening[0]).wait_for()
     assert page.locator("main p").all_inner_texts()[: len(opening)] == opening
-    assert sentences.caption(odd_study, 0) in page.locator("p").all_inner_texts()
+    assert sentences.comparison_caption(odd_study, 0) in page.locator("p").all_inner_texts()
     assert "population_size" in "".join(page.locator("table").all_inner_texts())
     pasted = {"objective": bumpy(30, "maximize")}
     exec(page.locator("pre").first.inner_text(), pasted)
