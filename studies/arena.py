@@ -11,7 +11,7 @@ from metasearch.searchers import kind_named
 from metasearch.searchers.base import first_tries
 from metasearch.tuning import baseline, cases, plan, sizing
 from metasearch.tuning.confirm import confirm
-from metasearch.tuning.request import Entry, Request
+from metasearch.tuning.request import ProblemEntry, Request
 from metasearch.tuning.runner import Runner
 from metasearch.tuning.spaces import searcher_of
 from metasearch.tuning.trials import run_trials
@@ -22,7 +22,7 @@ JUDGING_SEEDS = 100
 class Arena:
     def __init__(self, objective, searcher, budget):
         self.problem, self.budget = Problem(objective), budget
-        entries = [Entry("", "tuning", self.problem)]
+        entries = [ProblemEntry("", "tuning", self.problem)]
         self.request = Request(entries, "", searchers=[searcher], budget=budget, trials=60)
         runner = Runner(self.request)
         probes = baseline.probe_problems(runner)
@@ -49,7 +49,7 @@ class Arena:
         stop = cases.target_loss(self.reference) if proven else -math.inf
         case = cases.Case(searcher, 0, seed, self.budget, stop)
         ran = cases.run_case([self.problem], case, math.inf)
-        return cases.value_of(ran, self.reference, self.budget)
+        return cases.run_value(ran, self.reference, self.budget)
 
     def judge(self, searcher):
         return fmean(self.value(searcher, FRESH + k) for k in range(JUDGING_SEEDS))
@@ -63,7 +63,7 @@ def ours(arena, runs, seed):
     trials = []
     for trial, _ in run_trials(study, runs, seeded.in_flight, runner):
         runs -= len(trial.case_values)
-        if runs < sizing.after_trials(seeded.economy, len(trials) + 1).confirmation_runs:
+        if runs < sizing.sizes_after_trials(seeded.economy, len(trials) + 1).confirmation_runs:
             break
         trials.append(trial)
     winners = confirm(study.model_copy(update={"trials": trials}), Runner(arena.request))

@@ -20,7 +20,7 @@ from distributed import Client, LocalCluster
 import metasearch as ms
 from metasearch.engine.problem import Problem
 from metasearch.support.progress import Progress
-from metasearch.tuning.request import Entry, Request
+from metasearch.tuning.request import ProblemEntry, Request
 from metasearch.tuning.study import run_study
 
 BUDGET, FEATURES, SLOTS_PER_PROCESS = 10, 60, 8
@@ -66,7 +66,7 @@ def timed_study(client, folder, storage, call_seconds, trials, in_flight):
     name, watch = uuid.uuid4().hex, Stopwatch()
     objective = Uncached(Sleeper(call_seconds, folder / name), FEATURES)
     request = Request(
-        [Entry("sleeper", "tuning", Problem(objective))],
+        [ProblemEntry("sleeper", "tuning", Problem(objective))],
         storage or folder / f"{name}.db",
         study=name,
         budget=BUDGET,

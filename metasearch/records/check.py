@@ -1,12 +1,12 @@
-"""What a check of a config found."""
+"""The result of checking a config against the default."""
 
 from typing import Literal
 
 from metasearch.records.base import Record
 
 
-class Check(Record):
-    """Whether a config still serves. Printing it gives the reason.
+class CheckResult(Record):
+    """The result of `check`: whether a config still serves. Printing it gives the reason.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""What `fit` made, and the choices that it had."""
+"""The result of `fit`: the model, and the front of subsets that it was chosen from."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from metasearch.records.selection import Estimate
 
 @dataclass(frozen=True)
 class Point:
-    """A subset, and how its recipe did at its size or cost on the folds' held-out rows."""
+    """One subset on a fit's front, with its recipe's loss on the folds' held-out rows."""
 
     size: int
     #: Without costs, each feature costs 1.
@@ -27,6 +27,8 @@ class Point:
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted model, the front that its subset was chosen from, and its held-out estimate."""
+
     model: Model
     #: The regularised linear model on all features.
     reference: Model

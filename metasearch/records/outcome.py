@@ -8,6 +8,7 @@ from pydantic import Field
 from metasearch.records.base import Record
 from metasearch.records.selection import Estimate
 
+# The names of the comparison's rows, as they are stored.
 TUNED, DEFAULT, ALL_FEATURES = "tuned", "default", "all features"
 OPTIMUM, GIVEN_OPTIMUM, BEST_KNOWN = "exhaustive", "given optimum", "best known"
 PRESET_ROWS = {"textbook-ga": "textbook GA", "textbook-hill-climb": "textbook hill climb"}
@@ -15,12 +16,15 @@ AFTER = " after "
 
 
 def tuned_row(searcher: str, warm_start: str | None = None) -> str:
-    """The row of a searcher's winner. The row of its defaults has the searcher's own name."""
+    """Return the row name of a searcher's winner. Its defaults' row has the searcher's own name."""
     return f"{TUNED} {searcher}{AFTER}{warm_start}" if warm_start else f"{TUNED} {searcher}"
 
 
-class Best(Record):
-    """A subset. Scores in a study include the penalty per feature, if there is one."""
+class BestSubset(Record):
+    """A problem's baseline: its optimum, or else the best subset known.
+
+    Scores in a study include the penalty per feature, if there is one.
+    """
 
     score: float
     features: list[str]
@@ -34,13 +38,10 @@ class Best(Record):
 
     @property
     def title(self) -> str:
-        return (
-            "Given optimum"
-            if self.given
-            else "Proven optimum"
-            if self.proven
-            else "Best known subset"
-        )
+        """What a report calls this subset."""
+        if self.given:
+            return "Given optimum"
+        return "Proven optimum" if self.proven else "Best known subset"
 
 
 class Curve(Record):
@@ -52,22 +53,23 @@ class Curve(Record):
     upper: list[float | None]
 
 
-class Row(Record):
-    """One method's runs on fresh seeds."""
+class ComparisonRow(Record):
+    """One row of a study's comparison: a summary of one method's runs on fresh seeds."""
 
     name: str
     median: float | None
     #: How much worse than the baseline the median is.
     gap: float | None
     runs: int = 0
+    #: The share of the runs that reached the baseline.
     hit_share: float | None = None
     #: The median calls to reach the baseline; None if under half of the runs did.
     calls_needed: int | None = None
     curve: Curve | None = Field(default=None, repr=False)
 
     @property
-    def place(self) -> tuple[float, float, float]:
-        """Sorts rows as a reader would: by gap, then by hits, then by calls. Lower is better."""
+    def sort_key(self) -> tuple[float, float, float]:
+        """The key that orders rows by gap, then by hits, then by calls. Lower is better."""
         gap = math.inf if self.gap is None else self.gap
         return gap, -(self.hit_share or 0), self.calls_needed or math.inf
 
@@ -84,9 +86,11 @@ class Interval(Record):
 
 
 class Gain(Record):
-    """One config against another, seed by seed."""
+    """How much better one config does than another, from runs that are paired by seed."""
 
+    #: The number of seeds on which both ran.
     pairs: int
+    #: In trial value.
     value: Interval
     #: In the objective's units; None for several problems.
     score: Interval | None
@@ -94,7 +98,7 @@ class Gain(Record):
     calls: Interval
 
     def __neg__(self) -> Self:
-        """The other config against this one."""
+        """Return the other config's gain on this one."""
         score = self.score and -self.score
         return type(self)(pairs=self.pairs, value=-self.value, score=score, calls=-self.calls)
 
@@ -106,10 +110,11 @@ class Gain(Record):
         return self.score.mean >= 0 and max(self.value.low, self.score.low) > 0
 
 
-class Change(Record):
-    """How much trial value a searcher's best settings lose if one is put back to its default."""
+class SettingChange(Record):
+    """One tuned setting in an ablation, and the trial value that is lost at its default."""
 
     parameter: str
+    #: The default, and the tuned value.
     before: Any
     after: Any
     gain: Interval
@@ -132,17 +137,17 @@ class Winner(Record):
     #: Against the searcher's own defaults.
     gain: Gain | None
     #: The largest gain first. None before format 3.
-    ablation: list[Change] | None = None
+    ablation: list[SettingChange] | None = None
 
 
 class Findings(Record):
-    """The runs on one problem."""
+    """What the comparison found on one problem."""
 
     problem: str
     held_out: bool
     #: The optimum if proven, otherwise the best subset that the baseline or these runs saw.
-    baseline: Best
-    comparison: list[Row]
+    baseline: BestSubset
+    comparison: list[ComparisonRow]
     gain: Gain | None
     #: Of the exported config's runs: the best score by size, and how often each feature is chosen.
     by_size: dict[int, float]
@@ -153,11 +158,13 @@ class Findings(Record):
 
 
 class Cost(Record):
+    """The work that a study took."""
+
     trials: int
     raced_out: int
     runs: int
     calls: int
-    #: Of all the commands that ran the study.
+    #: The total over all the commands that ran the study.
     seconds: float
 
 
@@ -177,10 +184,10 @@ class Outcome(Record):
     improved: bool
     gain: Gain | None
     #: For several problems, medians are gaps as a share of each problem's spread.
-    comparison: list[Row]
+    comparison: list[ComparisonRow]
     findings: list[Findings]
     #: Of the best searcher. The change "searcher" puts the shipped default in its place.
-    ablation: list[Change]
+    ablation: list[SettingChange]
     cost: Cost
     #: A time or call limit ended some stage early.
     cut_short: bool
@@ -188,11 +195,17 @@ class Outcome(Record):
     estimate: Estimate | None = None
 
     @property
-    def ablations(self) -> dict[str, list[Change]]:
-        """By searcher. Before format 3, only the best one had an ablation."""
-        own = {one.searcher: one.ablation for one in self.winners if one.ablation is not None}
+    def ablations(self) -> dict[str, list[SettingChange]]:
+        """Each searcher's ablation. Before format 3, only the best one had any."""
+        by_searcher = {
+            winner.searcher: winner.ablation
+            for winner in self.winners
+            if winner.ablation is not None
+        }
         best = (self.best_trial or self.config)["searcher"]
-        return own or {best: [one for one in self.ablation if one.parameter != "searcher"]}
+        return by_searcher or {
+            best: [change for change in self.ablation if change.parameter != "searcher"]
+        }
 
     @property
     def importances(self) -> dict[str, float]:
@@ -208,8 +221,8 @@ class Outcome(Record):
     @property
     def configs(self) -> dict[str, dict[str, Any]]:
         """Each searcher's own best settings, the best searcher first."""
-        own = [one.model_dump(include={"searcher", "parameters"}) for one in self.winners]
-        found: dict[str, dict[str, Any]] = {}
-        for config in own or [self.config, self.best_trial or self.config]:
-            found.setdefault(config["searcher"], self.config | config)
-        return found
+        winners = [winner.model_dump(include={"searcher", "parameters"}) for winner in self.winners]
+        by_searcher: dict[str, dict[str, Any]] = {}
+        for config in winners or [self.config, self.best_trial or self.config]:
+            by_searcher.setdefault(config["searcher"], self.config | config)
+        return by_searcher

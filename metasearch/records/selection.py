@@ -10,7 +10,10 @@ REGULARISED = "a regularised linear model"
 
 
 class Scores(Record):
-    """Of the chosen features, of a regularised linear model on all, and of the target's mean."""
+    """One metric on held-out rows, for the chosen features and for two yardsticks.
+
+    These are a regularised linear model on all features, and a constant: the target's mean.
+    """
 
     selected: float | None
     regularised: float | None
@@ -18,7 +21,7 @@ class Scores(Record):
 
 
 class Estimate(Record):
-    """Scores on rows that the search never saw."""
+    """A held-out estimate: scores on rows that the search never saw."""
 
     method: str
     metric: str
@@ -35,7 +38,7 @@ class Estimate(Record):
 
 
 class RunInfo(Record):
-    """What was asked, for whoever reads the result later."""
+    """What a run was asked to do, for whoever reads its result later."""
 
     table: str
     #: None for a user's own objective, whose name is then the `model`.
@@ -50,7 +53,10 @@ class RunInfo(Record):
     version: str
 
     def as_json(self) -> dict[str, Any]:
-        """The base rate is the positive class's share; of more than two, the commonest's."""
+        """Return the fields that a command's JSON holds, with the base rate.
+
+        The base rate is the positive class's share; of more than two, the commonest's.
+        """
         shares = list((self.classes or {}).values())
         rate = shares[-1] if len(shares) == 2 else max(shares, default=None)
         return self.model_dump(exclude={"table"}) | {"base_rate": rate}
@@ -58,6 +64,8 @@ class RunInfo(Record):
 
 @dataclass(frozen=True)
 class Selection:
+    """The result of `select`: the search, and any estimate or stability that was asked for."""
+
     result: Result
     about: RunInfo
     estimate: Estimate | None = None

@@ -8,25 +8,27 @@ from metasearch.config import Config
 from metasearch.engine.result import html_table
 from metasearch.records import answer
 from metasearch.records.base import Record
-from metasearch.records.outcome import Best, Curve, Outcome, Row
+from metasearch.records.outcome import BestSubset, ComparisonRow, Curve, Outcome
 from metasearch.records.rows import labelled, was_tried
 from metasearch.records.settings import SettingSpace
 from metasearch.records.study_state import outcome_of
 from metasearch.support.spelling import counted, spell_score
 
 FORMAT_VERSION = 3
+#: A "held-out" problem is only reported on; a "stand-in" is a cheaper one that the trials run on.
 Role = Literal["tuning", "held-out", "stand-in"]
 
 
 class Reference(Record):
-    """One problem, and the yardsticks that were frozen before the first trial."""
+    """One problem of a study, with its baseline and scales as measured before the first trial."""
 
     name: str
     role: Role
     objective: str
     direction: str
     feature_names: list[str] = Field(repr=False)
-    baseline: Best
+    baseline: BestSubset
+    #: The score of the subset of all features; None if it has none.
     all_features: float | None
     #: How much worse than the baseline a random subset typically is.
     spread: float
@@ -39,6 +41,7 @@ class Reference(Record):
 
     @property
     def sign(self) -> float:
+        """The factor that turns a score into a loss, for which lower is better."""
         return 1.0 if self.direction == "minimize" else -1.0
 
 
@@ -57,19 +60,21 @@ class Usage(Record):
 
 
 class Plan(Record):
-    """Fixed when the study starts, but for `usage`."""
+    """A study's design: its searchers, seed and sizes. All but `usage` is fixed at the start."""
 
     #: A digest of the data, objectives and constraints.
     identity: str
     searchers: list[str]
     seed: int
+    #: The calls that one search may make.
     budget: int
+    #: The median number of bits of the problems that are tuned on.
     width: int
     #: The total that a resumed study runs to unless it is given another.
     trials: int
     #: Runs of a trial that is not raced out.
     cases: int
-    #: How thorough the stages after the trials may be, from 0 (fully) to 3.
+    #: How far the study is scaled down, from 0 (not at all) to 3: an index into `sizing.TIERS`.
     economy: int
     #: The most trials that run at a time.
     in_flight: int
@@ -84,13 +89,18 @@ class Plan(Record):
 
 
 class Trial(Record):
+    """One searcher's settings, and how they did on the seeds that all trials share."""
+
     number: int
     #: The name of the row that has the same settings, if one does.
     label: str | None
     searcher: str
     parameters: dict[str, Any]
+    #: What tuning minimises; see `tuning.cases.run_value`.
     value: float
+    #: The value of each of its runs.
     case_values: list[float]
+    #: It was stopped early, as it was clearly behind its searcher's best trial.
     raced_out: bool
     calls: int
     #: On the first problem that trials run on.
@@ -100,22 +110,46 @@ class Trial(Record):
 
 
 class Study(Record):
-    """A tuning study, as `tune` and `load_study` return it.
+    """A tuning study: its trials, the config to run, and the evidence for it.
 
-    Printing it says which config to run, and what tuning gained.
+    `tune` and `load_study` return one; it is not built by hand. Printing it says which config to
+    run, and what tuning gained. While `outcome` is None, the five attributes from `config` to
+    `baseline` raise `MetasearchError`.
 
     Attributes
     ----------
+    config : Config
+        The config to run: the best tuned one or, if tuning did not pay, the default.
+    configs : dict of str to Config
+        Each searcher's own best settings, from the best searcher down.
+    best_trial_config : Config
+        The best settings that the trials found, even if `config` is another.
+    comparison : list of ComparisonRow
+        How each method did on fresh seeds.
+    baseline : BestSubset
+        The first problem's optimum, or its best known subset.
     name : str
-        The name under which it is stored.
+        The name under which the study is stored.
     plan : Plan
-        Its searchers, their ranges, the budget and the seed.
+        Its `searchers`, their ranges in `spaces`, the `budget` and the `seed`.
     references : list of Reference
-        Each problem, with its baseline.
+        Each problem's `name`, `role` and `baseline`, as measured before the trials.
     trials : list of Trial
-        Each trial's `searcher`, `parameters` and `value`, and its `error` if it failed.
+        Each trial's `searcher`, `parameters` and `value`, for which lower is better, and its
+        `error` if it failed.
     outcome : Outcome or None
         All that was measured after the trials; None until then.
+
+    Examples
+    --------
+    >>> import metasearch as ms
+    >>> from sklearn.datasets import load_diabetes
+    >>> objective = ms.OLS(*load_diabetes(return_X_y=True))
+    >>> study = ms.tune(objective, searchers=["genetic"], budget=50, trials=3, storage="demo.db")
+    >>> len(study.trials), list(study.configs), study.config.budget
+    (3, ['genetic'], 50)
+    >>> study.baseline.proven, study.comparison[0].name
+    (True, 'tuned')
     """
 
     name: str
@@ -126,26 +160,63 @@ class Study(Record):
 
     @property
     def config(self) -> Config:
-        """The config to run: the best tuned one or, if tuning did not pay, the default."""
+        """The config to run: the best tuned one or, if tuning did not pay, the default.
+
+        Returns
+        -------
+        Config
+            Pass it to `search` or `SearchSelector`, or `save` it. If the study's searchers were
+            named, it is always one of them.
+        """
         return Config.from_dict(outcome_of(self).config)
 
     @property
     def configs(self) -> dict[str, Config]:
-        """The best settings of each searcher, by its name, from the best searcher down."""
-        return {name: Config.from_dict(one) for name, one in outcome_of(self).configs.items()}
+        """Each searcher's own best settings, whichever config is exported.
+
+        Returns
+        -------
+        dict of str to Config
+            By the searcher's name, from the best searcher down. One that had no trial has its
+            defaults, and one that always failed is left out.
+        """
+        return {name: Config.from_dict(config) for name, config in outcome_of(self).configs.items()}
 
     @property
     def best_trial_config(self) -> Config:
-        """The best settings that the trials found, even if `config` is another."""
+        """The best settings that the trials found, even if `config` is another.
+
+        Returns
+        -------
+        Config
+            The best searcher's settings, or `config` if no trial finished.
+        """
         return Config.from_dict(outcome_of(self).best_trial or outcome_of(self).config)
 
     @property
-    def comparison(self) -> list[Row]:
+    def comparison(self) -> list[ComparisonRow]:
+        """How each method did on fresh seeds, which chose no settings.
+
+        Returns
+        -------
+        list of ComparisonRow
+            The first row, "tuned", is the exported config's, and the last is the baseline. A row
+            has a `name`, its number of `runs`, their `median` score and its `gap` to the baseline,
+            the `hit_share` of runs that reached the baseline, and the median `calls_needed` for
+            that. For several problems, `median` and `gap` are shares of a random subset's gap.
+        """
         return outcome_of(self).comparison
 
     @property
-    def baseline(self) -> Best:
-        """The first problem's optimum if `proven`, otherwise its best known subset."""
+    def baseline(self) -> BestSubset:
+        """The first problem's optimum, or else the best subset that the study saw.
+
+        Returns
+        -------
+        BestSubset
+            It has a `score`, which includes any penalty, and `features`. It is the optimum if it is
+            `proven`, or was `given` as `optimum`.
+        """
         return outcome_of(self).findings[0].baseline
 
     def __str__(self) -> str:

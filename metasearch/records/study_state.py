@@ -24,3 +24,9 @@ def outcome_is_current(study: "Study") -> bool:
 def problems_with_role(study: "Study", role: str) -> list[int]:
     """Return the positions of the study's problems that have this role."""
     return [index for index, known in enumerate(study.references) if known.role == role]
+
+
+def untried_searchers(study: "Study") -> list[str]:
+    """Return the names of the study's searchers that had no trial, not even a failed one."""
+    tried = {trial.searcher for trial in study.trials}
+    return [name for name in study.plan.searchers if name not in tried]

@@ -19,7 +19,7 @@ from metasearch.report.terminal import showing_progress
 from metasearch.storage.location import DEFAULT_STORAGE, Location
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
-from metasearch.tuning.request import Entry, Request
+from metasearch.tuning.request import ProblemEntry, Request
 from metasearch.tuning.steering import Searchers
 from metasearch.tuning.study import run_study
 from metasearch.workflow.problem.making import make_problem
@@ -52,24 +52,89 @@ def tune(
     optimum: float | Sequence[float | None] | None = None,
     **constraints: Unpack[Constraints],
 ) -> Study:
-    """Find each searcher's best settings within `budget` calls, on one or more problems.
+    """Find each searcher's best settings for your problem, and the config to run.
 
-    `searchers` are names, classes or instances; the settings given to an instance stay fixed.
-    `ranges` maps a setting, such as "p_mutate" or "genetic.p_mutate", to (low, high) or a list of
-    choices. `warm_start` lets the trials start from another method's answer.
-    The study is stored as it goes, and the same call resumes it; `trials` is its total.
-    `held_out` problems are only reported on. With a `stand_in`, the trials run on that, and the
-    finalists on the real objective. `scheduler` is a Dask client or address.
-    `optimum` is the best score that there is, if you know it; it then serves as the baseline. For
-    several problems it is a list, held-out ones last, with None for an unknown one.
+    A study tries settings in trials, confirms the best on fresh seeds, and compares them with the
+    default. It costs hundreds of searches, so it pays for a search that will run many times.
+    It is stored as it goes, and the same call resumes it.
 
+    Parameters
+    ----------
+    objective : objective, or a list or dict of objectives
+        The problem to tune on, such as `OLS(X, y)`. For several, one config is found for all; a
+        dict's keys name them.
+    searchers : list or dict, optional
+        The searchers to tune, as names, classes or instances; or a dict from names to settings.
+        Settings that are given stay fixed, and only these searchers can be exported. By default
+        "anneal", "genetic" and "hill-climb" are tuned, and the default may be exported too.
+    ranges : dict, optional
+        Maps a setting to `(low, high)` or to a list of choices; two numbers are always a range.
+        "p_mutate" is for every searcher that has it, and "genetic.p_mutate" for one.
+    warm_start : bool, default=False
+        Whether trials may start from another method's answer.
+    budget : int, optional
+        The calls of the objective that one search may make. By default 50 for each feature, from
+        100 to 10,000, or fewer if the study would take over three minutes.
+    trials : int, optional
+        The study's total number of trials, so a larger one extends a stored study. By default 90,
+        or fewer if the study would take over three minutes.
+    timeout : float, optional
+        End with a config within this many seconds. A call that is under way always finishes.
+    max_calls : int, optional
+        End with a config within this many calls in all. Branch and bound is not counted.
+    seed : int, default=0
+        Sets the seeds of all searches, and the settings that are tried.
+    jobs : int, default=1
+        The number of processes; -1 for all cores. With `budget` and `trials` given, it never
+        changes the result.
+    storage : str or path, default="studies/metasearch.db"
+        A SQLite file, or a postgresql+psycopg:// URL.
+    study : str, optional
+        The study's name. By default it is made from the problem and the arguments, so that a
+        changed call starts a new study. Under a name of yours, such a change is an error.
+    held_out : objective, or a list or dict of objectives, optional
+        Problems that are only reported on.
+    stand_in : objective, or a list or dict of objectives, optional
+        Cheaper problems for the trials to run on. The finalists run on `objective`.
+    scheduler : distributed.Client or str, optional
+        A Dask client or a scheduler's address, to run the searches on.
+    in_flight : int, optional
+        The most trials that run at a time, which affects the settings that are tried. By default
+        4, or twice a cluster's slots.
+    cache : bool or path, default=True
+        A file that keeps scores between runs. True is scores.db beside the storage, and False is
+        none. Cheap objectives and unnamed functions skip it.
+    call_timeout : float, optional
+        Stop with an error if one call takes more seconds than this.
+    progress : bool, default=False
+        Whether to show progress on standard error.
+    optimum : float or list, optional
+        The best score that there is, if you know it; it then serves as the baseline. For several
+        problems it is a list, held-out ones last, with None for an unknown one.
+    **constraints : dict
+        `keep`, `drop`, `feature_groups`, `apart`, `requires`, `min_features`, `max_features`,
+        `penalty`, `costs` and `max_cost`, as for `search`.
+
+    Returns
+    -------
+    Study
+        Print it for the verdict. Its `config` is the one to run, and its `configs` hold each
+        searcher's best settings.
+
+    Examples
+    --------
+    >>> import metasearch as ms
     >>> from sklearn.datasets import load_diabetes
-    >>> from metasearch import OLS
-    >>> study = tune(OLS(*load_diabetes(return_X_y=True)), budget=100, trials=4, storage="demo.db")
+    >>> objective = ms.OLS(*load_diabetes(return_X_y=True))
+    >>> study = ms.tune(objective, budget=100, trials=4, storage="demo.db")
     >>> study.baseline.proven, study.config.budget
     (True, 100)
+    >>> study.config.save("best.json")
+    >>> result = ms.search(objective, "best.json")
     """
-    constraints = cast(Constraints, {name: _plain(value) for name, value in constraints.items()})
+    constraints = cast(
+        Constraints, {name: _as_builtins(value) for name, value in constraints.items()}
+    )
     if cache is True:
         cache = cache_beside(storage)
     by_role: dict[Role, Objectives] = {
@@ -77,20 +142,12 @@ def tune(
         "held-out": held_out,
         "stand-in": stand_in,
     }
-    entries = [
-        (
-            name,
-            role,
-            make_problem(
-                one,
-                cache if cache and traits_of(one).cacheable else None,
-                call_timeout,
-                **constraints,
-            ),
-        )
-        for role, given in by_role.items()
-        for name, one in _named(given)
-    ]
+    entries = []
+    for role, objectives in by_role.items():
+        for name, member in _with_names(objectives):
+            usable_cache = cache if cache and traits_of(member).cacheable else None
+            problem = make_problem(member, usable_cache, call_timeout, **constraints)
+            entries.append((name, role, problem))
     with showing_progress() if progress else nullcontext(Progress()) as shown:
         request = Request(
             distinctly_named(entries, optimum),
@@ -116,34 +173,43 @@ def tune(
 
 
 def cache_beside(storage: str | os.PathLike[str]) -> Path:
+    """Return the path of the score cache that goes with this storage."""
     return (Location.parse(storage).path or Path(DEFAULT_STORAGE)).with_name("scores.db")
 
 
-def _plain(value: Any) -> Any:
-    """Without arrays or iterators, so that it can be used for each problem and written as code."""
+def _as_builtins(value: Any) -> Any:
+    """Turn arrays and iterators into lists, which serve every problem and can be shown as code."""
     if isinstance(value, Mapping):
-        return {_plain(key): _plain(inner) for key, inner in value.items()}
+        return {_as_builtins(key): _as_builtins(inner) for key, inner in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return list(map(_plain, value))
+        return list(map(_as_builtins, value))
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _named(given: Objectives) -> list[tuple[str, Objective]]:
+def _with_names(given: Objectives) -> list[tuple[str, Objective]]:
+    """Pair each objective with its key in a dict, or else with its own name."""
     if isinstance(given, Mapping):
-        return [(str(name), one) for name, one in given.items()]
+        return [(str(name), objective) for name, objective in given.items()]
     several = given if isinstance(given, Sequence) else [given]
-    return [(getattr(one, "name", ""), one) for one in several]
+    return [(getattr(objective, "name", ""), objective) for objective in several]
 
 
-def distinctly_named(entries: Sequence[tuple[str, Role, Problem]], optimum: Any) -> list[Entry]:
-    """With the optimum of each, if one is given. Stand-ins come last, and have none."""
-    counts, real = Counter(name for name, _, _ in entries), sum(e[1] != "stand-in" for e in entries)
-    optima = _plain(optimum) if isinstance(_plain(optimum), list) else [_plain(optimum)]
-    if optimum is not None and len(optima) != real:
-        raise MetasearchError(f"Give an optimum for each problem: {real}, not {len(optima)}.")
+def distinctly_named(
+    entries: Sequence[tuple[str, Role, Problem]], optimum: Any
+) -> list[ProblemEntry]:
+    """Make the study's entries, numbering those that share a name.
+
+    `optimum` is None, or has a value for each problem but the stand-ins, which come last.
+    """
+    optima = []
+    if optimum is not None:
+        optimum = _as_builtins(optimum)
+        optima = optimum if isinstance(optimum, list) else [optimum]
+        real = sum(role != "stand-in" for _, role, _ in entries)
+        if len(optima) != real:
+            raise MetasearchError(f"Give an optimum for each problem: {real}, not {len(optima)}.")
+    counts = Counter(name for name, _, _ in entries)
     return [
-        Entry(name if counts[name] == 1 else f"{name} {number}", role, problem, best)
-        for number, ((name, role, problem), best) in enumerate(
-            zip_longest(entries, optima[: len(entries)]), 1
-        )
+        ProblemEntry(name if counts[name] == 1 else f"{name} {number}", role, problem, best)
+        for number, ((name, role, problem), best) in enumerate(zip_longest(entries, optima), 1)
     ]

@@ -1,4 +1,4 @@
-"""Whether a config still serves: it runs beside the default, on the same seeds."""
+"""Checking whether a config still serves, by running it beside the default on the same seeds."""
 
 import math
 import os
@@ -13,8 +13,8 @@ from scipy.special import stdtr
 from metasearch.config import Config, default_searcher
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints, Problem
-from metasearch.parallel.workers import open_workers
-from metasearch.records.check import Check
+from metasearch.parallel.workers import Workers, open_workers
+from metasearch.records.check import CheckResult
 from metasearch.searchers import Searcher
 from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.progress import Progress
@@ -38,7 +38,7 @@ def check(
     cache: str | os.PathLike[str] | None = None,
     call_timeout: float | None = None,
     **constraints: Unpack[Constraints],
-) -> Check:
+) -> CheckResult:
     """Test whether a config is still as good as the default on this objective.
 
     Both search it with the config's budget, on the same 8 to 24 seeds.
@@ -57,20 +57,23 @@ def check(
         A file that keeps scores between runs.
     call_timeout : float, optional
         Stop with an error if one call takes more seconds than this.
-    **constraints
-        As for `search`.
+    **constraints : dict
+        `keep`, `drop`, `feature_groups`, `apart`, `requires`, `min_features`, `max_features`,
+        `penalty`, `costs` and `max_cost`, as for `search`.
 
     Returns
     -------
-    Check
-        Its `verdict` is "retune" if the default does better by more than noise, and otherwise
-        "keep". Its `reason` says why.
+    CheckResult
+        Its `verdict` is "retune" if the default does better by more than noise or the config's
+        searcher fails, and otherwise "keep". Its `reason` says why. The evidence is in `median`,
+        `default_median`, `wins`, `ties` and `losses`; `calls` is the cost, and `notes` warnings.
 
     Examples
     --------
+    >>> import metasearch as ms
     >>> from sklearn.datasets import load_digits
-    >>> from metasearch import OLS, Config, RandomSearch
-    >>> check(Config(RandomSearch(), budget=300), OLS(*load_digits(return_X_y=True))).verdict
+    >>> config = ms.Config(ms.RandomSearch(), budget=300)
+    >>> ms.check(config, ms.OLS(*load_digits(return_X_y=True))).verdict
     'retune'
     """
     if isinstance(config, str | os.PathLike):
@@ -81,39 +84,33 @@ def check(
             "pass study.config; for a searcher, Config(searcher, budget)."
         )
     problem = make_problem(objective, cache, call_timeout, **constraints)
-    found = run_check(config, problem, seed, jobs, Progress())
-    warn(found.notes)
-    return found
+    result = run_check(config, problem, seed, jobs, Progress())
+    warn(result.notes)
+    return result
 
 
-def run_check(config: Config, problem: Problem, seed: int, jobs: int, progress: Progress) -> Check:
+def run_check(
+    config: Config, problem: Problem, seed: int, jobs: int, progress: Progress
+) -> CheckResult:
+    """Run the config and the default on more and more seeds, until the verdict is clear."""
     require_whole("The seed", seed, 0)
     searcher, budget, notes = resolve(problem, config, None)
     default = default_searcher([problem], budget)
-
-    def cases(one: Searcher, count: int) -> list[Case]:
-        seeds = (seed_for(seed, "check", k) if one.stochastic else 0 for k in range(count))
-        return [Case(one, 0, own_seed, budget) for own_seed in seeds]
-
-    ran: dict[Case, CaseResult] = {}
     with open_workers([problem], jobs) as workers:
+        runs: dict[Case, CaseResult] = {}
         for count in _LOOKS:
-            both = cases(searcher, count), cases(default, count)
-            new = [case for case in dict.fromkeys(both[0] + both[1]) if case not in ran]
+            sides = _cases(searcher, budget, seed, count), _cases(default, budget, seed, count)
+            new = [case for case in dict.fromkeys(sides[0] + sides[1]) if case not in runs]
             progress.begin(f"Checking on {count} seeds", len(new))
-            for run, case in zip(
-                workers.map(run_case, ((case, math.inf) for case in new)), new, strict=True
-            ):
-                ran[case] = run
-                progress.advance()
-            own, theirs = ([ran[case].loss for case in side] for side in both)
-            behind = places_behind(own, theirs, problem.traits.resolution)
+            runs |= _run_cases(new, workers, progress)
+            config_losses, default_losses = ([runs[case].loss for case in side] for side in sides)
+            behind = places_behind(config_losses, default_losses, problem.traits.resolution)
             if behind.mean() <= 0 or is_clearly_positive(behind):
                 break
-    if min(own + theirs) == math.inf:
+    if min(config_losses + default_losses) == math.inf:
         raise MetasearchError("No subset got a finite score. Check the objective and the data.")
-    error = next((run.error for run in ran.values() if run.error), None)
-    medians = [problem.sign * median(losses) for losses in (own, theirs)]
+    error = next((run.error for run in runs.values() if run.error), None)
+    medians = [problem.sign * median(losses) for losses in (config_losses, default_losses)]
     opening, advice = _judgement(behind, searcher == default, error)
     wins, ties, losses = (int((np.sign(behind) == sign).sum()) for sign in (-1, 0, 1))
     evidence = f"With {counted(budget, 'call')}, its median score is {spell_score(medians[0])}"
@@ -124,7 +121,7 @@ def run_check(config: Config, problem: Problem, seed: int, jobs: int, progress: 
             f" and the default's {spell_score(medians[1])}. It is better on {wins} of {count} "
             f"seeds, and worse on {losses}."
         )
-    return Check(
+    return CheckResult(
         verdict="retune" if error or is_clearly_positive(behind) else "keep",
         reason=" ".join(filter(None, [opening, evidence, advice])),
         median=medians[0] if math.isfinite(medians[0]) else None,
@@ -132,31 +129,46 @@ def run_check(config: Config, problem: Problem, seed: int, jobs: int, progress: 
         wins=wins,
         ties=ties,
         losses=losses,
-        calls=sum(run.calls for run in ran.values()),
+        calls=sum(run.calls for run in runs.values()),
         notes=notes,
     )
 
 
-def places_behind(own: Sequence[float], theirs: Sequence[float], tie: float) -> NDArray[np.float64]:
-    """For each seed, by how many places one loss trails the other, among all the losses.
+def _cases(searcher: Searcher, budget: int, seed: int, count: int) -> list[Case]:
+    """Return a case for each of `count` seeds. Those of a deterministic searcher are all equal."""
+    seeds = (seed_for(seed, "check", k) if searcher.stochastic else 0 for k in range(count))
+    return [Case(searcher, 0, run_seed, budget) for run_seed in seeds]
 
-    Places need no unit, and one wild run or a run without a score cannot swamp them.
+
+def _run_cases(cases: list[Case], workers: Workers, progress: Progress) -> dict[Case, CaseResult]:
+    runs = {}
+    results = workers.map(run_case, ((case, math.inf) for case in cases))
+    for run, case in zip(results, cases, strict=True):
+        runs[case] = run
+        progress.advance()
+    return runs
+
+
+def places_behind(own: Sequence[float], theirs: Sequence[float], tie: float) -> NDArray[np.float64]:
+    """Return, for each seed, by how many ranks `own` trails `theirs` among all the losses.
+
+    Ranks need no unit, and one wild run or a run without a score cannot swamp them.
     """
     losses = np.array([own, theirs])
-    every = np.sort(losses, axis=None)
-    places = (every.searchsorted(losses - tie) + every.searchsorted(losses + tie, "right")) / 2
+    pooled = np.sort(losses, axis=None)
+    places = (pooled.searchsorted(losses - tie) + pooled.searchsorted(losses + tie, "right")) / 2
     return places[0] - places[1]
 
 
 def is_clearly_positive(differences: NDArray[np.float64], chance: float = _FALSE_ALARM) -> bool:
-    """By a one-sided paired t-test."""
+    """Whether the mean is above 0, by a one-sided paired t-test at the level `chance`."""
     mean, count = differences.mean(), len(differences)
     error = stdev(differences.tolist()) / math.sqrt(count)
     return bool(mean > 0 and (not error or stdtr(count - 1, -mean / error) < chance))
 
 
 def _judgement(behind: NDArray[np.float64], is_default: bool, error: str | None) -> tuple[str, str]:
-    """The sentences before and after the evidence."""
+    """Return the sentences that go before and after the evidence."""
     if error:
         return f"Retune: the config's searcher fails on this data ({error}).", ""
     if is_default:

@@ -1,4 +1,4 @@
-"""The configs that could be exported, beside their defaults and other methods, on fresh seeds."""
+"""The comparison: the exportable configs, their defaults and other methods, on fresh seeds."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,18 +8,22 @@ from metasearch.records.study_state import problems_with_role
 from metasearch.searchers import PRESETS, SEARCHERS, Searcher
 from metasearch.tuning.cases import Case
 from metasearch.tuning.runner import Runner
-from metasearch.tuning.sizing import after_trials, seed_slots
-from metasearch.tuning.spaces import untuned
-from metasearch.tuning.summary import Table, table_of
+from metasearch.tuning.sizing import seed_slots, sizes_after_trials
+from metasearch.tuning.spaces import untuned_searcher
+from metasearch.tuning.summary import RunTable, tabulate_runs
 
-#: The share of the limits that is spent when this stage ends.
-_SHARE = 0.9
+#: This stage ends once the study has spent this share of its limits on time and calls.
+_LIMIT_SHARE = 0.9
 
 
-def candidates(
+def export_candidates(
     study: Study, winners: Sequence[Searcher], runner: Runner, any_searcher: bool
 ) -> dict[str, Searcher]:
-    """What may be exported, by row. If the user named searchers, that is only their winners."""
+    """Return the configs that may be exported, by row.
+
+    These are the winners and, with `any_searcher`, also the default and the winners after a warm
+    start.
+    """
     cold = {tuned_row(winner.name): winner for winner in winners}
     if not any_searcher:
         return cold
@@ -30,31 +34,46 @@ def candidates(
         if "warm_start" not in study.plan.space(winner.name).steered
         for method in (["rfe", "forward"] if can_rank else ["forward"])
     }
-    return {DEFAULT: default} | cold | {row: one for row, one in warm.items() if one != default}
+    warm = {row: searcher for row, searcher in warm.items() if searcher != default}
+    return {DEFAULT: default} | cold | warm
 
 
-def compare(study: Study, exportable: Mapping[str, Searcher], runner: Runner) -> Table:
-    sizes = after_trials(study.plan.economy, len(study.trials))
+def compare(study: Study, exportable: Mapping[str, Searcher], runner: Runner) -> RunTable:
+    """Run every row of the comparison on the same fresh seeds, on each problem but stand-ins."""
+    sizes = sizes_after_trials(study.plan.economy, len(study.trials))
     tuning, held_out = problems_with_role(study, "tuning"), problems_with_role(study, "held-out")
-    slots = seed_slots(tuning, sizes.report_seeds) + (
-        seed_slots(held_out, sizes.report_seeds) if held_out else []
-    )
-    own = {row: one for row, one in exportable.items() if row != DEFAULT}
-    own |= {one.name: untuned(study.plan, one.name) for one in own.values()}
-    own[DEFAULT] = runner.default(study)
-    others = {row: PRESETS[preset] for preset, row in PRESET_ROWS.items()}
-    for name in ["random", "forward", "backward", *["rfe"] * runner.can_rank(tuning + held_out)]:
-        if name not in study.plan.searchers:
-            others[name] = SEARCHERS[name]()
+    slots = seed_slots(tuning, sizes.report_seeds)
+    if held_out:
+        slots += seed_slots(held_out, sizes.report_seeds)
+    ours = {row: searcher for row, searcher in exportable.items() if row != DEFAULT}
+    ours |= {
+        searcher.name: untuned_searcher(study.plan, searcher.name) for searcher in ours.values()
+    }
+    ours[DEFAULT] = runner.default(study)
+    others = _other_methods(study, runner.can_rank(tuning + held_out))
 
     cases: dict[tuple[str, int, int], Case] = {}
     for problem, index in slots:
-        for row, searcher in (own | others).items():
-            case = runner.case(study, searcher, problem, "report", index, rescale=row in own)
+        for row, searcher in (ours | others).items():
+            case = runner.case(study, searcher, problem, "report", index, rescale=row in ours)
             detailed = index == 0 and searcher.name == "genetic"
             cases[row, problem, index] = case._replace(detailed=detailed)
     # If a limit bites, the verdict needs its rows more than the others need a second seed.
-    vital = {DEFAULT, *(row for row in own if row == tuned_row(own[row].name))}
-    ordered = sorted(cases, key=lambda key: (key[0] not in vital, key[0] not in own and key[2] > 0))
-    ran = runner.run("Comparing on fresh seeds", [cases[key] for key in ordered], _SHARE)
-    return table_of(cases, ran)
+    vital = {DEFAULT, *(row for row in ours if row == tuned_row(ours[row].name))}
+
+    def priority(key: tuple[str, int, int]) -> tuple[bool, bool]:
+        row, _, index = key
+        return row not in vital, row not in ours and index > 0
+
+    ordered = sorted(cases, key=priority)
+    results = runner.run("Comparing on fresh seeds", [cases[key] for key in ordered], _LIMIT_SHARE)
+    return tabulate_runs(cases, results)
+
+
+def _other_methods(study: Study, can_rank: bool) -> dict[str, Searcher]:
+    """Return the presets and the simple methods that the study did not tune, by row."""
+    names = ["random", "forward", "backward"]
+    if can_rank:
+        names.append("rfe")
+    presets = {row: PRESETS[preset] for preset, row in PRESET_ROWS.items()}
+    return presets | {name: SEARCHERS[name]() for name in names if name not in study.plan.searchers}

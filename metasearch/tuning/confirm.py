@@ -1,4 +1,4 @@
-"""Choosing each searcher's winner on fresh seeds."""
+"""The confirmation: choosing each searcher's winner among its best trials, on fresh seeds."""
 
 import math
 from collections.abc import Sequence
@@ -11,25 +11,28 @@ from metasearch.records.study_state import problems_with_role
 from metasearch.searchers import Searcher
 from metasearch.tuning.cases import case_value
 from metasearch.tuning.runner import Runner
-from metasearch.tuning.sizing import HEATS, after_trials, seed_slots
+from metasearch.tuning.sizing import HEATS, seed_slots, sizes_after_trials
 from metasearch.tuning.spaces import searcher_of
-from metasearch.tuning.surrogate import ranked
+from metasearch.tuning.surrogate import rank_trials
 
-#: The share of the limits that is spent when this stage ends.
-_SHARE = 0.65
+#: This stage ends once the study has spent this share of its limits on time and calls.
+_LIMIT_SHARE = 0.65
 
 
 def confirm(study: Study, runner: Runner) -> list[Searcher]:
-    """The winners, best first. The best trial is a lucky one, so the few best meet again.
+    """Return each searcher's winner, the best first.
 
-    Each heat has new seeds and fewer finalists, who are judged by all of their heats. A searcher
-    without a finished trial has no winner.
+    The best trial is partly a lucky one, so the few best meet again. Each heat has new seeds and
+    fewer finalists, who are judged by all of their heats. A searcher without a finished trial has
+    no winner.
     """
-    sizes = after_trials(study.plan.economy, len(study.trials))
+    sizes = sizes_after_trials(study.plan.economy, len(study.trials))
     groups = [_finalists(study, space, sizes.finalists, runner) for space in study.plan.spaces]
     groups = [group for group in groups if group]
-    in_trials = {searcher_of(t.searcher, t.parameters): t.value for t in study.trials}
-    values: dict[Searcher, list[float]] = {one: [] for group in groups for one in group}
+    in_trials = {
+        searcher_of(trial.searcher, trial.parameters): trial.value for trial in study.trials
+    }
+    values: dict[Searcher, list[float]] = {searcher: [] for group in groups for searcher in group}
 
     def standing(searcher: Searcher) -> tuple[float, float]:
         return fmean(values[searcher] or [0]), in_trials.get(searcher, math.inf)
@@ -38,8 +41,8 @@ def confirm(study: Study, runner: Runner) -> list[Searcher]:
     slots = seed_slots(problems, sizes.confirmation_seeds) if len(values) > 1 else []
     ends = [int(share * len(slots) / len(problems)) * len(problems) for share, _ in HEATS]
     for (start, end), (_, kept) in zip(pairwise([0, *ends]), HEATS, strict=True):
-        some = slots[start:end]
-        for round_ in _meet(study, [one for group in groups for one in group], some, runner):
+        finalists = [searcher for group in groups for searcher in group]
+        for round_ in _run_heat(study, finalists, slots[start:end], runner):
             for searcher, value in round_.items():
                 values[searcher].append(value)
         groups = [sorted(group, key=standing)[:kept] for group in groups]
@@ -47,27 +50,34 @@ def confirm(study: Study, runner: Runner) -> list[Searcher]:
 
 
 def _finalists(study: Study, space: SettingSpace, count: int, runner: Runner) -> list[Searcher]:
-    """The best few trials that have never failed, and the first: the searcher's defaults."""
+    """Return the best few settings that never failed, and the first: the searcher's defaults."""
     in_order = [
         (trial.number, searcher_of(space.searcher, trial.parameters))
-        for trial in ranked(space, study.trials)
+        for trial in rank_trials(space, study.trials)
     ]
-    sound = [(number, one) for number, one in in_order if not runner.has_failed(study, one)]
-    return list(dict.fromkeys(one for _, one in sound[:count] + sorted(sound)[:1]))
+    sound = [
+        (number, searcher)
+        for number, searcher in in_order
+        if not runner.has_failed(study, searcher)
+    ]
+    return list(dict.fromkeys(searcher for _, searcher in sound[:count] + sorted(sound)[:1]))
 
 
-def _meet(
+def _run_heat(
     study: Study, finalists: Sequence[Searcher], slots: Sequence[tuple[int, int]], runner: Runner
 ) -> list[dict[Searcher, float]]:
-    """Their values on each seed that all of them finished."""
+    """Run the finalists, and return their values on each seed that all of them finished."""
     rounds = [
-        {one: runner.case(study, one, problem, "confirm", index) for one in finalists}
+        {
+            searcher: runner.case(study, searcher, problem, "confirm", index)
+            for searcher in finalists
+        }
         for problem, index in slots
     ]
     cases = [case for round_ in rounds for case in round_.values()]
-    ran = runner.run("Confirming finalists", cases, _SHARE)
+    results = runner.run("Confirming finalists", cases, _LIMIT_SHARE)
     return [
-        {searcher: case_value(study, case, ran[case]) for searcher, case in round_.items()}
+        {searcher: case_value(study, case, results[case]) for searcher, case in round_.items()}
         for round_ in rounds
-        if ran.keys() >= set(round_.values())
+        if results.keys() >= set(round_.values())
     ]

@@ -12,21 +12,28 @@ _MOST_NAMED = 3
 
 
 def notes(study: Study, runner: Runner) -> list[str]:
-    """A warning for each searcher that failed, in a trial or after them."""
-    failed = [(one.searcher, one.parameters, one.error) for one in study.trials if one.error]
-    failed += [(one.name, one.model_dump(), error) for one, error in runner.failures.items()]
+    """Return a warning for each searcher that failed, in a trial or after them."""
+    failed = [
+        (trial.searcher, trial.parameters, trial.error) for trial in study.trials if trial.error
+    ]
+    failed += [
+        (config.name, config.model_dump(), error) for config, error in runner.failures.items()
+    ]
     by_searcher: dict[str, dict[str, str]] = defaultdict(dict)
     for searcher, settings, error in failed:
-        by_searcher[searcher].setdefault(_spelled(settings), error.rstrip("."))
+        by_searcher[searcher].setdefault(_spell_settings(settings), error.rstrip("."))
     return [_note(searcher, errors) for searcher, errors in by_searcher.items()]
 
 
-def _spelled(settings: Mapping[str, Any]) -> str:
+def _spell_settings(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in settings.items()) or "no settings"
 
 
 def _note(searcher: str, errors: Mapping[str, str]) -> str:
-    """Different errors are named before a second case of the same one."""
+    """Write one searcher's warning, from its errors by their settings.
+
+    Different errors are named before a second case of the same one.
+    """
     kinds = [error.partition(":")[0] for error in errors.values()]
     repeats = {settings: kinds[:place].count(kinds[place]) for place, settings in enumerate(errors)}
     named = sorted(errors, key=repeats.__getitem__)[:_MOST_NAMED]

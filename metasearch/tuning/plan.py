@@ -30,7 +30,7 @@ _IN_FLIGHT_PER_SLOT = 2
 def find_study(
     database: Database, request: Request, probes: Sequence[Probe]
 ) -> tuple[StoredStudy, Study | None]:
-    """Lock the study's name, and load what can be resumed under it."""
+    """Lock the study's name. Return its place in the storage, and the study if it can resume."""
     identity = _identify(request, probes)
     if name := request.study:
         refuse_a_former_name(database, name)
@@ -53,8 +53,9 @@ def find_study(
 
 
 def total_trials(request: Request, study: Study) -> int:
+    """Return the number of trials that the study should end with."""
     wanted = request.trials or max(study.plan.trials, len(study.trials))
-    return _possible(wanted, study.plan.spaces)
+    return _cap_trials(wanted, study.plan.spaces)
 
 
 def allows_any_searcher(request: Request, plan: Plan) -> bool:
@@ -62,13 +63,16 @@ def allows_any_searcher(request: Request, plan: Plan) -> bool:
     return request.searchers is None and plan.searchers == sorted(DEFAULT_SEARCHERS)
 
 
-def _possible(trials: int, spaces: Sequence[SettingSpace]) -> int:
-    """No trial repeats another, so few settings make a short study."""
+def _cap_trials(trials: int, spaces: Sequence[SettingSpace]) -> int:
+    """Limit the trials to the number of different settings, as no trial repeats another."""
     return int(min(trials, sum(space.size for space in spaces) or trials))
 
 
 def revised_plan(plan: Plan, request: Request) -> Plan:
-    """A table may have moved. A study of format 1 goes on tuning warm starts, as it began."""
+    """Return the stored plan with the tables' current paths.
+
+    A study of format 1 also gets spaces, in which it goes on tuning warm starts as it began.
+    """
     spaces = plan.spaces
     if not spaces:
         warm = any("warm_start" in tunable_settings(kind_named(name)) for name in plan.searchers)
@@ -77,44 +81,50 @@ def revised_plan(plan: Plan, request: Request) -> Plan:
 
 
 def _identify(request: Request, probes: Sequence[Probe]) -> str:
-    """A function's data cannot be hashed, so its scores of a few subsets stand for them."""
-    described = [
-        [entry.role, entry.problem.identity()]
-        + ([] if entry.optimum is None else [float(entry.optimum)])
-        + (
-            [f"{score:.9g}" for score in probe.scores.values()]
-            if isinstance(entry.problem.objective, BlackBox)
-            else []
-        )
-        for entry, probe in zip(request.entries, probes, strict=True)
-    ]
+    """Return a digest of the study's problems, their roles and any given optima."""
+    described = []
+    for entry, probe in zip(request.entries, probes, strict=True):
+        parts: list[object] = [entry.role, entry.problem.identity()]
+        if entry.optimum is not None:
+            parts.append(float(entry.optimum))
+        if isinstance(entry.problem.objective, BlackBox):
+            # A function's data cannot be hashed, so its scores of a few subsets stand for them.
+            parts += [f"{score:.9g}" for score in probe.scores.values()]
+        described.append(parts)
     return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
 
 
 def _default_name(request: Request, identity: str) -> str:
-    """The same command finds its study again, and a changed one starts another."""
-    chosen = [identity, request.budget, _named(request), request.seed]
-    if steering := _steering(request.spaces):
+    """Name a study after its first problem and a digest of what was asked.
+
+    The same command finds its study again, and a changed one starts another.
+    """
+    chosen = [identity, request.budget, _named_searchers(request), request.seed]
+    if steering := _spell_steering(request.spaces):
         chosen.append(steering)
     settings = json.dumps(chosen, default=int)
     stem = re.sub(r"[^\w]+", "-", request.entries[0].name).strip("-")[:40]
     return f"{stem or 'study'}-{hashlib.sha256(settings.encode()).hexdigest()[:6]}"
 
 
-def _named(request: Request) -> list[str] | None:
+def _named_searchers(request: Request) -> list[str] | None:
     return None if request.searchers is None else request.names
 
 
-def _steering(spaces: Sequence[SettingSpace]) -> str:
+def _spell_steering(spaces: Sequence[SettingSpace]) -> str:
     return " ".join(f"{name}={how}" for space in spaces for name, how in space.steering().items())
 
 
 def _check_resumable(study: Study, request: Request, identity: str) -> None:
+    """Raise if the request differs from the stored study in anything that shapes its trials."""
     plan = revised_plan(study.plan, request) if identity == study.plan.identity else study.plan
     settings = {
         "a budget of": (plan.budget, request.budget),
-        "the searchers": (plan.searchers, _named(request)),
-        "the settings": (_steering(plan.spaces) or "all free", _steering(request.spaces) or None),
+        "the searchers": (plan.searchers, _named_searchers(request)),
+        "the settings": (
+            _spell_steering(plan.spaces) or "all free",
+            _spell_steering(request.spaces) or None,
+        ),
         "the seed": (plan.seed, request.seed),
     }
     differences = [
@@ -132,21 +142,18 @@ def _check_resumable(study: Study, request: Request, identity: str) -> None:
 
 
 def make_plan(request: Request, name: str, probes: Sequence[Probe], slots: int) -> Plan:
+    """Size a new study for `slots` workers, and tell the user what it will cost."""
     spaces = [entry.problem.space for entry in request.entries if entry.role == "tuning"]
-    width, lanes = request.width, len(request.spaces)
-    open_ended = request.budget is None or request.trials is None
-    seconds = request.timeout or (sizing.TARGET_SECONDS if open_ended else math.inf)
-    overhead = (request.trials or sizing.TIERS[0].trials) * sizing.SECONDS_PER_TRIAL
-    seconds = max(seconds - overhead, seconds / 2)
-    affordable = min(
-        seconds * slots / _seconds_per_call(request, probes), request.max_calls or math.inf
-    )
-    most = max(space.n_subsets for space in spaces)
-    budget, trials, economy = sizing.choose(
-        width, most, lanes, request.budget, request.trials, affordable
+    width, n_searchers = request.width, len(request.spaces)
+    affordable = _affordable_calls(request, probes, slots)
+    most_subsets = max(space.n_subsets for space in spaces)
+    budget, trials, economy = sizing.choose_size(
+        width, most_subsets, n_searchers, request.budget, request.trials, affordable
     )
     cases = max(sizing.TIERS[economy].cases, len(spaces) * (1 if economy else 2))
-    on_cluster = request.scheduler is not None
+    in_flight = _IN_FLIGHT
+    if request.scheduler is not None:
+        in_flight = max(_IN_FLIGHT, _IN_FLIGHT_PER_SLOT * slots)
     plan = Plan(
         identity=_identify(request, probes),
         searchers=request.names,
@@ -155,27 +162,40 @@ def make_plan(request: Request, name: str, probes: Sequence[Probe], slots: int) 
         seed=request.seed,
         budget=budget,
         width=width,
-        trials=_possible(trials, request.spaces),
+        trials=_cap_trials(trials, request.spaces),
         cases=math.ceil(cases / len(spaces)) * len(spaces),
         economy=economy,
-        in_flight=request.in_flight or max(_IN_FLIGHT, _IN_FLIGHT_PER_SLOT * slots * on_cluster),
+        in_flight=request.in_flight or in_flight,
     )
     _announce(request, name, plan, probes, slots)
     return plan
 
 
+def _affordable_calls(request: Request, probes: Sequence[Probe], slots: int) -> float:
+    """Estimate how many calls fit into the study's limits, or into its target time."""
+    open_ended = request.budget is None or request.trials is None
+    seconds = request.timeout or (sizing.TARGET_SECONDS if open_ended else math.inf)
+    overhead = (request.trials or sizing.TIERS[0].trials) * sizing.SECONDS_PER_TRIAL
+    seconds = max(seconds - overhead, seconds / 2)
+    return min(seconds * slots / _seconds_per_call(request, probes), request.max_calls or math.inf)
+
+
 def _seconds_per_call(request: Request, probes: Sequence[Probe]) -> float:
-    """About half of a study's calls are in its trials, which a stand-in takes over."""
+    """Estimate the mean time of a call over the whole study, with the searchers' own work.
+
+    About half of a study's calls are in its trials, which a stand-in takes over.
+    """
     pairs = list(zip(request.entries, probes, strict=True))
     real = fmean(probe.seconds_per_call for entry, probe in pairs if entry.role != "stand-in")
     stand_ins = [probe.seconds_per_call for entry, probe in pairs if entry.role == "stand-in"]
     width = max(entry.problem.space.n_bits for entry in request.entries)
-    own = fmean(seconds_per_call(kind_named(name), width) for name in request.names)
-    return own / 2 + ((real + fmean(stand_ins)) / 2 if stand_ins else real)
+    searcher_seconds = fmean(seconds_per_call(kind_named(name), width) for name in request.names)
+    return searcher_seconds / 2 + ((real + fmean(stand_ins)) / 2 if stand_ins else real)
 
 
 def _announce(request: Request, name: str, plan: Plan, probes: Sequence[Probe], slots: int) -> None:
-    sizes = sizing.after_trials(plan.economy, plan.trials)
+    """Tell the user the study's size, and the calls and time to expect."""
+    sizes = sizing.sizes_after_trials(plan.economy, plan.trials)
     runs = sizes.expected_runs(plan.trials, plan.cases, len(plan.spaces))
     subsets = sum(entry.problem.space.n_subsets for entry in request.entries)
     calls = min(runs * plan.budget, request.max_calls or math.inf)

@@ -1,4 +1,4 @@
-"""One trial's runs. All trials take the same cases, and one stops once it is clearly behind."""
+"""Racing: all trials run the same cases, and a trial stops once it is clearly behind."""
 
 import math
 from collections.abc import Generator, Sequence
@@ -11,11 +11,13 @@ from metasearch.searchers import Searcher
 from metasearch.tuning.cases import WORST_VALUE, Case, CaseResult, case_value, curve_of, run_case
 from metasearch.tuning.runner import Runner
 
+#: The fewest cases that a trial runs before it can be raced out.
 FIRST_ROUND = 2
 #: A trial is raced out when it trails its searcher's best by this many standard errors.
-DOUBT = 1.0
+RACING_MARGIN = 1.0
 
-Race = Generator[list[Case], dict[Case, CaseResult], Trial]
+#: Yields each round's cases, is sent their results, and returns the trial.
+TrialRace = Generator[list[Case], dict[Case, CaseResult], Trial]
 
 
 def race(
@@ -25,32 +27,33 @@ def race(
     searcher: Searcher,
     label: str | None,
     best: Trial | None,
-) -> Race:
+) -> TrialRace:
+    """Run one trial in rounds that double, until it ends, fails, or clearly trails `best`."""
     plan = study.plan
     problems = problems_with_role(study, "stand-in") or problems_with_role(study, "tuning")
     cases = [
         runner.case(study, searcher, problems[k % len(problems)], "trial", k)
         for k in range(plan.cases)
     ]
-    ran: dict[Case, CaseResult] = {}
+    results: dict[Case, CaseResult] = {}
     count = max(FIRST_ROUND, len(cases) // 6) if best else len(cases)
     while True:
-        if new := [case for case in dict.fromkeys(cases[:count]) if case not in ran]:
-            ran |= yield new
-        values = [case_value(study, case, ran[case]) for case in cases[:count]]
+        if new := [case for case in dict.fromkeys(cases[:count]) if case not in results]:
+            results |= yield new
+        values = [case_value(study, case, results[case]) for case in cases[:count]]
         value = fmean(values)
-        if error := next((run.error for run in ran.values() if run.error), None):
+        if error := next((run.error for run in results.values() if run.error), None):
             value = WORST_VALUE
             break
         if best is None or len(values) == len(cases):
             break
-        behind, standard_error = trailing(values, best.case_values, len(problems))
-        if behind > DOUBT * standard_error + 1e-9:
+        behind, standard_error = lag_behind_best(values, best.case_values, len(problems))
+        if behind > RACING_MARGIN * standard_error + 1e-9:
             # Unlike a partial mean, this allows for how hard these problems are, and never leads.
             value = best.value + behind
             break
         count *= 2
-    first = [run for case, run in ran.items() if case.problem == problems[0]]
+    first = [run for case, run in results.items() if case.problem == problems[0]]
     return Trial(
         number=number,
         label=label,
@@ -60,16 +63,19 @@ def race(
         case_values=values,
         raced_out=len(values) < len(cases) and not error,
         error=error,
-        calls=sum(run.calls for run in ran.values()),
+        calls=sum(run.calls for run in results.values()),
         curve=curve_of(first, study.references[problems[0]].sign, plan.budget),
     )
 
 
-def trailing(own: Sequence[float], best: Sequence[float], n_problems: int) -> tuple[float, float]:
-    """How far `own` is behind, and its standard error. Cases go round the problems in turn.
+def lag_behind_best(
+    own: Sequence[float], best: Sequence[float], n_problems: int
+) -> tuple[float, float]:
+    """Return how far the values `own` are behind those of `best`, and the standard error.
 
-    Two configs' runs from one seed soon part ways, so each is set against the best trial's mean
-    on that problem, which is steadier than its one run from that seed.
+    Cases go round the problems in turn. Two configs' runs from one seed soon part ways, so each is
+    set against the best trial's mean on that problem, which is steadier than its one run from that
+    seed.
     """
     usual = [fmean(best[problem::n_problems]) for problem in range(n_problems)]
     squares = sum((value - usual[k % n_problems]) ** 2 for k, value in enumerate(best))
@@ -78,29 +84,29 @@ def trailing(own: Sequence[float], best: Sequence[float], n_problems: int) -> tu
     return behind, math.sqrt(variance / len(own))
 
 
-class Heats:
-    """The races in flight, each waiting for a round of cases."""
+class RacesInFlight:
+    """Drives several trials' races at once, handing each one's next round to the workers."""
 
     def __init__(self, workers: Workers, deadline: float) -> None:
         self._workers, self._deadline = workers, deadline
-        self._rounds: dict[int, tuple[Race, list[Case], dict[Case, CaseResult]]] = {}
+        self._rounds: dict[int, tuple[TrialRace, list[Case], dict[Case, CaseResult]]] = {}
         self._finished: dict[int, Trial] = {}
         self.timed_out = False
 
-    def start(self, number: int, race: Race) -> None:
+    def start(self, number: int, race: TrialRace) -> None:
         self._submit(number, race, next(race))
 
-    def _submit(self, number: int, race: Race, cases: list[Case]) -> None:
+    def _submit(self, number: int, race: TrialRace, cases: list[Case]) -> None:
         self._rounds[number] = race, cases, {}
         for position, case in enumerate(cases):
             self._workers.submit((number, position), run_case, case, self._deadline)
 
     def finish(self, number: int) -> Trial | None:
-        """Wait for this trial. None if it was never started or ran out of time."""
+        """Wait for this trial and return it; None if it was never started or ran out of time."""
         while number not in self._finished and self._rounds:
-            (owner, position), ran = self._workers.next_done()
+            (owner, position), result = self._workers.next_done()
             race, cases, results = self._rounds[owner]
-            results[cases[position]] = ran
+            results[cases[position]] = result
             if len(results) < len(cases):
                 continue
             del self._rounds[owner]

@@ -17,10 +17,13 @@ _SECONDS_BETWEEN_FIGURES = 10
 
 
 class Recorder:
+    """Writes each step of a study to the storage, and returns the study as it then stands."""
+
     def __init__(self, stored: StoredStudy, spending: Spending) -> None:
         self._stored, self._spending = stored, spending
 
     def begin(self, plan: Plan, references: list[Reference], tables: Sequence[object]) -> Study:
+        """Store a new study, with the score tables of its enumerated problems."""
         plan = plan.model_copy(update={"baseline_calls": self._spending.calls})
         self._stored.create(plan, references, tables)
         return Study(
@@ -28,6 +31,7 @@ class Recorder:
         )
 
     def resume(self, study: Study, plan: Plan) -> Study:
+        """Store a resumed study's revised plan, and carry over the time that it has taken."""
         study = study.model_copy(update={"plan": plan})
         self._stored.revise(study)
         self._stored.mend()
@@ -36,7 +40,10 @@ class Recorder:
         return study
 
     def extend(self, study: Study, finished: Iterable[tuple[Trial, datetime]]) -> Study:
-        """The note stays as it is meanwhile, so that a user can write in it."""
+        """Store each trial as it finishes, and redraw the dashboard's figure now and then.
+
+        The note stays as it is meanwhile, so that a user can write in it.
+        """
         publish(self._stored, study, running=True)
         drawn = -math.inf
         try:
@@ -58,7 +65,10 @@ class Recorder:
         publish_figures(self._stored, study)
 
     def finish(self, study: Study, outcome: Outcome, assess: Assess | None) -> Study:
-        """A study that was finished before can still be given a held-out estimate."""
+        """Store the outcome, with a held-out estimate from `assess`, and publish it.
+
+        A study that was finished before can still be given a held-out estimate.
+        """
         config, baseline = Config.from_dict(outcome.config), outcome.findings[0].baseline
         if assess and (estimate := assess(config, baseline)):
             outcome = outcome.model_copy(update={"estimate": estimate})

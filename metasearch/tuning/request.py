@@ -11,7 +11,7 @@ from typing import Any
 from metasearch.config import Config
 from metasearch.engine.problem import Problem
 from metasearch.parallel.workers import count_jobs
-from metasearch.records.outcome import Best
+from metasearch.records.outcome import BestSubset
 from metasearch.records.selection import Estimate
 from metasearch.records.settings import SettingSpace
 from metasearch.records.study import Role, Usage
@@ -19,12 +19,14 @@ from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.progress import Progress
 from metasearch.tuning.steering import Searchers, steered_spaces
 
-#: Scores the outcome on rows that were set aside.
-Assess = Callable[[Config, Best], Estimate | None]
+#: Scores the exported config and the baseline on rows that were set aside.
+Assess = Callable[[Config, BestSubset], Estimate | None]
 
 
 @dataclass(frozen=True)
-class Entry:
+class ProblemEntry:
+    """One problem of a study, with its name and its role."""
+
     name: str
     role: Role
     problem: Problem
@@ -40,11 +42,14 @@ class Entry:
 
 @dataclass(frozen=True)
 class Request:
-    entries: Sequence[Entry]
+    """The validated arguments of a study. `tune` documents those that users give."""
+
+    entries: Sequence[ProblemEntry]
     storage: str | os.PathLike[str]
     _: KW_ONLY
     study: str | None = None
     searchers: Searchers | None = None
+    #: Settings to fix, by name, as --set gives them.
     fixed: Mapping[str, Any] = field(default_factory=dict)
     ranges: Mapping[str, Any] = field(default_factory=dict)
     warm_start: bool = False
@@ -61,6 +66,7 @@ class Request:
     usage: Usage = field(default_factory=Usage)
     #: Called once the study is in the storage.
     on_stored: Callable[[], None] = field(default=lambda: None)
+    #: Each searcher's space of settings, derived from the fields above.
     spaces: list[SettingSpace] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -90,12 +96,17 @@ class Request:
 
     @property
     def width(self) -> int:
-        return median_low(e.problem.space.n_bits for e in self.entries if e.role == "tuning")
+        """The median number of bits of the problems that are tuned on."""
+        return median_low(
+            entry.problem.space.n_bits for entry in self.entries if entry.role == "tuning"
+        )
 
     @property
     def can_rank(self) -> bool:
+        """Whether every problem offers the importances that `rfe` needs."""
         return all(entry.problem.can_rank for entry in self.entries)
 
     @property
     def names(self) -> list[str]:
+        """The searchers' names."""
         return [space.searcher for space in self.spaces]

@@ -1,4 +1,4 @@
-"""Runs cases on the workers, within the study's limits on time and calls."""
+"""Running cases on the workers, within the study's limits on time and calls."""
 
 import math
 import time
@@ -18,7 +18,10 @@ from metasearch.tuning.request import Request
 
 @dataclass
 class Spending:
-    """Each stage may spend until a share of the limits is gone, which leaves some for the rest."""
+    """The time and calls that a study has spent, and its limits on them.
+
+    Each stage may spend until a share of the limits is gone, which leaves some for the rest.
+    """
 
     timeout: float = math.inf
     max_calls: float = math.inf
@@ -26,7 +29,7 @@ class Spending:
     calls: int = 0
     runs: int = 0
     cut_short: bool = False
-    #: Of the commands that ran the study before this one.
+    #: The time taken by the commands that ran the study before this one.
     earlier_seconds: float = 0.0
 
     @property
@@ -34,14 +37,16 @@ class Spending:
         return self.earlier_seconds + time.time() - self.began
 
     def deadline(self, share: float) -> float:
+        """Return the clock time at which this share of the timeout is gone."""
         return self.began + share * self.timeout
 
     def calls_left(self, share: float) -> float:
+        """Return the calls left within this share of the limit; 0 once its deadline has passed."""
         return 0 if time.time() > self.deadline(share) else share * self.max_calls - self.calls
 
 
 class Runner:
-    """Holds the problems. Its workers start when they are first needed."""
+    """Runs a study's cases, and keeps their results and cost. Workers start when first needed."""
 
     def __init__(self, request: Request) -> None:
         self.problems = [entry.problem for entry in request.entries]
@@ -62,7 +67,7 @@ class Runner:
         return self._workers
 
     def close(self) -> None:
-        """Workers that are needed after this start afresh, with the problems as they then are."""
+        """Stop the workers. Any needed later start afresh, with the problems as they then are."""
         self._running.close()
         self._workers = None
 
@@ -75,6 +80,10 @@ class Runner:
         index: int,
         rescale: bool = True,
     ) -> Case:
+        """Make the case with a stage's seed number `index`.
+
+        With `rescale`, per-bit rates go from the study's width to the problem's.
+        """
         plan, reference = study.plan, study.references[problem]
         n_bits = self.problems[problem].space.n_bits
         return Case(
@@ -86,23 +95,23 @@ class Runner:
         )
 
     def has_failed(self, study: Study, searcher: Searcher) -> bool:
-        """On any problem, at whatever width."""
+        """Whether these settings raised an error after the trials, on any problem."""
         widths = (problem.space.n_bits for problem in self.problems)
-        return any(rescaled(searcher, study.plan.width, one) in self.failures for one in widths)
+        return any(rescaled(searcher, study.plan.width, width) in self.failures for width in widths)
 
     def can_rank(self, problems: Sequence[int]) -> bool:
         return all(self.problems[index].can_rank for index in problems)
 
     def default(self, study: Study) -> Searcher:
-        """The shipped default for the tuned problems as a whole."""
+        """Return the shipped default searcher for the tuned problems as a whole."""
         return default_searcher(
             [self.problems[k] for k in problems_with_role(study, "tuning")], study.plan.budget
         )
 
     def run(self, label: str, cases: Sequence[Case], share: float) -> dict[Case, CaseResult]:
-        """The cases in order, while the limits allow, and none twice in a study.
+        """Run the cases in order while this `share` of the limits allows, and return the results.
 
-        A run that is cut off or fails is left out.
+        No case runs twice in a study. A run that is cut off or fails is left out.
         """
         finished = self._finished
         waiting = [case for case in dict.fromkeys(cases) if case not in finished]
@@ -118,14 +127,14 @@ class Runner:
             admitted, waiting = waiting[:count], waiting[count:]
             tasks = ((case, deadline) for case in admitted if time.time() < deadline)
             # Results first, so that the workers are drained before the zip ends.
-            for ran, case in zip(self.workers.map(run_case, tasks), admitted, strict=False):
-                self.spending.calls += ran.calls
+            for result, case in zip(self.workers.map(run_case, tasks), admitted, strict=False):
+                self.spending.calls += result.calls
                 self.spending.runs += 1
                 self.progress.advance()
-                if not ran.timed_out:
-                    finished[case] = ran
-                if ran.error:
-                    self.failures.setdefault(case.searcher, ran.error)
+                if not result.timed_out:
+                    finished[case] = result
+                if result.error:
+                    self.failures.setdefault(case.searcher, result.error)
         self.spending.cut_short |= not finished.keys() >= set(cases)
         done = ((case, finished[case]) for case in cases if case in finished)
-        return {case: ran for case, ran in done if not ran.error}
+        return {case: result for case, result in done if not result.error}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-#: What a study aims at when the user leaves its size open.
+#: The duration that a study aims at when the user leaves its size open.
 TARGET_SECONDS = 180
 CALLS_PER_BIT = 50
 _LEAST_BUDGET, _MOST_BUDGET = 10, 10_000
@@ -21,11 +21,16 @@ _LEAST_SEEDS_PER_PROBLEM = 3
 HEATS = ((0.25, 3), (0.5, 2), (1.0, 1))
 
 
-class Sizes(NamedTuple):
+class StudySizes(NamedTuple):
+    """How many trials, finalists and seeds a study's stages have."""
+
     trials: int
+    #: The runs of a trial that is not raced out.
     cases: int
+    #: How many of each searcher's trials go on to the confirmation.
     finalists: int
     confirmation_seeds: int
+    #: The seeds of the comparison.
     report_seeds: int
     ablation_seeds: int
     #: The default's runs behind a best-known baseline, and their budget as a multiple.
@@ -34,7 +39,7 @@ class Sizes(NamedTuple):
 
     @property
     def confirmation_runs(self) -> float:
-        """Of one searcher: its finalists and its defaults, through the heats."""
+        """The runs in one searcher's confirmation: its finalists and its defaults, in all heats."""
         runs, done, left = 0.0, 0.0, self.finalists + 1
         for share, kept in HEATS:
             runs += left * (share - done) * self.confirmation_seeds
@@ -43,16 +48,17 @@ class Sizes(NamedTuple):
 
     @property
     def rematch_seeds(self) -> int:
-        """On which a tuned config that leads the comparison meets the default again."""
+        """The seeds on which a tuned config that leads the comparison meets the default again."""
         return max(self.confirmation_seeds, self.report_seeds)
 
     @property
     def ablation_runs(self) -> float:
-        """Of one setting."""
+        """The expected runs in the ablation of one setting."""
         further = self.report_seeds - self.ablation_seeds if self.ablation_seeds else 0
         return self.ablation_seeds + _PROMISING_SHARE * further
 
     def expected_runs(self, trials: int, cases: int, searchers: int) -> float:
+        """Estimate a whole study's work, in runs of the full budget."""
         return (
             self.reference_runs * self.reference_length
             + trials * max(2, cases * _RACED_SHARE)
@@ -65,14 +71,14 @@ class Sizes(NamedTuple):
 
 #: From thorough to frugal; a study's "economy" is an index into this.
 TIERS = (
-    Sizes(90, 6, 4, 24, 20, 8, 4, 4),
-    Sizes(40, 4, 3, 16, 12, 4, 2, 3),
-    Sizes(16, 4, 2, 8, 8, 3, 2, 2),
-    Sizes(8, 3, 1, 0, 5, 0, 1, 2),
+    StudySizes(90, 6, 4, 24, 20, 8, 4, 4),
+    StudySizes(40, 4, 3, 16, 12, 4, 2, 3),
+    StudySizes(16, 4, 2, 8, 8, 3, 2, 2),
+    StudySizes(8, 3, 1, 0, 5, 0, 1, 2),
 )
 
 
-def choose(
+def choose_size(
     width: int,
     most_subsets: int,
     searchers: int,
@@ -80,7 +86,7 @@ def choose(
     trials: int | None,
     affordable_calls: float,
 ) -> tuple[int, int, int]:
-    """The budget, trials and economy of the largest study that is expected to be affordable."""
+    """Return the budget, trials and economy of the largest study that should be affordable."""
     wanted = min(max(CALLS_PER_BIT * width, 100), _MOST_BUDGET, most_subsets)
     for economy, tier in enumerate(TIERS):
         per_run = affordable_calls / tier.expected_runs(
@@ -90,23 +96,25 @@ def choose(
         if per_run >= (budget or wanted / 2**economy):
             break
     if budget is None:
-        budget = wanted if per_run >= wanted else min(wanted, max(_LEAST_BUDGET, _rounded(per_run)))
+        budget = (
+            wanted if per_run >= wanted else min(wanted, max(_LEAST_BUDGET, _round_down(per_run)))
+        )
     return budget, trials or tier.trials, economy
 
 
-def after_trials(economy: int, trials: int) -> Sizes:
-    """A study of a few trials gets a confirmation in proportion."""
+def sizes_after_trials(economy: int, trials: int) -> StudySizes:
+    """Return the sizes of the stages after the trials, which are smaller if trials were few."""
     by_trials = sum(trials < tier.trials / 2 for tier in TIERS[:-2])
     return TIERS[max(economy, by_trials)]
 
 
-def _rounded(number: float) -> int:
-    """Down to 1, 2 or 5 times a power of ten, so that timing noise seldom changes it."""
+def _round_down(number: float) -> int:
+    """Round down to 1, 2 or 5 times a power of ten, so that timing noise seldom changes it."""
     power = 10 ** math.floor(math.log10(max(number, 1)))
     return power * max(step for step in (1, 2, 5) if step * power <= max(number, 1))
 
 
 def seed_slots(problems: Sequence[int], seeds: int) -> list[tuple[int, int]]:
-    """About `seeds` (problem, seed index) pairs, spread evenly. A prefix is spread evenly too."""
+    """Return about `seeds` (problem, seed index) pairs. Any prefix is spread evenly too."""
     each = max(math.ceil(seeds / len(problems)), min(seeds, _LEAST_SEEDS_PER_PROBLEM))
     return [(problem, index) for index in range(each) for problem in problems]

@@ -19,8 +19,11 @@ from metasearch.support.errors import MetasearchError
 def space_of(
     kind: type[Searcher], fixed: Mapping[str, Any], ranges: Mapping[str, Any], width: int
 ) -> SettingSpace:
-    """Declared ranges apply to the other settings, but for the warm start."""
-    values = {name: _checked(kind, name, value) for name, value in fixed.items()}
+    """Build a searcher's space from the settings that the user fixed and the ranges given.
+
+    The other settings get their declared ranges, but for the warm start.
+    """
+    values = {name: _validate_setting(kind, name, value) for name, value in fixed.items()}
     try:
         defaults = rescaled(kind.model_validate(values), None, width)
     except ValidationError as error:
@@ -28,15 +31,21 @@ def space_of(
         where = ".".join([kind.name, *map(str, first["loc"][:1])])
         raise MetasearchError(f"{where}: {first['msg']}. Give it a valid default.") from None
     declared = {
-        n: t for n, t in tunable_settings(kind).items() if n not in fixed and n != "warm_start"
+        name: tune
+        for name, tune in tunable_settings(kind).items()
+        if name not in fixed and name != "warm_start"
     }
     wanted = declared | dict(ranges)
     return SettingSpace(
         searcher=kind.name,
         defaults=defaults.model_dump(mode="json"),
-        spans={n: _span(kind, n, wanted[n], width) for n in kind.model_fields if n in wanted},
+        spans={
+            name: _span(kind, name, wanted[name], width)
+            for name in kind.model_fields
+            if name in wanted
+        },
         steered=sorted({*fixed, *ranges}),
-        source=None if is_built_in(kind) else _digest(kind),
+        source=None if is_built_in(kind) else _source_digest(kind),
     )
 
 
@@ -44,27 +53,29 @@ def searcher_of(name: str, settings: Mapping[str, Any]) -> Searcher:
     return kind_named(name).model_validate(settings)
 
 
-def if_allowed(name: str, settings: Mapping[str, Any]) -> Searcher | None:
-    """None if a user's searcher rules out this combination, by raising as it is built."""
+def searcher_if_valid(name: str, settings: Mapping[str, Any]) -> Searcher | None:
+    """Build the searcher, or return None if it rules out these settings by raising."""
     kind = kind_named(name)
     with suppress(Exception):
         return kind.model_validate(settings)
     return None
 
 
-def untuned(plan: Plan, name: str) -> Searcher:
-    """A searcher's own defaults, with the settings that the user fixed."""
+def untuned_searcher(plan: Plan, name: str) -> Searcher:
+    """Return a searcher with its own defaults, and the settings that the user fixed."""
     return searcher_of(name, plan.space(name).defaults)
 
 
-def _checked(kind: type[Searcher], name: str, value: Any) -> Any:
-    """The value as it is stored. Text, as typed on the command line, is read as its type."""
+def _validate_setting(kind: type[Searcher], name: str, value: Any) -> Any:
+    """Return the value as it is stored. Text from the command line is read as the field's type."""
     field = kind.model_fields[name]
     typed: Any = Annotated[field.annotation, field]
     adapter, readings = TypeAdapter(typed, config=kind.model_config), [value]
     if isinstance(value, str):
         word = value.strip().casefold()
-        readings += [word, *[None] * (word in ("none", "null"))]
+        readings.append(word)
+        if word in ("none", "null"):
+            readings.append(None)
     reasons = []
     for reading in readings:
         try:
@@ -75,20 +86,20 @@ def _checked(kind: type[Searcher], name: str, value: Any) -> Any:
 
 
 def _span(kind: type[Searcher], name: str, given: Any, width: int) -> Span:
-    """Two numbers are a range, and any other list is of choices."""
+    """Turn a declared or given range into a `Span`. Two numbers are ends; other lists, choices."""
     declared = tunable_settings(kind).get(name, Tune())
     if isinstance(given, Tune):
-        log, ends, choices = given.log, _ends(given, width), list(given.choices)
+        log, ends, choices = given.log, _declared_ends(given, width), list(given.choices)
     else:
         log = declared.log
         ends, choices = _read_range(f"{kind.name}.{name}", given)
     if choices:
-        values = [_checked(kind, name, choice) for choice in choices]
-        return Span(choices=[one for k, one in enumerate(values) if one not in values[:k]])
+        values = [_validate_setting(kind, name, choice) for choice in choices]
+        return Span(choices=[value for k, value in enumerate(values) if value not in values[:k]])
     types = list(parts_of(kind.model_fields[name].annotation))
     if int not in types and float not in types:
         raise MetasearchError(f"{kind.name}.{name} is not a number. Give it choices, such as a,b.")
-    low, high = (_checked(kind, name, end) for end in ends)
+    low, high = (_validate_setting(kind, name, end) for end in ends)
     if low is None or high is None or not low < high:
         raise MetasearchError(
             f"The range of {kind.name}.{name} needs its low end below its high end, not {low} to "
@@ -97,14 +108,15 @@ def _span(kind: type[Searcher], name: str, given: Any, width: int) -> Span:
     return Span(low=low, high=high, log=log and low > 0, whole=float not in types)
 
 
-def _ends(tune: Tune, width: int) -> list[Any]:
+def _declared_ends(tune: Tune, width: int) -> list[Any]:
+    """Return the ends of a declared range, with a per-bit rate scaled to this width."""
     if tune.per_bit:  # Wide enough for the presets at any width.
         return [min(tune.low / width, 0.02), min(max(tune.high / width, 0.05), 0.5)]
     return [tune.low, tune.high]
 
 
 def _read_range(name: str, given: Any) -> tuple[list[Any], list[Any]]:
-    """Its two ends, or else its choices."""
+    """Return a user's range as its two ends and its choices, of which one list is empty."""
     if isinstance(given, str):
         if len(ends := given.split(":")) == 2:
             return ends, []
@@ -120,8 +132,8 @@ def _read_range(name: str, given: Any) -> tuple[list[Any], list[Any]]:
     raise MetasearchError(f"The range of {name} must be {spelling}; not {given!r}.")
 
 
-def _digest(kind: type[Searcher]) -> str:
-    """So that a searcher that was edited does not resume the study of its earlier self."""
+def _source_digest(kind: type[Searcher]) -> str:
+    """Digest a user's searcher, so that an edited one does not resume its earlier study."""
     text = repr(
         [tunable_settings(kind), {name: field.default for name, field in kind.model_fields.items()}]
     )

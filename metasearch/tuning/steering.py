@@ -31,8 +31,9 @@ def steered_spaces(
     width: int,
     can_rank: bool,
 ) -> list[SettingSpace]:
-    kinds, own = _named(DEFAULT_SEARCHERS if searchers is None else searchers)
-    settings, spans = _by_searcher(own | dict(fixed), kinds), _by_searcher(ranges, kinds)
+    """Return each searcher's space in order of name, as the user's values and ranges steer it."""
+    kinds, own_settings = _read_searchers(DEFAULT_SEARCHERS if searchers is None else searchers)
+    settings, spans = _by_searcher(own_settings | dict(fixed), kinds), _by_searcher(ranges, kinds)
     if "rfe" in kinds and not can_rank:
         raise MetasearchError("rfe needs a model with importances or coefficients. Leave it out.")
     if warm_start:
@@ -50,15 +51,15 @@ def steered_spaces(
     return spaces
 
 
-def _named(searchers: Searchers) -> tuple[_Kinds, dict[str, Any]]:
-    """Each searcher's class, and the settings that came with it under their full names."""
+def _read_searchers(searchers: Searchers) -> tuple[_Kinds, dict[str, Any]]:
+    """Return each searcher's class by name, and the settings given, as "searcher.setting"."""
     given: Any = searchers.split(",") if isinstance(searchers, str) else searchers
     if isinstance(given, Searcher | type) or not isinstance(given, Iterable):
         given = [given]
     pairs: Iterable[tuple[Any, Any]]
-    pairs = given.items() if isinstance(given, Mapping) else ((one, {}) for one in given)
+    pairs = given.items() if isinstance(given, Mapping) else ((searcher, {}) for searcher in given)
     kinds: dict[str, type[Searcher]] = {}
-    own: dict[str, Any] = {}
+    fixed: dict[str, Any] = {}
     for searcher, settings in pairs:
         kind = _kind_of(searcher)
         if isinstance(searcher, Searcher):
@@ -66,17 +67,18 @@ def _named(searchers: Searchers) -> tuple[_Kinds, dict[str, Any]]:
         if not isinstance(settings, Mapping):
             raise MetasearchError(f"The settings of {kind.name} must be a dict, not {settings!r}.")
         settings = {f"{kind.name}.{name}": value for name, value in settings.items()}
-        earlier = {name: value for name, value in own.items() if name.startswith(f"{kind.name}.")}
+        earlier = {name: value for name, value in fixed.items() if name.startswith(f"{kind.name}.")}
         if kind.name in kinds and (kinds[kind.name], earlier) != (kind, settings):
             raise MetasearchError(f"{kind.name} is named twice. A study has one of each searcher.")
         kinds[kind.name] = kind
-        own |= settings
+        fixed |= settings
     if not kinds:
         raise MetasearchError("Name at least one searcher.")
-    return kinds, own
+    return kinds, fixed
 
 
 def _kind_of(searcher: Any) -> type[Searcher]:
+    """Return the class of a searcher that is given by name, class or instance."""
     if isinstance(searcher, str):
         return kind_named(searcher.strip())
     kind = searcher if isinstance(searcher, type) else type(searcher)
@@ -92,23 +94,30 @@ def _kind_of(searcher: Any) -> type[Searcher]:
 
 
 def _by_searcher(given: Mapping[str, Any], kinds: _Kinds) -> dict[str, dict[str, Any]]:
-    """A plain name is for every searcher that has it, unless that one has its own value."""
+    """Group values or ranges by searcher, and then by setting.
+
+    A plain name is for every searcher that has it, unless that one has its own value.
+    """
     if not isinstance(given, Mapping):
         raise MetasearchError(f"Expected a dict from settings' names to ranges, not {given!r}.")
     fields = [(name, field) for name, kind in kinds.items() for field in kind.model_fields]
-    found: dict[str, dict[str, Any]] = {name: {} for name in kinds}
+    by_searcher: dict[str, dict[str, Any]] = {name: {} for name in kinds}
     for key in sorted(given, key=lambda key: "." in str(key)):
-        meant = [(s, f) for s, f in fields if _folded(key) in (_folded(f), _folded(f"{s}.{f}"))]
+        meant = [
+            (s, f)
+            for s, f in fields
+            if _normalise_name(key) in (_normalise_name(f), _normalise_name(f"{s}.{f}"))
+        ]
         if not meant:
             known = [f"{s}.{f}" if "." in str(key) else f for s, f in fields]
             error = unknown("setting", str(key), known)
             raise MetasearchError(f"{error} The searchers are {', '.join(sorted(kinds))}.")
         for searcher, field in meant:
-            found[searcher][field] = given[key]
-    return found
+            by_searcher[searcher][field] = given[key]
+    return by_searcher
 
 
-def _folded(name: object) -> str:
+def _normalise_name(name: object) -> str:
     return str(name).strip().casefold().replace("-", "_")
 
 
@@ -118,6 +127,7 @@ def _allow_warm_starts(
     spans: Mapping[str, dict[str, Any]],
     can_rank: bool,
 ) -> None:
+    """Add the warm start to `spans`, for each searcher that has one which is not fixed."""
     able = [name for name, kind in kinds.items() if "warm_start" in tunable_settings(kind)]
     if not (free := [name for name in able if "warm_start" not in settings[name]]):
         raise MetasearchError("None of these searchers has a warm start to tune. Leave that out.")

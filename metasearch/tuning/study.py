@@ -7,10 +7,15 @@ from metasearch.records.study import Study
 from metasearch.storage.database import opened
 from metasearch.storage.location import Location
 from metasearch.tuning.ablate import ablate
-from metasearch.tuning.baseline import measure_baselines, probe_problems, restore_tables, tables_of
-from metasearch.tuning.compare import candidates, compare
+from metasearch.tuning.baseline import (
+    measure_baselines,
+    probe_problems,
+    restore_score_tables,
+    score_tables,
+)
+from metasearch.tuning.compare import compare, export_candidates
 from metasearch.tuning.confirm import confirm
-from metasearch.tuning.outcome import better_founded, conclude, is_final
+from metasearch.tuning.outcome import better_supported, conclude, is_final
 from metasearch.tuning.plan import (
     allows_any_searcher,
     find_study,
@@ -26,6 +31,7 @@ from metasearch.tuning.trials import run_trials
 
 
 def run_study(request: Request) -> Study:
+    """Start or resume the study, run whatever is left of it, and return it as stored."""
     location = Location.parse(request.storage)
     with opened(location, create=True) as database, closing(Runner(request)) as runner:
         probes = probe_problems(runner)
@@ -35,9 +41,9 @@ def run_study(request: Request) -> Study:
         if study is None:
             plan = make_plan(request, stored.name, probes, runner.workers.slots)
             references = measure_baselines(request, plan, probes, runner)
-            study = recorder.begin(plan, references, tables_of(runner))
+            study = recorder.begin(plan, references, score_tables(runner))
         else:
-            restore_tables(runner, stored.tables())
+            restore_score_tables(runner, stored.tables())
             study = recorder.resume(study, revised_plan(study.plan, request))
         request.on_stored()
 
@@ -45,18 +51,18 @@ def run_study(request: Request) -> Study:
         if outcome is None or not is_final(study, total):
             in_flight = request.in_flight or study.plan.in_flight
             study = recorder.extend(study, run_trials(study, total, in_flight, runner))
-            concluded = _judge(study, allows_any_searcher(request, study.plan), runner)
-            outcome = better_founded(concluded, outcome, request.progress)
+            concluded = _evaluate_trials(study, allows_any_searcher(request, study.plan), runner)
+            outcome = better_supported(concluded, outcome, request.progress)
 
         return recorder.finish(study, outcome, request.assess)
 
 
-def _judge(study: Study, any_searcher: bool, runner: Runner) -> Outcome:
-    """The stages after the trials. Settings that fail in them give their place to the next best."""
+def _evaluate_trials(study: Study, any_searcher: bool, runner: Runner) -> Outcome:
+    """Run the stages after the trials. Settings that fail there give way to the next best."""
     while True:
         failures = len(runner.failures)
         winners = confirm(study, runner)
-        exportable = candidates(study, winners, runner, any_searcher)
+        exportable = export_candidates(study, winners, runner, any_searcher)
         runs = compare(study, exportable, runner)
         if len(runner.failures) == failures:
             break

@@ -1,7 +1,8 @@
 """From runs on fresh seeds to the rows and intervals that a study reports."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from statistics import fmean, median, median_high, stdev
 
 import numpy as np
@@ -15,124 +16,154 @@ from metasearch.records.outcome import (
     GIVEN_OPTIMUM,
     OPTIMUM,
     TUNED,
-    Best,
+    BestSubset,
+    ComparisonRow,
     Findings,
     Gain,
     Interval,
-    Row,
 )
 from metasearch.records.study import Reference, Study
 from metasearch.records.study_state import problems_with_role
-from metasearch.tuning.cases import Case, CaseResult, curve_of, target_loss, value_of
+from metasearch.tuning.cases import Case, CaseResult, curve_of, run_value, target_loss
 
-#: Runs by seed index.
-Runs = dict[int, CaseResult]
-#: Each row's runs, by problem.
-Table = Mapping[str, Mapping[int, Runs]]
+#: One row's runs on one problem, by seed index.
+RunsBySeed = dict[int, CaseResult]
+#: Runs by the comparison's row, then by problem, then by seed index.
+RunTable = Mapping[str, Mapping[int, RunsBySeed]]
 _LEAST_PAIRS = 3
 
 
-def table_of(cases: Mapping[tuple[str, int, int], Case], ran: Mapping[Case, CaseResult]) -> Table:
-    """From cases by row, problem and seed index, and the runs of those that finished."""
-    table: dict[str, dict[int, Runs]] = {}
+def tabulate_runs(
+    cases: Mapping[tuple[str, int, int], Case], results: Mapping[Case, CaseResult]
+) -> RunTable:
+    """Arrange the finished cases' results by row, problem and seed index."""
+    table: dict[str, dict[int, RunsBySeed]] = {}
     for (row, problem, index), case in cases.items():
         by_seed = table.setdefault(row, {}).setdefault(problem, {})
-        if case in ran:
-            by_seed[index] = ran[case]
+        if case in results:
+            by_seed[index] = results[case]
     return table
 
 
-def joined(table: Table, more: Table) -> Table:
-    """The rows and problems of `table`, with the runs of both."""
+def merge_tables(table: RunTable, more: RunTable) -> RunTable:
+    """Return the rows and problems of `table`, with the runs of both tables."""
     return {
         row: {problem: more[row][problem] | runs for problem, runs in by_problem.items()}
         for row, by_problem in table.items()
     }
 
 
-def interval(differences: Sequence[float], together: int = 1) -> Interval:
-    """Student's, at 95%; wider if it is one of several that must hold `together`."""
+def confidence_interval(differences: Sequence[float], together: int = 1) -> Interval:
+    """Return Student's 95% interval of the mean, widened for so many that must hold `together`."""
     centre, count = fmean(differences), len(differences)
     half = float(stdtrit(count - 1, 1 - 0.025 / together)) * stdev(differences) / math.sqrt(count)
     return Interval(mean=centre, low=centre - half, high=centre + half)
 
 
-def gain(
-    study: Study, table: Table, row: str, against: str, problems: Sequence[int] | None = None
+def paired_gain(
+    study: Study, table: RunTable, row: str, against: str, problems: Sequence[int] | None = None
 ) -> Gain | None:
-    """One row against another, seed by seed; by default on the problems that were tuned on."""
+    """Return one row's gain on another, seed by seed; None if they share too few seeds.
+
+    By default it is measured on the problems that were tuned on.
+    """
     values, scores, calls, budget = [], [], [], study.plan.budget
     references = {
         index: study.references[index] for index in problems or problems_with_role(study, "tuning")
     }
     for problem, reference in references.items():
         target = target_loss(reference)
-        for index, own in table[row][problem].items():
+        for index, run in table[row][problem].items():
             if rival := table[against][problem].get(index):
-                values.append(value_of(rival, reference, budget) - value_of(own, reference, budget))
-                scores.append(
-                    0.0 if abs(rival.loss - own.loss) <= reference.tie else rival.loss - own.loss
+                values.append(
+                    run_value(rival, reference, budget) - run_value(run, reference, budget)
                 )
-                calls.append((rival.calls_to(target) or budget) - (own.calls_to(target) or budget))
+                scores.append(
+                    0.0 if abs(rival.loss - run.loss) <= reference.tie else rival.loss - run.loss
+                )
+                calls.append((rival.calls_to(target) or budget) - (run.calls_to(target) or budget))
     if len(values) < _LEAST_PAIRS:
         return None
     comparable = len(references) == 1 and all(map(math.isfinite, scores))
     return Gain(
         pairs=len(values),
-        value=interval(values),
-        score=interval(scores) if comparable else None,
-        calls=interval(calls),
+        value=confidence_interval(values),
+        score=confidence_interval(scores) if comparable else None,
+        calls=confidence_interval(calls),
     )
 
 
-def findings(study: Study, table: Table, challenger: str | None = None) -> list[Findings]:
-    """Of each problem that is no stand-in. The gains are those of `challenger` on the default."""
+def problem_findings(
+    study: Study, table: RunTable, challenger: str | None = None
+) -> list[Findings]:
+    """Summarise the runs on each problem but stand-ins, with `challenger`'s gain on the default."""
     return [
-        _findings(study, table, problem, challenger)
+        _findings_on(study, table, problem, challenger)
         for problem, reference in enumerate(study.references)
         if reference.role != "stand-in"
     ]
 
 
-def _findings(study: Study, table: Table, problem: int, challenger: str | None) -> Findings:
-    reference, budget = study.references[problem], study.plan.budget
+def _findings_on(study: Study, table: RunTable, problem: int, challenger: str | None) -> Findings:
     runs = {row: list(by_problem[problem].values()) for row, by_problem in table.items()}
-    baseline, sign = reference.baseline, reference.sign
-    for ran in (ran for row in runs.values() for ran in row):
-        if ran.loss < sign * baseline.score - reference.tie:
-            baseline = Best(score=sign * ran.loss, features=_features(ran, reference))
-        elif baseline.given and not baseline.features and ran.loss <= target_loss(reference):
-            baseline = baseline.model_copy(update={"features": _features(ran, reference)})
+    reference = study.references[problem]
+    baseline = _updated_baseline(reference, chain.from_iterable(runs.values()))
     reference = reference.model_copy(update={"baseline": baseline})
-
-    rows = [_row(name, row, reference, budget) for name, row in runs.items()]
-    whole = reference.all_features
-    rows.append(
-        Row(name=ALL_FEATURES, median=whole, gap=None if whole is None else _gap(whole, reference))
-    )
-    name = GIVEN_OPTIMUM if baseline.given else OPTIMUM if baseline.proven else BEST_KNOWN
-    rows.append(Row(name=name, median=baseline.score, gap=0))
-    by_size: dict[int, float] = {}
+    rows = [
+        _summarise_runs(name, its_runs, reference, study.plan.budget)
+        for name, its_runs in runs.items()
+    ]
     exported = runs.get(TUNED, [])
-    for ran in exported:
-        by_size |= {size: min(loss, by_size.get(size, loss)) for size, loss in ran.by_size.items()}
-    answers = [to_flags(ran.subset, len(reference.feature_names)) for ran in exported]
-    bred = next((name for name, row in runs.items() if name != TUNED and row and row[0].bred), None)
+    answers = [to_flags(run.subset, len(reference.feature_names)) for run in exported]
+    ga_row = next(
+        (name for name in runs if name != TUNED and runs[name] and runs[name][0].has_generations),
+        None,
+    )
     return Findings(
         problem=reference.name,
         held_out=reference.role == "held-out",
         baseline=baseline,
-        comparison=rows,
-        gain=gain(study, table, challenger, DEFAULT, [problem]) if challenger else None,
-        by_size={size: sign * by_size[size] for size in sorted(by_size)},
+        comparison=rows + _reference_rows(reference),
+        gain=paired_gain(study, table, challenger, DEFAULT, [problem]) if challenger else None,
+        by_size=_best_by_size(exported, reference.sign),
         frequencies=np.mean(answers, axis=0).tolist() if answers else [],
-        shares=runs[bred][0].shares if bred else {},
-        shares_of=bred,
+        shares=runs[ga_row][0].shares if ga_row else {},
+        shares_of=ga_row,
     )
 
 
-def _features(ran: CaseResult, reference: Reference) -> list[str]:
-    return [reference.feature_names[position] for position in to_indices(ran.subset)]
+def _updated_baseline(reference: Reference, runs: Iterable[CaseResult]) -> BestSubset:
+    """Return the baseline, or a run's subset that beats it. A given optimum gains its features."""
+    baseline, sign = reference.baseline, reference.sign
+    for run in runs:
+        if run.loss < sign * baseline.score - reference.tie:
+            baseline = BestSubset(score=sign * run.loss, features=_features(run, reference))
+        elif baseline.given and not baseline.features and run.loss <= target_loss(reference):
+            baseline = baseline.model_copy(update={"features": _features(run, reference)})
+    return baseline
+
+
+def _reference_rows(reference: Reference) -> list[ComparisonRow]:
+    """Return the comparison's last two rows: all features, and the baseline."""
+    full_score, baseline = reference.all_features, reference.baseline
+    gap = None if full_score is None else _gap(full_score, reference)
+    name = GIVEN_OPTIMUM if baseline.given else OPTIMUM if baseline.proven else BEST_KNOWN
+    return [
+        ComparisonRow(name=ALL_FEATURES, median=full_score, gap=gap),
+        ComparisonRow(name=name, median=baseline.score, gap=0),
+    ]
+
+
+def _best_by_size(runs: Iterable[CaseResult], sign: float) -> dict[int, float]:
+    """Return the best score that any of the runs saw at each subset size."""
+    losses: dict[int, float] = {}
+    for run in runs:
+        losses |= {size: min(loss, losses.get(size, loss)) for size, loss in run.by_size.items()}
+    return {size: sign * losses[size] for size in sorted(losses)}
+
+
+def _features(run: CaseResult, reference: Reference) -> list[str]:
+    return [reference.feature_names[position] for position in to_indices(run.subset)]
 
 
 def _gap(score: float, reference: Reference) -> float:
@@ -140,13 +171,15 @@ def _gap(score: float, reference: Reference) -> float:
     return 0.0 if abs(gap) <= reference.tie else gap
 
 
-def _row(name: str, runs: list[CaseResult], reference: Reference, budget: int) -> Row:
+def _summarise_runs(
+    name: str, runs: list[CaseResult], reference: Reference, budget: int
+) -> ComparisonRow:
     if not runs:
-        return Row(name=name, median=None, gap=None)
-    score = reference.sign * median(ran.loss for ran in runs)
-    needed = [ran.calls_to(target_loss(reference)) or math.inf for ran in runs]
+        return ComparisonRow(name=name, median=None, gap=None)
+    score = reference.sign * median(run.loss for run in runs)
+    needed = [run.calls_to(target_loss(reference)) or math.inf for run in runs]
     typical = median_high(needed)
-    return Row(
+    return ComparisonRow(
         name=name,
         median=score if math.isfinite(score) else None,
         gap=_gap(score, reference) if math.isfinite(score) else None,
@@ -157,24 +190,29 @@ def _row(name: str, runs: list[CaseResult], reference: Reference, budget: int) -
     )
 
 
-def overall(study: Study, every: Sequence[Findings]) -> list[Row]:
-    """Across problems, a row's median is that of its gaps as shares of each problem's spread."""
-    found = [one for one in every if not one.held_out]
+def overall_comparison(study: Study, findings: Sequence[Findings]) -> list[ComparisonRow]:
+    """Return the comparison over all the problems that were tuned on.
+
+    Across problems, a row's median is that of its gaps as shares of each problem's spread.
+    """
+    tuned_on = [problem for problem in findings if not problem.held_out]
     references = [study.references[index] for index in problems_with_role(study, "tuning")]
-    if len(found) == 1:
-        return found[0].comparison
+    if len(tuned_on) == 1:
+        return tuned_on[0].comparison
     rows = []
-    for same in zip(*(problem.comparison for problem in found), strict=True):
-        pairs = zip(same, references, strict=True)
+    for method_rows in zip(*(problem.comparison for problem in tuned_on), strict=True):
+        pairs = zip(method_rows, references, strict=True)
         gaps = [row.gap / reference.spread for row, reference in pairs if row.gap is not None]
-        hits = [row.hit_share for row in same if row.hit_share is not None]
-        typical = median(gaps) if len(gaps) == len(same) else None
+        hits = [row.hit_share for row in method_rows if row.hit_share is not None]
+        typical = median(gaps) if len(gaps) == len(method_rows) else None
         rows.append(
-            Row(
-                name=same[0].name if len({row.name for row in same}) == 1 else BEST_KNOWN,
+            ComparisonRow(
+                name=method_rows[0].name
+                if len({row.name for row in method_rows}) == 1
+                else BEST_KNOWN,
                 median=typical,
                 gap=typical,
-                runs=sum(row.runs for row in same),
+                runs=sum(row.runs for row in method_rows),
                 hit_share=fmean(hits) if hits else None,
             )
         )

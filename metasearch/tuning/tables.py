@@ -9,7 +9,7 @@ from metasearch.config import Config
 from metasearch.engine.capabilities import traits_of
 from metasearch.engine.problem import Problem
 from metasearch.io.formats.opening import foreign_options, refuse_unused
-from metasearch.records.outcome import Best
+from metasearch.records.outcome import BestSubset
 from metasearch.records.selection import Estimate
 from metasearch.records.study import Role, Study, Usage
 from metasearch.support.errors import MetasearchError
@@ -63,7 +63,7 @@ def tune_tables(
     if stand_in:
         entries += [(f"{d.name} stand-in", "stand-in", _stand_in(d, stand_in)) for d in tuned]
 
-    def assess(config: Config, best: Best) -> Estimate | None:
+    def assess(config: Config, best: BestSubset) -> Estimate | None:
         return first.estimate(
             best.features,
             lambda part: solve(first.problem(part), config, None, seed, watch=Watch(progress)).mask,

@@ -15,7 +15,7 @@ from metasearch.tuning import sizing
 from metasearch.tuning.baseline import Probe
 from metasearch.tuning.cases import seed_for
 from metasearch.tuning.plan import make_plan
-from metasearch.tuning.request import Entry, Request
+from metasearch.tuning.request import ProblemEntry, Request
 
 BUDGET = 40
 
@@ -71,7 +71,7 @@ def planned(seconds_per_call, slots, **settings):
     said = []
     progress = Progress()
     progress.note = said.append
-    entries = [Entry("p", "tuning", Problem(rugged(width=40)))]
+    entries = [ProblemEntry("p", "tuning", Problem(rugged(width=40)))]
     request = Request(entries, "", progress=progress, **settings)
     make_plan(request, "s", [Probe({}, seconds_per_call)], slots)
     calls, time, unit = re.search(r"some ([\d,]+) calls and ([\d.]+) (\w+)", said[-1]).groups()

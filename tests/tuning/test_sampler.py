@@ -12,7 +12,7 @@ from metasearch.records.settings import Span
 from metasearch.records.study import Trial
 from metasearch.tuning import sampler
 from metasearch.tuning.spaces import space_of
-from metasearch.tuning.surrogate import Surrogate, ranked
+from metasearch.tuning.surrogate import Surrogate, rank_trials
 
 NO_CURVE = Curve(calls=[], lower=[], median=[], upper=[])
 FIXED = {"p_mutate": 0.1, "restart_after": None, "initial_density": 0.5, "focus": 1}
@@ -114,7 +114,7 @@ def test_a_lucky_trial_among_poor_neighbours_is_not_ranked_first():
     ]
     lucky = trial(ms.HillClimb(balance=0.95), [-0.6, -0.6])
     assert lucky.value < min(one.value for one in trials)
-    assert ranked(space, [lucky, *trials])[0].parameters["balance"] < 0.3
+    assert rank_trials(space, [lucky, *trials])[0].parameters["balance"] < 0.3
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ import pytest
 from scipy import stats
 
 import metasearch as ms
-from metasearch.records.outcome import Change, Interval
+from metasearch.records.outcome import Interval, SettingChange
 from metasearch.report.drawing import BLUE
 from metasearch.report.study.winners import settings_cards
 from metasearch.tuning import cases, runner, sizing
-from metasearch.tuning.race import trailing
-from metasearch.tuning.trials import known_to
+from metasearch.tuning.race import lag_behind_best
+from metasearch.tuning.trials import trials_known_to
 
 WIDTH = 400
 SIZE = ms.Function(lambda mask: mask.sum(), WIDTH)
@@ -109,7 +109,9 @@ def test_text_and_figures_agree_on_which_settings_stand_out(watched):
 
 
 def test_a_gain_whose_interval_includes_zero_is_no_finding():
-    change = Change(parameter="x", before=0, after=1, gain=Interval(mean=5, low=-0.1, high=10.1))
+    change = SettingChange(
+        parameter="x", before=0, after=1, gain=Interval(mean=5, low=-0.1, high=10.1)
+    )
     assert not change.stands_out
 
 
@@ -149,15 +151,17 @@ def test_defaults_that_are_best_win(storage):
 
 def test_a_trial_trails_by_its_mean_gap_with_the_best_trials_standard_error():
     best = np.random.default_rng(0).normal(size=(5, 2)) + np.array([0, 100])
-    behind, error = trailing([1.0, 102.0, 3.0, 104.0], best.ravel().tolist(), 2)
+    behind, error = lag_behind_best([1.0, 102.0, 3.0, 104.0], best.ravel().tolist(), 2)
     assert behind == pytest.approx(52.5 - best.mean())
     assert error == pytest.approx(np.sqrt(best.var(axis=0, ddof=1).mean() / 4))
-    assert trailing([0.0] * 5, best[:, 0].tolist(), 1)[1] == pytest.approx(stats.sem(best[:, 0]))
+    assert lag_behind_best([0.0] * 5, best[:, 0].tolist(), 1)[1] == pytest.approx(
+        stats.sem(best[:, 0])
+    )
 
 
 @pytest.mark.parametrize("in_flight", [1, 4, 64, 1000])
 def test_however_many_run_at_once_trials_learn_from_earlier_ones(in_flight):
-    known = [known_to(number, in_flight) for number in range(300)]
+    known = [trials_known_to(number, in_flight) for number in range(300)]
     assert known == sorted(known)
     assert all(0 <= number - count < in_flight for number, count in enumerate(known))
     assert all(known[number] >= number // 2 for number in range(16, 300))
@@ -165,8 +169,8 @@ def test_however_many_run_at_once_trials_learn_from_earlier_ones(in_flight):
 
 @pytest.mark.parametrize("affordable", [3e3, 1e5, 1e6, 1e9])
 def test_a_study_is_sized_to_what_is_affordable(affordable):
-    budget, trials, economy = sizing.choose(40, 2**40, 2, None, None, affordable)
+    budget, trials, economy = sizing.choose_size(40, 2**40, 2, None, None, affordable)
     tier = sizing.TIERS[economy]
     calls = budget * tier.expected_runs(trials, tier.cases, 2)
     assert calls <= affordable and (calls > affordable / 3 or (budget, economy) == (2000, 0))
-    assert sizing.choose(40, 2**40, 2, 77, 9, affordable)[:2] == (77, 9)
+    assert sizing.choose_size(40, 2**40, 2, 77, 9, affordable)[:2] == (77, 9)

@@ -9,10 +9,10 @@ from scipy import stats
 from sklearn.datasets import load_diabetes
 
 import metasearch as ms
-from metasearch.records.outcome import Best
+from metasearch.records.outcome import BestSubset
 from metasearch.records.study import Reference
-from metasearch.tuning.cases import CaseResult, value_of
-from metasearch.tuning.summary import interval
+from metasearch.tuning.cases import CaseResult, run_value
+from metasearch.tuning.summary import confidence_interval
 
 
 @pytest.fixture(scope="module")
@@ -104,13 +104,13 @@ def test_among_runs_that_hit_the_earlier_is_better_and_any_miss_is_worse():
         objective="",
         direction="minimize",
         feature_names=[],
-        baseline=Best(score=5, features=[], proven=True),
+        baseline=BestSubset(score=5, features=[], proven=True),
         all_features=None,
         spread=10,
         tie=1e-9,
     )
     ends = [(10, 5.0), (100, 5.0), (1, 5.001), (1, 9.0), (1, math.inf)]
-    values = [value_of(CaseResult([end], 100, 0, False, {}, {}), reference, 100) for end in ends]
+    values = [run_value(CaseResult([end], 100, 0, False, {}, {}), reference, 100) for end in ends]
     assert values == sorted(set(values)) and math.isfinite(values[-1])
 
 
@@ -120,14 +120,14 @@ def test_one_run_that_passes_a_best_known_score_does_not_outweigh_five_poor_ones
 
     def value(*gaps):
         runs = (CaseResult([(100, best + share * gap)], 100, 0, False, {}, {}) for share in gaps)
-        return sum(value_of(run, reference, 100) for run in runs)
+        return sum(run_value(run, reference, 100) for run in runs)
 
     assert gap > 0 and value(*[1] * 6) < value(-0.2, *[1.5] * 5)
 
 
 def test_intervals_are_students():
     sample = np.random.default_rng(0).normal(size=9)
-    found = interval(sample.tolist())
+    found = confidence_interval(sample.tolist())
     assert (found.low, found.high) == pytest.approx(
         tuple(stats.ttest_1samp(sample, 0).confidence_interval())
     )

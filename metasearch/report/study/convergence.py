@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import cycle
 
-from metasearch.records.outcome import AFTER, DEFAULT, PRESET_ROWS, Best, Curve
+from metasearch.records.outcome import AFTER, DEFAULT, PRESET_ROWS, BestSubset, Curve
 from metasearch.records.rows import UNTUNED, labelled
 from metasearch.records.study import Reference, Study
 from metasearch.report.drawing import BLUE, GREY, INK, ORANGE, Spec, escape_for_plotly, figure
@@ -49,7 +49,7 @@ def convergence_figure(study: Study, problem: int = 0) -> Spec | None:
 
 
 def _draw_curves(
-    curves: Mapping[str, Curve], reference: Reference, baseline: Best, runs_caption: str
+    curves: Mapping[str, Curve], reference: Reference, baseline: BestSubset, runs_caption: str
 ) -> Spec | None:
     """Draw each curve's median as a line, and its middle half as a band."""
     drawn = {name: curve for name, curve in curves.items() if curve.median[-1] is not None}
@@ -62,9 +62,8 @@ def _draw_curves(
     bands, lines, tuned_styles, other_styles = [], [], cycle(_TUNED_STYLES), cycle(_OTHER_STYLES)
     for place, (names, curve) in enumerate(_merge_equal_curves(drawn)):
         is_leading = not place or names[0].startswith(("tuned", "best "))
-        colour, width, dash = _STYLES_BY_ROW.get(names[0]) or next(
-            tuned_styles if is_leading else other_styles
-        )
+        styles = tuned_styles if is_leading else other_styles
+        colour, width, dash = _STYLES_BY_ROW.get(names[0]) or next(styles)
         shared = {
             "name": " = ".join(axis_labels(names)),
             "legendgroup": escape_for_plotly(names[0]),

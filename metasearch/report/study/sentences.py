@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from metasearch.records.outcome import Best, Change, Gain, Interval, Outcome, Row
+from metasearch.records.outcome import (
+    BestSubset,
+    ComparisonRow,
+    Gain,
+    Interval,
+    Outcome,
+    SettingChange,
+)
 from metasearch.records.rows import exported_row, label, labelled
 from metasearch.records.study import Reference, Study, Trial
 from metasearch.records.study_state import outcome_of
@@ -20,7 +27,7 @@ TRIAL_VALUE = (
 )
 
 
-def comparison_cells(study: Study, rows: Sequence[Row]) -> list[tuple[str, ...]]:
+def comparison_cells(study: Study, rows: Sequence[ComparisonRow]) -> list[tuple[str, ...]]:
     """Return the cells under `COMPARISON_COLUMNS`, for rows that `labelled` has named."""
     exported = label(study, exported_row(study))
     return [
@@ -53,11 +60,11 @@ def better_direction(reference: Reference) -> str:
     return "lower" if reference.direction == "minimize" else "higher"
 
 
-def baseline_name(baseline: Best) -> str:
+def baseline_name(baseline: BestSubset) -> str:
     return "optimum" if baseline.is_optimum else "best known"
 
 
-def comparisons(study: Study) -> list[tuple[str, list[Row]]]:
+def comparisons(study: Study) -> list[tuple[str, list[ComparisonRow]]]:
     """Return each problem's caption and rows, after the overall ones if several were tuned on."""
     outcome = outcome_of(study)
     several = sum(not findings.held_out for findings in outcome.findings) > 1
@@ -141,12 +148,12 @@ def _spell_interval(interval: Interval, style: str) -> str:
     return f"{interval.mean:+{style}} ({interval.low:+{style}} to {interval.high:+{style}})"
 
 
-def change_values(change: Change) -> str:
+def change_values(change: SettingChange) -> str:
     """Spell a setting's default and tuned values, as in "20 to 35"."""
     return f"{spell_setting(change.before)} to {spell_setting(change.after)}"
 
 
-def change_line(change: Change) -> str:
+def change_line(change: SettingChange) -> str:
     """Spell a setting's change and what it gains."""
     return f"{change.parameter} {change_values(change)}: {_spell_interval(change.gain, '.2f')}"
 

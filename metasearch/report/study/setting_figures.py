@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from metasearch.records.outcome import Change
+from metasearch.records.outcome import SettingChange
 from metasearch.report.drawing import BLUE, GREY, INK, Spec, axis, escape_for_plotly, figure
 from metasearch.report.study import sentences
 
@@ -30,7 +30,7 @@ def importances_figure(shares: Mapping[str, float]) -> Spec | None:
     )
 
 
-def ablation_figure(by_searcher: Mapping[str, Sequence[Change]]) -> Spec | None:
+def ablation_figure(by_searcher: Mapping[str, Sequence[SettingChange]]) -> Spec | None:
     """Draw each tuned setting's gain over its default, with its interval."""
     changes = [
         (searcher, change)
