@@ -32,6 +32,7 @@ for _command in (
 
 
 def main() -> None:
+    """Run the `metasearch` command."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A column's name may not fit a log's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     refuse_stray_urls(sys.argv[1:])

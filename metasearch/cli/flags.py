@@ -7,6 +7,7 @@ import typer
 
 
 def flag(help: str, *names: str, panel: str | None = None, metavar: str | None = None) -> Any:
+    """Declare a typer option, for use in `Annotated`."""
     return typer.Option(*names, help=help, rich_help_panel=panel, metavar=metavar)
 
 
@@ -25,16 +26,17 @@ ConfigFile = Annotated[str | None, flag("A config that `tune` wrote.", metavar="
 SearcherName = Annotated[str | None, flag("A searcher or preset; `searchers` lists them.")]
 Report = Annotated[str | None, flag("Write an HTML report here.", metavar="FILE")]
 Top = Annotated[int | None, flag("List so many of the best subsets, with weights.", metavar="N")]
+#: `storage.location.DEFAULT_STORAGE`, which `--help` would be slow to import.
 STORAGE = "studies/metasearch.db"
 
 
 def flags_of(options: type) -> list[inspect.Parameter]:
-    """One flag for each field of an options class."""
+    """Return a typer parameter for each field of an options dataclass."""
     flags = []
     for field in inspect.signature(options).parameters.values():
         kind, help = get_args(field.annotation)
         # Naming a switch leaves out the --no- twin that it would get.
-        names = [f"--{field.name.replace('_', '-')}"] * (kind is bool)
+        names = [f"--{field.name.replace('_', '-')}"] if kind is bool else []
         option = flag(help.text, *names, panel=help.panel, metavar=help.metavar)
         flags.append(field.replace(annotation=Annotated[kind, option]))
     return flags

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from metasearch.cli.flags import flags_of
 from metasearch.cli.stopping import Stopper
-from metasearch.cli.streams import outliving_readers
+from metasearch.cli.streams import tolerating_closed_pipes
 from metasearch.parallel.workers import count_jobs
 from metasearch.support.errors import MetasearchError
 
@@ -30,10 +30,15 @@ class Answer(NamedTuple):
 
 
 def as_command(function: Callable[..., Answer | dict | None]) -> Callable[..., None]:
-    """A dataclass parameter becomes one flag per field. What the command returns is its JSON."""
+    """Wrap a function as a typer command.
+
+    A dataclass parameter becomes one flag per field. What the command returns is its JSON.
+    """
     parameters = inspect.signature(function).parameters.values()
     groups: dict[str, Any] = {
-        p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
+        parameter.name: parameter.annotation
+        for parameter in parameters
+        if dataclasses.is_dataclass(parameter.annotation)
     }
 
     @functools.wraps(function)
@@ -42,12 +47,12 @@ def as_command(function: Callable[..., Answer | dict | None]) -> Callable[..., N
             given[name] = group(
                 **{field.name: given.pop(field.name) for field in dataclasses.fields(group)}
             )
-        with outliving_readers():
+        with tolerating_closed_pipes():
             _run(
                 functools.partial(function, **given), given.get("as_json", False), given.get("jobs")
             )
 
-    flags = [p for p in parameters if p.name not in groups]
+    flags = [parameter for parameter in parameters if parameter.name not in groups]
     flags += [flag for group in groups.values() for flag in flags_of(group)]
     flags = [flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for flag in flags]
     command.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
@@ -56,6 +61,7 @@ def as_command(function: Callable[..., Answer | dict | None]) -> Callable[..., N
 
 
 def _run(work: Callable[[], Answer | dict | None], as_json: bool, jobs: int | None) -> None:
+    """Do a command's work and print its JSON. A user's mistake exits 2 with one message."""
     if not sys.warnoptions:  # A model's warnings would repeat for every fit, here and in workers.
         warnings.simplefilter("ignore")
         os.environ["PYTHONWARNINGS"] = "ignore"
@@ -84,13 +90,17 @@ def _run(work: Callable[[], Answer | dict | None], as_json: bool, jobs: int | No
 
 
 def refuse_stray_urls(words: list[str]) -> None:
-    """Before parsing, as the parser's own errors would repeat the password."""
+    """Exit if a database URL with a password stands anywhere but after --storage.
+
+    This comes before parsing, as the parser's own errors would repeat the password.
+    """
     for before, word in zip(["", *words], words, strict=False):
         if _PASSWORD_IN_URL.search(word) and "--storage" not in (before, word.partition("=")[0]):
             _fail("a database URL belongs after --storage.")
 
 
 def _fail(message: str) -> NoReturn:
+    """Print the error with any password hidden, and exit with status 2."""
     from metasearch.report.terminal import Screen
 
     # A storage URL that was typed where a file or a name belongs comes back in the message.

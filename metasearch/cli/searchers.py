@@ -1,4 +1,4 @@
-"""`searchers`: what there is to search with."""
+"""The `searchers` command, which lists the searchers and their settings."""
 
 
 def searchers() -> None:

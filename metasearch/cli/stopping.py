@@ -14,23 +14,28 @@ from typing import TypeVar
 from metasearch.support.interrupts import SIGNALS, result_of
 
 T = TypeVar("T")
+#: How long a stopped command may take to end, and how much longer if it is saving its best so far.
 _SECONDS_TO_STOP, _SECONDS_TO_KEEP = 3, 60
 _STOPPED = "Stopped. Finished trials and cached scores are kept. Run the same command to resume."
 _KEEPING = b"Stopping, and keeping the best so far. Press Ctrl-C again to give that up.\n"
 _SHOW_CURSOR = b"\r\x1b[K\x1b[?25h"
 
+#: Set once the command has work whose best result so far should survive a stop.
 _keeping = threading.Event()
-_last_words = _STOPPED
+_stop_message = _STOPPED
 
 
 def say_when_stopped(text: str = _STOPPED) -> None:
-    """What is true of the command's work if it is stopped from now on."""
-    global _last_words
-    _last_words = text
+    """Set the message that is printed if the command is stopped from now on."""
+    global _stop_message
+    _stop_message = text
 
 
 def even_if_stopped(work: Callable[[], T]) -> T:
-    """Its result, or the best so far. The command goes on to write it, and then ends as stopped."""
+    """Return the result of `work`, or its best so far if it is interrupted.
+
+    The command goes on to write that result, and then ends as stopped.
+    """
     _keeping.set()
     try:
         return work()
@@ -39,71 +44,79 @@ def even_if_stopped(work: Callable[[], T]) -> T:
 
 
 class Stopper:
-    """Turns the signals into an exception, and ends the process if that is too slow."""
+    """A context that turns stop signals into `KeyboardInterrupt`, and exits if that is too slow."""
 
     def __enter__(self) -> None:
-        self._received = 0
-        self._untold = threading.Lock()
+        self._signal_number = 0
+        self._message_lock = threading.Lock()
         _keeping.clear()
         say_when_stopped()
         # Python's handlers wait for a long fit to return; a byte on this socket does not.
-        listener, self._bell = socket.socketpair()
-        self._bell.setblocking(False)
-        self._earlier_bell = signal.set_wakeup_fd(self._bell.fileno())
-        self._earlier = {
+        listener, self._wakeup = socket.socketpair()
+        self._wakeup.setblocking(False)
+        self._earlier_wakeup_fd = signal.set_wakeup_fd(self._wakeup.fileno())
+        self._earlier_handlers = {
             number: signal.signal(number, self._interrupt)
             for number in SIGNALS
             # nohup has asked that a closed terminal be ignored.
             if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN
         }
-        threading.Thread(target=self._watch, args=(listener,), daemon=True).start()
+        threading.Thread(
+            target=self._force_exit_after_signal, args=(listener,), daemon=True
+        ).start()
 
     def __exit__(self, kind: object, *_: object) -> None:
         # An exception of any kind: libraries wrap the interruption in their own.
-        if self._received and (kind or _keeping.is_set()):
+        if self._signal_number and (kind or _keeping.is_set()):
             _keeping.clear()
-            self._tell()
-            sys.exit(128 + self._received)
-        for number, handler in self._earlier.items():
+            self._say_stopped_once()
+            sys.exit(128 + self._signal_number)
+        for number, handler in self._earlier_handlers.items():
             signal.signal(number, handler)
-        signal.set_wakeup_fd(self._earlier_bell)
-        self._bell.close()
+        signal.set_wakeup_fd(self._earlier_wakeup_fd)
+        self._wakeup.close()
 
     def _interrupt(self, number: int, _frame: object) -> None:
-        if not self._received:  # A second one would only break off the tidying.
-            self._received = number
+        if not self._signal_number:  # A second one would only break off the tidying.
+            self._signal_number = number
             sys.unraisablehook = lambda _: None
             threading.excepthook = lambda _: None
             logging.disable()
             raise KeyboardInterrupt
 
-    def _watch(self, listener: socket.socket) -> None:
+    def _force_exit_after_signal(self, listener: socket.socket) -> None:
+        """Wait for a signal, in a thread, and end the process if it does not end in time."""
         with listener:
-            while rung := listener.recv(1):
-                if rung[0] in SIGNALS:
+            while received := listener.recv(1):
+                if received[0] in SIGNALS:
                     time.sleep(_SECONDS_TO_STOP)
                     if _keeping.is_set():
-                        _await_another(listener)
-                    self._tell()
-                    os._exit(128 + rung[0])
+                        _await_second_signal(listener)
+                    self._say_stopped_once()
+                    os._exit(128 + received[0])
 
-    def _tell(self) -> None:
-        if self._untold.acquire(blocking=False):
-            _say(f"{_last_words}\n".encode())
+    def _say_stopped_once(self) -> None:
+        if self._message_lock.acquire(blocking=False):
+            _write_to_stderr(f"{_stop_message}\n".encode())
 
 
-def _await_another(listener: socket.socket) -> None:
-    """Signals that came with the first do not count: `timeout`, for one, sends two."""
+def _await_second_signal(listener: socket.socket) -> None:
+    """Give the command time to save its result, unless the user signals again.
+
+    Signals that came with the first do not count: `timeout`, for one, sends two.
+    """
     listener.setblocking(False)
     with suppress(OSError):
         listener.recv(4096)
-    _say(_KEEPING)
+    _write_to_stderr(_KEEPING)
     listener.settimeout(_SECONDS_TO_KEEP)
     with suppress(OSError):
         listener.recv(1)
 
 
-def _say(line: bytes) -> None:
-    """Past Python's streams, whose locks a stuck main thread may hold."""
+def _write_to_stderr(line: bytes) -> None:
+    """Write past Python's streams, whose locks a stuck main thread may hold."""
+    if os.isatty(2):
+        line = _SHOW_CURSOR + line
     with suppress(OSError):
-        os.write(2, _SHOW_CURSOR * os.isatty(2) + line)
+        os.write(2, line)

@@ -1,11 +1,14 @@
 """The commands that read stored studies."""
 
 import json
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from metasearch.cli.flags import STORAGE, AsJson, Storage, StudyName, flag
 from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.files import check_destination, write_text
+
+if TYPE_CHECKING:
+    from metasearch.records.study import Study
 
 
 def dashboard(
@@ -22,13 +25,12 @@ def dashboard(
 
 def studies(storage: Storage = STORAGE, as_json: AsJson = False) -> dict[str, Any]:
     """List the stored studies."""
-    from metasearch.records.study_state import outcome_is_current
     from metasearch.report.terminal import Screen
     from metasearch.storage.database import opened
     from metasearch.storage.location import Location
     from metasearch.storage.studies import StoredStudy, names
 
-    listed: list[dict[str, Any]] = []
+    rows: list[dict[str, Any]] = []
     screen = Screen()
     with opened(Location.parse(storage)) as database:
         for name in names(database):
@@ -38,24 +40,24 @@ def studies(storage: Storage = STORAGE, as_json: AsJson = False) -> dict[str, An
                 screen.say(str(error))
                 continue
             if study:
-                listed.append(
-                    {
-                        "study": name,
-                        "objective": study.references[0].objective,
-                        "budget": study.plan.budget,
-                        "trials": len(study.trials),
-                        "state": "finished"
-                        if outcome_is_current(study) and study.trials
-                        else "unfinished",
-                    }
-                )
-    if listed:
-        screen.table(
-            list(listed[0]), [list(map(str, row.values())) for row in listed], left=(0, 1, 4)
-        )
+                rows.append(_listing_row(name, study))
+    if rows:
+        screen.table(list(rows[0]), [list(map(str, row.values())) for row in rows], left=(0, 1, 4))
     else:
         screen.say("There are no metasearch studies in this storage.")
-    return {"studies": listed}
+    return {"studies": rows}
+
+
+def _listing_row(name: str, study: "Study") -> dict[str, Any]:
+    from metasearch.records.study_state import outcome_is_current
+
+    return {
+        "study": name,
+        "objective": study.references[0].objective,
+        "budget": study.plan.budget,
+        "trials": len(study.trials),
+        "state": "finished" if outcome_is_current(study) and study.trials else "unfinished",
+    }
 
 
 def export(
@@ -75,7 +77,7 @@ def export(
     from metasearch.records.study_state import outcome_of
     from metasearch.report.terminal import Screen, print_written
 
-    loaded = _loaded(study, storage, out)
+    loaded = _load_before_writing(study, storage, out)
     outcome = outcome_of(loaded)
     config = (best_trial and outcome.best_trial) or outcome.config
     if searcher is not None:
@@ -88,6 +90,7 @@ def export(
 
 
 def _config_of(study: Any, searcher: str, preferred: dict[str, Any]) -> dict[str, Any]:
+    """Return one searcher's best config from the study, or raise with the reason it has none."""
     configs = study.outcome.configs
     if not study.outcome.winners:  # In format 1, the default and the best trial may share a name.
         configs[preferred["searcher"]] = preferred
@@ -113,11 +116,14 @@ def report(
     from metasearch.report.terminal import print_written
     from metasearch.storage.location import Location
 
-    write_text(out, study_page(_loaded(study, storage, out), Location.parse(storage).anywhere))
+    write_text(
+        out, study_page(_load_before_writing(study, storage, out), Location.parse(storage).anywhere)
+    )
     print_written(out)
 
 
-def _loaded(study: str, storage: str, out: str) -> Any:
+def _load_before_writing(study: str, storage: str, out: str) -> "Study":
+    """Check that `out` can be written and is not the storage, and then load the study."""
     from metasearch.storage.location import Location
     from metasearch.storage.studies import load_study
 

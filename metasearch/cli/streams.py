@@ -11,7 +11,9 @@ from typing import Any, TextIO
 _READER_GONE = (errno.EPIPE, errno.EIO, errno.EINVAL)
 
 
-class _Forgiving:
+class _ReaderMayLeave:
+    """A text stream that discards its output once its reader has gone."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
@@ -19,16 +21,16 @@ class _Forgiving:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
-        with self._forgiven():
+        with self._ignoring_closed_reader():
             self._stream.write(text)
         return len(text)
 
     def flush(self) -> None:
-        with self._forgiven():
+        with self._ignoring_closed_reader():
             self._stream.flush()
 
     @contextmanager
-    def _forgiven(self) -> Iterator[None]:
+    def _ignoring_closed_reader(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -41,8 +43,9 @@ class _Forgiving:
 
 
 @contextmanager
-def outliving_readers() -> Iterator[None]:
-    streams: list[Any] = [stream and _Forgiving(stream) for stream in (sys.stdout, sys.stderr)]
+def tolerating_closed_pipes() -> Iterator[None]:
+    """Let the work go on if the reader of standard output or error leaves."""
+    streams: list[Any] = [stream and _ReaderMayLeave(stream) for stream in (sys.stdout, sys.stderr)]
     with redirect_stdout(streams[0]), redirect_stderr(streams[1]):
         try:
             yield

@@ -1,4 +1,4 @@
-"""`tune`: the study."""
+"""The `tune` command, which runs a study and writes its config."""
 
 import re
 from functools import partial
@@ -29,8 +29,8 @@ _NOTHING_STORED = (
 
 def tune(
     problem: ProblemOptions,
-    honesty: ValidationOptions,
-    cost: CallOptions,
+    validation: ValidationOptions,
+    call_options: CallOptions,
     data: Annotated[
         list[str] | None, typer.Argument(help="One or more tables, or the built-in digits or demo.")
     ] = None,
@@ -120,14 +120,14 @@ def tune(
             run = partial(tune_function, function)
         finished = run(
             problem,
-            honesty,
-            cost,
+            validation,
+            call_options,
             optimum=optimum or None,
             storage=storage,
             study=study,
             searchers=split(searchers) if searchers else None,
-            fixed=_assignments("--set", "VALUE", fixed),
-            ranges=_assignments("--range", "LOW:HIGH", ranges),
+            fixed=_parse_assignments("--set", "VALUE", fixed),
+            ranges=_parse_assignments("--range", "LOW:HIGH", ranges),
             warm_start=warm_start,
             budget=budget,
             trials=trials,
@@ -141,29 +141,33 @@ def tune(
             on_stored=say_when_stopped,
         )
 
-    file_name = re.sub(r"[^\w.-]+", "-", finished.name).strip(".-")[:100] + ".json"
-    out = out or str(
-        Path(location.shown if location.path else STORAGE).expanduser().with_name(file_name)
-    )
+    out = out or _default_config_path(finished.name, location.shown if location.path else STORAGE)
     check_destination(out, [location.path or cache])
     finished.config.save(out)
-    where = [] if storage == STORAGE else ["--storage", location.shown]
-    print_study(finished, out, next_steps(finished, out, where), verbose)
+    storage_flags = [] if storage == STORAGE else ["--storage", location.shown]
+    print_study(finished, out, next_steps(finished, out, storage_flags), verbose)
     return _as_json(finished, out)
 
 
-def _assignments(name: str, shape: str, given: list[str] | None) -> dict[str, str]:
-    found: dict[str, str] = {}
+def _default_config_path(study_name: str, storage_file: str) -> str:
+    """Return the path of a JSON file that is named after the study, beside its storage."""
+    stem = re.sub(r"[^\w.-]+", "-", study_name).strip(".-")[:100]
+    return str(Path(storage_file).expanduser().with_name(f"{stem}.json"))
+
+
+def _parse_assignments(flag_name: str, shape: str, given: list[str] | None) -> dict[str, str]:
+    """Read the NAME=VALUE words of a repeatable flag. `shape` shows their form in an error."""
+    values: dict[str, str] = {}
     for words in given or []:
         setting, _, value = (part.strip() for part in words.partition("="))
         if not setting or not value:
-            raise MetasearchError(f"{name} takes NAME={shape}, not {words!r}.")
-        if found.setdefault(setting, value) != value:
-            raise MetasearchError(f"{name} gives {setting} twice. Give it once.")
-    return found
+            raise MetasearchError(f"{flag_name} takes NAME={shape}, not {words!r}.")
+        if values.setdefault(setting, value) != value:
+            raise MetasearchError(f"{flag_name} gives {setting} twice. Give it once.")
+    return values
 
 
-def _exported(study: "Study") -> dict[str, Any]:
+def _exported_json(study: "Study") -> dict[str, Any]:
     from metasearch.records.study_state import outcome_of
 
     config = outcome_of(study).config
@@ -175,25 +179,25 @@ def _as_json(study: "Study", path: str) -> dict[str, Any]:
     from metasearch.records.study_state import outcome_of
 
     outcome = outcome_of(study)
-    rows = {"comparison": {"__all__": {"curve"}}}
+    curves = {"comparison": {"__all__": {"curve"}}}
     answer = outcome.model_dump(
         include={"comparison", "improved", "gain", "ablation", "cost", "cut_short", "notes"},
-        exclude=rows,
+        exclude=curves,
     )
     problems = [
-        found.model_dump(
-            include={"problem", "held_out", "baseline", "comparison", "gain"}, exclude=rows
+        findings.model_dump(
+            include={"problem", "held_out", "baseline", "comparison", "gain"}, exclude=curves
         )
-        for found in outcome.findings
+        for findings in outcome.findings
     ]
     return {
         "study": study.name,
         "config": path,
-        "recommended": _exported(study),
+        "recommended": _exported_json(study),
         "baseline": study.baseline.model_dump(),
         **answer,
         # A study of format 1 has no winners.
-        "searchers": [winner.model_dump() for winner in outcome.winners] or [_exported(study)],
+        "searchers": [winner.model_dump() for winner in outcome.winners] or [_exported_json(study)],
         "problems": problems,
         "held_out": outcome.estimate and outcome.estimate.model_dump(),
     }
