@@ -130,7 +130,7 @@ def killed(root, jobs, stage, delay):
 def run_rounds(root, rounds, rng):
     write_table(root / "table.csv")
     table = np.loadtxt(root / "table.csv", delimiter=",", skiprows=1)
-    for module in "tuning.tables", "report.study_text":
+    for module in "tuning.tables", "report.study.text":
         __import__(f"metasearch.{module}")
     ms.tune(ms.OLS(table[:, :-1], table[:, -1]), budget=10, trials=2, storage=root / "warm.db")
 
