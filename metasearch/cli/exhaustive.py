@@ -44,7 +44,7 @@ def exhaustive(
     from metasearch.engine.leaders import check_top
     from metasearch.exact.exhaustive import ProofLimits, prove
     from metasearch.report.search import text as search_text
-    from metasearch.report.terminal import showing_progress, written
+    from metasearch.report.terminal import print_written, showing_progress
     from metasearch.workflow.run_info import subject_info
 
     limits = ProofLimits(effort, timeout, max_hours)
@@ -55,12 +55,12 @@ def exhaustive(
         to_prove = subject.problem(progress)
         best = even_if_stopped(lambda: prove(to_prove, limits, top, jobs, progress))
     info = subject_info(subject, None)
-    search_text.baseline(best, to_prove.objective.name, info.target is not None)
+    search_text.print_proof(best, to_prove.objective.name, info.target is not None)
     if report:
         from metasearch.report.search.page import proof_page
 
         write_text(report, proof_page(best, to_prove.objective.name, info))
-    written(report)
+    print_written(report)
     return subject.features.subset_as_json(best) | {
         "proven": best.proven,
         "bound": best.bound if math.isfinite(best.bound) else None,

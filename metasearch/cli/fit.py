@@ -27,7 +27,7 @@ def fit(
     from metasearch.fitting.dataset_fit import fit_dataset, fit_info, load_for_fit
     from metasearch.fitting.settings import FitSettings
     from metasearch.report.fit import text as fit_text
-    from metasearch.report.terminal import showing_progress, written
+    from metasearch.report.terminal import print_written, showing_progress
     from metasearch.storage.models import save_model
 
     settings = FitSettings(
@@ -46,12 +46,12 @@ def fit(
 
     save_model(found.model, out)
     info = fit_info(found, dataset, settings)
-    fit_text.fitted(found, info, out)
+    fit_text.print_fit(found, info, out)
     if report:
         from metasearch.report.fit.page import fit_page
 
         write_text(report, fit_page(found, info, out))
-    written(out, report)
+    print_written(out, report)
 
     def point_as_json(point: Any) -> dict[str, Any]:
         return dataclasses.asdict(point) | dataset.features.as_json(point.features)

@@ -22,7 +22,7 @@ def predict(
     """Predict the rows of a table with a saved model."""
     from metasearch.fitting.predict import predict_table
     from metasearch.io.writing import check_output, write_table
-    from metasearch.report.terminal import Screen, showing_progress, written
+    from metasearch.report.terminal import Screen, print_written, showing_progress
     from metasearch.storage.models import load_model
 
     check_output(out, [model, data])
@@ -37,7 +37,7 @@ def predict(
     for note in notes:
         Screen(stderr=True).say(f"Warning: {note}", style="yellow")
     write_table(table, out)
-    written(out)
+    print_written(out)
     return {
         "rows": table.num_rows,
         "columns": table.column_names,

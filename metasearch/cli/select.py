@@ -70,7 +70,7 @@ def select(
     """Search a table for its best features."""
     from metasearch.io.writing import check_output
     from metasearch.report.search import text as search_text
-    from metasearch.report.terminal import showing_progress, written
+    from metasearch.report.terminal import print_written, showing_progress
     from metasearch.workflow.problem.table_subject import TableSubject
     from metasearch.workflow.search import SearchSettings
     from metasearch.workflow.select import select_features
@@ -109,8 +109,8 @@ def select(
 
     result, answer = found.result, _as_json(found, subject.features)
     if summary and not as_json and isinstance(subject, TableSubject):
-        search_text.model_summary(_regression_summary(subject, result.features))
-    search_text.search_result(found)
+        search_text.print_model_summary(_regression_summary(subject, result.features))
+    search_text.print_search(found)
     if out and isinstance(subject, TableSubject):
         _write_chosen_columns(subject.dataset, result.features, problem, out)
     if json_out:
@@ -122,7 +122,7 @@ def select(
             report,
             search_page(result, subject.name, found.estimate, found.frequencies, found.about),
         )
-    written(out, json_out, report)
+    print_written(out, json_out, report)
     return answer
 
 

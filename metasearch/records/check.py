@@ -1,12 +1,12 @@
-"""What a check of a config found."""
+"""The result of checking a config against the default."""
 
 from typing import Literal
 
 from metasearch.records.base import Record
 
 
-class Check(Record):
-    """Whether a config still serves. Printing it gives the reason.
+class CheckResult(Record):
+    """The result of `check`: whether a config still serves. Printing it gives the reason.
 
     Attributes
     ----------
@@ -36,3 +36,7 @@ class Check(Record):
 
     def __str__(self) -> str:
         return self.reason
+
+
+# The name under which a pickled result may know the class.
+Check = CheckResult

@@ -11,7 +11,7 @@ from metasearch.config import Config
 from metasearch.engine.capabilities import traits_of
 from metasearch.engine.problem import Problem
 from metasearch.io.formats.opening import foreign_options, refuse_unused
-from metasearch.records.outcome import Best
+from metasearch.records.outcome import BestSubset
 from metasearch.records.selection import Estimate
 from metasearch.records.study import Role, Study, Usage
 from metasearch.support.arrays import Flags
@@ -80,7 +80,7 @@ def tune_tables(
             for subject in tuned
         ]
 
-    def assess(config: Config, best: Best) -> Estimate | None:
+    def assess(config: Config, best: BestSubset) -> Estimate | None:
         def search_again(task: Task) -> Flags:
             again = first.problem_of(task.objective())
             return run_search(again, SearchSettings(config, seed=seed), Watch(progress)).mask
