@@ -1,3 +1,5 @@
+"""`python -m metasearch`."""
+
 from metasearch.cli import main
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from metasearch.data.coding import CodedColumn, fill_gaps, gap_filler
-from metasearch.data.inputs import check_size, names_of
+from metasearch.data.inputs import check_encoded_size, names_of
 from metasearch.data.limits import MANY_LEVELS, MAX_LEVEL_CELLS
 from metasearch.support.arrays import Flags, Floats, Ints
 from metasearch.support.errors import MetasearchError
@@ -51,7 +51,7 @@ def encode(X: Any, drop_first: bool = False) -> Design:
     """
     names = names_of(X)
     if sparse.issparse(X):
-        check_size(*X.shape)
+        check_encoded_size(*X.shape)
         X = X.toarray()
     if not isinstance(X, pd.DataFrame) and X.dtype.kind not in "biuf":
         X = pd.DataFrame(X)
@@ -71,7 +71,7 @@ def _encode_frame(frame: pd.DataFrame, names: tuple[str, ...], drop_first: bool)
     columns = [CodedColumn.of(name, frame.iloc[:, place]) for place, name in enumerate(names)]
     labels = [column.labels(drop_first) for column in columns]
     starts = np.cumsum([0, *map(len, labels)])
-    check_size(len(frame), int(starts[-1]))
+    check_encoded_size(len(frame), int(starts[-1]))
     _check_level_cells(len(frame), dict(zip(names, map(len, labels), strict=True)))
     matrix = np.empty((len(frame), starts[-1]), order="F")
     for column, start, end in zip(columns, starts, starts[1:], strict=False):

@@ -22,11 +22,11 @@ def as_table(X: Any) -> Any:
         X = X.to_pandas() if hasattr(X, "to_pandas") else np.asarray(X)
     if X.ndim != 2 or 0 in X.shape:
         raise MetasearchError(f"X must be a table with rows and columns; its shape is {X.shape}.")
-    check_size(0 if sparse.issparse(X) else X.shape[0], X.shape[1])
+    check_encoded_size(0 if sparse.issparse(X) else X.shape[0], X.shape[1])
     return X
 
 
-def check_size(rows: int, columns: int) -> None:
+def check_encoded_size(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise MetasearchError(
             f"With one column per level, the table has {columns:,} columns and {rows * columns:,} "

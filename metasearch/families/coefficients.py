@@ -7,6 +7,8 @@ from metasearch.support.arrays import Floats
 
 @dataclass(frozen=True)
 class Coefficients:
+    """The slopes and intercepts of one or more linear predictors."""
+
     #: A row for each input, and a column for each linear predictor.
     coef: Floats
     intercept: Floats

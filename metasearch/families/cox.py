@@ -31,6 +31,8 @@ _YES_AND_NO = {"yes": "no", "y": "n", "true": "false", "t": "f"}
 
 
 class Cox(Family):
+    """Times to an event, some of them censored, under proportional hazards."""
+
     name = "cox"
     regression_name = "Cox"
     has_intercept = False

@@ -17,6 +17,8 @@ _MOST_GRAM_COLUMNS = 1000
 
 
 class Gaussian(Family):
+    """Any number, with the identity link."""
+
     name = "gaussian"
     regression_name = "linear"
     is_least_squares = True

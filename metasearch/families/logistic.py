@@ -106,6 +106,8 @@ class _ClassFamily(Family):
 
 
 class Binomial(_ClassFamily):
+    """Two classes, with the logit link."""
+
     name = "binomial"
     regression_name = "logistic"
     takes_positive = True
@@ -126,6 +128,8 @@ class Binomial(_ClassFamily):
 
 
 class Multinomial(_ClassFamily):
+    """Any number of classes, with the softmax link."""
+
     name = "multinomial"
     regression_name = "multinomial"
     most_classes = np.inf

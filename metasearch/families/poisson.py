@@ -20,6 +20,8 @@ _OVERDISPERSED = 2.0
 
 
 class Poisson(Family):
+    """Counts, with the log link."""
+
     name = "poisson"
     regression_name = "Poisson"
     loss_scorer = estimator_scorer = "neg_mean_poisson_deviance"
@@ -96,6 +98,8 @@ def _deviances(counts: Floats, means: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class PoissonRegression(Regression):
+    """A regression by Poisson deviance. `Y` need not be whole."""
+
     def mean(self, linear: Floats) -> Floats:
         return safe_exp(linear)
 

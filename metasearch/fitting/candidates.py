@@ -21,6 +21,8 @@ from metasearch.support.threads import one_blas_thread
 
 @dataclass(frozen=True)
 class Candidate:
+    """One recipe at one size or cost."""
+
     recipe: str
     #: What the recipe found from all rows.
     mask: int

@@ -27,6 +27,8 @@ _NEGLIGIBLE = 1e-4
 
 @dataclass(frozen=True)
 class JudgedCandidate(Candidate):
+    """A candidate with the loss that it is chosen by."""
+
     loss: float
     #: For the held-out rows.
     predictions: Floats

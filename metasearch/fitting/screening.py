@@ -24,6 +24,8 @@ _SHARE_OF_CHARGE = 0.25
 
 @dataclass(frozen=True)
 class ScreenedProblem:
+    """A problem on some of a space's bits, and the way back to that space."""
+
     problem: Problem
     #: For each bit of the problem's space, the same bit of the whole space.
     whole_bits: Ints

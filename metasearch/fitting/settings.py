@@ -10,6 +10,8 @@ from metasearch.workflow.problem.scoring import check_model_suits_family, is_shr
 
 @dataclass(frozen=True, kw_only=True)
 class FitSettings:
+    """The settings of a fit, from the command's flags or an estimator's arguments."""
+
     #: The final model: an estimator, a model's name, or None for the family's shrunk regression.
     model: Any = None
     #: The scorer that chooses the size. By default it is the loss that the family is fitted by.

@@ -83,7 +83,8 @@ def plan_fit_arguments(
 def asked_for(estimator: Any, scoring: Any, cv: Any) -> set[str]:
     """Return the names under which any of these, or anything inside them, requests metadata."""
     parts = [(scoring, "score"), (cv, "split")]
-    for member in nested_estimators(estimator) if is_estimator(estimator) else ():
+    members = nested_estimators(estimator) if is_estimator(estimator) else ()
+    for member in members:
         parts += [(member, "fit"), (member, "score")]
         parts += [
             (getattr(member, "scoring", None), "score"),

@@ -36,10 +36,14 @@ def _score_with_scikit_learn(
 
     # Scorers take an estimator, so the predictions stand in for the rows.
     class GivenNumbers(RegressorMixin, BaseEstimator):
+        """A regressor whose predictions are its input."""
+
         def predict(self, given: Floats) -> Floats:
             return given
 
     class GivenProbabilities(ClassifierMixin, BaseEstimator):
+        """A classifier whose probabilities are its input."""
+
         classes_ = np.arange(predictions.shape[-1])
 
         def predict(self, given: Floats) -> NDArray:

@@ -45,7 +45,7 @@ class ProcessPool(Pool):
 
     def shutdown(self) -> None:
         # Private: loky forgets the waiting tasks but not their numbers, then fails to look them up.
-        self._pool._work_ids.queue.clear()
+        self._pool._work_ids.queue.clear()  # noqa: SLF001
         self._pool.shutdown(wait=True, kill_workers=True)
 
 

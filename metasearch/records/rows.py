@@ -28,7 +28,8 @@ def exported_row(study: "Study") -> str:
 def label(study: "Study", row: str) -> str:
     """Return a row's name for readers. Settings that tuning left alone are not called tuned."""
     name = f"{UNTUNED} {row}" if row in study.plan.searchers else row
-    for winner in study.outcome.winners if study.outcome else ():
+    winners = study.outcome.winners if study.outcome else []
+    for winner in winners:
         is_its_row = row.partition(AFTER)[0] == tuned_row(winner.searcher)
         if is_its_row and kept_its_defaults(study, winner):
             return UNTUNED + row.removeprefix(TUNED)

@@ -38,12 +38,16 @@ _TRUSTED = (
 
 
 class _StoredCoefficients(StrictRecord):
+    """The default model, as plain numbers."""
+
     #: A row for each input, and a column for each linear predictor.
     coefficients: list[list[float]]
     intercepts: list[float]
 
 
 class _StoredEstimator(StrictRecord):
+    """Any other estimator, as skops writes it."""
+
     name: str
     scikit_learn: str
     keeps_gaps: bool
@@ -52,6 +56,8 @@ class _StoredEstimator(StrictRecord):
 
 
 class _ModelFile(StrictRecord):
+    """The content of a model's file, which docs/formats.md describes."""
+
     format: Literal["metasearch model"]
     format_version: PositiveInt
     written_by: str

@@ -147,7 +147,7 @@ def make_plan(request: Request, name: str, probes: Sequence[Probe], slots: int) 
     width, n_searchers = request.width, len(request.spaces)
     affordable = _affordable_calls(request, probes, slots)
     most_subsets = max(space.n_subsets for space in spaces)
-    budget, trials, economy = sizing.choose_size(
+    budget, trials, economy = sizing.choose_study_size(
         width, most_subsets, n_searchers, request.budget, request.trials, affordable
     )
     cases = max(sizing.TIERS[economy].cases, len(spaces) * (1 if economy else 2))

@@ -78,7 +78,7 @@ TIERS = (
 )
 
 
-def choose_size(
+def choose_study_size(
     width: int,
     most_subsets: int,
     searchers: int,

@@ -13,6 +13,8 @@ Method = Searcher | Config | str | os.PathLike[str] | None
 
 
 class SearcherChoice(NamedTuple):
+    """The searcher that will run, and its budget."""
+
     searcher: Searcher
     budget: int
     #: Warnings about a config that was tuned for something else.

@@ -169,8 +169,8 @@ def test_however_many_run_at_once_trials_learn_from_earlier_ones(in_flight):
 
 @pytest.mark.parametrize("affordable", [3e3, 1e5, 1e6, 1e9])
 def test_a_study_is_sized_to_what_is_affordable(affordable):
-    budget, trials, economy = sizing.choose_size(40, 2**40, 2, None, None, affordable)
+    budget, trials, economy = sizing.choose_study_size(40, 2**40, 2, None, None, affordable)
     tier = sizing.TIERS[economy]
     calls = budget * tier.expected_runs(trials, tier.cases, 2)
     assert calls <= affordable and (calls > affordable / 3 or (budget, economy) == (2000, 0))
-    assert sizing.choose_size(40, 2**40, 2, 77, 9, affordable)[:2] == (77, 9)
+    assert sizing.choose_study_size(40, 2**40, 2, 77, 9, affordable)[:2] == (77, 9)

@@ -24,8 +24,7 @@ negative binomial's dispersion. Unless that is a constant, add a member for it i
 and wherever the tuple is unpacked: here and in `likelihood.guided_fit`.
 
 A family with several predictors or dependent rows also needs a branch in `curvature`, as
-`CONTRASTS` and `COX` have. To offer a family to users, give it a name and prepare its target in
-`objectives/criteria`.
+`CONTRASTS` and `COX` have. The rest of a family is in `metasearch/families/`.
 """
 
 import numpy as np

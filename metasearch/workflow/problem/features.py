@@ -13,6 +13,8 @@ from metasearch.workflow.problem.options import ProblemOptions, split_names
 
 @dataclass(frozen=True)
 class FeatureSet:
+    """The features on offer, with their columns and their constraints."""
+
     #: The column of each feature. They differ only for the levels that `--levels` makes features.
     columns: dict[str, str]
     constraints: Constraints

@@ -17,6 +17,8 @@ _BY_ROW = ("X", "y", "weights", "groups", "times")
 
 @dataclass(frozen=True)
 class Observations:
+    """Features and a target, with the rows' weights, groups and times."""
+
     X: Any
     #: As the family encodes it.
     y: NDArray

@@ -183,13 +183,13 @@ class ProblemOptions(FileOptions):
         words, fields = [], dataclasses.asdict(self)
         fields["costs"] = self.costs and Path(self.costs).expanduser().absolute()
         for name in sorted(fields, key=FileOptions.__annotations__.__contains__):
-            given = fields[name]
-            for value in given if isinstance(given, list | tuple) else [given]:
-                if value is not None and value is not False:
-                    words += [
-                        f"--{name.replace('_', '-')}",
-                        *([] if value is True else [str(value)]),
-                    ]
+            flag, given = f"--{name.replace('_', '-')}", fields[name]
+            values = given if isinstance(given, list | tuple) else [given]
+            for value in values:
+                if value is True:
+                    words.append(flag)
+                elif value is not None and value is not False:
+                    words += [flag, str(value)]
         return words
 
 

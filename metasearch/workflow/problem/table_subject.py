@@ -25,6 +25,8 @@ from metasearch.workflow.problem.task import Task
 
 @dataclass(frozen=True)
 class TableSubject(Subject):
+    """A dataset, how its subsets are scored, and which of its rows are held out."""
+
     dataset: Dataset
     #: On every row, including any that are set aside.
     task: Task
