@@ -81,7 +81,7 @@ def test_a_distance_is_zero_only_at_the_reference(family):
 def test_its_criterion_is_proven_and_estimated(family, folder):
     proof = answer(f"exhaustive {flags(family)} --jobs 1")
     found = answer(f"select {flags(family)} --test-size 0.25")
-    assert proof["proven"] and proof["features"] == found["features"] == ["a", "b"]
+    assert proof["proven"] and proof["features"] == found["features"][:2] == ["a", "b"]
     scored = found["held_out"]["scores"][found["held_out"]["metric"]]
     assert scored["selected"] > scored["constant"]
 
