@@ -13,7 +13,7 @@ from metasearch.workflow.problem.options import CallOptions, ProblemOptions, Val
 def check(
     config: Annotated[str, typer.Argument(help="A config that `tune` wrote.")],
     problem: ProblemOptions,
-    calls: CallOptions,
+    call_options: CallOptions,
     data: DataUnlessFunction = None,
     function: FunctionName = None,
     seed: Seed = 0,
@@ -27,7 +27,9 @@ def check(
 
     loaded = Config.load(config)
     with showing_progress() as progress:
-        subject = load_subject(data, function, problem, ValidationOptions(), calls, seed, progress)
+        subject = load_subject(
+            data, function, problem, ValidationOptions(), call_options, seed, progress
+        )
         found = run_check(loaded, subject.problem(progress), seed, jobs, progress)
     screen = Screen()
     screen.say(found.reason, style="bold")

@@ -22,7 +22,7 @@ from metasearch.workflow.problem.options import CallOptions, ProblemOptions, Val
 
 def exhaustive(
     problem: ProblemOptions,
-    calls: CallOptions,
+    call_options: CallOptions,
     data: DataUnlessFunction = None,
     function: FunctionName = None,
     top: Top = None,
@@ -51,7 +51,9 @@ def exhaustive(
     check_top(top)
     check_outputs({"--report": report}, [data, problem.costs])
     with showing_progress() as progress:
-        subject = load_subject(data, function, problem, ValidationOptions(), calls, seed, progress)
+        subject = load_subject(
+            data, function, problem, ValidationOptions(), call_options, seed, progress
+        )
         to_prove = subject.problem(progress)
         best = even_if_stopped(lambda: prove(to_prove, limits, top, jobs, progress))
     info = subject_info(subject, None)

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 def select(
     problem: ProblemOptions,
     validation: ValidationOptions,
-    calls: CallOptions,
+    call_options: CallOptions,
     data: DataUnlessFunction = None,
     function: FunctionName = None,
     config: ConfigFile = None,
@@ -92,7 +92,7 @@ def select(
     check_outputs(outputs, [data, config, problem.costs])
 
     with showing_progress() as progress:
-        subject = load_subject(data, function, problem, validation, calls, seed, progress)
+        subject = load_subject(data, function, problem, validation, call_options, seed, progress)
         settings = SearchSettings(
             method,
             budget,

@@ -15,7 +15,7 @@ def load_subject(
     function: str | None,
     problem: ProblemOptions,
     validation: ValidationOptions,
-    calls: CallOptions,
+    call_options: CallOptions,
     seed: int,
     progress: Progress,
 ) -> "Subject":
@@ -23,7 +23,7 @@ def load_subject(
     from metasearch.workflow.problem.table_subject import load_table_subject
 
     if function is not None and data is None:
-        return load_objective(function, problem, validation, calls, seed)
+        return load_objective(function, problem, validation, call_options, seed)
     if data is not None and function is None:
-        return load_table_subject(data, problem, validation, calls, seed, progress)
+        return load_table_subject(data, problem, validation, call_options, seed, progress)
     raise MetasearchError("Name either a table, or your own objective with --function MODULE:NAME.")

@@ -81,9 +81,7 @@ def _table_pairs(
         return _parse_pairs(source, header, [column[0] for column in columns], lines * len(header))
     name_column, cost_column = _find_columns(header, columns, features)
     if TextColumn(pa.chunked_array([[header[cost_column]]]), ()).numeric[0]:  # There is no header.
-        columns = [
-            [first, *explanation] for first, explanation in zip(header, columns, strict=True)
-        ]
+        columns = [[name, *cells] for name, cells in zip(header, columns, strict=True)]
         lines = [lines[0] - 1 if lines else 1, *lines]
     if not lines:
         raise MetasearchError(_LAYOUT)

@@ -47,7 +47,7 @@ def tune_tables(
     held_out: Sequence[str],
     problem: ProblemOptions,
     validation: ValidationOptions,
-    calls: CallOptions,
+    call_options: CallOptions,
     *,
     stand_in: str | None,
     storage: str,
@@ -65,7 +65,14 @@ def tune_tables(
     options = options_per_table(problem, len(every))
     subjects = [
         load_table_subject(
-            path, own, validation, calls, seed, progress, cache_beside(storage), among_others=True
+            path,
+            own,
+            validation,
+            call_options,
+            seed,
+            progress,
+            cache_beside(storage),
+            among_others=True,
         )
         for path, own in zip(every, options, strict=True)
     ]
@@ -103,7 +110,7 @@ def tune_function(
     address: str,
     problem: ProblemOptions,
     validation: ValidationOptions,
-    calls: CallOptions,
+    call_options: CallOptions,
     *,
     storage: str,
     seed: int,
@@ -112,9 +119,9 @@ def tune_function(
     **settings: Any,
 ) -> Study:
     """Run a study on the objective at MODULE:NAME. `settings` are the rest of a `Request`."""
-    own = load_objective(address, problem, validation, calls, seed)
+    own = load_objective(address, problem, validation, call_options, seed)
     if (
-        not (calls.cache or calls.no_cache) and traits_of(own.objective()).cacheable
+        not (call_options.cache or call_options.no_cache) and traits_of(own.objective()).cacheable
     ):  # As `tune` does in Python.
         own = dataclasses.replace(own, cache=cache_beside(storage))
     entries = distinctly_named([(own.name, "tuning", own.problem(progress))], optimum)

@@ -41,7 +41,7 @@ def load_objective(
     address: str,
     options: ProblemOptions,
     validation: ValidationOptions,
-    calls: CallOptions,
+    call_options: CallOptions,
     seed: int,
 ) -> OwnObjective:
     """Import the objective at MODULE:NAME, and put it under the flags' constraints.
@@ -64,8 +64,8 @@ def load_objective(
     return OwnObjective(
         name=address.rpartition(":")[2],
         features=FeatureSet(columns, constraints, tuple(dropped)),
-        cache=None if calls.no_cache else calls.cache,
-        call_timeout=calls.call_timeout,
+        cache=None if call_options.no_cache else call_options.cache,
+        call_timeout=call_options.call_timeout,
         seed=seed,
         imported=objective,
         address=address,

@@ -49,7 +49,7 @@ def load_table_subject(
     path: str,
     options: ProblemOptions,
     validation: ValidationOptions,
-    calls: CallOptions,
+    call_options: CallOptions,
     seed: int,
     progress: Progress,
     default_cache: Any = "studies/scores.db",
@@ -63,17 +63,24 @@ def load_table_subject(
     # A tester loads scikit-learn, which a plain search by a criterion does without.
     tester = task.tester() if validation != ValidationOptions() else None
     holdout = Holdout.from_options(dataset.observations, validation, seed, progress, tester)
-    cache = _cache_file(calls, default_cache, progress)
+    cache = _cache_file(call_options, default_cache, progress)
     return TableSubject(
-        dataset.name, dataset.features, cache, calls.call_timeout, seed, dataset, task, holdout
+        dataset.name,
+        dataset.features,
+        cache,
+        call_options.call_timeout,
+        seed,
+        dataset,
+        task,
+        holdout,
     )
 
 
-def _cache_file(calls: CallOptions, default: Any, progress: Progress) -> Any:
+def _cache_file(call_options: CallOptions, default: Any, progress: Progress) -> Any:
     """Return the file that keeps scores. A default that cannot be written is done without."""
-    if calls.no_cache:
+    if call_options.no_cache:
         return None
-    if not calls.cache and default and (reason := obstacle(Path(default))):
+    if not call_options.cache and default and (reason := obstacle(Path(default))):
         progress.note(f"No scores are kept on disk, because {reason} (--cache).")
         return None
-    return calls.cache or default
+    return call_options.cache or default
