@@ -12,12 +12,13 @@ class ArgumentNames(NamedTuple):
 
     #: With a place for the family's name.
     family: str
+    target: str
     event: str
     scoring: str
 
 
-AS_FLAGS = ArgumentNames("--family {}", "--event", "--scoring")
-IN_PYTHON = ArgumentNames('family="{}"', "`event`", "`scoring`")
+AS_FLAGS = ArgumentNames("--family {}", "--target", "--event", "--scoring")
+IN_PYTHON = ArgumentNames('family="{}"', "`y`", "`event`", "`scoring`")
 
 
 def survival_family() -> Family:
@@ -32,7 +33,7 @@ def check_arguments(
     if family.needs_event and not has_event:
         raise MetasearchError(
             f"{names.family.format(family.name)} needs {names.event}: the column that is 1 where "
-            "the time (the target) ended in the event, and 0 where it was censored."
+            f"the time ({names.target}) ended in the event, and 0 where it was censored."
         )
     if has_event and not family.needs_event:
         raise MetasearchError(

@@ -51,7 +51,8 @@ def judge(
             continue
         loss = scores.as_loss(scoring, rows.score(scoring, predictions))
         if steadied:
-            loss = _BY_DISTANCE * _loss_by_distance(rows, predictions) + (1 - _BY_DISTANCE) * loss
+            by_distance = _loss_by_distance(rows, predictions)
+            loss = float(_BY_DISTANCE * by_distance + (1 - _BY_DISTANCE) * loss)
         judged = JudgedCandidate(**vars(candidate), loss=loss, predictions=predictions)
         front.offer(judged, candidate.cost, loss)
     return front.items, failed
