@@ -259,7 +259,7 @@ class SubsetRegressor(RegressorMixin, _SubsetModel):
     ----------
     estimator : estimator or str, optional
         The final model: a regressor, or "tree", "forest", "boosting", "knn" or "lightgbm". By
-        default a shrunk linear model.
+        default, and for "linear" or "ridge", a shrunk linear model.
     config : Searcher, str, Config or path, optional
         How to search: anything that `search` takes as its searcher.
     cv : int or splitter, optional
@@ -282,8 +282,8 @@ class SubsetRegressor(RegressorMixin, _SubsetModel):
     max_features : int, optional
         The most features.
     penalty : float, optional
-        The loss that each feature must save; 0 takes the least loss. By default, 2.5% of the loss
-        buys as many features as the lasso uses.
+        The loss that each feature must save; 0 takes the least loss. By default, a model with as
+        many features as the lasso's must save 2.5% of the loss, and a smaller one in proportion.
     costs : mapping or sequence of float, optional
         Each feature's cost.
     max_cost : float, optional
@@ -334,7 +334,8 @@ class SubsetClassifier(ClassifierMixin, _SubsetModel):
     ----------
     estimator : estimator or str, optional
         The final model: a classifier with `predict_proba`, or "tree", "forest", "boosting", "knn",
-        "lda" or "lightgbm". By default a shrunk logistic or multinomial regression.
+        "lda" or "lightgbm". By default, and for "logistic" or "ridge", a shrunk logistic or
+        multinomial regression.
     config : Searcher, str, Config or path, optional
         How to search: anything that `search` takes as its searcher.
     cv : int or splitter, optional
@@ -357,8 +358,8 @@ class SubsetClassifier(ClassifierMixin, _SubsetModel):
     max_features : int, optional
         The most features.
     penalty : float, optional
-        The loss that each feature must save; 0 takes the least loss. By default, 2.5% of the loss
-        buys as many features as the lasso uses.
+        The loss that each feature must save; 0 takes the least loss. By default, a model with as
+        many features as the lasso's must save 2.5% of the loss, and a smaller one in proportion.
     costs : mapping or sequence of float, optional
         Each feature's cost.
     max_cost : float, optional

@@ -17,7 +17,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import train_test_split
 
 import metasearch as ms
-from metasearch.support.spelling import spell_score
+from metasearch.support.formatting import spell_score
 
 REGRESSIONS = (
     "prostate_train credit airpollution hitters ozone35 ibk_temperature ozone44 diabetes64 "

@@ -23,7 +23,7 @@ from metasearch.engine.bits import from_flags, to_flags
 from metasearch.engine.problem import Problem
 from metasearch.engine.stopping import Limits
 from metasearch.searchers.staging import run_searcher
-from metasearch.support.spelling import spell_seconds
+from metasearch.support.formatting import spell_seconds
 from metasearch.workflow.method import choose_searcher
 
 CALLS_PER_SIZE = 200

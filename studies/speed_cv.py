@@ -24,7 +24,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
 import metasearch as ms
-from metasearch.support.spelling import spell_seconds
+from metasearch.support.formatting import spell_seconds
 
 ROUNDS, SUBSETS = 3, 4
 #: A quick side goes on to further subsets, so that neither is timed on a cold processor.

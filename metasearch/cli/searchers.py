@@ -5,7 +5,7 @@ def searchers() -> None:
     """List the searchers, their settings and the presets."""
     from metasearch.report.terminal import Screen
     from metasearch.searchers import PRESETS, SEARCHERS
-    from metasearch.support.spelling import spell_setting
+    from metasearch.support.formatting import spell_setting
 
     screen = Screen()
     for name, kind in SEARCHERS.items():

@@ -11,7 +11,7 @@ from scipy import sparse
 from metasearch.data.limits import MAX_CELLS, MAX_COLUMNS
 from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
-from metasearch.support.spelling import counted
+from metasearch.support.formatting import counted
 
 
 def as_table(X: Any) -> Any:

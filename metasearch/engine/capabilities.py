@@ -28,7 +28,7 @@ class Folded(Protocol):
     def _parts(self, subset: int) -> list[float]:
         """Return the score on each fold."""
 
-    def _detours(self, subset: int) -> list[str]:
+    def _fallback_notes(self, subset: int) -> list[str]:
         """Say where the chosen subset's parts were not computed as `route` says."""
 
 
@@ -122,7 +122,7 @@ class BlackBox(Protocol):
 class Traits:
     """What an objective declares about itself, with defaults for what it leaves open."""
 
-    #: A call costs less than remembering it would.
+    #: A call is too quick to be worth caching.
     cheap: bool
     #: Scores closer than this are a tie.
     resolution: float
@@ -180,6 +180,6 @@ def cautions_about(objective: Objective, subset: int) -> list[str]:
     return objective._cautions(subset) if isinstance(objective, Explaining) else []
 
 
-def detours_of(objective: Objective, subset: int) -> list[str]:
+def fallback_notes_of(objective: Objective, subset: int) -> list[str]:
     """Say where this subset's folds were not scored in the way that `route` names."""
-    return objective._detours(subset) if isinstance(objective, Folded) else []
+    return objective._fallback_notes(subset) if isinstance(objective, Folded) else []

@@ -50,7 +50,7 @@ class Context:
         #: The loss of every valid mask that has been scored.
         self.seen: dict[int, float] = {}
         #: The masks that racing stopped early. Their losses are estimates, never reported.
-        self.stopped: set[int] = set()
+        self.raced_out: set[int] = set()
         #: Whether the objective has importances, so that the searcher may yield a `Rank`.
         self.can_rank = problem.can_rank
         #: Whether the objective is a user's function.

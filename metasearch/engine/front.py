@@ -50,7 +50,7 @@ def front_of(run: Context, penalty: float) -> Front:
 def _offer_masks(front: Front, run: Context, penalty: float, masks: Iterable[int]) -> None:
     """Offer the masks without their penalty, as the front shows what each feature earns."""
     for mask in masks:
-        if mask in run.stopped:
+        if mask in run.raced_out:
             continue
         loss = run.seen[mask]
         if penalty:

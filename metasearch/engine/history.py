@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from metasearch.engine.capabilities import Folded, detours_of, margin_of
+from metasearch.engine.capabilities import Folded, fallback_notes_of, margin_of
 from metasearch.engine.context import Context
 from metasearch.engine.front import front_of
 from metasearch.engine.problem import Problem
@@ -94,8 +94,8 @@ class History:
 
     def _route(self, subset: int) -> str:
         """Describe how the scores were computed, for `Result.route`."""
-        objective, stopped = self.problem.objective, len(self.context.stopped)
-        remarks = detours_of(objective, subset)
+        objective, stopped = self.problem.objective, len(self.context.raced_out)
+        remarks = fallback_notes_of(objective, subset)
         if stopped:
             remarks.append(
                 f"racing stopped {stopped:,} of {self.context.calls:,} calls before their last fold"
@@ -105,7 +105,7 @@ class History:
     def hall_of_fame(self) -> list[Subset]:
         """Return the best subsets that were scored in full, the answer first."""
         seen, best = self.context.seen, self.context.archive.best_mask()
-        if stopped := self.context.stopped:
+        if stopped := self.context.raced_out:
             seen = {mask: loss for mask, loss in seen.items() if mask not in stopped}
         masks, losses = list(seen), np.fromiter(seen.values(), float)
         leading = np.flatnonzero(losses <= np.sort(losses)[:HALL_OF_FAME_SIZE][-1])

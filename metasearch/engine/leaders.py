@@ -45,7 +45,7 @@ class Leaders(Archive):
         if self.count == 1:
             return
         for mask, loss in run.seen.items():
-            if loss < self._worst + self._resolution and mask not in run.stopped:
+            if loss < self._worst + self._resolution and mask not in run.raced_out:
                 size = self._problem.space.size(mask)
                 self.offer(mask, size, self._problem.score_of(loss, mask), loss)
 

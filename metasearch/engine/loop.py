@@ -107,7 +107,7 @@ def _steps(
             batch = send(answer)
             if isinstance(batch, Rank):
                 proposed += 1
-                context.stopped.discard(batch.mask)
+                context.raced_out.discard(batch.mask)
                 answer = _rank(problem, batch.mask, charge)
                 continue
             if pausing and (new := [mask for mask in dict.fromkeys(batch) if mask not in seen]):
@@ -143,7 +143,7 @@ def _charger(history: History, limits: Limits, watcher: Watcher | None) -> _Char
     sign, penalty = problem.sign, problem.penalty
     last_call = min(limits.budget, space.n_subsets)
     next_check = 0 if watcher or limits.deadline < math.inf else last_call
-    isfinite, stopped = math.isfinite, context.stopped
+    isfinite, stopped = math.isfinite, context.raced_out
 
     def charge(mask: int, score: float) -> float:
         nonlocal next_check

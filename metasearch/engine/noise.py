@@ -8,7 +8,7 @@ from metasearch.engine.bits import from_flags
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Result
 from metasearch.support.errors import MetasearchError
-from metasearch.support.spelling import spell_score
+from metasearch.support.formatting import spell_score
 
 _SCORED_AGAIN = 5
 

@@ -24,7 +24,7 @@ class Objective(ABC):
 
     #: Scores closer than this are a tie.
     _resolution = 0.0
-    #: A call costs less than remembering it would.
+    #: A call is too quick to be worth caching.
     _cheap = False
     #: Half the difference of two scores is the log of the odds between their models.
     _weighs_evidence = False

@@ -33,7 +33,7 @@ class FoldRace:
     def score(self, mask: int) -> float:
         """Return the mask's score, or an estimate that is worse than the rival's.
 
-        With an estimate, the mask is added to the context's `stopped`.
+        With an estimate, the mask is added to the context's `raced_out`.
         """
         problem, rival = self._problem, self._rival(mask)
         if rival is None:
@@ -47,7 +47,7 @@ class FoldRace:
             parts.append(part)
             deficits.append(sign * (part - rival_part))
             if len(parts) < len(rival_parts) and self._hopeless(deficits, len(rival_parts)):
-                self._context.stopped.add(mask)
+                self._context.raced_out.add(mask)
                 return mean(rival_parts) + sign * fmean(deficits)
         if math.isfinite(sum(deficits)):
             self._variances.append(_variance(deficits))

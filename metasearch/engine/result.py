@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.support.spelling import spell_score, spell_seconds
+from metasearch.support.formatting import spell_score, spell_seconds
 
 
 def html_table(caption: str, rows: Iterable[Sequence[object]]) -> str:

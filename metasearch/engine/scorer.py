@@ -36,7 +36,7 @@ OpenStore = Callable[[], Store]
 
 
 class Scorer:
-    """The one caller of an objective, with a cache in memory and perhaps a `Store` behind it.
+    """Calls an objective for the engine, with a cache in memory and perhaps a `Store` behind it.
 
     A score is the mean of *parts*, one per fold. An objective without folds has one part.
     """

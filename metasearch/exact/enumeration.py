@@ -7,8 +7,8 @@ from random import Random
 
 from metasearch.engine.problem import Problem
 from metasearch.support.errors import MetasearchError
+from metasearch.support.formatting import spell_count, spell_seconds
 from metasearch.support.progress import Progress
-from metasearch.support.spelling import spell_count, spell_seconds
 
 #: Sends the scoring of each list of masks somewhere, and yields the scores in order.
 ScoreChunks = Callable[[Iterator[tuple[list[int]]]], Iterator[list[float]]]

@@ -2,11 +2,14 @@
 
 To add a family:
 
-1. write its file here, with a subclass of `base.Family` (`poisson.py` is a short example);
-2. add its loss to the compiled kernel, as `kernels/glm/losses.py` describes;
-3. add its row to `_CLASSES` below.
+1. Write its file here, with a subclass of `base.Family` and one of `regression.Regression`.
+   `poisson.py` is a short example. If the link is not the canonical one, override `residuals`.
+2. Add its loss to the compiled kernel, as `kernels/glm/losses.py` describes.
+3. Add its row to `_CLASSES` below.
 
-No other code tests a family's name.
+No other code tests a family's name. tests/families/test_contract.py then checks its criterion and
+its coefficients against statsmodels. Users read of it in docs/objectives.md, and in the docstrings
+of `GLM`, the estimators and `Model`.
 """
 
 from functools import cache

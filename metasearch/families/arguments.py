@@ -38,9 +38,9 @@ def check_arguments(
     if has_event and not family.needs_event:
         raise MetasearchError(
             f"{names.event} is for {names.family.format(survival_family().name)}, not "
-            f"{family.name}. Leave out one of them."
+            f"{family.name}. No other family takes it: leave out one of them."
         )
-    if has_scoring and family.own_scorers:
+    if has_scoring and not family.takes_scoring:
         raise MetasearchError(
             f"A {family.regression_name} model is judged by its own scores. Leave out "
             f"{names.scoring}."

@@ -48,8 +48,9 @@ class Family(ABC):
     takes_positive: ClassVar[bool] = False
     #: The loss is a sum over the rows, so that equal rows can be merged into one.
     rows_are_independent: ClassVar[bool] = True
-    #: The loss is known only up to a factor, such as the variance of the noise.
-    estimates_dispersion: ClassVar[bool] = True
+    #: True if the loss is a log-likelihood only up to a factor that the data must show: the
+    #: variance of the noise, or the overdispersion of counts. False if the likelihood is trusted.
+    estimates_dispersion: ClassVar[bool]
     #: Its criteria are those of `OLS`. Other families have `response`, for the GLM kernel.
     is_least_squares: ClassVar[bool] = False
     #: It is the default for its kind of target, so that a saved model need not name it.
@@ -57,9 +58,12 @@ class Family(ABC):
 
     #: The scorer that measures the loss which it is fitted by.
     loss_scorer: ClassVar[str]
-    #: Scorers that scikit-learn lacks. A family with its own takes none of scikit-learn's.
+    #: False if its predictions mean nothing to scikit-learn's scorers, so `--scoring` is refused.
+    takes_scoring: ClassVar[bool] = True
+    #: Scorers that scikit-learn lacks, by name.
     own_scorers: ClassVar[Mapping[str, ScoreFunction]] = {}
-    #: The name of the same model as a scikit-learn estimator. None if there is no such estimator.
+    #: The name of the same model as a scikit-learn estimator. Without one, cross-validation
+    #: as an objective is refused.
     estimator_name: ClassVar[str | None] = None
     #: For cross-validating that estimator. None stands for its own `score` method.
     estimator_scorer: ClassVar[str | None] = None
@@ -80,9 +84,9 @@ class Family(ABC):
 
     # Information criteria
 
+    @abstractmethod
     def response(self, y: Any, event: Any, frequencies: Floats) -> Response:
         """Check the target, and put it in the form that the GLM kernel takes."""
-        raise NotImplementedError(f"The {self.name} family has no GLM kernel.")
 
     def dispersion_notes(self, dispersion: float) -> list[str]:
         """Warn about a fit, given its Pearson's chi-squared per degree of freedom."""
@@ -113,7 +117,10 @@ class Family(ABC):
 
     @abstractmethod
     def regression(self, X: Floats, Y: Floats, shares: Floats) -> tuple[Regression, TargetScale]:
-        """Standardise the target, and return the regression to fit and the way back."""
+        """Return the regression to fit, and the scale of its target.
+
+        Rescale the target only if the family's fit is the same in any units.
+        """
 
     @abstractmethod
     def predict(self, linear: Floats) -> Floats:
@@ -124,15 +131,20 @@ class Family(ABC):
         """Return the mean squared error, log loss or deviance."""
 
     def negative_log_likelihoods(self, mean_losses: Floats) -> Floats:
-        """Turn values of `mean_loss` into minus the log-likelihood of a row, up to a constant."""
-        return np.log(mean_losses.clip(1e-300)) / 2
+        """Turn values of `mean_loss` into minus the log-likelihood of a row, up to a constant.
+
+        This takes them for mean deviances. A dispersion that is estimated is profiled out.
+        """
+        if self.estimates_dispersion:
+            return np.log(mean_losses.clip(1e-300)) / 2
+        return mean_losses / 2
 
     @abstractmethod
     def distances(self, reference: Floats, predictions: Floats, weights: Floats) -> Floats:
         """Return the loss that each row's prediction adds, if the reference's is the truth."""
 
-    def raised_loss(self, loss: float, share: float, negligible: float) -> float:
-        """Raise a loss by a share of itself. `negligible` is added first, as the loss may be 0."""
+    def loss_with_charge(self, loss: float, share: float, negligible: float) -> float:
+        """Add the charge for size, a share of the loss. `negligible` keeps a loss of 0 above 0."""
         return (loss + negligible) * math.exp(min(share, 100))
 
     # Held-out scores

@@ -40,6 +40,7 @@ class Cox(Family):
     takes_positive = True
     rows_are_independent = False
     estimates_dispersion = False
+    takes_scoring = False
     loss_scorer = "neg_partial_deviance"
     own_scorers: ClassVar[Mapping[str, ScoreFunction]] = {
         "concordance": survival.concordance,
@@ -88,14 +89,11 @@ class Cox(Family):
     def mean_loss(self, linear: Floats, Y: Floats, weights: Floats) -> float:
         return RiskSets(Y[:, 0], weights / weights.sum()).deviance(self.predict(linear))
 
-    def negative_log_likelihoods(self, mean_losses: Floats) -> Floats:
-        return mean_losses / 2
-
     def distances(self, reference: Floats, predictions: Floats, weights: Floats) -> Floats:
         ratios = np.log(predictions / reference)
         return (ratios - np.average(ratios, weights=weights)) ** 2
 
-    def raised_loss(self, loss: float, share: float, negligible: float) -> float:
+    def loss_with_charge(self, loss: float, share: float, negligible: float) -> float:
         """Add the share, since the deviance per event is a logarithm already."""
         return float(loss + share)
 
@@ -161,7 +159,7 @@ class CoxRegression(Regression):
     def mean(self, linear: Floats) -> Floats:
         return safe_exp(linear) * self.sets.baseline_hazards(safe_exp(linear[:, 0]))[:, None]
 
-    def variance(self, mean: Floats) -> Floats:
+    def curvature(self, mean: Floats) -> Floats:
         return mean
 
     def loss(self, linear: Floats, Y: Floats) -> float:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from metasearch.data.scaling import centre_and_scale
 from metasearch.families.base import Family, TargetScale
 from metasearch.families.regression import Regression
+from metasearch.families.response import Response
 from metasearch.support.arrays import Floats
 
 _MOST_GRAM_COLUMNS = 1000
@@ -21,10 +22,14 @@ class Gaussian(Family):
 
     name = "gaussian"
     regression_name = "linear"
+    estimates_dispersion = True
     is_least_squares = True
     is_default = True
     loss_scorer = "neg_mean_squared_error"
     estimator_name = "linear"
+
+    def response(self, y: Any, event: Any, frequencies: Floats) -> Response:
+        raise NotImplementedError("Least squares has a kernel of its own, which `OLS` calls.")
 
     def statsmodels_fit(
         self, X: pd.DataFrame, y: pd.Series, weights: pd.Series | None, frequencies: bool
@@ -86,7 +91,7 @@ class GaussianRegression(Regression):
     def mean(self, linear: Floats) -> Floats:
         return linear
 
-    def variance(self, mean: Floats) -> float:
+    def curvature(self, mean: Floats) -> float:
         return 1.0
 
     def loss(self, linear: Floats, Y: Floats) -> float:

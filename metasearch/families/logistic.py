@@ -22,7 +22,7 @@ from metasearch.kernels.glm import losses
 from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
 
-_LEAST_VARIANCE = 1e-4
+_LEAST_CURVATURE = 1e-4
 #: In a projection, rows that the reference is sure of still count a little.
 _LEAST_PROJECTION_VARIANCE = 0.01
 #: So few settle quickly under Newton's method, which unlike L-BFGS does not magnify rounding.
@@ -82,6 +82,7 @@ class _ClassFamily(Family):
         return float(weights @ _log_losses(linear, Y) / weights.sum())
 
     def negative_log_likelihoods(self, mean_losses: Floats) -> Floats:
+        """Return them as they are, since a log loss is half a deviance."""
         return mean_losses
 
     def distances(self, reference: Floats, predictions: Floats, weights: Floats) -> Floats:
@@ -166,13 +167,13 @@ def _log_losses(linear: Floats, Y: Floats) -> Floats:
 class LogitRegression(Regression):
     """A logistic or multinomial regression. `Y` holds 0 and 1, or probabilities."""
 
-    usual_variance = 0.1
+    usual_curvature = 0.1
 
     def mean(self, linear: Floats) -> Floats:
         return _probabilities(linear)
 
-    def variance(self, mean: Floats) -> Floats:
-        return np.maximum(mean * (1 - mean), _LEAST_VARIANCE)
+    def curvature(self, mean: Floats) -> Floats:
+        return np.maximum(mean * (1 - mean), _LEAST_CURVATURE)
 
     def loss(self, linear: Floats, Y: Floats) -> float:
         return float(self.shares @ _log_losses(linear, Y))
@@ -217,8 +218,8 @@ class LogitRegression(Regression):
         ridges, Y = np.append(np.full(len(start.coef), ridge), 0), np.ascontiguousarray(self.Y.T)
         chances = self.mean((first @ rows).T).T
         roots = np.empty((len(first), len(rows), len(rows)))
-        for k, variance in enumerate(self.variance(chances)):
-            block = rows * np.sqrt(self.shares * variance)
+        for k, curvature in enumerate(self.curvature(chances)):
+            block = rows * np.sqrt(self.shares * curvature)
             gram = block @ block.T + np.diag(ridges + 1e-10)
             roots[k] = dtrtri(dpotrf(gram, lower=True)[0], lower=True)[0]
 

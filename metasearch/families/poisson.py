@@ -24,6 +24,7 @@ class Poisson(Family):
 
     name = "poisson"
     regression_name = "Poisson"
+    estimates_dispersion = True
     loss_scorer = estimator_scorer = "neg_mean_poisson_deviance"
     estimator_name = "poisson"
 
@@ -42,7 +43,8 @@ class Poisson(Family):
         self.check_target(y)
         weights = frequencies[rows]
         constant = 2 * weights @ (gammaln(y + 1) - xlogy(y, y))
-        # Counts in units of their mean, with weights to match, have the same deviance.
+        # Counts in units of their mean, with weights to match, have the same deviance. That is
+        # particular to Poisson's: do not copy it to another family.
         mean = weights @ y / weights.sum()
         return Response.of(losses.POISSON, rows, y / mean, weights * mean, constant=constant)
 
@@ -69,6 +71,7 @@ class Poisson(Family):
         return after_scaling(PoissonRegressor(alpha=1e-8, solver="newton-cholesky", tol=1e-8))
 
     def regression(self, X: Floats, Y: Floats, shares: Floats) -> tuple[Regression, TargetScale]:
+        """Divide the counts by their mean, which for this family only moves the intercept."""
         mean = max(float(shares @ Y[:, 0]), 1e-12)
         scale = TargetScale(origin=np.log([mean]), unit_of_loss=mean)
         return PoissonRegression(X, Y / mean, shares), scale
@@ -103,7 +106,7 @@ class PoissonRegression(Regression):
     def mean(self, linear: Floats) -> Floats:
         return safe_exp(linear)
 
-    def variance(self, mean: Floats) -> Floats:
+    def curvature(self, mean: Floats) -> Floats:
         return mean
 
     def loss(self, linear: Floats, Y: Floats) -> float:

@@ -33,16 +33,28 @@ class Regression(ABC):
     #: The rows' weights, which add up to 1.
     shares: Floats
 
-    #: A typical value of `variance`. Ridge penalties are tried on this scale.
-    usual_variance: ClassVar[float] = 1
+    #: A typical value of `curvature`. Ridge penalties are tried on this scale.
+    usual_curvature: ClassVar[float] = 1
 
     @abstractmethod
     def mean(self, linear: Floats) -> Floats:
         """Return what `Y` is expected to be, given the linear predictors."""
 
     @abstractmethod
-    def variance(self, mean: Floats) -> Floats | float:
-        """Return the variance of `Y` at this mean, which is a row's weight in Newton's method."""
+    def curvature(self, mean: Floats) -> Floats | float:
+        """Return the expected second derivative of a row's loss by its linear predictor.
+
+        That is the row's weight in Newton's method. Only under the canonical link is it the
+        variance of `Y`. For the negative binomial with a log link, it is mean / (1 + alpha * mean).
+        """
+
+    def residuals(self, Y: Floats, mean: Floats) -> Floats:
+        """Return minus the first derivative of each row's loss by its linear predictor.
+
+        This default holds only under the canonical link. The negative binomial with a log link
+        must override it, with (Y - mean) / (1 + alpha * mean).
+        """
+        return Y - mean
 
     @abstractmethod
     def loss(self, linear: Floats, Y: Floats) -> float:
@@ -58,7 +70,7 @@ class Regression(ABC):
 
     def strongest_lasso(self) -> float:
         """Return the least lasso penalty that leaves every column out."""
-        residuals = self.shares[:, None] * (self.Y - self._null_mean())
+        residuals = self.shares[:, None] * self.residuals(self.Y, self._null_mean())
         return float(np.abs(self.X.T @ residuals).max(initial=0))
 
     def _null_mean(self) -> Floats:
@@ -72,7 +84,7 @@ class Regression(ABC):
 
     def projection_weights(self, linear: Floats) -> Floats:
         """Return the rows' weights in the least squares that approximates that regression."""
-        return self.shares * self.variance(self.mean(linear)[:, 0]) + 1e-100
+        return self.shares * self.curvature(self.mean(linear)[:, 0]) + 1e-100
 
     def screening_target(self, linear: Floats) -> Floats:
         """Return what columns are correlated with, to tell which are worth searching.
@@ -129,14 +141,14 @@ class Regression(ABC):
     ) -> tuple[Floats, float]:
         """Return the changes of predictor `k`'s coefficients and of its intercept."""
         mean = self.mean(linear)[:, k]
-        residuals = self.shares * (self.Y[:, k] - mean)
+        residuals = self.shares * self.residuals(self.Y[:, k], mean)
         slope = residuals @ self.X - ridge * coef
         used: Any = slice(None)
         if lasso:  # Only the columns that are in, or are pulled in most strongly, take part.
             pull = np.where(coef != 0, np.inf, np.abs(slope).round(12))
             most = 2 * np.count_nonzero(coef) + _ENTRANTS
             used = np.sort(np.argsort(-pull, kind="stable")[: min(most, (pull > lasso).sum())])
-        weights = self.shares * self.variance(mean)
+        weights = self.shares * self.curvature(mean)
         hessian, centre = self._hessian(used, weights, linear)
         hessian.flat[:: len(hessian) + 1] += ridge + 1e-12
         slope = slope[used] - centre * residuals.sum()

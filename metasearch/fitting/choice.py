@@ -59,7 +59,7 @@ def judge(
 
 
 def _loss_by_distance(rows: HeldOutRows, predictions: Floats) -> float:
-    """Return the reference's loss plus the distance from it: the loss, were it the truth."""
+    """Return the expected loss if the reference is correct: its own, plus the distance from it."""
     distances = rows.family.distances(rows.regularised, predictions, rows.weights)
     reference_loss = -rows.score(rows.family.loss_scorer, rows.regularised)
     return float(np.average(distances, weights=rows.weights) + reference_loss)
@@ -86,6 +86,6 @@ def choose_size(
 
     def charged_loss(judged: JudgedCandidate) -> float:
         charge = max(price * judged.cost, least_charges @ space.flags(judged.mask))
-        return table.family.raised_loss(judged.loss, charge, _NEGLIGIBLE * front[0].loss)
+        return table.family.loss_with_charge(judged.loss, charge, _NEGLIGIBLE * front[0].loss)
 
     return min(front, key=charged_loss)

@@ -26,9 +26,9 @@ from metasearch.parallel.workers import count_jobs
 from metasearch.records.fitting import Fit, Point
 from metasearch.support.arrays import Split
 from metasearch.support.errors import MetasearchError
+from metasearch.support.formatting import counted
 from metasearch.support.interrupts import interruption
 from metasearch.support.progress import Progress
-from metasearch.support.spelling import counted
 from metasearch.support.threads import one_blas_thread
 from metasearch.workflow.held_out import HeldOutRows, finite_or_none
 from metasearch.workflow.method import load_if_path

@@ -14,10 +14,10 @@ from metasearch.models.reference import ReferenceModel
 from metasearch.objectives.projection import ReferenceProjection
 from metasearch.support.arrays import Ints
 
-#: Sizes go up to so many times the lasso's, and at least to `_LEAST_LARGEST`.
-_PAST_THE_LASSO, _LEAST_LARGEST = 1.5, 20
+#: Sizes go up to so many times the lasso's, and at least to `_LOWEST_SIZE_CAP`.
+_TIMES_THE_LASSOS_SIZE, _LOWEST_SIZE_CAP = 1.5, 20
 #: A search is given only so many features, or twice the largest size if that is more.
-_SCREENED = 300
+_MOST_SCREENED_FEATURES = 300
 #: Of the projection's usual charge. It is low, so that a search also passes the larger sizes.
 _SHARE_OF_CHARGE = 0.25
 
@@ -36,9 +36,12 @@ class ScreenedProblem:
 
 def screen(space: Space, reference: ReferenceModel) -> ScreenedProblem:
     """Make the problem of projecting the reference onto the most promising bits of the space."""
-    wanted = max(_PAST_THE_LASSO * lasso_features(reference).sum(), _LEAST_LARGEST) + space.n_kept
+    wanted = (
+        max(_TIMES_THE_LASSOS_SIZE * lasso_features(reference).sum(), _LOWEST_SIZE_CAP)
+        + space.n_kept
+    )
     largest = min(max(int(wanted), space.valid_sizes()[0]), space.max_features)
-    bits = _most_promising(space, reference, max(_SCREENED, 2 * largest))
+    bits = _most_promising(space, reference, max(_MOST_SCREENED_FEATURES, 2 * largest))
     offered = space.flags(from_indices(bits))
     objective = ReferenceProjection(
         reference, space.names, offered=offered, share_of_charge=_SHARE_OF_CHARGE

@@ -21,7 +21,7 @@ from metasearch.io.options import ReadOptions
 from metasearch.io.reading import holds_times
 from metasearch.io.source import Source
 from metasearch.support.errors import MetasearchError
-from metasearch.support.spelling import counted
+from metasearch.support.formatting import counted
 
 _FIRST_COLUMNS = 3
 

@@ -23,7 +23,7 @@ from metasearch.io.inference.totals import leave_out_totals
 from metasearch.io.options import ReadOptions
 from metasearch.io.source import Source, check_size
 from metasearch.support.errors import MetasearchError
-from metasearch.support.spelling import counted
+from metasearch.support.formatting import counted
 
 
 @dataclass

@@ -19,7 +19,7 @@ from metasearch.support.errors import MetasearchError
 #: Each fold keeps a copy of its rows, so on a huge table it takes only a sample of them.
 _MOST_CELLS_PER_FOLD, _ROWS_ALWAYS_TAKEN = 10_000_000, 10_000
 #: The average row counts as no more than so many, however light the lightest is.
-_MOST_ROWS_PER_ROW = 5
+_LARGEST_MEAN_WEIGHT = 5
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class EncodedTable:
     def effective_rows(self, rows: Rows) -> float:
         """Count these rows by their weights, where the lightest row of the table counts as one."""
         weights = self.weights[self.weights > 0]
-        one_row = max(weights.min(), weights.mean() / _MOST_ROWS_PER_ROW)
+        one_row = max(weights.min(), weights.mean() / _LARGEST_MEAN_WEIGHT)
         return float(self.weights[rows].sum() / one_row)
 
     def folds(self, splits: Sequence[Split]) -> tuple["Fold", list["Fold"]]:

@@ -173,6 +173,6 @@ def _ridge_path(regression: Regression) -> Iterator[Coefficients]:
         axes = X.T @ (vectors[:, real] / np.sqrt(squares[real]))
         regression = dataclasses.replace(regression, X=vectors[:, real] * np.sqrt(squares[real]))
     fit = regression.null_fit()
-    for penalty in _RIDGES * regression.usual_variance:
+    for penalty in _RIDGES * regression.usual_curvature:
         fit = regression.fit(fit, ridge=penalty)
         yield fit if axes is None else Coefficients(axes @ fit.coef, fit.intercept)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from metasearch.engine.bits import to_flags
 from metasearch.engine.objective import Objective
 from metasearch.support.errors import MetasearchError, require_whole, unknown
-from metasearch.support.spelling import counted
+from metasearch.support.formatting import counted
 
 _DIRECTIONS = ("minimize", "maximize")
 

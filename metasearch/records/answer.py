@@ -17,7 +17,7 @@ from metasearch.records.rows import (
     was_tried,
 )
 from metasearch.records.study_state import outcome_is_current, outcome_of, problems_with_role
-from metasearch.support.spelling import counted, spell_score
+from metasearch.support.formatting import counted, spell_score
 
 if TYPE_CHECKING:
     from metasearch.records.study import Study

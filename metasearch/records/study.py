@@ -12,7 +12,7 @@ from metasearch.records.outcome import BestSubset, ComparisonRow, Curve, Outcome
 from metasearch.records.rows import labelled, was_tried
 from metasearch.records.settings import SettingSpace
 from metasearch.records.study_state import outcome_of
-from metasearch.support.spelling import counted, spell_score
+from metasearch.support.formatting import counted, spell_score
 
 FORMAT_VERSION = 3
 #: A "held-out" problem is only reported on; a "stand-in" is a cheaper one that the trials run on.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from metasearch.models.scores import as_loss
 from metasearch.records.selection import REGULARISED, Estimate
 from metasearch.report.terminal import Screen
-from metasearch.support.spelling import spell_score
+from metasearch.support.formatting import spell_score
 
 SELECTION_BIAS = "This score chose the subset, so it flatters it: expect less on new rows."
 

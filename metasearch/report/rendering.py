@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from metasearch.report import drawing, estimates, layout, subset_sentences
-from metasearch.support.spelling import counted, spell_score, spell_seconds
+from metasearch.support.formatting import counted, spell_score, spell_seconds
 
 
 def render(template: str, **values: Any) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from metasearch.report.drawing import BLUE, INK, ORANGE, Spec, axis, figure
-from metasearch.support.spelling import spell_score
+from metasearch.support.formatting import spell_score
 
 #: The logarithmic part of a score axis spans at most this many powers of ten.
 _MOST_DECADES = 4

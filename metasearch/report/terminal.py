@@ -14,8 +14,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from metasearch.support.formatting import spell_score, spell_seconds
 from metasearch.support.progress import Progress
-from metasearch.support.spelling import spell_score, spell_seconds
 
 #: In seconds: the wait before a log's first line of progress, and the longest between two.
 _FIRST_LINE, _MOST_BETWEEN_LINES = 1.0, 60.0

@@ -99,11 +99,12 @@ class Searcher(BaseModel):
     ----------
     name : str
         The name by which configs and studies refer to the class. By default it is the class's name
-        in lower case. The built-in searchers' names are taken.
+        in lower case. Set it in the class without an annotation, as `name = "mine"`, since it is
+        not a setting. The built-in searchers' names are taken.
     stochastic : bool, default=True
-        Whether the result varies with the seed. Set it to False in a subclass that draws nothing
-        and has a fixed starting point: `search` then refuses a `start`, and its losses are never
-        estimates.
+        Whether the result varies with the seed. Write `stochastic = False` in a subclass that draws
+        nothing and has a fixed starting point: `search` then refuses a `start`, and its losses are
+        never estimates.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""Flips a bit under constraints, making up for it with the bits that seem worth least or most."""
+"""Flips one bit, and then as many others as it takes to meet the constraints again."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""How long work tells its caller what it is doing."""
+"""Progress reporting."""
 
 
 class Progress:

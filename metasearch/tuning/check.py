@@ -17,9 +17,9 @@ from metasearch.parallel.workers import Workers, open_workers
 from metasearch.records.check import CheckResult
 from metasearch.searchers import Searcher
 from metasearch.support.errors import MetasearchError, require_whole
+from metasearch.support.formatting import counted, spell_score
 from metasearch.support.notes import warn_caller
 from metasearch.support.progress import Progress
-from metasearch.support.spelling import counted, spell_score
 from metasearch.tuning.cases import Case, CaseResult, run_case, seed_for
 from metasearch.workflow.method import choose_searcher
 from metasearch.workflow.problem.from_objective import make_problem

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from metasearch.records.study import Study
-from metasearch.support.spelling import counted
+from metasearch.support.formatting import counted
 from metasearch.tuning.runner import Runner
 
 _MOST_NAMED = 3

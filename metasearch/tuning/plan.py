@@ -16,7 +16,7 @@ from metasearch.searchers.base import seconds_per_call, tunable_settings
 from metasearch.storage.database import Database
 from metasearch.storage.studies import StoredStudy, current_name, refuse_a_former_name
 from metasearch.support.errors import MetasearchError
-from metasearch.support.spelling import counted, spell_seconds
+from metasearch.support.formatting import counted, spell_seconds
 from metasearch.tuning import sizing
 from metasearch.tuning.baseline import Probe
 from metasearch.tuning.request import Request

@@ -49,7 +49,8 @@ def race(
             break
         behind, standard_error = lag_behind_best(values, best.case_values, len(problems))
         if behind > RACING_MARGIN * standard_error + 1e-9:
-            # Unlike a partial mean, this allows for how hard these problems are, and never leads.
+            # Unlike a partial mean, this allows for how hard these problems are, and a trial that
+            # is dropped cannot beat the best.
             value = best.value + behind
             break
         count *= 2

@@ -1,4 +1,4 @@
-"""The trials: whose turn it is, and what each may know.
+"""Running the trials: which searcher goes next, and which results each trial sees.
 
 Trials are recorded in order, and each knows a set number of those before it. So neither the number
 of workers nor an interruption changes what any trial does.

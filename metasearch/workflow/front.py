@@ -14,8 +14,8 @@ def trace_front(
 
     def propose(run: Context) -> Proposals:
         for search in searches:
-            seen, stopped = search.context.seen, search.context.stopped
-            run.seen.update({mask: loss for mask, loss in seen.items() if mask not in stopped})
+            seen, raced_out = search.context.seen, search.context.raced_out
+            run.seen.update({mask: loss for mask, loss in seen.items() if mask not in raced_out})
             for size, (loss, score, mask) in search.context.archive.by_size.items():
                 run.archive.offer(mask, size, score, loss)
         return front.trace(run, largest, problem.penalty)

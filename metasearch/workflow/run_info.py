@@ -5,7 +5,7 @@ from importlib.metadata import version
 from metasearch.config import Config
 from metasearch.data.names import listed
 from metasearch.records.selection import RunInfo
-from metasearch.support.spelling import counted
+from metasearch.support.formatting import counted
 from metasearch.workflow.problem.dataset import Dataset
 from metasearch.workflow.problem.features import FeatureSet
 from metasearch.workflow.problem.subject import Subject

@@ -70,7 +70,8 @@ def search(
         What scores a subset.
     searcher : Searcher, str, Config or path, optional
         A searcher such as `Genetic()`, its name or a preset's, a `Config`, or the path of a saved
-        config. By default a rule picks one that suits the problem.
+        config. The command `metasearch searchers` lists the names. By default a rule picks a
+        searcher that suits the problem.
     budget : int, optional
         The most subsets to score. By default a config's own; otherwise 100 for each feature (1,000
         to 50,000) if calls are quick, and 10 for each (100 to 1,000) if they are not.
@@ -105,8 +106,8 @@ def search(
         - `requires`: maps a feature to those that must be in with it.
         - `min_features`, `max_features`: limits on the size; the least is 1 by default.
         - `penalty`: the score that each feature has to earn.
-        - `costs`, `max_cost`: each feature's cost, as a mapping or a sequence, and the most that
-          a subset may cost.
+        - `costs`, `max_cost`: a cost for every feature, as a mapping or a sequence, and the most
+          that a subset may cost.
 
     Returns
     -------

@@ -29,7 +29,7 @@ def estimate_search(
     if not holdout.splits:
         return None
     masks = holdout.answers(mask, lambda train: search_again(task.on(train)))
-    tester, method = task.tester(), holdout.describe("the search")
+    held_out_task, method = task.held_out_task(), holdout.describe("the search")
     regularised, selected = [], []
     for (train, test), chosen in zip(holdout.splits, masks, strict=True):
         training = task.on(train)
@@ -37,11 +37,11 @@ def estimate_search(
         regularised.append(predict_rows(trainer.model_of_all_features(X), task.observations, test))
         if isinstance(task, ProjectionTask):
             selected.append(predict_rows(trainer.model(X, chosen), task.observations, test))
-        elif tester is None:
+        elif held_out_task is None:
             selected.append(_unpenalised_predictions(task, (train, test), chosen))
     rows = HeldOutRows.of(task.observations, holdout.splits, regularised)
-    if tester:
-        return _estimate_by_estimator(rows, tester, holdout.splits, masks, method)
+    if held_out_task:
+        return _estimate_by_estimator(rows, held_out_task, holdout.splits, masks, method)
     return rows.estimate(np.concatenate(selected), task.scoring, method)
 
 
@@ -63,7 +63,7 @@ def _unpenalised_predictions(task: Task, split: Split, mask: Flags) -> Floats:
 
 def _estimate_by_estimator(
     rows: HeldOutRows,
-    tester: CrossValidationTask,
+    held_out_task: CrossValidationTask,
     splits: Sequence[Split],
     masks: Sequence[Flags],
     method: str,
@@ -73,10 +73,10 @@ def _estimate_by_estimator(
     from metasearch.objectives.cv.cross_validated import metric_name
 
     # Unpenalised, a linear model on all features is too easy to beat, so it is no comparison.
-    is_linear = tester.observations.family_is_named or tester.model_name in LINEAR
+    is_linear = held_out_task.observations.family_is_named or held_out_task.model_name in LINEAR
     selected, all_features = [], []
     for split, mask in zip(splits, masks, strict=True):
-        objective = tester.objective_on([split])
+        objective = held_out_task.objective_on([split])
         scorer = Scorer(objective)  # It explains a model's failure.
         selected.append(scorer.score(from_flags(mask)))
         if not is_linear:

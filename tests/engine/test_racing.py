@@ -35,7 +35,7 @@ class Noisy(Objective):
     def _parts(self, subset):
         return [self._part(subset, index) for index in range(FOLDS)]
 
-    def _detours(self, subset):
+    def _fallback_notes(self, subset):
         return []
 
     def _score(self, subset):
@@ -71,10 +71,10 @@ def test_what_is_stopped_could_seldom_have_won():
     best = {size: score for size, (_, score, _) in run.archive.by_size.items()}
     missed = [
         problem.score(mask) > max(score for n, score in best.items() if n <= mask.bit_count())
-        for mask in run.stopped
+        for mask in run.raced_out
     ]
     assert len(missed) > 150 and np.mean(missed) < 0.02
-    assert all(run.seen[mask] > run.archive.best_loss for mask in run.stopped)
+    assert all(run.seen[mask] > run.archive.best_loss for mask in run.raced_out)
 
 
 def test_a_cache_changes_nothing_and_no_fold_is_paid_for_twice(tmp_path):

@@ -39,6 +39,12 @@ def unpenalised(fold):
     return fold.regression.fit(fold.regression.null_fit(), ridge=1e-12, gain=1e-13)
 
 
+def by_statsmodels(family):
+    X, y = table(family).assign(intercept=1.0)[["intercept", *"abc"]], all_rows(family).table.y
+    y = pd.Series(y, name="y", dtype="category" if family.has_classes else float)
+    return family.statsmodels_fit(X, y, None, True)
+
+
 def flags(family):
     table(family).to_csv("table.csv", index=False)
     event = "--event event" if family.needs_event else ""
@@ -47,11 +53,16 @@ def flags(family):
 
 def test_its_regression_has_the_coefficients_of_its_statsmodels_fit(family):
     fold = all_rows(family)
-    X = table(family).assign(intercept=1.0)[["intercept", "a", "b", "c"]]
-    y = pd.Series(fold.table.y, name="y", dtype="category" if family.has_classes else float)
-    theirs = np.ravel(family.statsmodels_fit(X, y, None, True).params)[-3:]
+    theirs = np.ravel(by_statsmodels(family).params)[-3:]
     ours = fold.in_table_units(unpenalised(fold), slice(None)).coef[:, 0]
-    assert ours == pytest.approx(theirs, rel=1e-5)
+    assert ours == pytest.approx(theirs, rel=1e-5), "check the Regression's `residuals`"
+
+
+def test_its_aic_is_that_of_its_statsmodels_fit(family, folder):
+    found = answer(f"select {flags(family)} --objective aic --min-features 3")
+    n_parameters = 4 if family.has_intercept else 3
+    expected = 2 * n_parameters - 2 * by_statsmodels(family).llf
+    assert found["score"] == pytest.approx(expected, abs=1e-6)
 
 
 def test_its_loss_is_least_at_the_fit_and_its_scorer_agrees(family):

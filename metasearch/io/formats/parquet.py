@@ -14,7 +14,7 @@ from metasearch.io.content import ChangeGuard, FileContent
 from metasearch.io.formats.columnar import Columnar
 from metasearch.io.options import ReadOptions
 from metasearch.support.errors import MetasearchError
-from metasearch.support.spelling import counted
+from metasearch.support.formatting import counted
 
 
 class Parquet(Columnar):

@@ -41,7 +41,8 @@ BINOMIAL = 0
 MULTINOMIAL = 1
 #: The same model without its redundancy: the last class has no predictor.
 CONTRASTS = 2
-#: `y` is a count. The loss is half the deviance plus `y`, whose size sets that of its rounding.
+#: `y` is a count. The loss is half the deviance plus `y`, so that it is never tiny beside its
+#: rounding error.
 POISSON = 3
 #: Rows and `y` are as `survival` describes them. The intercept has no effect, and no curvature.
 COX = 4

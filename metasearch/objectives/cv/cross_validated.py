@@ -252,7 +252,7 @@ class CrossValidated(Objective):
                 return score
         return self._fit(subset, index)[0]
 
-    def _detours(self, subset: int) -> list[str]:
+    def _fallback_notes(self, subset: int) -> list[str]:
         """Say on how many folds of this subset the shortcut fell back to the estimator."""
         if self._shortcut is None or self._shortcut.costly or not subset:
             return []

@@ -17,7 +17,7 @@ from metasearch.report.subset_sentences import (
     spell_cost,
     with_cost_column,
 )
-from metasearch.support.spelling import counted, spell_score
+from metasearch.support.formatting import counted, spell_score
 
 
 def headline(found: Fit, about: RunInfo) -> str:

@@ -7,7 +7,7 @@ from metasearch.report.subset_sentences import (
     spell_changes,
     with_cost_column,
 )
-from metasearch.support.spelling import counted, spell_score
+from metasearch.support.formatting import counted, spell_score
 
 
 def penalty_explanation(result: Result) -> str:

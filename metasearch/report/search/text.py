@@ -16,7 +16,7 @@ from metasearch.report.estimates import SELECTION_BIAS, print_estimate_and_warni
 from metasearch.report.search import sentences, top_subsets
 from metasearch.report.subset_sentences import NAMES_SHOWN, proof_title, spell_cost, spell_features
 from metasearch.report.terminal import Screen
-from metasearch.support.spelling import counted, spell_score, spell_seconds
+from metasearch.support.formatting import counted, spell_score, spell_seconds
 
 _SIZES_SHOWN, _TOP_SUBSETS_SHOWN = 12, 50
 

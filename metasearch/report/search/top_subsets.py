@@ -4,7 +4,7 @@ import math
 
 from metasearch.engine.result import Baseline, Result, TopSubsets, is_noisy, weighted_by_evidence
 from metasearch.report.subset_sentences import TextTable, spell_change, spell_features
-from metasearch.support.spelling import spell_count, spell_score, spell_seconds
+from metasearch.support.formatting import spell_count, spell_score, spell_seconds
 
 
 def heading(result: TopSubsets) -> str:

@@ -13,7 +13,7 @@ from metasearch.records.outcome import (
 from metasearch.records.rows import exported_row, label, labelled
 from metasearch.records.study import Reference, Study, Trial
 from metasearch.records.study_state import outcome_of
-from metasearch.support.spelling import counted, spell_score, spell_seconds, spell_setting
+from metasearch.support.formatting import counted, spell_score, spell_seconds, spell_setting
 
 COMPARISON_COLUMNS = ("method", "median score", "gap", "runs that hit", "calls needed")
 TRIAL_COLUMNS = ("config", "trial", "median score", "trial value", "runs")

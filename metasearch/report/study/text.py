@@ -14,7 +14,7 @@ from metasearch.report.study import sentences
 from metasearch.report.study.winners import settings_cards
 from metasearch.report.subset_sentences import spell_features
 from metasearch.report.terminal import Screen
-from metasearch.support.spelling import spell_score
+from metasearch.support.formatting import spell_score
 
 #: The most rows in the short comparison, not counting the optimum's.
 _MOST_ROWS = 7

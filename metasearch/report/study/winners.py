@@ -8,7 +8,7 @@ from metasearch.records.settings import Span
 from metasearch.records.study import Study
 from metasearch.records.study_state import outcome_of
 from metasearch.report.study import sentences
-from metasearch.support.spelling import spell_setting
+from metasearch.support.formatting import spell_setting
 
 
 class SettingsCard(NamedTuple):

@@ -14,8 +14,8 @@ from metasearch.io.formats.opening import refuse_unused, table_name
 from metasearch.io.reading import Table, read_table
 from metasearch.report.subset_sentences import base_rate
 from metasearch.support.errors import MetasearchError
+from metasearch.support.formatting import counted
 from metasearch.support.progress import Progress
-from metasearch.support.spelling import counted
 from metasearch.workflow.problem.examples import as_file
 from metasearch.workflow.problem.features import FeatureSet, constraints_from_flags
 from metasearch.workflow.problem.observations import Observations

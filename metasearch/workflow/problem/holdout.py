@@ -30,17 +30,17 @@ class Holdout:
         options: ValidationOptions,
         seed: int,
         progress: Progress,
-        tester: CrossValidationTask | None = None,
+        held_out_task: CrossValidationTask | None = None,
     ) -> Self:
-        """Draw the splits. `tester` is the task that will score each by itself, if there is one."""
+        """Draw the splits. `held_out_task` will score each of them, if there is one."""
         if options.test_size is not None:
             splits = [set_aside(observations, options.test_size, seed)]
-            _check_splits(observations, splits, tester, "--test-size")
+            _check_splits(observations, splits, held_out_task, "--test-size")
             progress.note(f"Set aside {len(splits[0][1]):,} rows that no search or trial will see.")
             return cls(splits, is_set_aside=True)
         if options.outer_folds is not None:
             splits = k_folds(observations, options.outer_folds, True, seed)
-            _check_splits(observations, splits, tester, "--outer-folds")
+            _check_splits(observations, splits, held_out_task, "--outer-folds")
             return cls(splits)
         return cls([])
 
@@ -69,7 +69,10 @@ class Holdout:
 
 
 def _check_splits(
-    observations: Observations, splits: list[Split], tester: CrossValidationTask | None, flag: str
+    observations: Observations,
+    splits: list[Split],
+    held_out_task: CrossValidationTask | None,
+    flag: str,
 ) -> None:
     """Refuse test rows that could give no estimate, before any search is paid for."""
     from metasearch.objectives.cv import folds
@@ -77,8 +80,8 @@ def _check_splits(
 
     y, weights = observations.y, observations.weights
     defect = folds.weightless(splits, weights)
-    if defect is None and tester:
+    if defect is None and held_out_task:
         thin = folds.thin_folds(splits, y, observations.family.has_classes, weights)
-        defect = unscorable_folds(tester.objective_on(splits)) if any(thin) else None
+        defect = unscorable_folds(held_out_task.objective_on(splits)) if any(thin) else None
     if defect:
         raise MetasearchError(f"{flag} can give no estimate: {defect.cause}. Change {flag}.")

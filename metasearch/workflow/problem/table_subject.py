@@ -60,9 +60,9 @@ def load_table_subject(
     options = with_example_defaults(path, options)
     dataset = load_dataset(path, options, progress, among_others)
     task = task_from_options(dataset, options, seed, progress)
-    # A tester loads scikit-learn, which a plain search by a criterion does without.
-    tester = task.tester() if validation != ValidationOptions() else None
-    holdout = Holdout.from_options(dataset.observations, validation, seed, progress, tester)
+    # That task loads scikit-learn, which a plain search by a criterion does without.
+    held_out_task = task.held_out_task() if validation != ValidationOptions() else None
+    holdout = Holdout.from_options(dataset.observations, validation, seed, progress, held_out_task)
     cache = _cache_file(call_options, default_cache, progress)
     return TableSubject(
         dataset.name,

@@ -43,7 +43,7 @@ class Task(ABC):
         """Name the model whose features are chosen, as in "linear regression"."""
 
     @abstractmethod
-    def tester(self) -> "CrossValidationTask | None":
+    def held_out_task(self) -> "CrossValidationTask | None":
         """Return the task whose estimator scores a subset on held-out rows.
 
         None if scikit-learn has no estimator for the model.
@@ -69,7 +69,7 @@ class CriterionTask(Task):
     def describe_model(self) -> str:
         return f"{self.observations.family.regression_name} regression"
 
-    def tester(self) -> "CrossValidationTask | None":
+    def held_out_task(self) -> "CrossValidationTask | None":
         family = self.observations.family
         if (estimator := family.unpenalised_estimator()) is None:
             return None
@@ -96,7 +96,7 @@ class ProjectionTask(Task):
     def describe_model(self) -> str:
         return describe_shrunk_model(self.observations)
 
-    def tester(self) -> None:
+    def held_out_task(self) -> None:
         return None
 
 
@@ -129,7 +129,7 @@ class CrossValidationTask(Task):
     def describe_model(self) -> str:
         return self.model_name or type(self.estimator).__name__
 
-    def tester(self) -> Self:
+    def held_out_task(self) -> Self:
         return self
 
     def _cross_validated(self, cv: Any, arguments: Mapping[str, Any]) -> "CrossValidated":

@@ -6,7 +6,7 @@ import metasearch as ms
 from metasearch.report.study import note
 from metasearch.report.study.page import study_page
 from metasearch.report.terminal import Screen
-from metasearch.support.spelling import spell_setting
+from metasearch.support.formatting import spell_setting
 
 
 def test_a_study_opens_with_its_verdict_and_draws_every_figure(show, wide_study):

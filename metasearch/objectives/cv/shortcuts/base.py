@@ -76,7 +76,7 @@ class Shortcut:
 
     #: How it gets its scores, for the user.
     route: str
-    #: A call costs less than remembering it would.
+    #: A call is too quick to be worth caching.
     cheap = True
     #: A fold costs so much that stopping after some is worth a risk.
     costly = False
