@@ -95,14 +95,11 @@ class Tree:
         result: KernelResult | int = 0
         disputed = space.conflicts.ruled_out_by(node.free) & node.free if space.conflicts else 0
         if disputed:  # The kernels know no conflicts, so these are settled here.
-            result = int(
-                np.where(to_flags(disputed, space.n_bits)[bits], remainder.gains(), -1).argmax()
-            )
+            is_disputed = to_flags(disputed, space.n_bits)[bits]
+            result = int(np.where(is_disputed, remainder.gains(), -1).argmax())
         elif len(remainder.vectors) and not idle:
-            units, limits = (
-                self._units(node, bits, remainder.widths),
-                self._limits(node, remainder, bar),
-            )
+            units = self._units(node, bits, remainder.widths)
+            limits = self._limits(node, remainder, bar)
             result = misfit.explore(remainder, units, limits, allowance, self._single)
         if isinstance(result, int):
             self._split(node, bits, bits.index(idle[0]) if idle else result, remainder, expansion)
@@ -112,10 +109,8 @@ class Tree:
         bit_values = np.array([1 << bit for bit in bits], dtype=object)
         expansion.candidates += [node.taken | bit_values[row == TAKEN].sum() for row in finds]
         for row, least in zip(still_open, least_misfits.tolist(), strict=True):
-            taken, rank = (
-                bit_values[row == TAKEN].sum(),
-                remainder.rank + remainder.widths[row == TAKEN].sum(),
-            )
+            taken = bit_values[row == TAKEN].sum()
+            rank = remainder.rank + remainder.widths[row == TAKEN].sum()
             child = self._node(node.taken | taken, bit_values[row == FREE].sum(), least, rank)
             expansion.children.append(child._replace(bound=max(child.bound, node.bound)))
         return expansion
