@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metasearch.data.limits import MAX_LEVELS
+from metasearch.data.weights import weighted_median
 from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
 
@@ -62,15 +63,20 @@ class CodedColumn:
         values = self.values.struct.explode() if self.kind == "block" else self.values
         return values.to_numpy(np.float64, na_value=np.nan).reshape(len(values), -1)
 
-    def fill_values(self) -> tuple[float, ...]:
+    def fill_values(self, weights: Floats | None = None) -> tuple[float, ...]:
         """Return what replaces a gap in new rows (the median), or an unseen level (the shares)."""
         if self.kind == "category":
-            return tuple(np.bincount(self.values.cat.codes) / len(self.values))
-        return tuple(map(gap_filler, self.numbers().T))
+            totals = np.bincount(self.values.cat.codes, weights)
+            return tuple(totals / totals.sum())
+        return tuple(gap_filler(numbers, weights) for numbers in self.numbers().T)
 
 
 def as_words(cells: pd.Series) -> pd.Series:
     """Return a category's cells as the names of their levels."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        # Beside a gap, pandas would first turn whole numbers into floats, and merge long ones.
+        names = np.append(cells.cat.categories.astype("str").to_numpy(object), MISSING_LEVEL)
+        return pd.Series(names[cells.cat.codes], cells.index, dtype="str")
     return cells.astype("str").fillna(MISSING_LEVEL)
 
 
@@ -83,9 +89,14 @@ def indicators(codes: NDArray, n_levels: int) -> NDArray[np.bool_]:
     return codes[:, None] == np.arange(n_levels)
 
 
-def gap_filler(numbers: Floats) -> float:
+def gap_filler(numbers: Floats, weights: Floats | None = None) -> float:
     """Return the number that fills a column's gaps: the median, or 0 if there is none."""
-    return 0.0 if np.isnan(numbers).all() else np.nanmedian(numbers)
+    known = ~np.isnan(numbers) if weights is None else ~np.isnan(numbers) & (weights > 0)
+    if not known.any():
+        return 0.0
+    if weights is None:
+        return float(np.median(numbers[known]))
+    return weighted_median(numbers[known], weights[known])
 
 
 def fill_gaps(matrix: Floats, fill_values: Floats) -> Floats:

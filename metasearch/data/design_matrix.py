@@ -30,17 +30,21 @@ class Design:
         """Return the positions of these features' columns."""
         return np.repeat(flags, np.diff(self.starts)).nonzero()[0]
 
-    def fill_values(self, rows: Any = slice(None)) -> Floats:
-        """Return what fills each column's gaps, as learnt from these rows; 0 if it has no gap."""
+    def fill_values(self, rows: Any = slice(None), weights: Floats | None = None) -> Floats:
+        """Return what fills each column's gaps, as learnt from these rows; 0 if it has no gap.
+
+        The `weights` are those of all rows.
+        """
+        weights = None if weights is None else weights[rows]
         fill = np.zeros(self.matrix.shape[1])
         with silenced():
             for column in np.flatnonzero(np.isnan(self.matrix.sum(axis=0))):
-                fill[column] = gap_filler(self.matrix[rows, column])
+                fill[column] = gap_filler(self.matrix[rows, column], weights)
         return fill
 
-    def without_gaps(self) -> Floats:
+    def without_gaps(self, weights: Floats | None = None) -> Floats:
         """Return a copy of the matrix, with its gaps filled from all rows."""
-        return fill_gaps(self.matrix, self.fill_values())
+        return fill_gaps(self.matrix, self.fill_values(weights=weights))
 
 
 @filters_kept()

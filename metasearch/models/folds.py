@@ -89,7 +89,7 @@ class Fold:
     def __init__(self, table: EncodedTable, train: Rows, test: Rows) -> None:
         design = table.design
         self.table, self.train, self.test = table, train, test
-        self.fill_values = design.fill_values(train)
+        self.fill_values = design.fill_values(train, table.weights)
         shares = table.weights[train] / table.weights[train].sum()
         X = fill_gaps(design.matrix[train], self.fill_values)
         self._centre, scale = centre_and_scale(X, shares)

@@ -19,7 +19,7 @@ def factorise(design: Design, y: Floats, weights: Floats | None) -> tuple[Floats
     The columns are centred and scaled to unit length.
     It works on blocks of rows, so that a tall table is never copied.
     """
-    matrix, fill = design.matrix, design.fill_values()
+    matrix, fill = design.matrix, design.fill_values(weights=weights)
     n_rows, width = len(y), matrix.shape[1] + 1
     step = min(n_rows, max(4 * width, _CELLS_PER_BLOCK // width))
     shares = np.ones(n_rows) if weights is None else weights
