@@ -16,12 +16,14 @@ from metasearch.data.interactions import Term, add_terms, refuse_terms
 from metasearch.engine.costs import as_mapping
 from metasearch.engine.problem import Constraints
 from metasearch.families import all_families, default_family, family_named
-from metasearch.families.arguments import IN_PYTHON, check_arguments
+from metasearch.families.arguments import IN_PYTHON, check_arguments, given_arguments
 from metasearch.families.base import Family
+from metasearch.families.target import Target
 from metasearch.fitting.fit import fit
 from metasearch.fitting.settings import FitSettings
 from metasearch.learners.learner import with_categories
 from metasearch.learners.nesting import is_estimator
+from metasearch.models.equation import Equation, Summand, equation_of
 from metasearch.models.model import encoder_of, with_encoder
 from metasearch.records.fitting import Fit
 from metasearch.storage.models import save_model
@@ -31,7 +33,9 @@ from metasearch.support.notes import warn_caller
 from metasearch.support.progress import Progress
 from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.problem.observations import Observations
-from metasearch.workflow.problem.target import check_scorer
+from metasearch.workflow.problem.scoring import default_model_notes
+from metasearch.workflow.problem.splitting import without_weightless_rows
+from metasearch.workflow.problem.target import check_scorer, scorer_suits
 from metasearch.workflow.sklearn_conventions import as_pandas, seed_of, validate_input
 
 
@@ -94,7 +98,7 @@ class _SubsetModel(BaseEstimator):
         y : array of shape (n_rows,)
             The target. For the "cox" family, the time.
         sample_weight : array of shape (n_rows,), optional
-            The rows' weights. A weight of 0 leaves the row out.
+            The rows' weights. A weight of 0 leaves the row out. With a `family` they count rows.
         groups : array of shape (n_rows,), optional
             Rows with the same value stay in one fold.
         event : array of shape (n_rows,), optional
@@ -112,17 +116,20 @@ class _SubsetModel(BaseEstimator):
         X = as_table(validate_input(self, X, reset=True))
         target = str(getattr(y, "name", None) or "y")
         observations = self._observations(X, y, sample_weight, groups, event)
+        seed = seed_of(self.random_state)
+        observations, cv = without_weightless_rows(observations, self.cv, seed)
+        warn_caller(default_model_notes(observations, self.estimator))
         terms: dict[str, Term] = {}
         if self.interactions:
-            table, terms = add_terms(observations.X)
+            table, terms = add_terms(observations.X, observations.weights)
             observations = dataclasses.replace(observations, X=table)
         settings = FitSettings(
             model=self.estimator,
             scoring=self.scoring,
-            cv=self.cv,
+            cv=cv,
             method=self.config,
             budget=self.budget,
-            seed=seed_of(self.random_state),
+            seed=seed,
             jobs=self.n_jobs or 1,
         )
         self._by_name = isinstance(X, pd.DataFrame)
@@ -141,18 +148,23 @@ class _SubsetModel(BaseEstimator):
         y = as_vector(column_or_1d(y, warn=True), n_rows, "The target y", numeric=not classes)
         if classes:
             check_classification_targets(y)
-        self._check_settings(y)
+        # scikit-learn's scorers take class 1 for the positive one, and fail without it.
+        has_class_1 = classes and 1 in np.unique(y).tolist()
+        self._check_settings(y, has_class_1)
         family = self._family()
-        check_arguments(family, IN_PYTHON, event is not None, bool(self.scoring))
+        check_arguments(
+            family, IN_PYTHON, given_arguments(event=event, scoring=self.scoring or None)
+        )
         table = with_categories(X, self.estimator) if is_estimator(self.estimator) else X
         refuse_terms(table)
         return Observations(
             table,
-            y if self.family is None else family.encode_target(y, event, None),
+            y if self.family is None else family.encode_target(Target(y, event).checked(n_rows)),
             family,
             family_is_named=self.family is not None,
             groups=None if groups is None else as_vector(groups, n_rows, "The group"),
             weights=as_weights(weights, n_rows),
+            scorers_see_labels=has_class_1,
         )
 
     def _family(self) -> Family:
@@ -179,12 +191,15 @@ class _SubsetModel(BaseEstimator):
         self.support_ = found.mask[: len(found.mask) - len(terms)]
         self.front_, self.held_out_ = found.front, found.estimate
 
-    def _check_settings(self, y: np.ndarray) -> None:
+    def _check_settings(self, y: np.ndarray, has_class_1: bool) -> None:
         estimator, classes = self.estimator, is_classifier(self)
         if self.scoring is not None:
-            check_scorer(
-                self.scoring, np.unique(y, return_inverse=True)[1] if classes else y, classes
-            )
+            labels, codes = np.unique(y, return_inverse=True)
+            check_scorer(self.scoring, codes if classes else y, classes)
+            if classes and not has_class_1 and not scorer_suits(self.scoring, y, classes):
+                warn_caller(
+                    [f"No class is 1, so {self.scoring} takes {labels.tolist()[-1]!r} as positive."]
+                )
         if estimator is None or isinstance(estimator, str):
             return
         method = "predict_proba" if classes else "predict"
@@ -215,6 +230,38 @@ class _SubsetModel(BaseEstimator):
         if not isinstance(X := as_pandas(X), pd.DataFrame):
             return validate_input(self, X, reset=False)
         return X if self._by_name else validate_input(self, X, reset=False).to_numpy()
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """The coefficients, in the units of `X`."""
+        coefficients = np.transpose([summand.coefficients for summand in self._summands()])
+        return coefficients if is_classifier(self) else coefficients[0]
+
+    @property
+    def intercept_(self) -> Any:
+        """The intercept, or for a classifier an array of them."""
+        intercepts = self._equation().intercepts.copy()
+        return intercepts if is_classifier(self) else intercepts.item()
+
+    @property
+    def coef_names_(self) -> np.ndarray:
+        """What each coefficient multiplies."""
+        return np.array([summand.label for summand in self._summands()], object)
+
+    @property
+    def fill_values_(self) -> np.ndarray:
+        """What each coefficient multiplies where there is a gap or an unseen level."""
+        return np.array([summand.fill for summand in self._summands()])
+
+    def _equation(self) -> Equation:
+        check_is_fitted(self)
+        if (equation := equation_of(self.model_)) is None:
+            raise AttributeError("Only the default, linear model has coefficients.")
+        return equation
+
+    def _summands(self) -> list[Summand]:
+        equation, generic = self._equation(), (f"x{place}" for place in range(len(self.support_)))
+        return equation.for_all_columns(getattr(self, "feature_names_in_", generic), self.support_)
 
     def get_support(self, indices: bool = False) -> np.ndarray:
         """Get the chosen features.
@@ -259,7 +306,7 @@ class SubsetRegressor(RegressorMixin, _SubsetModel):
     ----------
     estimator : estimator or str, optional
         The final model: a regressor, or "tree", "forest", "boosting", "knn" or "lightgbm". By
-        default, and for "linear" or "ridge", a shrunk linear model.
+        default a shrunk linear model, which "linear" and "ridge" also give, with a warning.
     config : Searcher, str, Config or path, optional
         How to search: anything that `search` takes as its searcher.
     cv : int or splitter, optional
@@ -301,6 +348,17 @@ class SubsetRegressor(RegressorMixin, _SubsetModel):
         True for each chosen feature.
     model_ : Model
         The fitted model, as `load_model` returns it. Its `features` are the chosen columns' names.
+    coef_ : ndarray of shape (n_terms,)
+        The default model's coefficients, in the units of `X`. There is one for each column, which
+        is 0 unless it was chosen; a chosen category has one for each level, and products come last.
+        A date counts the days since 1970-01-01. For a table of numbers, `X @ coef_ + intercept_` is
+        the prediction, or for "poisson" and "cox" its logarithm.
+    intercept_ : float
+        The default model's intercept.
+    coef_names_ : ndarray of str
+        What each coefficient multiplies, as in "age" or "region=EU".
+    fill_values_ : ndarray of shape (n_terms,)
+        What it multiplies where there is a gap, or a level that `fit` has not seen.
     front_ : list
         The subsets whose loss beats all cheaper ones. Each has its `size`, `cost`, `features`,
         `recipe`, the smoothed `loss` that chose among them, and its plain `held_out_loss`.
@@ -334,14 +392,15 @@ class SubsetClassifier(ClassifierMixin, _SubsetModel):
     ----------
     estimator : estimator or str, optional
         The final model: a classifier with `predict_proba`, or "tree", "forest", "boosting", "knn",
-        "lda" or "lightgbm". By default, and for "logistic" or "ridge", a shrunk logistic or
-        multinomial regression.
+        "lda" or "lightgbm". By default a shrunk logistic or multinomial regression, which
+        "logistic" and "ridge" also give, with a warning.
     config : Searcher, str, Config or path, optional
         How to search: anything that `search` takes as its searcher.
     cv : int or splitter, optional
         The folds. By default up to 8 shuffled ones, or 5 above 2,000 rows.
     scoring : str, optional
-        The name of the scikit-learn scorer that chooses the size. By default log loss.
+        The name of the scikit-learn scorer that chooses the size. By default log loss. For one
+        such as "recall", the positive class is 1; without such a class, the one that sorts last.
     family : {"binomial", "multinomial"}, optional
         Both give the default model, but "binomial" refuses more than two classes.
     interactions : bool, default=False
@@ -377,6 +436,17 @@ class SubsetClassifier(ClassifierMixin, _SubsetModel):
         True for each chosen feature.
     model_ : Model
         The fitted model, as `load_model` returns it. Its `features` are the chosen columns' names.
+    coef_ : ndarray of shape (1, n_terms) or (n_classes, n_terms)
+        The default model's coefficients, in the units of `X`. There is one for each column, which
+        is 0 unless it was chosen; a chosen category has one for each level, and products come last.
+        A date counts the days since 1970-01-01. For a table of numbers, `X @ coef_.T + intercept_`
+        is the log odds of the second of two classes; of more, the probabilities are its softmax.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        The default model's intercept.
+    coef_names_ : ndarray of str
+        What each coefficient multiplies, as in "age" or "region=EU".
+    fill_values_ : ndarray of shape (n_terms,)
+        What it multiplies where there is a gap, or a level that `fit` has not seen.
     front_ : list
         The subsets whose loss beats all cheaper ones. Each has its `size`, `cost`, `features`,
         `recipe`, the smoothed `loss` that chose among them, and its plain `held_out_loss`.

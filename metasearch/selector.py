@@ -11,7 +11,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from metasearch.data.inputs import as_vector
+from metasearch.data.inputs import as_vector, as_weights
 from metasearch.data.targets import holds_classes
 from metasearch.engine.objective import Objective
 from metasearch.engine.result import Result
@@ -20,10 +20,11 @@ from metasearch.learners.routing import asked_for
 from metasearch.objectives.cv.inspection import check_estimator
 from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.interrupts import result_of
+from metasearch.support.notes import warn_caller
 from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.problem.observations import Observations
 from metasearch.workflow.problem.scoring import choose_task
-from metasearch.workflow.problem.task import CrossValidationTask, Task
+from metasearch.workflow.problem.task import DEFAULT_FOLDS, CriterionTask, CrossValidationTask, Task
 from metasearch.workflow.search import search
 from metasearch.workflow.sklearn_conventions import as_pandas, seed_of, validate_input
 
@@ -39,7 +40,7 @@ class SearchSelector(SelectorMixin, BaseEstimator):
     ----------
     estimator : estimator, optional
         Any scikit-learn estimator or pipeline.
-    criterion : {"bic", "aic", "ebic", "adj-r2", "projection"}, optional
+    criterion : {"bic", "aic", "aicc", "ebic", "adj-r2", "projection"}, optional
         Scores a linear or logistic regression, in place of `estimator` and `scoring`.
     config : Searcher, str, Config or path, optional
         How to search: anything that `search` takes as its searcher, such as a tuned config's file.
@@ -275,8 +276,9 @@ class SearchSelector(SelectorMixin, BaseEstimator):
             y = as_vector(
                 pd.Series(np.ravel(np.asarray(y))).infer_objects(), X.shape[0], "The target y"
             )
-            classes = holds_classes(y, criterion, name)
-        # A number of folds cannot be told from the default, so it asks for nothing.
+            weights = as_weights(weights, len(y))
+            classes = holds_classes(y if weights is None else y[weights > 0], criterion, name)
+        # The default is a number of folds too, so no number asks for cross-validation.
         asks_for_folds = classes or estimator is not None or self.scoring is not None
         asks_for_folds |= criterion == "projection"
         task = choose_task(
@@ -291,6 +293,16 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         )
         if not isinstance(task, CrossValidationTask) and str(self.error_score) != "nan":
             raise MetasearchError(f"error_score is for an estimator, not for {criterion or 'bic'}.")
+        if isinstance(task, CriterionTask):
+            given = {"cv": self.cv not in (None, DEFAULT_FOLDS), "groups": groups is not None}
+            warn_caller(
+                [
+                    f"{name} has no effect, since {task.criterion} uses no folds. "
+                    "To cross-validate, pass an estimator or scoring, and no criterion."
+                    for name in given
+                    if given[name]
+                ]
+            )
         return task
 
     def get_metadata_routing(self) -> Any:

@@ -35,4 +35,5 @@ def check(
     screen.say(found.reason, style="bold")
     for note in found.notes:
         screen.say(f"Warning: {note}", style="yellow")
-    return Answer(found.model_dump(), exit_status=int(found.verdict == "retune"))
+    answer = found.model_dump() | {"notes": progress.notes + found.notes}
+    return Answer(answer, exit_status=int(found.verdict == "retune"))

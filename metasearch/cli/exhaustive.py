@@ -68,7 +68,7 @@ def exhaustive(
         "bound": best.bound if math.isfinite(best.bound) else None,
         "nodes": best.nodes,
         "seconds": best.seconds,
-        "notes": best.notes,
+        "notes": progress.notes + best.notes,
         "objective": to_prove.objective.name,
         "route": to_prove.objective.route,
         **subject.features.top_as_json(best),

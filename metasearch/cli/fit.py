@@ -26,6 +26,7 @@ def fit(
     """Fit a model of few features that predicts well, and save it for `predict`."""
     from metasearch.fitting.dataset_fit import fit_dataset, fit_info, load_for_fit
     from metasearch.fitting.settings import FitSettings
+    from metasearch.models.equation import NO_EQUATION, equation_of
     from metasearch.report.fit import text as fit_text
     from metasearch.report.terminal import print_written, showing_progress
     from metasearch.storage.models import save_model
@@ -56,11 +57,13 @@ def fit(
     def point_as_json(point: Any) -> dict[str, Any]:
         return dataclasses.asdict(point) | dataset.features.as_json(point.features)
 
+    equation = equation_of(found.model)
     return point_as_json(found.chosen) | {
+        **(equation.as_json() if equation else NO_EQUATION),
         "loss_name": found.loss_name,
         "front": [point_as_json(point) for point in found.front],
         "held_out": found.estimate.model_dump(),
         "folds": found.folds,
-        "notes": found.notes,
+        "notes": progress.notes + found.notes,
         **info.as_json(),
     }

@@ -17,6 +17,12 @@ def predict(
     keep: Annotated[
         list[str] | None, flag("Columns to copy, such as an identifier.", metavar="A,B")
     ] = None,
+    trusted: Annotated[
+        list[str] | None,
+        flag(
+            "Types in the model that you trust to run code, as its error lists them.", metavar="A,B"
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> dict[str, Any]:
     """Predict the rows of a table with a saved model."""
@@ -28,7 +34,7 @@ def predict(
     check_output(out, [model, data])
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", category=UserWarning, module=__name__)
-        loaded = load_model(model)
+        loaded = load_model(model, split_names(trusted))
     with showing_progress() as progress:
         table, notes = predict_table(
             loaded, data, read_options(reading), split_names(keep), progress

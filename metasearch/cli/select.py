@@ -107,7 +107,7 @@ def select(
             lambda: select_features(subject, settings, progress, timeout, stability or 0)
         )
 
-    result, answer = found.result, _as_json(found, subject.features)
+    result, answer = found.result, _as_json(found, subject.features, progress.notes)
     if summary and not as_json and isinstance(subject, TableSubject):
         search_text.print_model_summary(_regression_summary(subject, result.features))
     search_text.print_search(found)
@@ -143,11 +143,11 @@ def _write_chosen_columns(
     from metasearch.io.writing import write_columns
 
     chosen = dataset.features.columns_of([name for name in features if name not in dataset.terms])
-    roles = filter(None, (problem.group_by, problem.time_by, problem.weight, problem.event))
+    roles = filter(None, (problem.group_by, *problem.role_columns))
     write_columns(dataset.table, [*chosen, *roles, dataset.table.target], path)
 
 
-def _as_json(found: "Selection", features: "FeatureSet") -> dict[str, Any]:
+def _as_json(found: "Selection", features: "FeatureSet", notes: list[str]) -> dict[str, Any]:
     from metasearch.engine.result import details
 
     result, as_json = found.result, features.subset_as_json
@@ -166,7 +166,7 @@ def _as_json(found: "Selection", features: "FeatureSet") -> dict[str, Any]:
         ],
         "front_calls": result.front_calls,
         "parsimonious": result.parsimonious and as_json(result.parsimonious),
-        "notes": result.notes,
+        "notes": notes + result.notes,
         "route": result.route,
         "held_out": found.estimate and found.estimate.model_dump(),
         "stability": found.frequencies,

@@ -146,7 +146,7 @@ def tune(
     finished.config.save(out)
     storage_flags = [] if storage == STORAGE else ["--storage", location.shown]
     print_study(finished, out, next_steps(finished, out, storage_flags), verbose)
-    return _as_json(finished, out)
+    return _as_json(finished, out, progress.notes)
 
 
 def _default_config_path(study_name: str, storage_file: str) -> str:
@@ -175,13 +175,13 @@ def _exported_json(study: "Study") -> dict[str, Any]:
     return named | {"median": study.comparison[0].median}
 
 
-def _as_json(study: "Study", path: str) -> dict[str, Any]:
+def _as_json(study: "Study", path: str, notes: list[str]) -> dict[str, Any]:
     from metasearch.records.study_state import outcome_of
 
     outcome = outcome_of(study)
     curves = {"comparison": {"__all__": {"curve"}}}
     answer = outcome.model_dump(
-        include={"comparison", "improved", "gain", "ablation", "cost", "cut_short", "notes"},
+        include={"comparison", "improved", "gain", "ablation", "cost", "cut_short"},
         exclude=curves,
     )
     problems = [
@@ -196,6 +196,7 @@ def _as_json(study: "Study", path: str) -> dict[str, Any]:
         "recommended": _exported_json(study),
         "baseline": study.baseline.model_dump(),
         **answer,
+        "notes": notes + outcome.notes,
         # A study of format 1 has no winners.
         "searchers": [winner.model_dump() for winner in outcome.winners] or [_exported_json(study)],
         "problems": problems,

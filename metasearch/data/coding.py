@@ -73,10 +73,9 @@ class CodedColumn:
 
 def as_words(cells: pd.Series) -> pd.Series:
     """Return a category's cells as the names of their levels."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.categories.dtype.kind in "iu":
         # Beside a gap, pandas would first turn whole numbers into floats, and merge long ones.
-        names = np.append(cells.cat.categories.astype("str").to_numpy(object), MISSING_LEVEL)
-        return pd.Series(names[cells.cat.codes], cells.index, dtype="str")
+        cells = cells.cat.rename_categories(str)
     return cells.astype("str").fillna(MISSING_LEVEL)
 
 

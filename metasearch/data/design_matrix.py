@@ -42,6 +42,11 @@ class Design:
                 fill[column] = gap_filler(self.matrix[rows, column], weights)
         return fill
 
+    def weighted_fills(self, weights: Floats | None) -> list[Floats]:
+        """Return what a fingerprint must add: the fill values, if the weights move any."""
+        fill = self.fill_values(weights=weights)
+        return [] if np.array_equal(fill, self.fill_values()) else [fill]
+
     def without_gaps(self, weights: Floats | None = None) -> Floats:
         """Return a copy of the matrix, with its gaps filled from all rows."""
         return fill_gaps(self.matrix, self.fill_values(weights=weights))
@@ -98,5 +103,5 @@ def split_levels(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """Make each level of a category a 0/1 feature. Also return the column of each feature."""
     design = encode(frame)
     owners = np.repeat(names_of(frame), np.diff(design.starts)).tolist()
-    levels = pd.DataFrame(design.matrix, columns=design.labels)
+    levels = pd.DataFrame(design.matrix, frame.index, design.labels)
     return levels, dict(zip(names_of(levels), owners, strict=True))

@@ -117,10 +117,10 @@ class _BlockColumn(Column):
         return CodedColumn.of(self.name, cells).numbers(), []
 
 
-def learn_column(name: str, cells: pd.Series) -> Column:
+def learn_column(name: str, cells: pd.Series, weights: Floats | None = None) -> Column:
     """Learn from a column's training rows all that is needed to encode new ones."""
     coded = CodedColumn.of(name, cells)
-    fill = coded.fill_values()
+    fill = coded.fill_values(weights)
     if coded.kind == "block":
         return _BlockColumn(name=name, kind="category", levels=tuple(coded.labels()), fill=fill)
     return Column(name=name, kind=coded.kind, levels=coded.levels, fill=fill)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from metasearch.data.limits import MAX_CELLS, MAX_COLUMNS
-from metasearch.support.arrays import Floats
+from metasearch.support.arrays import Flags, Floats
 from metasearch.support.errors import MetasearchError
 from metasearch.support.formatting import counted
 
@@ -90,3 +90,12 @@ def as_weights(values: Any, n_rows: int) -> Floats | None:
     if (weights < 0).any() or not weights.any():
         raise MetasearchError("Sample weights must not be negative, or all zero.")
     return weights
+
+
+def check_rows(what: str, wrong: Flags, fault: str, cure: str) -> None:
+    """Refuse a column that is `wrong` in any row, and say where."""
+    if (rows := np.flatnonzero(wrong)).size:
+        raise MetasearchError(
+            f"{what} is {fault} in {counted(rows.size, 'row')}, first in row {rows[0] + 1} of "
+            f"{len(wrong):,}. {cure}"
+        )

@@ -59,14 +59,14 @@ def with_interactions(X: Any) -> tuple[pd.DataFrame, dict[str, tuple[str, str]]]
     return frame, {name: term.parents for name, term in terms.items()}
 
 
-def add_terms(X: Any) -> tuple[pd.DataFrame, dict[str, Term]]:
+def add_terms(X: Any, weights: Floats | None = None) -> tuple[pd.DataFrame, dict[str, Term]]:
     """Return the table followed by its interactions, and how each of those was made."""
     X = as_table(X)
     names, design = names_of(X), encode(X, drop_first=True)
     _check_size(len(design.matrix), np.diff(design.starts))
     if not isinstance(X, pd.DataFrame):
         X = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X, columns=list(names))
-    medians = np.array([gap_filler(column) for column in design.matrix.T])
+    medians = np.array([gap_filler(column, weights) for column in design.matrix.T])
     raw = fill_gaps(design.matrix, medians)
     is_level = np.array(design.labels) != np.repeat(names, np.diff(design.starts))
     centres = np.where(is_level, 0.0, medians)
@@ -113,10 +113,10 @@ def _cells(name: str, labels: tuple[tuple[str, str], ...], products: list[Floats
     return pd.arrays.ArrowExtensionArray(pa.StructArray.from_arrays(products, fields))
 
 
-def uncentred(X: pd.DataFrame, term: Term) -> dict[str, Floats]:
+def uncentred(X: pd.DataFrame, term: Term, weights: Floats | None) -> dict[str, Floats]:
     """Return a term's products without centring, whose coefficients a reader expects."""
     design = encode(X[list(term.parents)])
-    matrix = design.without_gaps()
+    matrix = design.without_gaps(weights)
     numbers, absent = dict(zip(design.labels, matrix.T, strict=True)), np.zeros(len(matrix))
     return {f"{a}:{b}": numbers.get(a, absent) * numbers.get(b, absent) for a, b in term.labels}
 

@@ -17,7 +17,7 @@ def weighted_median(numbers: Floats, weights: Floats) -> float:
 
 
 def splits_among(splits: Sequence[Split], kept: Flags) -> list[Split]:
-    """Restate splits of all rows for a table of the `kept` rows. Leave out any with an empty side."""
+    """Restate splits of all rows for a table of the `kept` rows, but for any that lose a side."""
     places = kept.cumsum() - 1
     pairs = [(places[train[kept[train]]], places[test[kept[test]]]) for train, test in splits]
     return [(train, test) for train, test in pairs if len(train) and len(test)]

@@ -164,6 +164,12 @@ def regression_of(objective: Objective) -> object:
     return objective._regression()
 
 
+def score_of_regression(objective: Objective, subset: int) -> float:
+    """Score a subset outside any search. Only for a regression, whose calls are not costly."""
+    assert isinstance(objective, Boundable)
+    return objective._score(subset)
+
+
 def check_can_score(objective: Objective) -> None:
     """Refuse, with the cause, if it is plain that no subset can have a score."""
     if isinstance(objective, Fallible):

@@ -8,6 +8,7 @@ from metasearch.engine.capabilities import (
     Ranking,
     cautions_about,
     fingerprint_of,
+    score_of_regression,
     traits_of,
 )
 from metasearch.engine.choices import Features
@@ -15,6 +16,7 @@ from metasearch.engine.objective import Objective
 from metasearch.engine.scorer import OpenStore, Scorer
 from metasearch.engine.space import Space
 from metasearch.support.errors import MetasearchError
+from metasearch.support.formatting import spell_score
 
 
 class Constraints(TypedDict, total=False):
@@ -91,7 +93,19 @@ class Problem:
 
     def cautions(self, subset: int) -> list[str]:
         """Return what the user should be told when this subset is the answer."""
-        return self.notes + cautions_about(self.objective, subset)
+        return self.notes + cautions_about(self.objective, subset) + self._beaten_by_none(subset)
+
+    def _beaten_by_none(self, subset: int) -> list[str]:
+        """Warn if the regression without features, which the space rules out, scores better."""
+        if not self.traits.can_bound or not subset:
+            return []
+        empty, score = (score_of_regression(self.objective, one) for one in (0, subset))
+        if not self.loss(empty, 0) < self.loss(score, subset.bit_count()) - self.traits.resolution:
+            return []
+        return [
+            f"A model with no features is better: its {self.objective.name} is "
+            f"{spell_score(empty)}. These features may be noise."
+        ]
 
     def identity(self) -> list:
         """Return all that tells this problem from another, as JSON values."""

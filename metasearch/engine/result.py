@@ -100,6 +100,9 @@ class TopSubsets(Subset):
     inclusion: dict[str, float] | None = field(default=None, kw_only=True, repr=False)
     #: The weights come from a criterion, and are not simply equal.
     _by_evidence: bool = field(default=False, kw_only=True, repr=False)
+    _penalty: float = field(default=0.0, kw_only=True, repr=False)
+    #: A score times this is a loss.
+    _sign: float = field(default=1.0, kw_only=True, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,9 +199,6 @@ class Result(TopSubsets):
     front: Sequence[Subset] = field(default=(), repr=False)
     front_calls: int | None = field(default=None, repr=False)
     route: str = field(default="", repr=False)
-    _penalty: float = field(default=0.0, repr=False)
-    #: A score times this is a loss.
-    _sign: float = field(default=1.0, repr=False)
 
     def _facts(self) -> list[tuple[str, str]]:
         return [
@@ -295,6 +295,11 @@ def total_calls(result: Result) -> int:
 def cost_or_size(subset: Subset) -> float:
     """Return the subset's cost. Without costs, each feature costs 1."""
     return len(subset.features) if subset.cost is None else subset.cost
+
+
+def penalised_score(result: TopSubsets, subset: Subset) -> float:
+    """Return the score that the result ranks a subset by, which counts the penalty per feature."""
+    return subset.score + result._sign * result._penalty * len(subset.features)
 
 
 def weighted_by_evidence(result: TopSubsets) -> bool:

@@ -33,11 +33,14 @@ class Deviance(Misfit):
 
     def prepare(self) -> None:
         """Merge equal rows, and factorise the columns. The targets only steer the search."""
-        self._y, self._weights = self._response.y, self._response.weights
-        matrix = self._likelihood.matrix
+        response, matrix = self._response, self._likelihood.matrix
+        self._y, self._weights, self._offsets = response.y, response.weights, response.offsets
         if self._likelihood.family.rows_are_independent:
-            rows, places = np.unique(np.c_[matrix, self._y], axis=0, return_inverse=True)
-            matrix, self._y = rows[:, :-1] - rows[:, :-1].mean(axis=0), rows[:, -1]
+            rows, places = np.unique(
+                np.c_[matrix, self._y, self._offsets], axis=0, return_inverse=True
+            )
+            matrix = rows[:, :-2] - rows[:, :-2].mean(axis=0)
+            self._y, self._offsets = rows[:, -2], rows[:, -1]
             self._weights = np.asarray(np.bincount(places.ravel(), self._weights), float)
         self._basis, triangle = np.linalg.qr(matrix)
         residuals = null_residuals(self._kernel_data(matrix[:, :0]), self.n_predictors)[
@@ -51,7 +54,11 @@ class Deviance(Misfit):
         self, matrix: Floats, rows: slice | np.ndarray = slice(None)
     ) -> losses.GlmData:
         return losses.make_glm_data(
-            self._response.kernel_loss, matrix[rows], self._y[rows], self._weights[rows]
+            self._response.kernel_loss,
+            matrix[rows],
+            self._y[rows],
+            self._weights[rows],
+            self._offsets[rows],
         )
 
     def columns(self, subset: int) -> Ints:
@@ -102,7 +109,8 @@ class Deviance(Misfit):
         rows = np.zeros(len(matrix), bool)
         for columns in matrix[:, n_free:], matrix:
             point = cold_fit(self._kernel_data(columns), 1, 0.01)[1]
-            rows |= ~((2 * self._y - 1) * (columns @ point[:-1] + point[-1]) > _SURE)
+            log_odds = columns @ point[:-1] + point[-1] + self._offsets
+            rows |= ~((2 * self._y - 1) * log_odds > _SURE)
             if rows.mean() > 0.9:
                 return slice(None)
         kept = matrix[rows] - matrix[rows].mean(axis=0) if rows.mean() > 0.3 else 0 * matrix

@@ -74,6 +74,8 @@ def prove(
             time.perf_counter() - began,
             notes,
             cost=best.cost,
+            _penalty=problem.penalty,
+            _sign=problem.sign,
             _noisy=prover.noise is not None,
             **(leaders.top() if top else {}),
         )
@@ -107,7 +109,7 @@ class Prover:
         problem, seconds_left = self.problem, self.deadline - time.time()
         if not problem.traits.can_bound:
             if effort is not None:
-                self.progress.note("The effort is for branch and bound, so it sets no limit here.")
+                self.progress.warn("The effort is for branch and bound, so it sets no limit here.")
             seconds = enumeration.estimate_seconds(problem)
             enumeration.refuse_if_too_long(
                 problem, min(seconds / self.jobs, seconds_left), max_hours

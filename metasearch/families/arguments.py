@@ -1,5 +1,6 @@
 """Checking a family against the arguments that come with it, for every front end."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from metasearch.families import all_families
@@ -13,35 +14,52 @@ class ArgumentNames(NamedTuple):
     #: With a place for the family's name.
     family: str
     target: str
-    event: str
-    scoring: str
+    #: With a place for the name of any other argument.
+    other: str
 
 
-AS_FLAGS = ArgumentNames("--family {}", "--target", "--event", "--scoring")
-IN_PYTHON = ArgumentNames('family="{}"', "`y`", "`event`", "`scoring`")
+AS_FLAGS = ArgumentNames("--family {}", "--target", "--{}")
+IN_PYTHON = ArgumentNames('family="{}"', "`y`", "`{}`")
+#: The arguments that only some families take, and the attribute of `Family` that says which.
+_TAKEN_IF = {
+    "event": "needs_event",
+    "strata": "needs_event",
+    "exposure": "takes_exposure",
+    "offset": "takes_offset",
+}
 
 
-def survival_family() -> Family:
-    """Return the family that an event column implies."""
-    return next(family for family in all_families() if family.needs_event)
+def _families_taking(argument: str) -> list[Family]:
+    return [family for family in all_families() if getattr(family, _TAKEN_IF[argument])]
 
 
-def check_arguments(
-    family: Family, names: ArgumentNames, has_event: bool, has_scoring: bool = False
-) -> None:
-    """Refuse an event column that is missing or unwanted, or a scorer that cannot apply."""
-    if family.needs_event and not has_event:
+def implied_family(given: Collection[str]) -> Family | None:
+    """Return the family that is the only one to take one of these arguments."""
+    takers = (_families_taking(argument) for argument in _TAKEN_IF if argument in given)
+    return next((families[0] for families in takers if len(families) == 1), None)
+
+
+def given_arguments(**arguments: object) -> list[str]:
+    return [name for name, value in arguments.items() if value is not None]
+
+
+def check_arguments(family: Family, names: ArgumentNames, given: Collection[str]) -> None:
+    """Refuse a missing event column, or any of the `given` arguments that the family cannot use."""
+    spell = names.other.format
+    for argument, ability in _TAKEN_IF.items():
+        if argument in given and not getattr(family, ability):
+            takers = " or ".join(taker.name for taker in _families_taking(argument))
+            raise MetasearchError(
+                f"{spell(argument)} is for {names.family.format(takers)}, not {family.name}. No "
+                "other family takes it: leave out one of them."
+            )
+    if family.needs_event and "event" not in given:
         raise MetasearchError(
-            f"{names.family.format(family.name)} needs {names.event}: the column that is 1 where "
-            f"the time ({names.target}) ended in the event, and 0 where it was censored."
+            f"{names.family.format(family.name)} needs {spell('event')}: the column that is 1 "
+            f"where the time ({names.target}) ended in the event, and 0 where it was censored."
         )
-    if has_event and not family.needs_event:
-        raise MetasearchError(
-            f"{names.event} is for {names.family.format(survival_family().name)}, not "
-            f"{family.name}. No other family takes it: leave out one of them."
-        )
-    if has_scoring and not family.takes_scoring:
+    if "scoring" in given and not family.takes_scoring:
         raise MetasearchError(
             f"A {family.regression_name} model is judged by its own scores. Leave out "
-            f"{names.scoring}."
+            f"{spell('scoring')}."
         )

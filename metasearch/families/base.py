@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from metasearch.families.regression import Regression
 from metasearch.families.response import Response
-from metasearch.support.arrays import Floats
+from metasearch.families.target import Target
+from metasearch.support.arrays import Floats, Ints
 
 #: Takes the target, the predictions and the rows' weights. Higher is better.
 ScoreFunction = Callable[[NDArray, Floats, Floats], float]
@@ -33,7 +34,8 @@ class Family(ABC):
     """A kind of target, and the regression that models it. It holds no data.
 
     `linear` is always an array of linear predictors, with a row for each row of the table and a
-    column for each predictor. Only a target of three or more classes has several predictors.
+    column for each predictor. Only a target of three or more classes has several predictors. They
+    include any offset.
     """
 
     #: As it is typed after `--family`.
@@ -43,7 +45,12 @@ class Family(ABC):
     has_classes: ClassVar[bool] = False
     has_intercept: ClassVar[bool] = True
     #: The target is a time, and needs a second column that tells events from censored times.
+    #: Only such a family takes strata.
     needs_event: ClassVar[bool] = False
+    #: A known term may be added to its linear predictor, of which it must have only one.
+    takes_offset: ClassVar[bool] = True
+    #: Its mean is in proportion to an exposure, whose logarithm is then an offset.
+    takes_exposure: ClassVar[bool] = False
     #: `--positive` may name one of its classes or events.
     takes_positive: ClassVar[bool] = False
     #: The loss is a sum over the rows, so that equal rows can be merged into one.
@@ -73,20 +80,28 @@ class Family(ABC):
     def check_target(self, y: NDArray) -> None:  # noqa: B027 (a family may take any target)
         """Refuse a target that the family cannot model."""
 
-    def encode_target(self, y: NDArray, event: Any, positive: str | None) -> NDArray:
-        """Check the target, and return it as one array, even if there are events."""
-        self.check_target(y)
-        return y
+    def encode_target(self, target: Target, positive: str | None = None) -> NDArray:
+        """Check the target, and return it as one array, even if there are events and strata."""
+        self.check_target(target.y)
+        return target.y
 
-    def decode_target(self, y: NDArray) -> tuple[NDArray, NDArray | None]:
-        """Return a target and its events that `encode_target` would turn into `y`."""
-        return y, None
+    def decode_target(self, y: NDArray) -> Target:
+        """Return a target that `encode_target` would turn into `y`."""
+        return Target(y)
+
+    def strata(self, y: NDArray) -> Ints | None:
+        """Return each row's stratum, if there are several. Rows are compared only within one."""
+        return None
 
     # Information criteria
 
     @abstractmethod
-    def response(self, y: Any, event: Any, frequencies: Floats) -> Response:
-        """Check the target, and put it in the form that the GLM kernel takes."""
+    def response(self, target: Target, frequencies: Floats, offsets: Floats) -> Response:
+        """Check the target, and put it in the form that the GLM kernel takes.
+
+        Every frequency is above 0. The kernel starts from an intercept of 0, so shift the offsets
+        to where that is a fair fit.
+        """
 
     def dispersion_notes(self, dispersion: float) -> list[str]:
         """Warn about a fit, given its Pearson's chi-squared per degree of freedom."""
@@ -94,7 +109,12 @@ class Family(ABC):
 
     @abstractmethod
     def statsmodels_fit(
-        self, X: pd.DataFrame, y: pd.Series, weights: pd.Series | None, frequencies: bool
+        self,
+        X: pd.DataFrame,
+        y: pd.Series,
+        weights: pd.Series | None,
+        frequencies: bool,
+        offsets: pd.Series | None = None,
     ) -> Any:
         """Fit the regression with statsmodels, for its table of coefficients. None if too slow.
 
@@ -116,10 +136,13 @@ class Family(ABC):
     # Regularised models
 
     @abstractmethod
-    def regression(self, X: Floats, Y: Floats, shares: Floats) -> tuple[Regression, TargetScale]:
+    def regression(
+        self, X: Floats, Y: Floats, shares: Floats, offsets: Floats
+    ) -> tuple[Regression, TargetScale]:
         """Return the regression to fit, and the scale of its target.
 
-        Rescale the target only if the family's fit is the same in any units.
+        The `offsets` are a column, in the linear predictor's own units. Rescale the target only if
+        the family's fit is the same in any units.
         """
 
     @abstractmethod
@@ -145,7 +168,8 @@ class Family(ABC):
 
     def loss_with_charge(self, loss: float, share: float, negligible: float) -> float:
         """Add the charge for size, a share of the loss. `negligible` keeps a loss of 0 above 0."""
-        return (loss + negligible) * math.exp(min(share, 100))
+        # A negative loss is charged by shrinking it.
+        return (loss + negligible) * math.exp(math.copysign(min(share, 100), loss + negligible))
 
     # Held-out scores
 

@@ -22,9 +22,10 @@ from metasearch.families.regression import Regression, safe_exp
 from metasearch.families.repeating import repeated_rows
 from metasearch.families.response import Response
 from metasearch.families.survival import RiskSets
+from metasearch.families.target import Target
 from metasearch.kernels.glm import losses
-from metasearch.kernels.glm.survival import LAST_OF_ITS_TIME
-from metasearch.support.arrays import Flags, Floats
+from metasearch.kernels.glm.survival import LAST_OF_ITS_TIME, NEW_STRATUM
+from metasearch.support.arrays import Flags, Floats, Ints
 from metasearch.support.errors import MetasearchError
 
 _YES_AND_NO = {"yes": "no", "y": "n", "true": "false", "t": "f"}
@@ -47,41 +48,69 @@ class Cox(Family):
         "neg_partial_deviance": survival.neg_partial_deviance,
     }
 
-    def encode_target(self, y: NDArray, event: Any, positive: str | None) -> NDArray:
-        events = _events_from_labels(as_vector(event, len(y), "The event"), positive)
+    def encode_target(self, target: Target, positive: str | None = None) -> NDArray:
+        events = _events_from_labels(target.event, positive)
         _check_event_count(events.sum())
-        return survival.as_outcomes(y, events)
+        return survival.as_outcomes(target.y, events, _stratum_numbers(target.strata))
 
-    def decode_target(self, y: NDArray) -> tuple[NDArray, NDArray]:
-        return abs(y), y > 0
+    def decode_target(self, y: NDArray) -> Target:
+        return Target(survival.ranks_of(y), y > 0, survival.strata_of(y))
 
-    def response(self, y: Any, event: Any, frequencies: Floats) -> Response:
-        times = as_vector(y, len(frequencies), "The target", numeric=True)
-        events = _events_from_numbers(as_vector(event, len(times), "The event"))
+    def strata(self, y: NDArray) -> Ints | None:
+        strata = survival.strata_of(y)
+        return strata if np.ptp(strata) else None
+
+    def response(self, target: Target, frequencies: Floats, offsets: Floats) -> Response:
+        times = as_vector(target.y, len(frequencies), "The target", numeric=True)
+        events = _events_from_numbers(target.event)
         _check_event_count(n_events := float(frequencies @ events))
-        rows = np.flatnonzero(frequencies)
-        # Whoever left before the first event was never at risk.
-        rows = rows[times[rows] >= times[rows][events[rows]].min()]
-        rows = rows[np.argsort(-times[rows], kind="stable")]
-        times, events, weights = times[rows], events[rows], frequencies[rows]
-        coded = events + LAST_OF_ITS_TIME * np.append(times[1:] != times[:-1], True)
-        tied = np.bincount(np.unique(times, return_inverse=True)[1], weights * events)
-        constant = 2 * xlogy(tied, tied).sum()
-        return Response.of(losses.COX, rows, coded, weights, constant=constant, n_events=n_events)
+        outcomes = survival.as_outcomes(times, events, _stratum_numbers(target.strata))
+        sets = RiskSets(outcomes, frequencies)
+        # Whoever left before their stratum's first event was never at risk.
+        rows = np.flatnonzero(sets.was_at_risk)
+        rows = rows[np.argsort(-abs(outcomes[rows]), kind="stable")]
+        is_last = np.append(np.diff(abs(outcomes[rows])) != 0, True)
+        is_new = np.append(False, np.diff(survival.strata_of(outcomes[rows])) != 0)
+        return Response.of(
+            losses.COX,
+            rows,
+            events[rows] + LAST_OF_ITS_TIME * is_last + NEW_STRATUM * is_new,
+            frequencies[rows],
+            constant=2 * xlogy(sets.tied, sets.tied).sum(),
+            n_events=n_events,
+            offsets=offsets[rows],
+            stratum_starts=[0, *np.flatnonzero(is_new)],
+        )
 
     def statsmodels_fit(
-        self, X: pd.DataFrame, y: pd.Series, weights: pd.Series | None, frequencies: bool
+        self,
+        X: pd.DataFrame,
+        y: pd.Series,
+        weights: pd.Series | None,
+        frequencies: bool,
+        offsets: pd.Series | None = None,
     ) -> Any:
         import statsmodels.api as sm
 
-        if not (repeated := repeated_rows(X, y, weights)):
+        if (rows := repeated_rows(len(y), weights)) is None:
             return None
-        X, y = repeated
-        return sm.PHReg(y.abs(), X.iloc[:, 1:], (y > 0).astype(int), ties="breslow").fit()
+        times, events, strata = self.decode_target(y.to_numpy()[rows])
+        return sm.PHReg(
+            pd.Series(times, name=y.name),
+            X.iloc[rows, 1:].reset_index(drop=True),
+            events.astype(int),
+            strata=strata if strata.any() else None,
+            offset=None if offsets is None else offsets.to_numpy()[rows],
+            ties="breslow",
+        ).fit()
 
-    def regression(self, X: Floats, Y: Floats, shares: Floats) -> tuple[Regression, TargetScale]:
-        events = (Y > 0).astype(float)
-        return CoxRegression(X, events, shares, RiskSets(Y[:, 0], shares)), TargetScale()
+    def regression(
+        self, X: Floats, Y: Floats, shares: Floats, offsets: Floats
+    ) -> tuple[Regression, TargetScale]:
+        """Centre the offsets, so that a risk is still relative to the average row's."""
+        events, sets, centre = (Y > 0).astype(float), RiskSets(Y[:, 0], shares), shares @ offsets
+        regression = CoxRegression(X, events, shares, sets, offsets=offsets - centre)
+        return regression, TargetScale(origin=-centre)
 
     def predict(self, linear: Floats) -> Floats:
         return safe_exp(linear[:, 0])
@@ -112,6 +141,18 @@ class Cox(Family):
 
     def predictor_names(self, target: str, classes: NDArray | None) -> list[str]:
         return ["log of the relative risk"]
+
+
+def _stratum_numbers(strata: NDArray | None) -> Ints | int:
+    if strata is None:
+        return 0
+    numbers, labels = pd.factorize(strata)
+    if len(labels) == len(numbers):
+        raise MetasearchError(
+            "Every row is a stratum of its own, so no two rows can be compared. The strata must "
+            "be groups of rows, such as sites."
+        )
+    return numbers
 
 
 def _check_event_count(count: float) -> None:
@@ -170,7 +211,8 @@ class CoxRegression(Regression):
 
     def projection_onto(self, linear: Floats, columns: Any) -> Regression:
         """Hold the baseline hazard fixed, which makes the projection a Poisson regression."""
-        exposures = self.shares * self.sets.baseline_hazards(safe_exp(linear[:, 0]))
+        hazards = self.sets.baseline_hazards(safe_exp(linear + self.offsets)[:, 0])
+        exposures = self.shares * hazards * safe_exp(self.offsets)[:, 0]
         return PoissonRegression(self.X[:, columns], safe_exp(linear), exposures + 1e-100)
 
     def noise(self, held_out_loss: float) -> float:

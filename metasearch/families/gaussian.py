@@ -12,6 +12,7 @@ from metasearch.data.scaling import centre_and_scale
 from metasearch.families.base import Family, TargetScale
 from metasearch.families.regression import Regression
 from metasearch.families.response import Response
+from metasearch.families.target import Target
 from metasearch.support.arrays import Floats
 
 _MOST_GRAM_COLUMNS = 1000
@@ -28,15 +29,22 @@ class Gaussian(Family):
     loss_scorer = "neg_mean_squared_error"
     estimator_name = "linear"
 
-    def response(self, y: Any, event: Any, frequencies: Floats) -> Response:
+    def response(self, target: Target, frequencies: Floats, offsets: Floats) -> Response:
         raise NotImplementedError("Least squares has a kernel of its own, which `OLS` calls.")
 
     def statsmodels_fit(
-        self, X: pd.DataFrame, y: pd.Series, weights: pd.Series | None, frequencies: bool
+        self,
+        X: pd.DataFrame,
+        y: pd.Series,
+        weights: pd.Series | None,
+        frequencies: bool,
+        offsets: pd.Series | None = None,
     ) -> Any:
         import statsmodels.api as sm
 
         y = y.astype(float)
+        if offsets is not None:
+            y = (y - offsets).rename(f"{y.name} - offset")
         if weights is None:
             return sm.OLS(y, X).fit()
         if frequencies:
@@ -55,7 +63,11 @@ class Gaussian(Family):
 
         return after_scaling(LinearRegression(tol=1e-10))
 
-    def regression(self, X: Floats, Y: Floats, shares: Floats) -> tuple[Regression, TargetScale]:
+    def regression(
+        self, X: Floats, Y: Floats, shares: Floats, offsets: Floats
+    ) -> tuple[Regression, TargetScale]:
+        """Regress what the offsets leave of the target, standardised."""
+        Y = Y - offsets
         origin, unit = centre_and_scale(Y, shares)
         unit = np.where(np.isinf(unit), 1.0, unit)
         scale = TargetScale(origin, unit, float(unit[0]) ** 2)

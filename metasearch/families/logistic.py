@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import expit, rel_entr
 
-from metasearch.data.inputs import as_vector
 from metasearch.families.base import Family, TargetScale
 from metasearch.families.coefficients import Coefficients
 from metasearch.families.regression import Regression
 from metasearch.families.repeating import repeated_rows
 from metasearch.families.response import Response
+from metasearch.families.target import Target
 from metasearch.kernels.glm import losses
 from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
@@ -47,13 +47,18 @@ class _ClassFamily(Family):
                 f"class(es). {cure if count > 2 else 'There is nothing to explain.'}"
             )
 
-    def response(self, y: Any, event: Any, frequencies: Floats) -> Response:
-        rows = np.flatnonzero(frequencies)
-        y = as_vector(y, len(frequencies), "The target")[rows]
-        self.check_target(y)
-        classes, codes = np.unique(y, return_inverse=True)
+    def response(self, target: Target, frequencies: Floats, offsets: Floats) -> Response:
+        self.check_target(target.y)
+        classes, codes = np.unique(target.y, return_inverse=True)
         loss = losses.BINOMIAL if len(classes) == 2 else losses.CONTRASTS
-        return Response.of(loss, rows, codes, frequencies[rows], n_predictors=len(classes) - 1)
+        return Response.of(
+            loss,
+            np.arange(len(codes)),
+            codes,
+            frequencies,
+            n_predictors=len(classes) - 1,
+            offsets=offsets - np.average(offsets, weights=frequencies),
+        )
 
     def estimator(self) -> Any:
         from metasearch.learners.named_models import named_model
@@ -70,8 +75,10 @@ class _ClassFamily(Family):
         model.set_params(**{"alpha": 1e-8} if hasattr(model, "alpha") else {"C": 1e8})
         return after_scaling(model)
 
-    def regression(self, X: Floats, Y: Floats, shares: Floats) -> tuple[Regression, TargetScale]:
-        return LogitRegression(X, Y, shares), TargetScale()
+    def regression(
+        self, X: Floats, Y: Floats, shares: Floats, offsets: Floats
+    ) -> tuple[Regression, TargetScale]:
+        return LogitRegression(X, Y, shares, offsets=offsets), TargetScale()
 
     def predict(self, linear: Floats) -> Floats:
         if linear.shape[1] == 1:
@@ -115,7 +122,12 @@ class Binomial(_ClassFamily):
     most_classes = 2
 
     def statsmodels_fit(
-        self, X: pd.DataFrame, y: pd.Series, weights: pd.Series | None, frequencies: bool
+        self,
+        X: pd.DataFrame,
+        y: pd.Series,
+        weights: pd.Series | None,
+        frequencies: bool,
+        offsets: pd.Series | None = None,
     ) -> Any:
         import statsmodels.api as sm
 
@@ -124,8 +136,10 @@ class Binomial(_ClassFamily):
         if weights is None:
             weights = pd.Series(1.0, index=y.index)
         if frequencies:
-            return sm.GLM(y, X, sm.families.Binomial(), freq_weights=weights).fit()
-        return sm.GLM(y, X, sm.families.Binomial(), var_weights=weights / weights.mean()).fit()
+            return sm.GLM(y, X, sm.families.Binomial(), offsets, freq_weights=weights).fit()
+        return sm.GLM(
+            y, X, sm.families.Binomial(), offsets, var_weights=weights / weights.mean()
+        ).fit()
 
 
 class Multinomial(_ClassFamily):
@@ -133,16 +147,22 @@ class Multinomial(_ClassFamily):
 
     name = "multinomial"
     regression_name = "multinomial"
+    takes_offset = False
     most_classes = np.inf
 
     def statsmodels_fit(
-        self, X: pd.DataFrame, y: pd.Series, weights: pd.Series | None, frequencies: bool
+        self,
+        X: pd.DataFrame,
+        y: pd.Series,
+        weights: pd.Series | None,
+        frequencies: bool,
+        offsets: pd.Series | None = None,
     ) -> Any:
         import statsmodels.api as sm
 
-        if not (repeated := repeated_rows(X, y, weights)):
+        if (rows := repeated_rows(len(y), weights)) is None:
             return None
-        X, y = repeated
+        X, y = X.iloc[rows].reset_index(drop=True), y.iloc[rows].reset_index(drop=True)
         return sm.MNLogit(y.astype(str), X).fit(disp=0)
 
 
@@ -179,19 +199,28 @@ class LogitRegression(Regression):
         return float(self.shares @ _log_losses(linear, Y))
 
     def null_intercept(self) -> Floats:
-        mean = self._null_mean().clip(1e-6, 1 - 1e-6)
-        return np.log(mean / (1 - mean) if len(mean) == 1 else mean)
+        mean = (self.shares @ self.Y).clip(1e-6, 1 - 1e-6)
+        intercept = np.log(mean / (1 - mean) if len(mean) == 1 else mean)
+        if not np.any(self.offsets):
+            return intercept
+        from scipy.optimize import brentq
+
+        def excess(shift: float) -> float:
+            return float(self.shares @ expit(intercept + shift + np.ravel(self.offsets)) - mean[0])
+
+        return intercept + brentq(excess, -np.max(self.offsets) - 1, 1 - np.min(self.offsets))
 
     def _null_mean(self) -> Floats:
-        return self.shares @ self.Y
+        return super()._null_mean() if np.any(self.offsets) else self.shares @ self.Y
 
     def projection_weights(self, linear: Floats) -> Floats:
-        chances = self.mean(linear)
+        chances = self.mean(linear + self.offsets)
         variance = (chances * (1 - chances)).sum(axis=1) / max(linear.shape[1] - 1, 1)
         return self.shares * (variance + _LEAST_PROJECTION_VARIANCE) / 2
 
     def screening_target(self, linear: Floats) -> Floats:
-        return self.mean(linear)
+        """Return the probabilities at the average offset, which no column need explain."""
+        return self.mean(linear + np.mean(self.offsets))
 
     def fit(
         self, start: Coefficients, lasso: float = 0.0, ridge: float = 0.0, gain: float = 1e-5

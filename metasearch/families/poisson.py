@@ -12,6 +12,7 @@ from metasearch.data.inputs import as_vector
 from metasearch.families.base import Family, TargetScale
 from metasearch.families.regression import Regression, safe_exp
 from metasearch.families.response import Response
+from metasearch.families.target import Target
 from metasearch.kernels.glm import losses
 from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
@@ -25,6 +26,7 @@ class Poisson(Family):
     name = "poisson"
     regression_name = "Poisson"
     estimates_dispersion = True
+    takes_exposure = True
     loss_scorer = estimator_scorer = "neg_mean_poisson_deviance"
     estimator_name = "poisson"
 
@@ -37,16 +39,19 @@ class Poisson(Family):
         if y.min() == y.max():
             raise MetasearchError("The target has the same value in every row: nothing to explain.")
 
-    def response(self, y: Any, event: Any, frequencies: Floats) -> Response:
-        rows = np.flatnonzero(frequencies)
-        y = as_vector(y, len(frequencies), "The target", numeric=True)[rows]
+    def response(self, target: Target, frequencies: Floats, offsets: Floats) -> Response:
+        y, weights = as_vector(target.y, len(frequencies), "The target", numeric=True), frequencies
         self.check_target(y)
-        weights = frequencies[rows]
         constant = 2 * weights @ (gammaln(y + 1) - xlogy(y, y))
         # Counts in units of their mean, with weights to match, have the same deviance. That is
         # particular to Poisson's: do not copy it to another family.
         mean = weights @ y / weights.sum()
-        return Response.of(losses.POISSON, rows, y / mean, weights * mean, constant=constant)
+        offsets = offsets - offsets.max()
+        offsets -= np.log(np.average(np.exp(offsets), weights=weights))
+        rows = np.arange(len(y))
+        return Response.of(
+            losses.POISSON, rows, y / mean, weights * mean, constant=constant, offsets=offsets
+        )
 
     def dispersion_notes(self, dispersion: float) -> list[str]:
         if not dispersion > _OVERDISPERSED:
@@ -57,11 +62,18 @@ class Poisson(Family):
         ]
 
     def statsmodels_fit(
-        self, X: pd.DataFrame, y: pd.Series, weights: pd.Series | None, frequencies: bool
+        self,
+        X: pd.DataFrame,
+        y: pd.Series,
+        weights: pd.Series | None,
+        frequencies: bool,
+        offsets: pd.Series | None = None,
     ) -> Any:
         import statsmodels.api as sm
 
-        return sm.GLM(y.astype(float), X, sm.families.Poisson(), freq_weights=weights).fit()
+        return sm.GLM(
+            y.astype(float), X, sm.families.Poisson(), offsets, freq_weights=weights
+        ).fit()
 
     def estimator(self) -> Any:
         from sklearn.linear_model import PoissonRegressor
@@ -70,11 +82,13 @@ class Poisson(Family):
 
         return after_scaling(PoissonRegressor(alpha=1e-8, solver="newton-cholesky", tol=1e-8))
 
-    def regression(self, X: Floats, Y: Floats, shares: Floats) -> tuple[Regression, TargetScale]:
+    def regression(
+        self, X: Floats, Y: Floats, shares: Floats, offsets: Floats
+    ) -> tuple[Regression, TargetScale]:
         """Divide the counts by their mean, which for this family only moves the intercept."""
         mean = max(float(shares @ Y[:, 0]), 1e-12)
         scale = TargetScale(origin=np.log([mean]), unit_of_loss=mean)
-        return PoissonRegression(X, Y / mean, shares), scale
+        return PoissonRegression(X, Y / mean, shares, offsets=offsets), scale
 
     def predict(self, linear: Floats) -> Floats:
         return safe_exp(linear[:, 0])
@@ -113,5 +127,6 @@ class PoissonRegression(Regression):
         return float(self.shares @ _deviances(Y[:, 0], safe_exp(linear[:, 0]))) / 2
 
     def null_intercept(self) -> Floats:
-        mean = self.shares @ self.Y / (self.shares.sum() or 1)
-        return np.log(mean.clip(1e-12))
+        shift = np.max(self.offsets)  # So that no offset overflows.
+        exposure = (self.shares * np.exp(self.offsets - shift).ravel()).sum()
+        return np.log((self.shares @ self.Y / (exposure or 1)).clip(1e-12)) - shift

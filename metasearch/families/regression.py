@@ -1,7 +1,7 @@
 """The solver for regressions under a lasso or ridge penalty. Each family has a subclass."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,6 +32,8 @@ class Regression(ABC):
     Y: Floats
     #: The rows' weights, which add up to 1.
     shares: Floats
+    #: A column that is added to the linear predictor. `mean` and `loss` take the sum.
+    offsets: Floats = field(default_factory=lambda: np.zeros((1, 1)), kw_only=True)
 
     #: A typical value of `curvature`. Ridge penalties are tried on this scale.
     usual_curvature: ClassVar[float] = 1
@@ -74,17 +76,19 @@ class Regression(ABC):
         return float(np.abs(self.X.T @ residuals).max(initial=0))
 
     def _null_mean(self) -> Floats:
-        return self.mean(self.null_fit().linear_predictors(self.X))
+        return self.mean(self.null_fit().linear_predictors(self.X) + self.offsets)
 
-    # What projecting a reference model onto some columns needs. `linear` is the reference's.
+    # What projecting a reference model onto some columns needs. `linear` is the reference's,
+    # without the offsets.
 
     def projection_onto(self, linear: Floats, columns: Any) -> "Regression":
         """Return the regression of the reference's predictions on these columns."""
-        return type(self)(self.X[:, columns], self.mean(linear), self.shares)
+        predictions = self.mean(linear + self.offsets)
+        return type(self)(self.X[:, columns], predictions, self.shares, offsets=self.offsets)
 
     def projection_weights(self, linear: Floats) -> Floats:
         """Return the rows' weights in the least squares that approximates that regression."""
-        return self.shares * self.curvature(self.mean(linear)[:, 0]) + 1e-100
+        return self.shares * self.curvature(self.mean(linear + self.offsets)[:, 0]) + 1e-100
 
     def screening_target(self, linear: Floats) -> Floats:
         """Return what columns are correlated with, to tell which are worth searching.
@@ -108,7 +112,8 @@ class Regression(ABC):
         """
         coef, intercept = start.coef.copy(), start.intercept.copy()
         # Sums across a few columns are several times faster in this order.
-        linear, Y = np.asfortranarray(start.linear_predictors(self.X)), np.asfortranarray(self.Y)
+        linear = np.asfortranarray(start.linear_predictors(self.X) + self.offsets)
+        Y = np.asfortranarray(self.Y)
 
         def penalised_loss() -> float:
             penalty = lasso * np.abs(coef).sum() + ridge * np.square(coef).sum() / 2

@@ -1,18 +1,17 @@
 """Frequency weights for the statsmodels regressions that take none."""
 
+import numpy as np
 import pandas as pd
+
+from metasearch.support.arrays import Rows
 
 #: statsmodels fits these regressions slowly.
 _MOST_ROWS = 20_000
 
 
-def repeated_rows(
-    X: pd.DataFrame, y: pd.Series, frequencies: pd.Series | None
-) -> tuple[pd.DataFrame, pd.Series] | None:
-    """Repeat each row by its frequency. None if one is not whole, or the rows are too many."""
-    if frequencies is None:
-        frequencies = pd.Series(1.0, index=X.index)
-    if (frequencies % 1).any() or frequencies.sum() > _MOST_ROWS:
+def repeated_rows(n_rows: int, frequencies: pd.Series | None) -> Rows | None:
+    """Repeat each row's position by its frequency. None for fractions, or for too many rows."""
+    counts = np.ones(n_rows) if frequencies is None else frequencies.to_numpy()
+    if (counts % 1).any() or counts.sum() > _MOST_ROWS:
         return None
-    rows = X.index.repeat(frequencies.astype(int))
-    return X.loc[rows].reset_index(drop=True), y[rows].reset_index(drop=True)
+    return np.arange(n_rows).repeat(counts.astype(int))

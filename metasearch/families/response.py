@@ -1,6 +1,7 @@
 """A target in the form that the GLM kernel takes."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -28,13 +29,17 @@ class Response:
     n_predictors: int = 1
     #: For survival times, the sample size in a criterion is the number of events.
     n_events: float | None = None
+    #: Added to the linear predictor, less any constant that the intercept takes up.
+    offsets: Floats = field(kw_only=True)
+    #: The first row of each stratum. Only differences within a stratum affect the likelihood.
+    stratum_starts: Sequence[int] = (0,)
 
     @classmethod
     def of(cls, kernel_loss: int, rows: Rows, y: NDArray, frequencies: Floats, **rest: Any) -> Self:
-        """Rescale the frequencies to a mean of 1. `rest` are the fields that have defaults."""
+        """Rescale the frequencies to a mean of 1. `rest` are the remaining fields."""
         mean = frequencies.mean()
         return cls(kernel_loss, rows, y.astype(float), frequencies / mean, float(mean), **rest)
 
     def with_columns(self, matrix: Floats) -> losses.GlmData:
         """Return the kernel's input for a regression on these columns."""
-        return losses.make_glm_data(self.kernel_loss, matrix, self.y, self.weights)
+        return losses.make_glm_data(self.kernel_loss, matrix, self.y, self.weights, self.offsets)

@@ -86,6 +86,6 @@ def choose_size(
 
     def charged_loss(judged: JudgedCandidate) -> float:
         charge = max(price * judged.cost, least_charges @ space.flags(judged.mask))
-        return table.family.loss_with_charge(judged.loss, charge, _NEGLIGIBLE * front[0].loss)
+        return table.family.loss_with_charge(judged.loss, charge, _NEGLIGIBLE * abs(front[0].loss))
 
     return min(front, key=charged_loss)

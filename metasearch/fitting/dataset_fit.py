@@ -4,8 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from metasearch.data.fitted_columns import learn_column
-from metasearch.data.inputs import take_rows
+from metasearch.data.fitted_columns import Column, learn_column
 from metasearch.fitting.fit import fit
 from metasearch.fitting.settings import FitSettings
 from metasearch.models.encoder import Encoder
@@ -19,6 +18,7 @@ from metasearch.workflow.held_out import HeldOutRows, predict_rows
 from metasearch.workflow.problem.dataset import Dataset, load_dataset
 from metasearch.workflow.problem.examples import with_example_defaults
 from metasearch.workflow.problem.holdout import Holdout
+from metasearch.workflow.problem.observations import Observations
 from metasearch.workflow.problem.options import (
     ProblemOptions,
     ValidationOptions,
@@ -30,7 +30,8 @@ from metasearch.workflow.problem.scoring import (
     is_shrunk_linear_model,
     note_objective,
 )
-from metasearch.workflow.problem.task import describe_shrunk_model
+from metasearch.workflow.problem.task import ProjectionTask, describe_shrunk_model
+from metasearch.workflow.problem.unused_flags import unused_flag_notes
 from metasearch.workflow.run_info import dataset_info
 
 
@@ -47,6 +48,9 @@ def load_for_fit(
     check_nothing_races(not options.no_race, "projection")
     dataset = load_dataset(path, with_example_defaults(path, options), progress)
     note_objective(dataset, describe_projection(dataset.observations), progress)
+    task = ProjectionTask(observations=dataset.observations)
+    for note in unused_flag_notes(options, task, holds_rows_out=True):
+        progress.warn(note)
     return dataset, Holdout.from_options(dataset.observations, validation, seed, progress)
 
 
@@ -105,17 +109,30 @@ def _for_files(found: Fit, dataset: Dataset, holdout: Holdout) -> Fit:
 
 def _file_encoder(encoder: Encoder, dataset: Dataset, holdout: Holdout) -> Encoder:
     """Restate an encoder of features as one of the file's columns, with how they were spelled."""
-    table, features = dataset.table, set(encoder.features)
+    table, roles, features = dataset.table, dataset.regression_roles, set(encoder.features)
+    rows = dataset.observations
+    training = holdout.for_training(rows)
+
+    def learnt(name: str, source: Observations = training) -> Column:
+        column = learn_column(name, table.frame[name].loc[source.X.index], source.weights)
+        return column.model_copy(update={"spelling": table.spellings[name]})
+
     columns, inputs, width = [], [], 0
     for name in dataset.features.columns_of(encoder.features):
-        cells = table.frame[name]
         by_level = name not in features  # --levels has made features of all the table's levels.
-        if holdout.is_set_aside and not by_level:
-            cells = take_rows(cells, holdout.splits[0][0])
-        column = learn_column(name, cells)
-        columns.append(column.model_copy(update={"spelling": table.spellings[name]}))
+        columns.append(column := learnt(name, rows if by_level else training))
         for place, label in enumerate(column.labels, start=width):
             if label in features or not by_level:
                 inputs.append(place)
         width += len(column.labels)
-    return dataclasses.replace(encoder, columns=tuple(columns), inputs=tuple(inputs), layout=None)
+    offset, exposure = (
+        learnt(roles[role]) if role in roles else None for role in ("offset", "exposure")
+    )
+    return dataclasses.replace(
+        encoder,
+        columns=tuple(columns),
+        inputs=tuple(inputs),
+        layout=None,
+        offset=offset,
+        exposure=exposure,
+    )

@@ -18,7 +18,7 @@ def predict_table(
 ) -> tuple[pa.Table, list[str]]:
     """Predict a file's rows, beside the columns to `copy`. Also return warnings about the rows."""
     with as_file(path) as source:
-        rows = read_new_rows(source, encoder_of(model).columns, options, copy)
+        rows = read_new_rows(source, encoder_of(model).needed, options, copy)
     for note in rows.notes:
         progress.note(note)
     predictions, warnings = predict_with_notes(model, rows.frame)

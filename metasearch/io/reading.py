@@ -37,7 +37,7 @@ class Table:
     names: list[str] = field(repr=False)  # every column of the file
     source: Source = field(repr=False)
     decimal_marks: dict[str, str] = field(repr=False)
-    spellings: dict[str, Spelling] = field(repr=False)  # how each feature was written
+    spellings: dict[str, Spelling] = field(repr=False)  # how each column was written
 
     def column(self, typed: str) -> str:
         """Return the table's own spelling of a typed column name."""
@@ -106,7 +106,7 @@ def _read(
     size = f"{counted(len(raw.lines), 'row')} and {counted(len(names), 'column')}"
     notes.insert(0, f"Read {size} ({source.description}).")
     frame = pd.DataFrame(columns, copy=False)
-    spellings = {name: parser.spelling(name) for name in features}
+    spellings = {name: parser.spelling(name) for name in columns}
     return Table(frame, target, features, notes, names, source, parser.marks, spellings)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from metasearch.data.coding import fill_gaps
 from metasearch.data.fitted_columns import Column, learn_column
-from metasearch.data.inputs import as_table, column_of, names_of
+from metasearch.data.inputs import as_table, check_rows, column_of, names_of
 from metasearch.data.interactions import Term
 from metasearch.data.names import listed
 from metasearch.support.arrays import Flags, Floats
@@ -34,12 +34,17 @@ class Encoder:
     layout: tuple[int, tuple[int, ...]] | None = None
     #: Further inputs, which follow `inputs`.
     products: tuple[Product, ...] = ()
+    #: A column that is added to the linear predictor, and one that multiplies the prediction.
+    offset: Column | None = None
+    exposure: Column | None = None
 
     @classmethod
-    def learn(cls, X: Any, flags: Flags, keeps_gaps: bool) -> Self:
+    def learn(cls, X: Any, weights: Floats, flags: Flags, keeps_gaps: bool) -> Self:
         """Learn the flagged columns of a training table."""
         names, places = names_of(X), tuple(np.flatnonzero(flags).tolist())
-        columns = tuple(learn_column(names[place], column_of(X, place)) for place in places)
+        columns = tuple(
+            learn_column(names[place], column_of(X, place), weights) for place in places
+        )
         inputs = tuple(range(sum(len(column.fill) for column in columns)))
         return cls(columns, inputs, keeps_gaps, (len(names), places))
 
@@ -47,20 +52,46 @@ class Encoder:
     def features(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @property
+    def needed(self) -> tuple[Column, ...]:
+        """Every column that new rows must have: the features, then any offset and exposure."""
+        return *self.columns, *filter(None, (self.offset, self.exposure))
+
+    @property
+    def fill_values(self) -> Floats:
+        """For each of `inputs`, what stands in for a gap or an unseen level."""
+        return np.concatenate([column.fill for column in self.columns])[list(self.inputs)]
+
     def encode(self, X: Any) -> tuple[Floats, list[str]]:
         """Return the model's inputs for these rows, and warnings about them."""
         X = as_table(X)
         blocks, notes = [], []
-        for column, place in zip(self.columns, self._places_in(X), strict=True):
+        for column, place in zip(self.columns, self._places_in(X), strict=False):
             block, warnings = column.encode(column_of(X, place))
             blocks.append(block)
             notes += warnings
         matrix = np.hstack(blocks)[:, self.inputs]
         products = [_multiply(matrix, product) for product in self.products]
         if not self.keeps_gaps:
-            fill = np.concatenate([column.fill for column in self.columns])
-            matrix = fill_gaps(matrix, fill[list(self.inputs)])
+            matrix = fill_gaps(matrix, self.fill_values)
         return np.column_stack([matrix, *products]) if products else matrix, notes
+
+    def offsets_and_exposures(self, X: Any) -> tuple[Floats | float, Floats | float]:
+        """Return these rows' offsets and exposures: 0 and 1, if the model has none."""
+
+        def known(column: Column) -> Floats:
+            table = as_table(X)
+            cells = column_of(table, self._places_in(table)[self.needed.index(column)])
+            numbers = column.encode(cells)[0][:, 0]
+            check_rows(column.name, np.isnan(numbers), "missing", "The model cannot guess it.")
+            return numbers
+
+        offsets = known(self.offset) if self.offset else 0.0
+        if self.exposure is None:
+            return offsets, 1.0
+        exposures = known(self.exposure)
+        check_rows(self.exposure.name, exposures < 0, "negative", "An exposure cannot be.")
+        return offsets, exposures
 
     def labels(self) -> list[str]:
         """Return a name for each of the model's inputs."""
@@ -70,7 +101,7 @@ class Encoder:
         def factor(place: int, centre: float) -> str:
             if not centre:
                 return labels[place]
-            return f"({labels[place]} {'-' if centre > 0 else '+'} {abs(centre):.6g})"
+            return f"({labels[place]} {'-' if centre > 0 else '+'} {abs(centre):.12g})"
 
         def product_label(product: Product) -> str:
             if product is None:
@@ -101,19 +132,20 @@ class Encoder:
 
     def _places_in(self, X: Any) -> list[int]:
         """Find the columns: in a DataFrame by name, and in an array by their place in training."""
-        needed = listed(self.features, 50)
+        wanted = [column.name for column in self.needed]
+        needed = listed(wanted, 50)
         if not isinstance(X, pd.DataFrame):
             if self.layout is None or self.layout[0] != X.shape[1]:
                 whole = f", or an array of all {self.layout[0]} columns" if self.layout else ""
                 raise MetasearchError(f"Pass a DataFrame with {needed}{whole}.")
             return list(self.layout[1])
         names = list(map(str, X.columns))
-        if absent := [name for name in self.features if name not in names]:
+        if absent := [name for name in wanted if name not in names]:
             raise MetasearchError(f"The table lacks {listed(absent)}. The model needs {needed}.")
-        for name in self.features:
+        for name in wanted:
             if names.count(name) > 1:
                 raise MetasearchError(f"Two columns are named {name!r}. Rename one of them.")
-        return [names.index(name) for name in self.features]
+        return [names.index(name) for name in wanted]
 
 
 def _multiply(matrix: Floats, product: Product) -> Floats:

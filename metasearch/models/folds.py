@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from metasearch.data.coding import fill_gaps
 from metasearch.data.design_matrix import Design, encode
 from metasearch.data.inputs import as_vector, as_weights
-from metasearch.data.scaling import centre_and_scale
+from metasearch.data.scaling import centre_and_scale, group_means
 from metasearch.families.base import Family
 from metasearch.families.coefficients import Coefficients
 from metasearch.support.arrays import Floats, Rows, Split
@@ -33,9 +33,21 @@ class EncodedTable:
     family: Family
     #: None if the family has no classes.
     classes: NDArray | None
+    #: A column that is added to the linear predictor.
+    offsets: Floats
+    #: The weights count rows. Otherwise they are relative.
+    frequencies: bool = False
 
     @classmethod
-    def of(cls, X: Any, y: Any, family: Family, weights: Any = None) -> Self:
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        family: Family,
+        weights: Any = None,
+        offsets: Floats | None = None,
+        frequencies: bool = False,
+    ) -> Self:
         y = as_vector(y, X.shape[0], "The target", numeric=not family.has_classes)
         weights = as_weights(weights, len(y))
         weights = np.ones(len(y)) if weights is None else weights
@@ -45,17 +57,21 @@ class EncodedTable:
                 "nothing to predict."
             )
         classes, y = np.unique(y, return_inverse=True) if family.has_classes else (None, y)
-        return cls(encode(X), y, weights, family, classes)
+        column = np.zeros((len(y), 1)) if offsets is None else offsets[:, None]
+        return cls(encode(X), y, weights, family, classes, column, frequencies)
 
     @property
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 
     def effective_rows(self, rows: Rows) -> float:
-        """Count these rows by their weights, where the lightest row of the table counts as one."""
+        """Count these rows by their weights. The table's lightest row counts as one.
+
+        If the weights are frequencies, a row counts as at least its weight.
+        """
         weights = self.weights[self.weights > 0]
         one_row = max(weights.min(), weights.mean() / _LARGEST_MEAN_WEIGHT)
-        return float(self.weights[rows].sum() / one_row)
+        return float(self.weights[rows].sum() / (min(one_row, 1) if self.frequencies else one_row))
 
     def folds(self, splits: Sequence[Split]) -> tuple["Fold", list["Fold"]]:
         """Return a fold that trains on all rows, and one for each split.
@@ -78,9 +94,12 @@ class EncodedTable:
 
     def target_matrix(self, rows: Rows) -> Floats:
         """Return these rows' target, with a column for each linear predictor."""
-        if self.n_classes > 2:
-            return np.eye(self.n_classes)[self.y[rows]]
-        return self.y[rows, None].astype(float)
+        return target_matrix(self.y[rows], self.n_classes)
+
+
+def target_matrix(y: NDArray, n_classes: int) -> Floats:
+    """Return a target with a column for each linear predictor. Classes count from 0."""
+    return np.eye(n_classes)[y] if n_classes > 2 else y[:, None].astype(float)
 
 
 class Fold:
@@ -94,11 +113,17 @@ class Fold:
         X = fill_gaps(design.matrix[train], self.fill_values)
         self._centre, scale = centre_and_scale(X, shares)
         self._scale = _shared_by_levels(scale, design)
+        X, self.X_test = self._standardise(X), self._standardise(design.matrix[test])
+        if (strata := table.family.strata(table.y)) is not None:
+            # Differences between strata explain nothing, so no feature may gain by following them.
+            rows = np.append(train, test)
+            means = group_means(np.vstack([X, self.X_test]), strata[rows], table.weights[rows])
+            X -= means[: len(train)]
+            self.X_test -= means[len(train) :]
         #: The standardised training rows.
         self.regression, self.target_scale = table.family.regression(
-            self._standardise(X), table.target_matrix(train), shares
+            X, table.target_matrix(train), shares, table.offsets[train]
         )
-        self.X_test = self._standardise(design.matrix[test])
 
     def _standardise(self, matrix: Floats) -> Floats:
         return np.asfortranarray((fill_gaps(matrix, self.fill_values) - self._centre) / self._scale)
@@ -114,14 +139,17 @@ class Fold:
 
     def test_predictions(self, standardised: Coefficients, columns: Any = slice(None)) -> Floats:
         """Predict the test rows, from coefficients of these standardised columns."""
+        return self.table.family.predict(self._test_predictors(standardised, columns))
+
+    def _test_predictors(self, standardised: Coefficients, columns: Any = slice(None)) -> Floats:
         linear = standardised.linear_predictors(self.X_test[:, columns])
-        return self.table.family.predict(self._in_target_units(linear))
+        return self._in_target_units(linear) + self.table.offsets[self.test]
 
     def test_loss(self, standardised: Coefficients) -> float:
         """Return the test rows' mean squared error, log loss or deviance."""
-        table, linear = self.table, standardised.linear_predictors(self.X_test)
+        table, linear = self.table, self._test_predictors(standardised)
         return table.family.mean_loss(
-            self._in_target_units(linear), table.target_matrix(self.test), table.weights[self.test]
+            linear, table.target_matrix(self.test), table.weights[self.test]
         )
 
 

@@ -34,7 +34,7 @@ class Model:
         "poisson" if it predicts a mean count, and "cox" if a risk relative to the average row's.
         None for any other number, and for classes.
     features : list of str
-        The only columns that it needs.
+        The only columns that it needs: the chosen features, then any offset and exposure.
     """
 
     target: str
@@ -46,7 +46,7 @@ class Model:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_encoder" not in state:  # An earlier pickle holds the encoder's fields as its own.
-            names = [field.name for field in dataclasses.fields(Encoder)]
+            names = [f.name for f in dataclasses.fields(Encoder) if f"_{f.name}" in state]
             state["_encoder"] = Encoder(**{name: state.pop(f"_{name}") for name in names})
         self.__dict__.update(state)
 
@@ -56,7 +56,7 @@ class Model:
     @property
     def features(self) -> list[str]:
         """The only columns that it needs."""
-        return self._encoder.features
+        return [column.name for column in self._encoder.needed]
 
     def predict(self, X: Any) -> NDArray:
         """Predict a number, or the most probable class, for each row.
@@ -118,11 +118,19 @@ def family_of(model: Model) -> Family:
     return family_named(model.family) if model.family else default_family(model.classes is not None)
 
 
-def predict_with_notes(model: Model, X: Any) -> tuple[Floats, list[str]]:
-    """Return a number or the classes' probabilities for each row, and warnings about the rows."""
+def predict_with_notes(
+    model: Model, X: Any, offsets: Floats | None = None
+) -> tuple[Floats, list[str]]:
+    """Return a number or the classes' probabilities for each row, and warnings about the rows.
+
+    The `offsets` are for a model that does not yet know which columns hold them.
+    """
     matrix, notes = model._encoder.encode(X)
     if isinstance(predictor := model._predictor, Coefficients):
-        return family_of(model).predict(predictor.linear_predictors(matrix)), notes
+        own_offsets, exposures = model._encoder.offsets_and_exposures(X)
+        added = np.reshape(own_offsets if offsets is None else offsets, (-1, 1))
+        linear = predictor.linear_predictors(matrix) + added
+        return family_of(model).predict(linear) * exposures, notes
     n_classes = 0 if model.classes is None else len(model.classes)
     return estimator_predictions(predictor, matrix, n_classes), notes
 

@@ -1,6 +1,7 @@
 """Scores of predictions that are already made: numbers, or a probability for each class."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,18 @@ from metasearch.support.warning_filters import silenced
 _LEAST_CHANCE = 1e-6
 
 
-def score(scoring: str, family: Family, y: NDArray, predictions: Floats, weights: Floats) -> float:
+def score(
+    scoring: str,
+    family: Family,
+    y: NDArray,
+    predictions: Floats,
+    weights: Floats,
+    labels: NDArray | None = None,
+) -> float:
     """Score predictions by the scorer of this name. Higher is better, as in scikit-learn.
 
-    Classes count from 0. The score is NaN if these rows allow none.
+    Classes count from 0, and a scorer sees them as their `labels`, if there are any. The score is
+    NaN if these rows allow none.
     """
     if scoring in family.own_scorers:
         return family.own_scorers[scoring](y, predictions, weights)
@@ -25,11 +34,14 @@ def score(scoring: str, family: Family, y: NDArray, predictions: Floats, weights
         return float(np.average(np.log(chances), weights=weights))
     if scoring == "neg_mean_squared_error":
         return -float(np.average((predictions - y) ** 2, weights=weights))
-    return _score_with_scikit_learn(scoring, y, predictions, weights)
+    if predictions.ndim == 2:
+        labels = np.arange(predictions.shape[1]) if labels is None else labels
+        y = labels[y]
+    return _score_with_scikit_learn(scoring, y, predictions, weights, labels)
 
 
 def _score_with_scikit_learn(
-    scoring: str, y: NDArray, predictions: Floats, weights: Floats
+    scoring: str, y: NDArray, predictions: Floats, weights: Floats, labels: Any
 ) -> float:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.metrics import get_scorer
@@ -44,10 +56,10 @@ def _score_with_scikit_learn(
     class GivenProbabilities(ClassifierMixin, BaseEstimator):
         """A classifier whose probabilities are its input."""
 
-        classes_ = np.arange(predictions.shape[-1])
+        classes_ = labels
 
         def predict(self, given: Floats) -> NDArray:
-            return given.argmax(axis=1)
+            return labels[given.argmax(axis=1)]
 
         def predict_proba(self, given: Floats) -> Floats:
             return given
@@ -62,9 +74,10 @@ def _score_with_scikit_learn(
 
 
 def as_loss(scoring: str, value: float) -> float:
-    """Turn a score into a loss of which 0 is perfect.
+    """Turn a score into a loss, of which 0 is perfect for most scorers.
 
-    Scorers whose names begin with neg_ are at most 0, and the others at most 1.
+    Those whose names begin with neg_ are at most 0, and most others at most 1. The loss of one that
+    has no such limit, as a likelihood ratio has none, may be negative.
     """
     return -value if scoring.startswith("neg_") else 1 - value
 

@@ -50,4 +50,5 @@ class Trainer:
     def _as_model(self, X: Any, flags: Flags, predictor: Any, keeps_gaps: bool = False) -> Model:
         table = self.fold.table
         family = None if table.family.is_default else table.family.name
-        return Model("y", table.classes, Encoder.learn(X, flags, keeps_gaps), predictor, family)
+        encoder = Encoder.learn(X, table.weights, flags, keeps_gaps)
+        return Model("y", table.classes, encoder, predictor, family)

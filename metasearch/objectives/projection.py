@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
+from numbers import Integral
 from operator import and_
 from typing import TYPE_CHECKING, Any
 
@@ -202,17 +203,25 @@ class Projection(ReferenceProjection):
         random_state: int = 0,
     ) -> None:
         # Imported here, so that workers which only unpickle an objective never load pandas.
-        from metasearch.data.inputs import as_table, as_vector, names_of
+        from metasearch.data.inputs import as_table, as_vector, as_weights, names_of, take_rows
         from metasearch.data.targets import holds_classes
+        from metasearch.data.weights import splits_among
         from metasearch.families import default_family
         from metasearch.models.folds import EncodedTable
         from metasearch.objectives.cv.folds import shuffled
 
         X = as_table(X)
         target, y = getattr(y, "name", ""), as_vector(y, X.shape[0], "The target")
-        classes = holds_classes(y, name=str(target)) if classes is None else classes
-        table = EncodedTable.of(X, y, default_family(classes), sample_weight)
         groups = None if groups is None else as_vector(groups, len(y), "The group")
+        weights = as_weights(sample_weight, len(y))
+        kept = np.ones(len(y), bool) if weights is None else weights > 0
+        classes = holds_classes(y[kept], name=str(target)) if classes is None else classes
+        if weights is not None and not kept.all():
+            if not isinstance(cv, Integral):  # A splitter may know the rows by their places.
+                cv = splits_among(shuffled(cv, y, groups, classes, random_state), kept)
+            X, y, weights = take_rows(X, kept), y[kept], weights[kept]
+            groups = None if groups is None else groups[kept]
+        table = EncodedTable.of(X, y, default_family(classes), weights)
         names, splits = names_of(X), shuffled(cv, table.y, groups, classes, random_state)
         super().__init__(_fit_reference(table, splits), names, _digest(table, names, splits))
 
@@ -242,4 +251,10 @@ def _digest(table: "EncodedTable", names: Sequence[str], splits: Sequence[Split]
     kind = family.has_classes if family.is_default else family.name
     columns = tuple(names), design.starts, design.matrix
     rows = [rows for split in splits for rows in split]
-    return digest(_NAME, kind, *columns, table.y, table.weights, *rows)
+    # These count only where they apply, so that stored fingerprints stay valid.
+    adjustments: list = design.weighted_fills(table.weights)
+    if table.offsets.any():
+        adjustments.append(table.offsets)
+    if table.frequencies and (table.weights != 1).any():
+        adjustments.append("frequencies")
+    return digest(_NAME, kind, *columns, table.y, table.weights, *rows, *adjustments)

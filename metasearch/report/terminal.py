@@ -52,16 +52,34 @@ class Screen:
         self.console.print(table)
 
 
-class _ProgressBar(Progress):
-    """Progress for an interactive terminal: one bar, for the current stage."""
+class ShownProgress(Progress):
+    """A command's progress, which also keeps the guesses and warnings for its JSON."""
 
-    def __init__(self, screen: Screen, bar: bars.Progress) -> None:
-        self._screen, self._bar = screen, bar
-        self._stage: bars.TaskID | None = None
-        self._label = ""
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self.notes: list[str] = []
 
     def note(self, text: str) -> None:
         self._screen.say(text)
+
+    def guess(self, text: str) -> None:
+        self.notes.append(text)
+        self.note(text)
+
+    def warn(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            self._screen.say(f"Warning: {text}", style="yellow")
+
+
+class _ProgressBar(ShownProgress):
+    """Progress for an interactive terminal: one bar, for the current stage."""
+
+    def __init__(self, screen: Screen, bar: bars.Progress) -> None:
+        super().__init__(screen)
+        self._bar = bar
+        self._stage: bars.TaskID | None = None
+        self._label = ""
 
     def begin(self, label: str, total: float, done: float = 0) -> None:
         if self._stage is not None:
@@ -78,16 +96,14 @@ class _ProgressBar(Progress):
             self._bar.update(self._stage, description=f"{self._label}, best {spell_score(score)}")
 
 
-class _ProgressLines(Progress):
+class _ProgressLines(ShownProgress):
     """Progress for a log: nothing from quick work, then lines ever further apart."""
 
     def __init__(self, screen: Screen) -> None:
-        self._screen, self._began = screen, time.monotonic()
+        super().__init__(screen)
+        self._began = time.monotonic()
         self._due: float | None = None
         self.begin("", 0)
-
-    def note(self, text: str) -> None:
-        self._screen.say(text)
 
     def begin(self, label: str, total: float, done: float = 0) -> None:
         self._label, self._total, self._done, self._best = label, total, done, ""
@@ -110,7 +126,7 @@ class _ProgressLines(Progress):
 
 
 @contextmanager
-def showing_progress() -> Iterator[Progress]:
+def showing_progress() -> Iterator[ShownProgress]:
     """Show progress on standard error: a bar in a terminal, and lines in a pipe or a file."""
     screen = Screen(stderr=True)
     if not (screen.console.is_interactive or screen.console.is_jupyter):

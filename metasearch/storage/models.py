@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+import shlex
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -14,15 +15,15 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
 
 from metasearch.data.fitted_columns import Column, StrictRecord
-from metasearch.data.names import listed
 from metasearch.families import all_families
 from metasearch.families.coefficients import Coefficients
 from metasearch.models.encoder import Encoder
 from metasearch.models.model import Model, encoder_of, predictor_of
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import write_text
+from metasearch.support.notes import warn_caller
 
-FORMAT, FORMAT_VERSION = "metasearch model", 1
+FORMAT, FORMAT_VERSION = "metasearch model", 2
 _NAMED_FAMILIES = "|".join(family.name for family in all_families() if not family.is_default)
 #: What the named models hold beyond the types that skops trusts.
 _TRUSTED = (
@@ -69,6 +70,8 @@ class _ModelFile(StrictRecord):
     predictor: _StoredCoefficients | _StoredEstimator
     family: Annotated[str, Field(pattern=f"^({_NAMED_FAMILIES})$")] | None = None
     products: tuple[tuple[NonNegativeInt, NonNegativeInt, float, float] | None, ...] = ()
+    offset: Column | None = None
+    exposure: Column | None = None
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -85,6 +88,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         predictor=_stored_predictor(model),
         family=model.family,
         products=encoder.products,
+        offset=encoder.offset,
+        exposure=encoder.exposure,
     ).model_dump(mode="json")
     content["checksum"] = _checksum(content)
     write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
@@ -104,11 +109,21 @@ def _stored_predictor(model: Model) -> _StoredCoefficients | _StoredEstimator:
 
     import skops.io
 
+    data = skops.io.dumps(predictor, compression=ZIP_DEFLATED)
+    if foreign := sorted(set(skops.io.get_untrusted_types(data=data)) - set(_TRUSTED)):
+        warn_caller([f"This model holds types that could run code. {_how_to_trust(foreign)}"])
     return _StoredEstimator(
         name=type(predictor).__name__,
         scikit_learn=version("scikit-learn"),
         keeps_gaps=encoder_of(model).keeps_gaps,
-        skops=base64.b64encode(skops.io.dumps(predictor, compression=ZIP_DEFLATED)).decode(),
+        skops=base64.b64encode(data).decode(),
+    )
+
+
+def _how_to_trust(types: list[str]) -> str:
+    return (
+        f"To load it, name them: `metasearch predict --trusted {shlex.quote(','.join(types))}`, "
+        f"or in Python load_model(path, trusted={types})."
     )
 
 
@@ -154,7 +169,9 @@ def load_model(path: str | os.PathLike[str], trusted: Sequence[str] = ()) -> Mod
         fitted, keeps_gaps = _load_estimator(predictor, path, trusted), predictor.keeps_gaps
     classes = None if stored.classes is None else np.array(stored.classes)
     columns, inputs = tuple(stored.columns), tuple(stored.inputs)
-    encoder = Encoder(columns, inputs, keeps_gaps, stored.layout, stored.products)
+    encoder = Encoder(
+        columns, inputs, keeps_gaps, stored.layout, stored.products, stored.offset, stored.exposure
+    )
     return Model(stored.target, classes, encoder, fitted, stored.family)
 
 
@@ -194,7 +211,7 @@ def _load_estimator(stored: _StoredEstimator, path: object, trusted: Sequence[st
     try:
         data = base64.b64decode(stored.skops)
         doubtful = skops.io.get_untrusted_types(data=data)
-        if not (foreign := sorted(set(doubtful) - {*_TRUSTED, *trusted})):
+        if not (foreign := set(doubtful) - {*_TRUSTED, *trusted}):
             estimator = skops.io.loads(data, trusted=doubtful)
     except ImportError as error:
         raise MetasearchError(f"The model {path} needs {error.name}. Install it.") from error
@@ -205,8 +222,8 @@ def _load_estimator(stored: _StoredEstimator, path: object, trusted: Sequence[st
         ) from error
     if foreign:
         raise MetasearchError(
-            f"The model {path} holds types that could run code: {listed(foreign, 20)}. If you "
-            "trust it, load it in Python with load_model(path, trusted=[...])."
+            f"The model {path} holds types that could run code, so use it only if you trust its "
+            f"source. {_how_to_trust(sorted(set(doubtful) - set(_TRUSTED)))}"
         )
     if now != stored.scikit_learn:
         warnings.warn(

@@ -22,7 +22,7 @@ from metasearch.support.notes import warn_caller
 from metasearch.support.progress import Progress
 from metasearch.tuning.cases import Case, CaseResult, run_case, seed_for
 from metasearch.workflow.method import choose_searcher
-from metasearch.workflow.problem.from_objective import make_problem
+from metasearch.workflow.problem.from_objective import make_problem, unused_cache_notes
 
 #: The check ends at one of these numbers of seeds, once the config is clearly behind or not at all.
 _LOOKS = (8, 16, 24)
@@ -85,6 +85,7 @@ def check(
             "pass study.config; for a searcher, Config(searcher, budget)."
         )
     problem = make_problem(objective, cache, call_timeout, **constraints)
+    warn_caller(unused_cache_notes(problem, cache))
     result = run_check(config, problem, seed, jobs, Progress())
     warn_caller(result.notes)
     return result

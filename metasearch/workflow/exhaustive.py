@@ -9,7 +9,7 @@ from metasearch.engine.result import Baseline
 from metasearch.exact.exhaustive import ProofLimits, prove
 from metasearch.support.notes import warn_caller
 from metasearch.support.progress import Progress
-from metasearch.workflow.problem.from_objective import make_problem
+from metasearch.workflow.problem.from_objective import make_problem, unused_cache_notes
 
 
 def exhaustive(
@@ -67,6 +67,7 @@ def exhaustive(
     (['sex', 'bmi', 'bp', 's3', 's5'], True)
     """
     problem = make_problem(objective, cache, call_timeout, **constraints)
+    warn_caller(unused_cache_notes(problem, cache))
     baseline = prove(problem, ProofLimits(effort, timeout, max_hours), top, jobs, Progress())
     warn_caller(baseline.notes)
     return baseline

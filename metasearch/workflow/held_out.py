@@ -13,10 +13,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.data.inputs import take_rows
 from metasearch.engine.scorer import mean
 from metasearch.families.base import Family
 from metasearch.models import scores
+from metasearch.models.folds import target_matrix
 from metasearch.models.model import Model, predict_with_notes
 from metasearch.records.selection import REGULARISED, Estimate, Scores
 from metasearch.support.arrays import Floats, Rows, Split
@@ -40,8 +40,12 @@ class HeldOutRows:
     groups: NDArray | None
     #: What the regularised model on all features predicts.
     regularised: Floats
-    #: What a model without features predicts: the mean of the split's training rows.
+    #: What a model without features predicts, from the split's training rows.
     constant: Floats
+    #: A column that is added to every model's linear predictor.
+    offsets: Floats
+    #: What scorers call the classes, if not 0, 1 and so on.
+    labels: NDArray | None
 
     @classmethod
     def of(
@@ -51,8 +55,11 @@ class HeldOutRows:
         family, y, groups = observations.family, observations.y, observations.groups
         classes, y = np.unique(y, return_inverse=True) if family.has_classes else ((), y)
         weights = np.ones(len(y)) if observations.weights is None else observations.weights
-        outcomes = family.perfect_predictions(y, len(classes))
-        means = np.array([np.average(outcomes[train], 0, weights[train]) for train, _ in splits])
+        offsets = np.zeros(len(y)) if observations.offsets is None else observations.offsets
+        constants = [
+            _predict_without_features(family, y, len(classes), weights, offsets, split)
+            for split in splits
+        ]
         rows = np.concatenate([test for _, test in splits])
         numbers = np.repeat(range(len(splits)), [len(test) for _, test in splits])
         return cls(
@@ -62,7 +69,9 @@ class HeldOutRows:
             numbers,
             None if groups is None else groups[rows],
             np.concatenate(regularised),
-            means[numbers],
+            np.concatenate(constants),
+            offsets[rows, None],
+            np.asarray(classes) if observations.scorers_see_labels else None,
         )
 
     def score(
@@ -70,7 +79,7 @@ class HeldOutRows:
     ) -> float:
         """Score the rows together, which a rare class or a tiny fold cannot upset."""
         return scores.score(
-            scoring, self.family, self.y[rows], predictions[rows], self.weights[rows]
+            scoring, self.family, self.y[rows], predictions[rows], self.weights[rows], self.labels
         )
 
     def estimate(
@@ -116,7 +125,7 @@ class HeldOutRows:
     def _scores(self, scoring: str, predictions: Floats) -> Scores:
         constant = self.constant
         if scoring in _RANKING_SCORERS:  # The splits' means differ, which would pass for a ranking.
-            constant = np.broadcast_to(constant.mean(0), predictions.shape)
+            constant = self.family.predict(self.offsets)
         return Scores(
             selected=finite_or_none(self.score(scoring, predictions)),
             regularised=finite_or_none(self.score(scoring, self.regularised)),
@@ -140,9 +149,26 @@ class HeldOutRows:
         return error and error * (len(rests) - 1)
 
 
+def _predict_without_features(
+    family: Family, y: NDArray, n_classes: int, weights: Floats, offsets: Floats, split: Split
+) -> Floats:
+    """Predict the test rows by the training rows' mean or, with offsets, by an intercept."""
+    train, test = split
+    if not offsets.any():
+        mean = np.average(family.perfect_predictions(y[train], n_classes), 0, weights[train])
+        return np.repeat([mean], len(test), axis=0)
+    shares, Y = weights[train] / weights[train].sum(), target_matrix(y[train], n_classes)
+    regression, scale = family.regression(
+        np.empty((len(train), 0)), Y, shares, offsets[train, None]
+    )
+    intercept = scale.origin + scale.unit * regression.null_intercept()
+    return family.predict(intercept + offsets[test, None])
+
+
 def predict_rows(model: Model, observations: Observations, rows: Rows) -> Floats:
     """Predict these rows, with a column for every class, though the model may have met fewer."""
-    predictions = predict_with_notes(model, take_rows(observations.X, rows))[0]
+    taken = observations.take(rows)
+    predictions = predict_with_notes(model, taken.X, taken.offsets)[0]
     if model.classes is None:
         return predictions
     return predictions @ (model.classes[:, None] == np.unique(observations.y))

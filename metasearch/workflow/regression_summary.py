@@ -22,17 +22,24 @@ def regression_summary(
     design = encode(observations.X[plain], drop_first=True)
     if design.matrix.size > _MOST_CELLS:
         return None
-    parts = [pd.DataFrame(design.without_gaps(), columns=design.labels)]
-    parts += [pd.DataFrame(uncentred(observations.X, terms[n])) for n in features if n in terms]
+    parts = [pd.DataFrame(design.without_gaps(observations.weights), columns=design.labels)]
+    parts += [
+        pd.DataFrame(uncentred(observations.X, terms[n], observations.weights))
+        for n in features
+        if n in terms
+    ]
     X = pd.concat(parts, axis=1)
     X.insert(0, "(intercept)", 1.0, allow_duplicates=True)
-    y, weights = pd.Series(_readable_target(observations), name=target), None
-    if observations.weights is not None:
-        counts = observations.weights > 0
-        X, y, weights = X[counts], y[counts], pd.Series(observations.weights)[counts]
+    y = pd.Series(_readable_target(observations), name=target)
+    weights, offsets = (
+        None if values is None else pd.Series(values)
+        for values in (observations.weights, observations.offsets)
+    )
     try:
         with silenced():
-            fit = observations.family.statsmodels_fit(X, y, weights, observations.family_is_named)
+            fit = observations.family.statsmodels_fit(
+                X, y, weights, observations.family_is_named, offsets
+            )
             return fit and str(fit.summary())
     except (np.linalg.LinAlgError, ValueError):  # Separation, of which the result warns.
         return None

@@ -22,6 +22,7 @@ def subject_info(subject: Subject, config: Config | None) -> RunInfo:
 
 def dataset_info(dataset: Dataset, model: str, config: Config | None, seed: int) -> RunInfo:
     target = {"target": dataset.table.target, "classes": dataset.observations.class_shares()}
+    model += dataset.describe_roles()
     return _run_info(dataset.name, dataset.features, model, config, seed).model_copy(update=target)
 
 

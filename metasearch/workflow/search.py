@@ -24,7 +24,7 @@ from metasearch.support.timeouts import deadline_after
 from metasearch.support.warning_filters import filters_kept
 from metasearch.workflow.front import trace_front
 from metasearch.workflow.method import Method, SearcherChoice, choose_searcher, default_budget
-from metasearch.workflow.problem.from_objective import make_problem
+from metasearch.workflow.problem.from_objective import make_problem, unused_cache_notes
 from metasearch.workflow.starts import starting_points
 from metasearch.workflow.watching import Callback, Watch
 
@@ -131,6 +131,7 @@ def search(
     """
     watch = Watch(deadline=deadline_after(timeout), callback=callback)
     problem = make_problem(objective, cache, call_timeout, **constraints)
+    warn_caller(unused_cache_notes(problem, cache))
     settings = SearchSettings(searcher, budget, seed, start, front, top, jobs)
     result = run_search(problem, settings, watch)
     warn_caller(result.notes)

@@ -94,7 +94,7 @@ def guided_fit(
             reduce_row(block, row)
             coef[row] = guide[-1, places[row]]
         solve_reduced(block, coef)
-    _, X, y, weights = data
+    _, X, y, weights, _ = data
     total_weight, largest, evaluations = 0.0, 0.0, 0
     for row in range(len(y)):
         total_weight += weights[row]

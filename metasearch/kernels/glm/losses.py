@@ -29,7 +29,7 @@ A family with several predictors or dependent rows also needs a branch in `curva
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, kernel
+from metasearch.kernels.compiling import Floats, Ints, inlined, kernel
 from metasearch.kernels.elementary import exp, log
 from metasearch.kernels.glm.survival import add_risk_gram, partial_loss
 from metasearch.kernels.linalg.cholesky import empty_block
@@ -51,21 +51,25 @@ _ROW_MULTIPLE = 32
 #: A block of rows with so many numbers is still in the processor's cache for its second pass.
 _CACHED_NUMBERS = 32_768
 
-#: `(family, X, y, weights)`. `X` has one column of the table in each row, and the intercept is a
-#: column of ones. Weights count as frequencies, so a row of weight 0 is padding.
-GlmData = tuple[int, Floats, Floats, Floats]
+#: `(family, X, y, weights, offsets)`. `X` has one column of the table in each row, and the
+#: intercept is a column of ones. Weights count as frequencies, so a row of weight 0 is padding. The
+#: offsets are added to the first linear predictor.
+GlmData = tuple[int, Floats, Floats, Floats, Floats]
 
 
-def make_glm_data(family: int, X: Floats, y: np.ndarray, weights: Floats) -> GlmData:
+def make_glm_data(
+    family: int, X: Floats, y: np.ndarray, weights: Floats, offsets: Floats | float = 0.0
+) -> GlmData:
     """Pack a table, with rows as rows, for the kernels. The intercept becomes its last column."""
     n_rows, n_columns = X.shape
     width = n_rows + -n_rows % _ROW_MULTIPLE
-    storage = np.zeros((n_columns + 3) * width + 8)
-    offset = -storage.ctypes.data // 8 % 8
-    table = storage[offset : offset + (n_columns + 3) * width].reshape(-1, width)
-    table[:-3, :n_rows] = X.T
-    table[-3, :n_rows], table[-2, :n_rows], table[-1, :n_rows] = 1, y, weights
-    return family, table[:-2], table[-2], table[-1]
+    storage = np.zeros((n_columns + 4) * width + 8)
+    aligned = -storage.ctypes.data // 8 % 8
+    table = storage[aligned : aligned + (n_columns + 4) * width].reshape(-1, width)
+    table[:-4, :n_rows] = X.T
+    for row, values in zip(table[-4:], (1, y, weights, offsets), strict=True):
+        row[:n_rows] = values
+    return family, table[:-3], table[-3], table[-2], table[-1]
 
 
 @kernel
@@ -85,10 +89,10 @@ def evaluate(
 ) -> float:
     """Return the negative log-likelihood plus `ridge * coef**2 / 2`, and fill in its gradient.
 
-    For each block of rows it computes the linear predictors X b, has the family turn them into
-    slopes, and adds X' times those to the gradient.
+    For each block of rows it computes the linear predictors X b plus the offsets, has the family
+    turn them into slopes, and adds X' times those to the gradient.
     """
-    family, X, y, weights = data
+    family, X, y, weights, offsets = data
     count, n_predictors = len(columns), len(work) - 2
     # Only differences between classes matter, so the last class needs no pass over the table.
     n_free = n_predictors - (family in (MULTINOMIAL, CONTRASTS))
@@ -100,7 +104,8 @@ def evaluate(
     block_rows = len(y) if family == COX else max(256, _CACHED_NUMBERS // count & -_ROW_MULTIPLE)
     for first in range(0, len(y), block_rows):
         rows = slice(first, first + block_rows)
-        for k in range(n_predictors):
+        _copy(offsets[rows], work[0, rows])
+        for k in range(1, n_predictors):
             work[k, rows] = 0.0
         for k in range(n_free):
             add_combination(X, columns, free_coef[k * count :], first, work[k, rows])
@@ -122,6 +127,13 @@ def evaluate(
         gradient[i] += ridge[i] * coef[i]
         loss += ridge[i] * coef[i] * coef[i] / 2
     return loss
+
+
+@inlined
+def _copy(source: Floats, target: Floats) -> None:
+    """Copy by a plain loop, since numba is slow to compile and run an assignment of arrays."""
+    for row in range(len(source)):
+        target[row] = source[row]
 
 
 @kernel
@@ -150,7 +162,7 @@ def _add_class_grams(data: GlmData, columns: Ints, work: Floats, block: Floats) 
     1 - p_k is summed from the other classes' probabilities. If it were subtracted, rounding would
     make the Hessian indefinite near separation.
     """
-    _, X, y, weights = data
+    _, X, y, weights, _ = data
     count, curvatures, n_classes = len(columns), np.empty(len(y)), len(work) - 2
     probabilities = np.empty((n_classes, len(y)))
     for k in range(n_classes):

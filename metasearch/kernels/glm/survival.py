@@ -1,17 +1,18 @@
 """Cox's partial likelihood, with Breslow's rule for tied times.
 
-Rows run from the latest time to the earliest, so a row's risk set is all rows so far. `y` is 1 for
-an event, plus `LAST_OF_ITS_TIME` on the last of the rows that share a time. Sums are kept as shares
-of the risk set, so that no size of a predictor overflows them.
+Within a stratum, rows run from the latest time to the earliest, so a row's risk set is all its
+stratum's rows so far. `y` is 1 for an event, plus `LAST_OF_ITS_TIME` on the last of the rows that
+share a time, plus `NEW_STRATUM` where a further stratum begins. Sums are kept as shares of the risk
+set, so that no size of a predictor overflows them.
 """
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, kernel
+from metasearch.kernels.compiling import Floats, Ints, kernel, strict
 from metasearch.kernels.elementary import exp, log
 from metasearch.kernels.linalg.products import add_gram
 
-LAST_OF_ITS_TIME = 2
+LAST_OF_ITS_TIME, NEW_STRATUM = 2, 4
 _LARGEST_POWER = 20.0
 
 
@@ -26,6 +27,8 @@ def partial_loss(y: Floats, weights: Floats, work: Floats) -> float:
     slopes, curvatures, shares = work[0], work[1], work[2]
     shift, risk, events, loss = slopes[0], 0.0, 0.0, 0.0
     for row in range(len(y)):
+        if int(y[row]) & NEW_STRATUM:  # The row's share becomes 1, which restarts all later sums.
+            shift, risk = slopes[row], 0.0
         if slopes[row] > shift + _LARGEST_POWER and weights[row] > 0:
             loss += events * (slopes[row] - shift)
             risk, shift = risk * exp(shift - slopes[row]), slopes[row]
@@ -34,7 +37,7 @@ def partial_loss(y: Floats, weights: Floats, work: Floats) -> float:
         curvatures[row], shares[row] = risk / (risk + row_risk), row_risk / (risk + row_risk)
         risk, events, loss = risk + row_risk, events + event, loss - event * linear
         slopes[row] = 0.0
-        if y[row] >= LAST_OF_ITS_TIME and events > 0:
+        if int(y[row]) & LAST_OF_ITS_TIME and events > 0:
             # Less its value at a perfect fit, so that it is not negative under any weights.
             loss += events * log(risk / events)
             slopes[row], events = events, 0.0
@@ -65,3 +68,14 @@ def add_risk_gram(X: Floats, columns: Ints, work: Floats, block: Floats) -> None
                 )
                 means[position] += work[2, row] * centred[position, row]
     add_gram(centred, places, work[1], block)
+
+
+@strict
+def running_sums(values: Floats, strata: Ints) -> Floats:
+    """Return each column's cumulative sums, which start again wherever the stratum changes."""
+    sums = values.copy()
+    for row in range(1, len(sums)):
+        if strata[row] == strata[row - 1]:
+            for column in range(sums.shape[1]):
+                sums[row, column] += sums[row - 1, column]
+    return sums

@@ -7,11 +7,12 @@ import numpy as np
 
 from metasearch.data.design_matrix import encode
 from metasearch.data.fingerprint import digest
-from metasearch.data.inputs import as_table, as_weights, names_of
+from metasearch.data.inputs import as_table, as_vector, as_weights, names_of, take_rows
 from metasearch.data.names import listed
 from metasearch.engine.objective import Objective
 from metasearch.families import all_families
-from metasearch.families.arguments import IN_PYTHON, check_arguments
+from metasearch.families.arguments import IN_PYTHON, check_arguments, given_arguments
+from metasearch.families.target import Target
 from metasearch.objectives.absorbing import check_levels
 from metasearch.objectives.criteria import diagnostics, penalties
 from metasearch.objectives.criteria.likelihood import Likelihood
@@ -25,24 +26,32 @@ _MOST_CHEAP_CELLS = 100_000
 class GLM(Objective):
     """An information criterion of a generalised linear model or Cox regression, as an objective.
 
-    BIC and AIC are those of statsmodels, and lower is better. For a linear regression, use `OLS`.
+    BIC, AIC and AICc are those of statsmodels, and lower is better. For a linear regression, use
+    `OLS`.
 
     Parameters
     ----------
     X : DataFrame, array or sparse matrix
         The features. A text or categorical column is one feature, which costs its levels less one.
-        A gap in a numeric column gets the column's median.
+        A gap in a numeric column gets the column's weighted median.
     y : array of shape (n_rows,)
         The target: classes, counts or times, as `family` says.
     family : {"binomial", "multinomial", "poisson", "cox"}
         For two classes, any number of classes, counts, and times to an event.
-    criterion : {"bic", "aic", "ebic"}, default="bic"
-        Use "ebic" when there are about as many columns as rows, or more.
+    criterion : {"bic", "aic", "aicc", "ebic"}, default="bic"
+        Use "ebic" when there are about as many columns as rows, or more. "aicc" is AIC with a
+        correction for few rows.
     event : array of shape (n_rows,), optional
         For "cox" only: 1 where the time ended in the event, and 0 where it was censored. Ties
-        follow Breslow's rule, and BIC's sample size is the number of events.
+        follow Breslow's rule, and the sample size in BIC and AICc is the number of events.
     freq_weights : array of shape (n_rows,), optional
         How often each row occurred: a weight of 3 is three rows.
+    offset : array of shape (n_rows,), optional
+        A known term of the linear predictor, whose coefficient is 1. For counts with an exposure,
+        such as years at risk, pass its logarithm. Not for "multinomial".
+    strata : array of shape (n_rows,), optional
+        For "cox" only: rows with the same label, such as a site, share a baseline hazard. A
+        feature that is constant in each stratum costs nothing and adds nothing.
 
     Attributes
     ----------
@@ -80,17 +89,20 @@ class GLM(Objective):
         *,
         event: Any = None,
         freq_weights: Any = None,
+        offset: Any = None,
+        strata: Any = None,
     ) -> None:
         families = {known.name: known for known in all_families() if not known.is_least_squares}
         if family not in families:
             raise unknown("family", str(family), families)
         if criterion not in penalties.NAMES:
             raise unknown(f"criterion for the {family} family", criterion, penalties.NAMES)
-        check_arguments(families[family], IN_PYTHON, has_event=event is not None)
-        X = as_table(X)
-        weights = as_weights(freq_weights, X.shape[0])
-        weights = np.ones(X.shape[0]) if weights is None else weights
-        response = families[family].response(y, event, weights)
+        given = given_arguments(event=event, offset=offset, strata=strata)
+        check_arguments(families[family], IN_PYTHON, given)
+        X, target, weights, offsets = _rows_with_weight(
+            X, Target(y, event, strata), freq_weights, offset
+        )
+        response = families[family].response(target, weights, offsets)
         self._n_rows = self._count_rows(weights)
         design = encode(X, drop_first=True)
         check_levels(design.starts * response.n_predictors)
@@ -103,7 +115,12 @@ class GLM(Objective):
             families[family].has_intercept,
             response.n_events,
         )
-        self._likelihood = Likelihood(design, families[family], response, by_rank)
+        fill_values = design.fill_values(weights=weights)
+        self._likelihood = Likelihood(design, fill_values, families[family], response, by_rank)
+        #: Fingerprints hold these only where they apply, so that stored ones stay valid.
+        self._adjustments = design.weighted_fills(weights)
+        if offset is not None:
+            self._adjustments += [offsets]
 
         matrix = self._likelihood.matrix
         self.name = f"{families[family].regression_name} {penalties.NAMES[criterion]}"
@@ -132,7 +149,9 @@ class GLM(Objective):
         response, design = self._likelihood.response, self._likelihood.design
         table = self.name, self.feature_names, design.starts, design.matrix
         numbers = np.array([response.scale, self._n_rows])
-        return digest(*table, response.rows, response.y, response.weights, numbers)
+        return digest(
+            *table, response.rows, response.y, response.weights, numbers, *self._adjustments
+        )
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str]:
         return penalties.MARGIN
@@ -160,3 +179,17 @@ class GLM(Objective):
             chi_squared = likelihood.response.scale * diagnostics.pearson(data, coefficients)
             notes += family.dispersion_notes(chi_squared / max(self._n_rows - len(coefficients), 1))
         return notes
+
+
+def _rows_with_weight(
+    X: Any, target: Target, weights: Any, offset: Any
+) -> tuple[Any, Target, Floats, Floats]:
+    """Check the input, and return it without the rows of weight 0. The defaults are 1 and 0."""
+    X = as_table(X)
+    n_rows = X.shape[0]
+    target, weights = target.checked(n_rows), as_weights(weights, n_rows)
+    offsets = np.zeros(n_rows) if offset is None else as_vector(offset, n_rows, "The offset", True)
+    if weights is None or weights.all():
+        return X, target, np.ones(n_rows) if weights is None else weights, offsets
+    rows = np.flatnonzero(weights)
+    return take_rows(X, rows), target.take(rows), weights[rows], offsets[rows]

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from metasearch.data.coding import fill_gaps
 from metasearch.data.design_matrix import Design
 from metasearch.engine.bits import to_flags
 from metasearch.families.base import Family
@@ -22,13 +23,21 @@ _GUIDE_RIDGE = 2.0
 class Likelihood:
     """Fits a generalised linear model on any subset, by maximum likelihood."""
 
-    def __init__(self, design: Design, family: Family, response: Response, by_rank: Floats) -> None:
+    def __init__(
+        self,
+        design: Design,
+        fill_values: Floats,
+        family: Family,
+        response: Response,
+        by_rank: Floats,
+    ) -> None:
         self.design, self.family, self.response = design, family, response
         #: What the criterion adds to the scaled deviance at each rank.
         self.by_rank = by_rank
-        matrix = design.without_gaps()[response.rows]
-        matrix -= matrix[0]
-        matrix -= matrix.mean(axis=0)
+        matrix = fill_gaps(design.matrix, fill_values)[response.rows]
+        for stratum in np.split(matrix, response.stratum_starts[1:]):
+            stratum -= stratum[0]  # A column that is constant in each stratum becomes exactly 0.
+            stratum -= stratum.mean(axis=0)
         matrix /= np.maximum(np.linalg.norm(matrix, axis=0), np.finfo(float).tiny)
         self._data = response.with_columns(matrix)
         self._n_features = len(design.starts) - 1

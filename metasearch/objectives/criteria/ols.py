@@ -35,19 +35,19 @@ _MOST_RANKED_BY_T_VALUES = 2000
 class OLS(Objective):
     """An information criterion of a linear regression, as an objective.
 
-    The regression has an intercept, and BIC, AIC and adjusted R² are those of statsmodels. They
-    count the rank, so a constant or duplicated column costs nothing and adds nothing.
+    The regression has an intercept, and BIC, AIC, AICc and adjusted R² are those of statsmodels.
+    They count the rank, so a constant or duplicated column costs nothing and adds nothing.
 
     Parameters
     ----------
     X : DataFrame, array or sparse matrix
         The features. A text or categorical column is one feature, which costs its levels less one.
-        A gap in a numeric column gets the column's median.
+        A gap in a numeric column gets the column's weighted median.
     y : array of shape (n_rows,)
         The target: numbers, with none missing.
-    criterion : {"bic", "aic", "ebic", "adj-r2"}, default="bic"
+    criterion : {"bic", "aic", "aicc", "ebic", "adj-r2"}, default="bic"
         Lower is better, except for "adj-r2". Use "ebic" when there are about as many columns as
-        rows, or more.
+        rows, or more. "aicc" is AIC with a correction for few rows.
     sample_weight : array of shape (n_rows,), optional
         Relative weights: scaling them all changes nothing. A weight of 0 leaves the row out.
     freq_weights : array of shape (n_rows,), optional
@@ -108,8 +108,9 @@ class OLS(Objective):
         varies = table.parts().gram.diagonal()[:-1] > 0
         self._constant = penalties.constant_features(design.starts, varies)
         kind = "ols by frequency" if frequencies else "ols"
+        columns = self.feature_names, design.starts, design.matrix
         self._digest = digest(
-            kind, criterion, self.feature_names, design.starts, design.matrix, y, weights
+            kind, criterion, *columns, y, weights, *design.weighted_fills(weights)
         )
 
         self._n_bytes = (self.n_features + 7) // 8

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from metasearch.engine.bits import from_flags
 from metasearch.support.errors import MetasearchError
 
-NAMES = {"bic": "BIC", "aic": "AIC", "ebic": "EBIC"}
+NAMES = {"bic": "BIC", "aic": "AIC", "aicc": "AICc", "ebic": "EBIC"}
 #: Models this close under a criterion are commonly held to be equally well supported.
 MARGIN = 2.0, "2 points"
 
@@ -27,7 +27,11 @@ def size_penalties(
     """
     ranks = np.arange(n_columns + 1)
     parameters = n_predictors * (ranks + has_intercept)
-    penalties = parameters * (2.0 if criterion == "aic" else math.log(n_events or n_rows))
+    sample_size = n_events or n_rows
+    penalties = parameters * (2.0 if criterion in ("aic", "aicc") else math.log(sample_size))
+    if criterion == "aicc":  # Hurvich and Tsai (1989).
+        freedom = sample_size - parameters - 1.0
+        penalties *= sample_size / np.where(freedom > 0, freedom, np.nan)
     if criterion == "ebic":
         log_choices = np.cumsum(np.log((n_columns + 1 - ranks[1:]) / ranks[1:]))
         penalties[1:] += 2 * log_choices

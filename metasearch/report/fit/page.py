@@ -1,11 +1,11 @@
 """The HTML report of a fitted model."""
 
-from metasearch.families.coefficients import Coefficients
-from metasearch.models.model import Model, encoder_of, family_of, predictor_of
+from metasearch.models.equation import equation_of
 from metasearch.models.scores import as_loss, loss_name
 from metasearch.records.fitting import Fit
 from metasearch.records.selection import RunInfo
 from metasearch.report.drawing import non_empty
+from metasearch.report.fit import equation as equation_text
 from metasearch.report.fit import sentences as fit_sentences
 from metasearch.report.front_figure import front_figure
 from metasearch.report.rendering import render
@@ -35,14 +35,6 @@ def fit_page(fit: Fit, about: RunInfo, path: str) -> str:
         fit_sentences=fit_sentences,
         figures=non_empty(front=figure),
         front=fit_sentences.loss_front_table(fit, len(fit.front)),
-        coefficients=_coefficients(fit.model),
+        equation=equation_of(fit.model),
+        equation_text=equation_text,
     )
-
-
-def _coefficients(model: Model) -> fit_sentences.TextTable | None:
-    if not isinstance(fitted := predictor_of(model), Coefficients):
-        return None
-    names = ["(intercept)", *encoder_of(model).labels()]
-    outputs = family_of(model).predictor_names(model.target, model.classes)
-    values = zip(names, [fitted.intercept, *fitted.coef], strict=True)
-    return ["term", *outputs], [[name, *(f"{x:.5g}" for x in row)] for name, row in values]

@@ -1,6 +1,6 @@
 """A search's result in the sentences and tables that its terminal output and its page share."""
 
-from metasearch.engine.result import Result, Subset, cost_or_size, details
+from metasearch.engine.result import Result, Subset, cost_or_size, details, penalised_score
 from metasearch.report.subset_sentences import (
     TextTable,
     positions_to_show,
@@ -12,11 +12,10 @@ from metasearch.support.formatting import counted, spell_score
 
 def penalty_explanation(result: Result) -> str:
     """Explain that a penalised search compares another score than it reports; else return ""."""
-    penalty, sign = details(result).penalty, details(result).sign
-    if not penalty:
+    if not (penalty := details(result).penalty):
         return ""
     size = len(result.features)
-    penalised = result.score + sign * penalty * size
+    penalised = penalised_score(result, result)
     return (
         f"The score {spell_score(result.score)} is without the penalty. With {penalty:g} "
         f"for each of {counted(size, 'feature')} it is {spell_score(penalised)}, which is "

@@ -9,6 +9,7 @@ from metasearch.engine.result import (
     Subset,
     TopSubsets,
     details,
+    penalised_score,
     total_calls,
 )
 from metasearch.records.selection import Selection
@@ -89,7 +90,8 @@ def _print_top_subsets(screen: Screen, result: TopSubsets) -> None:
     if len(result.top) > _TOP_SUBSETS_SHOWN:
         caption += f" Here are {_TOP_SUBSETS_SHOWN}; --json has them all."
     screen.say("", caption)
-    screen.table(*top_subsets.ranking_table(result, _TOP_SUBSETS_SHOWN), left=(4,))
+    columns, rows = top_subsets.ranking_table(result, _TOP_SUBSETS_SHOWN)
+    screen.table(columns, rows, left=(len(columns) - 1,))
     screen.say("", "Inclusion: the weight of those subsets that have each feature.")
     screen.table(*top_subsets.inclusion_table(result))
 
@@ -99,7 +101,10 @@ def print_proof(best: Baseline, objective: str, has_rows: bool) -> None:
     screen = Screen()
     _print_top_subsets(screen, best)
     screen.say()
-    scored = f"{objective} {spell_score(best.score)}{_cost_clause(best)}"
+    scored = f"{objective} {spell_score(best.score)}"
+    if (penalised := penalised_score(best, best)) != best.score:
+        scored += f" ({spell_score(penalised)} with the penalty)"
+    scored += _cost_clause(best)
     screen.say(
         f"{proof_title(best.proven)}, {scored}: {spell_features(best.features)}", style="bold"
     )

@@ -2,7 +2,14 @@
 
 import math
 
-from metasearch.engine.result import Baseline, Result, TopSubsets, is_noisy, weighted_by_evidence
+from metasearch.engine.result import (
+    Baseline,
+    Result,
+    TopSubsets,
+    is_noisy,
+    penalised_score,
+    weighted_by_evidence,
+)
 from metasearch.report.subset_sentences import TextTable, spell_change, spell_features
 from metasearch.support.formatting import spell_count, spell_score, spell_seconds
 
@@ -39,7 +46,13 @@ def ranking_table(result: TopSubsets, most: int) -> TextTable:
         ]
         for place, subset in enumerate(result.top[:most], 1)
     ]
-    return ["", "score", "weight", "size", "features, or the change from the first"], rows
+    columns = ["", "score", "weight", "size", "features, or the change from the first"]
+    ranked = [penalised_score(result, subset) for subset in result.top]
+    if ranked != [subset.score for subset in result.top]:
+        columns.insert(1, "with the penalty")
+        for row, score in zip(rows, ranked, strict=False):
+            row.insert(1, spell_score(score))
+    return columns, rows
 
 
 def inclusion_table(result: TopSubsets) -> TextTable:

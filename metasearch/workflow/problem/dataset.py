@@ -13,6 +13,7 @@ from metasearch.io.costs import read_costs
 from metasearch.io.formats.opening import refuse_unused, table_name
 from metasearch.io.reading import Table, read_table
 from metasearch.report.subset_sentences import base_rate
+from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError
 from metasearch.support.formatting import counted
 from metasearch.support.progress import Progress
@@ -20,6 +21,7 @@ from metasearch.workflow.problem.examples import as_file
 from metasearch.workflow.problem.features import FeatureSet, constraints_from_flags
 from metasearch.workflow.problem.observations import Observations
 from metasearch.workflow.problem.options import ProblemOptions, read_options, split_names
+from metasearch.workflow.problem.roles import offset_notes, role_column, rows_with_weight
 from metasearch.workflow.problem.target import observations_of
 
 
@@ -33,8 +35,15 @@ class Dataset:
     features: FeatureSet
     #: The features that are products of two others.
     terms: dict[str, Term]
-    #: Of every row, including any that will be set aside.
+    #: Of every row that has weight, including any that will be set aside.
     observations: Observations
+    #: The columns of any "offset", "exposure" and "strata".
+    regression_roles: dict[str, str]
+
+    def describe_roles(self) -> str:
+        """Return a clause for after a regression's name, as in " with the exposure years"."""
+        roles = " and ".join(f"the {role} {name}" for role, name in self.regression_roles.items())
+        return roles and f" with {roles}"
 
     def features_named(self, names: Sequence[str]) -> list[str]:
         return _features_named(self.table, self.features.columns, names)
@@ -53,16 +62,22 @@ def load_dataset(
     dropped = [table.column(name) for name in _without_products(options.drop, options)]
     if table.target in dropped:
         raise MetasearchError(f"{table.target!r} is the target, so it cannot be in --drop.")
-    for note in table.notes:
-        progress.note(note)
+    summary, *guesses = table.notes
+    progress.note(summary)
+    for guess in guesses:
+        progress.guess(f"{table_name(path)}: {guess}" if among_others else guess)
 
     X, columns = table.frame[table.features], {name: name for name in table.features}
+    if len(rows := rows_with_weight(table, options)) < len(X):
+        progress.note(f"Left out {counted(len(X) - len(rows), 'row')} of weight 0.")
+        X = X.loc[rows]
     if options.levels:
         X, columns = split_levels(X)
     costs = _read_costs(options, table, columns)
     terms: dict[str, Term] = {}
     if options.interactions:
-        X, terms, dropped_products = _add_interactions(X, columns, options)
+        weights = role_column(table, options.weight, "--weight", True, rows)
+        X, terms, dropped_products = _add_interactions(X, weights, columns, options)
         columns = {name: columns.get(name, name) for name in X}
         dropped += dropped_products
         if costs is not None:  # A product's factors are paid for already.
@@ -75,10 +90,14 @@ def load_dataset(
     constraints["costs"] = costs
     constraints["requires"] = {name: term.parents for name, term in terms.items()} or None
     observations = observations_of(X, table, options)
+    for note in offset_notes(observations, options):
+        progress.warn(note)
     if shares := observations.class_shares():
         progress.note(f"{base_rate(shares)}{' (--positive)' if len(shares) == 2 else ''}.")
     features = FeatureSet(columns, constraints, tuple(dropped))
-    return Dataset(table_name(path), table, features, terms, observations)
+    typed = {"offset": options.offset, "exposure": options.exposure, "strata": options.strata}
+    roles = {role: table.column(name) for role, name in typed.items() if name}
+    return Dataset(table_name(path), table, features, terms, observations, roles)
 
 
 def _read(path: str, options: ProblemOptions) -> Table:
@@ -93,7 +112,7 @@ def _read(path: str, options: ProblemOptions) -> Table:
             source,
             target=options.target[0] if options.target else None,
             options=read_options(options),
-            roles=[name for name in (options.time_by, options.weight, options.event) if name],
+            roles=options.role_columns,
             groups=options.group_by,
             keep=[name.split("=")[0] for name in keep] if options.levels else keep,
             drop=drop,
@@ -116,14 +135,14 @@ def _read_costs(
 
 
 def _add_interactions(
-    X: pd.DataFrame, columns: dict[str, str], options: ProblemOptions
+    X: pd.DataFrame, weights: Floats | None, columns: dict[str, str], options: ProblemOptions
 ) -> tuple[pd.DataFrame, dict[str, Term], list[str]]:
     """Return the table with its products, their terms, and the names with a colon in --drop.
 
     Such a name is a column's, if there is one; otherwise it is a product's.
     """
     typed = [name for name in split_names(options.drop) if ":" in name]
-    X, terms = add_terms(X[[name for name in X if columns[name] not in typed]])
+    X, terms = add_terms(X[[name for name in X if columns[name] not in typed]], weights)
     known = [*columns.values(), *terms]
     dropped = [_find_name(name, known, "column or product") for name in typed]
     terms = {name: term for name, term in terms.items() if name not in dropped}

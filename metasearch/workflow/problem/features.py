@@ -6,7 +6,7 @@ from itertools import combinations, product
 from typing import Any
 
 from metasearch.engine.problem import Constraints
-from metasearch.engine.result import Subset, TopSubsets, cost_or_size
+from metasearch.engine.result import Subset, TopSubsets, cost_or_size, penalised_score
 from metasearch.support.errors import MetasearchError
 from metasearch.workflow.problem.options import ProblemOptions, split_names
 
@@ -34,7 +34,11 @@ class FeatureSet:
 
     def top_as_json(self, found: TopSubsets) -> dict[str, Any]:
         """Return the JSON that `--top` adds."""
-        top = [self.subset_as_json(subset) | {"weight": subset.weight} for subset in found.top]
+        top = [
+            self.subset_as_json(subset)
+            | {"penalised_score": penalised_score(found, subset), "weight": subset.weight}
+            for subset in found.top
+        ]
         return {"top": top, "inclusion": found.inclusion} if top else {}
 
 

@@ -38,3 +38,10 @@ def make_problem(
     if cache is not None and not traits.cheap:
         store = partial(ScoreCache, Path(cache).resolve(), fingerprint_of(objective))
     return Problem(objective, store, call_timeout, **constraints)
+
+
+def unused_cache_notes(problem: Problem, cache: str | os.PathLike[str] | None) -> list[str]:
+    """Warn that a cache which the user named is not used."""
+    if cache is None or not problem.traits.cheap:
+        return []
+    return ["The cache has no effect: these scores are quicker to compute than to look up."]

@@ -12,12 +12,12 @@ from metasearch.families.base import Family
 from metasearch.models.folds import EncodedTable
 from metasearch.support.arrays import Rows
 
-_BY_ROW = ("X", "y", "weights", "groups", "times")
+_BY_ROW = ("X", "y", "weights", "groups", "times", "offsets")
 
 
 @dataclass(frozen=True)
 class Observations:
-    """Features and a target, with the rows' weights, groups and times."""
+    """Features and a target, with the rows' weights, groups, times and offsets."""
 
     X: Any
     #: As the family encodes it.
@@ -32,6 +32,11 @@ class Observations:
     groups: NDArray | None = None
     #: Models are trained only on rows that come before those that they are tested on.
     times: NDArray | None = None
+    #: Added to the linear predictor. An exposure is in here as its logarithm.
+    offsets: NDArray | None = None
+    #: Scorers are given the values of `y`, so that class 1 is the positive one, as in scikit-learn.
+    #: Otherwise that is the class which sorts last.
+    scorers_see_labels: bool = False
 
     def take(self, rows: Rows) -> Self:
         """Return the observations of these rows alone."""
@@ -42,7 +47,9 @@ class Observations:
         return dataclasses.replace(self, **taken)
 
     def encoded(self) -> EncodedTable:
-        return EncodedTable.of(self.X, self.y, self.family, self.weights)
+        return EncodedTable.of(
+            self.X, self.y, self.family, self.weights, self.offsets, self.family_is_named
+        )
 
     def class_names(self, classes: NDArray) -> NDArray:
         """Return the user's names for these values of `y`."""

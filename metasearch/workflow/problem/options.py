@@ -10,7 +10,7 @@ from metasearch.families import FAMILY_NAMES
 from metasearch.io.options import ReadOptions
 from metasearch.support.errors import MetasearchError, require_whole, unknown
 
-_OBJECTIVES = ("bic", "aic", "ebic", "adj-r2", "cv", "projection")
+_OBJECTIVES = ("bic", "aic", "aicc", "ebic", "adj-r2", "cv", "projection")
 _TASKS = ("regression", "classification")
 #: The panels of `--help`.
 _PROBLEM, _CONSTRAINTS, _READING = "What to score", "Constraints", "Reading the table"
@@ -66,8 +66,8 @@ class ProblemOptions(FileOptions):
     objective: Annotated[
         str | None,
         FlagHelp(
-            "bic, aic, ebic, adj-r2, cv or projection. By default bic for numbers and cv for "
-            "classes; `fit` uses projection.",
+            "bic, aic, aicc, ebic, adj-r2, cv or projection. By default bic for numbers and cv "
+            "for classes; `fit` uses projection.",
             panel=_PROBLEM,
         ),
     ] = None
@@ -83,6 +83,30 @@ class ProblemOptions(FileOptions):
         str | None,
         FlagHelp(
             "For cox, whose target is the time: 1 for an event and 0 if censored.",
+            panel=_PROBLEM,
+            metavar="COL",
+        ),
+    ] = None
+    strata: Annotated[
+        str | None,
+        FlagHelp(
+            "For cox: each value of this column has its own baseline hazard.",
+            panel=_PROBLEM,
+            metavar="COL",
+        ),
+    ] = None
+    offset: Annotated[
+        str | None,
+        FlagHelp(
+            "Add this column to the regression's linear predictor, as it is.",
+            panel=_PROBLEM,
+            metavar="COL",
+        ),
+    ] = None
+    exposure: Annotated[
+        str | None,
+        FlagHelp(
+            "For poisson: the mean count is in proportion to this column.",
             panel=_PROBLEM,
             metavar="COL",
         ),
@@ -177,6 +201,12 @@ class ProblemOptions(FileOptions):
     @property
     def model_name(self) -> str | None:
         return self.model.lower() if self.model else None
+
+    @property
+    def role_columns(self) -> list[str]:
+        """The columns that are neither features nor the target, but for that of `group_by`."""
+        roles = self.time_by, self.weight, self.event, self.strata, self.offset, self.exposure
+        return [name for name in roles if name]
 
     def as_words(self) -> list[str]:
         """Return these flags as they would be typed again, in any folder."""

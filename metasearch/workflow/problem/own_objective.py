@@ -65,7 +65,7 @@ def load_objective(
         name=address.rpartition(":")[2],
         features=FeatureSet(columns, constraints, tuple(dropped)),
         cache=None if call_options.no_cache else call_options.cache,
-        call_timeout=call_options.call_timeout,
+        call_options=call_options,
         seed=seed,
         imported=objective,
         address=address,

@@ -17,6 +17,7 @@ from metasearch.workflow.problem.task import (
     CrossValidationTask,
     ProjectionTask,
     Task,
+    describe_shrunk_model,
 )
 
 
@@ -35,13 +36,15 @@ def choose_task(
 
     `objective` is a criterion, "projection" or "cv", and `model` an estimator or a model's name.
     Without an objective, classes mean cross-validation, as does any model, scorer or folds;
-    otherwise it is BIC. A named family means BIC for classes too. `race` and the further
-    `arguments` are for `CrossValidated`.
+    otherwise it is BIC. A named family or an offset means BIC for classes too. `race` and the
+    further `arguments` are for `CrossValidated`.
     """
     family = observations.family
     if objective is None:
         asks_for_folds = any(given is not None for given in (model, scoring, cv))
-        plain_classes = family.has_classes and not observations.family_is_named
+        asks_for_folds &= observations.offsets is None  # No estimator takes them.
+        is_regression = observations.family_is_named or observations.offsets is not None
+        plain_classes = family.has_classes and not is_regression
         objective = "cv" if asks_for_folds or plain_classes else "bic"
     check_model_suits_family(observations, model)
 
@@ -70,8 +73,13 @@ def choose_task(
 
 
 def check_model_suits_family(observations: Observations, model: Any) -> None:
-    """Refuse a model beside a named family, unless the model is the family's own."""
+    """Refuse a model beside a named family or an offset, unless the model is the family's own."""
     family = observations.family
+    if observations.offsets is not None and not is_shrunk_linear_model(observations, model):
+        raise MetasearchError(
+            f"--offset and --exposure are for a regression, and {model} takes neither. Leave out "
+            "--model, or let the column be a feature."
+        )
     same_model = family.is_default and model == family.estimator_name
     if observations.family_is_named and model is not None and not same_model:
         raise MetasearchError(
@@ -97,13 +105,13 @@ def _estimator_to_validate(observations: Observations, model: Any) -> tuple[Any,
     from metasearch.learners.named_models import default_model, named_model
 
     family = observations.family
+    if family.estimator_name is None or observations.offsets is not None:
+        kind = "model" if observations.offsets is None else "model with an offset or exposure"
+        raise MetasearchError(
+            f"A {family.regression_name} {kind} is scored by bic, aic, aicc, ebic or projection. "
+            "Leave out --cv and --objective cv; for an estimate on other rows, pass --outer-folds."
+        )
     if observations.family_is_named:
-        if family.estimator_name is None:
-            raise MetasearchError(
-                f"A {family.regression_name} model is scored by bic, aic, ebic or projection. "
-                "Leave out --cv and --objective cv; for an estimate on other rows, pass "
-                "--outer-folds."
-            )
         return family.estimator(), family.estimator_name
     if model is not None and not isinstance(model, str):
         return model, None
@@ -150,8 +158,19 @@ def note_objective(dataset: Dataset, objective: str, progress: Progress) -> None
     """Say what the target was taken for and how subsets are scored, with the flags that differ."""
     observations = dataset.observations
     kind = observations.family.describe_target(observations.y)
+    roles = dataset.describe_roles() and f",{dataset.describe_roles()}"
     flag = "--family" if observations.family_is_named else "--task"
-    progress.note(f"Target {dataset.table.target}: {kind} ({flag}). Objective: {objective}.")
+    progress.note(f"Target {dataset.table.target}: {kind}{roles} ({flag}). Objective: {objective}.")
+
+
+def default_model_notes(observations: Observations, model: Any) -> list[str]:
+    """Warn that a model's name stands for the shrunk regression, which is the default anyway."""
+    if model is None or not is_shrunk_linear_model(observations, model):
+        return []
+    return [
+        f"Naming the model {model!r} has no effect: the model is the default, a "
+        f"{describe_shrunk_model(observations)}."
+    ]
 
 
 def describe_projection(observations: Observations) -> str:

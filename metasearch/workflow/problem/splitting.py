@@ -3,10 +3,12 @@
 No split divides a group, and none trains on a row from the test period or after it.
 """
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from metasearch.data.weights import splits_among
 from metasearch.support.arrays import Split
 from metasearch.support.errors import MetasearchError
 from metasearch.workflow.problem.observations import Observations
@@ -62,6 +64,20 @@ def tuning_folds(observations: Observations, cv: Any, seed: int) -> list[Split]:
     if observations.times is not None:
         return k_folds(observations, cv, False, seed)
     return shuffled(cv, observations.y, observations.groups, observations.family.has_classes, seed)
+
+
+def without_weightless_rows(
+    observations: Observations, cv: Any, seed: int
+) -> tuple[Observations, Any]:
+    """Leave out the rows of weight 0. Return the others, and the `cv` of `tuning_folds` for them.
+
+    A splitter may know the rows by their places, so it is given them all.
+    """
+    if observations.weights is None or (kept := observations.weights > 0).all():
+        return observations, cv
+    if cv is not None and not isinstance(cv, Integral):
+        cv = splits_among(tuning_folds(observations, cv, seed), kept)
+    return observations.take(np.flatnonzero(kept)), cv
 
 
 def _suitable_fold_count(observations: Observations) -> int:

@@ -9,7 +9,8 @@ from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Problem
 from metasearch.support.progress import Progress
 from metasearch.workflow.problem.features import FeatureSet
-from metasearch.workflow.problem.from_objective import make_problem
+from metasearch.workflow.problem.from_objective import make_problem, unused_cache_notes
+from metasearch.workflow.problem.options import CallOptions
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Subject(ABC):
     features: FeatureSet
     #: The file that keeps scores, or None.
     cache: Any
-    call_timeout: float | None
+    call_options: CallOptions
     seed: int
 
     @abstractmethod
@@ -34,8 +35,14 @@ class Subject(ABC):
         """Make the problem to search, and say how its scores are computed."""
         problem = self.problem_of(self.objective())
         progress.note(f"Path: {problem.objective.route}.")
+        if self.call_options.cache and self.call_options.no_cache:
+            progress.warn("--cache has no effect beside --no-cache.")
+        for note in unused_cache_notes(problem, self.call_options.cache):
+            progress.warn(note)
         return problem
 
     def problem_of(self, objective: Objective) -> Problem:
         """Put any objective of these features under the subject's constraints and cache."""
-        return make_problem(objective, self.cache, self.call_timeout, **self.features.constraints)
+        return make_problem(
+            objective, self.cache, self.call_options.call_timeout, **self.features.constraints
+        )

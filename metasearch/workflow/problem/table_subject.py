@@ -21,6 +21,7 @@ from metasearch.workflow.problem.options import (
 from metasearch.workflow.problem.scoring import task_from_options
 from metasearch.workflow.problem.subject import Subject
 from metasearch.workflow.problem.task import Task
+from metasearch.workflow.problem.unused_flags import unused_flag_notes
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,14 @@ def load_table_subject(
     # That task loads scikit-learn, which a plain search by a criterion does without.
     held_out_task = task.held_out_task() if validation != ValidationOptions() else None
     holdout = Holdout.from_options(dataset.observations, validation, seed, progress, held_out_task)
+    for note in unused_flag_notes(options, task, bool(holdout.splits)):
+        progress.warn(note)
     cache = _cache_file(call_options, default_cache, progress)
     return TableSubject(
         dataset.name,
         dataset.features,
         cache,
-        call_options.call_timeout,
+        call_options,
         seed,
         dataset,
         task,

@@ -10,26 +10,27 @@ from metasearch.data.inputs import as_vector
 from metasearch.data.names import own_spelling
 from metasearch.data.targets import holds_classes
 from metasearch.families import FAMILY_NAMES, default_family, family_named
-from metasearch.families.arguments import AS_FLAGS, check_arguments, survival_family
+from metasearch.families.arguments import AS_FLAGS, check_arguments, implied_family
 from metasearch.families.base import Family
+from metasearch.families.target import Target
 from metasearch.io.reading import Table
 from metasearch.support.errors import MetasearchError, unknown
+from metasearch.support.warning_filters import silenced
 from metasearch.workflow.problem.observations import Observations
 from metasearch.workflow.problem.options import ProblemOptions
+from metasearch.workflow.problem.roles import offsets_of, role_column
 
 #: The named models that settle whether a target of numbers holds classes.
 _PREDICTS_CLASSES = {"linear": False, "logistic": True, "lda": True}
 
 
 def observations_of(X: pd.DataFrame, table: Table, options: ProblemOptions) -> Observations:
-    """Pair the features `X` with the table's target, weights, groups and times."""
+    """Pair the features `X`, of some of the table's rows, with those rows' target and roles."""
 
     def role(name: str | None, flag: str, numeric: bool = False) -> Any:
-        if not name:
-            return None
-        return as_vector(table.frame[table.column(name)], len(X), f"{flag} {name}", numeric)
+        return role_column(table, name, flag, numeric, X.index)
 
-    y = as_vector(table.frame[table.target], len(X), "The target")
+    y = as_vector(table.frame[table.target].loc[X.index], len(X), "The target")
     named = _named_family(options)
     # With an event column, --positive names the event, and not a class.
     positive = None if options.event else options.positive
@@ -38,7 +39,13 @@ def observations_of(X: pd.DataFrame, table: Table, options: ProblemOptions) -> O
     if classes:
         labels, y = _encode_classes(y, positive, bool(options.scoring))
     if named:
-        y = named.encode_target(y, role(options.event, "--event"), options.positive)
+        target = Target(y, role(options.event, "--event"), role(options.strata, "--strata"))
+        y = named.encode_target(target, options.positive)
+    if options.offset and classes and (count := len(np.unique(y))) > 2:
+        raise MetasearchError(
+            f"--offset needs a number, counts or two classes, and the target has {count} classes. "
+            "Check --family, --task and --positive."
+        )
     if options.scoring:
         check_scorer(options.scoring, y, classes)
     if options.time_by and table.frame[table.column(options.time_by)].dtype == "category":
@@ -54,20 +61,20 @@ def observations_of(X: pd.DataFrame, table: Table, options: ProblemOptions) -> O
         groups=role(options.group_by, "--group-by"),
         times=role(options.time_by, "--time-by"),
         weights=role(options.weight, "--weight", numeric=True),
+        offsets=offsets_of(table, options, X.index),
     )
 
 
 def _named_family(options: ProblemOptions) -> Family | None:
-    """Return the family that --family names or --event implies. Refuse flags that it rules out."""
-    if options.family:
-        if options.family.lower() not in FAMILY_NAMES:
-            raise unknown("family", options.family, FAMILY_NAMES)
-        family = family_named(options.family.lower())
-    elif options.event:
-        family = survival_family()
-    else:
+    """Return the family that --family names or another flag implies. Refuse those it rules out."""
+    flags = "event", "strata", "offset", "exposure", "scoring"
+    given = [flag for flag in flags if getattr(options, flag)]
+    if options.family and options.family.lower() not in FAMILY_NAMES:
+        raise unknown("family", options.family, FAMILY_NAMES)
+    family = family_named(options.family.lower()) if options.family else implied_family(given)
+    if family is None:
         return None
-    check_arguments(family, AS_FLAGS, bool(options.event), bool(options.scoring))
+    check_arguments(family, AS_FLAGS, given)
     if options.positive is not None and not family.takes_positive:
         raise MetasearchError(
             f"--positive does not suit --family {family.name}. Leave out one of them."
@@ -135,19 +142,28 @@ def _encode_classes(
 
 def check_scorer(name: str, y: NDArray, classes: bool) -> None:
     """Refuse a scorer that does not suit the target, before any search."""
-    from sklearn.dummy import DummyClassifier, DummyRegressor
-    from sklearn.metrics import get_scorer
-
     from metasearch.objectives.cv.inspection import check_scoring_name
 
     check_scoring_name(name)
     if not isinstance(name, str):
         raise MetasearchError("scoring must be the name of a scikit-learn scorer.")
-    blank = np.zeros((len(y), 1))
-    try:
-        get_scorer(name)((DummyClassifier if classes else DummyRegressor)().fit(blank, y), blank, y)
-    except (ValueError, TypeError, AttributeError) as error:
+    if not scorer_suits(name, y, classes):
         examples = "accuracy or f1_macro" if classes else "r2 or neg_mean_absolute_error"
         raise MetasearchError(
             f"--scoring {name} does not suit this target. Try {examples}, or check --task."
-        ) from error
+        )
+
+
+def scorer_suits(name: str, y: NDArray, classes: bool) -> bool:
+    """Whether scikit-learn's scorer of this name can score a guess of this target."""
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+    from sklearn.metrics import get_scorer
+
+    blank = np.zeros((len(y), 1))
+    try:
+        with silenced():
+            guess = (DummyClassifier if classes else DummyRegressor)().fit(blank, y)
+            get_scorer(name)(guess, blank, y)
+    except (ValueError, TypeError, AttributeError):
+        return False
+    return True

@@ -14,7 +14,7 @@ from metasearch.objectives.criteria.ols import OLS
 from metasearch.objectives.projection import make_projection
 from metasearch.support.arrays import Rows, Split
 from metasearch.workflow.problem.observations import Observations
-from metasearch.workflow.problem.splitting import k_folds, tuning_folds
+from metasearch.workflow.problem.splitting import k_folds, tuning_folds, without_weightless_rows
 
 if TYPE_CHECKING:
     from metasearch.objectives.cv.cross_validated import CrossValidated
@@ -46,7 +46,7 @@ class Task(ABC):
     def held_out_task(self) -> "CrossValidationTask | None":
         """Return the task whose estimator scores a subset on held-out rows.
 
-        None if scikit-learn has no estimator for the model.
+        None if scikit-learn has no estimator for the model, as for any with an offset.
         """
 
 
@@ -58,20 +58,24 @@ class CriterionTask(Task):
 
     def objective(self) -> Objective:
         rows, family = self.observations, self.observations.family
-        if not rows.family_is_named:
-            kind = Logistic if family.has_classes else OLS
-            return kind(rows.X, rows.y, self.criterion, sample_weight=rows.weights)
+        X, offset = rows.X, rows.offsets
+        weights = {"freq_weights" if rows.family_is_named else "sample_weight": rows.weights}
         if family.is_least_squares:
-            return OLS(rows.X, rows.y, self.criterion, freq_weights=rows.weights)
-        y, event = family.decode_target(rows.y)
-        return GLM(rows.X, y, family.name, self.criterion, event=event, freq_weights=rows.weights)
+            return OLS(X, rows.y if offset is None else rows.y - offset, self.criterion, **weights)
+        if not rows.family_is_named:
+            return Logistic(X, rows.y, self.criterion, offset=offset, **weights)
+        y, event, strata = family.decode_target(rows.y)
+        return GLM(
+            X, y, family.name, self.criterion, event=event, offset=offset, strata=strata, **weights
+        )
 
     def describe_model(self) -> str:
         return f"{self.observations.family.regression_name} regression"
 
     def held_out_task(self) -> "CrossValidationTask | None":
         family = self.observations.family
-        if (estimator := family.unpenalised_estimator()) is None:
+        estimator = family.unpenalised_estimator()
+        if estimator is None or self.observations.offsets is not None:
             return None
         return CrossValidationTask(
             observations=self.observations,
@@ -90,8 +94,8 @@ class ProjectionTask(Task):
     cv: Any = None
 
     def objective(self) -> Objective:
-        table, names = self.observations.encoded(), names_of(self.observations.X)
-        return make_projection(table, names, tuning_folds(self.observations, self.cv, self.seed))
+        rows, cv = without_weightless_rows(self.observations, self.cv, self.seed)
+        return make_projection(rows.encoded(), names_of(rows.X), tuning_folds(rows, cv, self.seed))
 
     def describe_model(self) -> str:
         return describe_shrunk_model(self.observations)
