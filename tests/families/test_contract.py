@@ -7,6 +7,7 @@ from helpers.commands import answer, run
 
 from metasearch.families import all_families
 from metasearch.families.coefficients import Coefficients
+from metasearch.families.target import Target
 from metasearch.models import scores
 from metasearch.models.folds import EncodedTable, Fold
 
@@ -31,7 +32,7 @@ def table(family):
 def all_rows(family):
     """A fold that trains and tests on every row."""
     frame, rows = table(family), np.arange(N_ROWS)
-    y = family.encode_target(frame.y.to_numpy(), frame.get("event"), None)
+    y = family.encode_target(Target(frame.y, frame.get("event")).checked(N_ROWS))
     return Fold(EncodedTable.of(frame[list("abc")], y, family), rows, rows)
 
 

@@ -1,0 +1,265 @@
+"""Offsets, exposures, strata and AICc, from the objective to `predict`, against statsmodels."""
+
+import json
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from helpers.commands import answer, run
+from helpers.exact_oracle import FAMILIES, objective_of, outcome
+from statsmodels.tools.eval_measures import aicc
+
+import metasearch as ms
+from metasearch.families import survival
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+FEATURES = ["a", "b", "c", "tracker"]
+#: A family, and the flags beside it.
+KINDS = [
+    ("gaussian", "--offset known"),
+    ("binomial", "--offset known"),
+    ("poisson", "--offset known"),
+    ("poisson", "--exposure years"),
+    ("poisson", "--offset known --exposure years"),
+    ("cox", "--offset known"),
+    ("cox", "--strata site"),
+    ("cox", "--strata site --offset known"),
+]
+every_kind = pytest.mark.parametrize(("family", "flags"), KINDS)
+
+
+def table(family, flags, seed=2, rows=240, sites=4):
+    """The target depends on a and b. The tracker only follows the offsets and the sites."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)).round(2), columns=list("abc"))
+    site = rng.integers(sites, size=rows)
+    known = {"known": rng.normal(1, 1, rows).round(2), "years": rng.lognormal(1, 1, rows).round(2)}
+    known["site"] = np.char.add("s", site.astype(str))
+    frame = frame.assign(**{name: values for name, values in known.items() if name in flags})
+    hidden = offsets(frame) + (np.linspace(-2, 2, sites)[site] if "site" in frame else 0)
+    frame["tracker"] = (hidden + rng.normal(size=rows) / 2).round(2)
+    linear = (0.8 * frame.a - 0.7 * frame.b + hidden - 1).to_numpy()
+    if family == "poisson":
+        return frame.assign(y=rng.poisson(np.exp(linear)))
+    y, event = outcome(family, linear, rng)
+    return frame.assign(y=y) if event is None else frame.assign(y=y, event=event)
+
+
+def offsets(frame):
+    return np.zeros(len(frame)) + frame.get("known", 0) + np.log(frame.get("years", 1))
+
+
+def by_statsmodels(family, frame, features):
+    X, offset = frame[list(features)], np.asarray(offsets(frame))
+    if family == "cox":
+        strata = frame.get("site")
+        return sm.PHReg(frame.y, X, frame.event, strata=strata, offset=offset, ties="breslow").fit()
+    if family == "gaussian":
+        return sm.OLS(frame.y - offset, sm.add_constant(X)).fit()
+    kind = sm.families.Binomial if family == "binomial" else sm.families.Poisson
+    return sm.GLM(frame.y, sm.add_constant(X), kind(), offset=offset).fit(tol=1e-12)
+
+
+def bics(family, frame):
+    size = frame.event.sum() if family == "cox" else len(frame)
+    subsets = [one for count in range(1, 5) for one in combinations(FEATURES, count)]
+    fits = {subset: by_statsmodels(family, frame, subset) for subset in subsets}
+    return {subset: len(fit.params) * np.log(size) - 2 * fit.llf for subset, fit in fits.items()}
+
+
+def problem(family, flags, frame):
+    frame.to_csv("table.csv", index=False)
+    return f"table.csv --target y --family {family} {flags} {'--event event' * (family == 'cox')}"
+
+
+@every_kind
+def test_every_subset_has_the_bic_of_statsmodels(family, flags, folder):
+    frame = table(family, flags)
+    found = answer(f"exhaustive {problem(family, flags, frame)} --top 15 --jobs 1")
+    scores = {tuple(subset["features"]): subset["score"] for subset in found["top"]}
+    assert scores == pytest.approx(bics(family, frame), abs=1e-5)
+    assert found["proven"] and found["features"] == ["a", "b"]
+
+
+@every_kind
+def test_without_the_flag_the_tracker_is_chosen(family, flags, folder):
+    frame = table(family, flags).drop(columns=["known", "years", "site"], errors="ignore")
+    assert "tracker" in answer(f"select {problem(family, '', frame)}")["features"]
+
+
+@every_kind
+def test_the_printed_coefficients_and_held_out_scores_have_them_too(family, flags, folder):
+    frame = table(family, flags)
+    printed = run(f"select {problem(family, flags, frame)}").stdout
+    assert f"{np.asarray(by_statsmodels(family, frame, 'ab').params)[-1]:.4f}" in printed
+    estimate = answer(f"select {problem(family, flags, frame)} --outer-folds 3")["held_out"]
+    scores = estimate["scores"][estimate["metric"]]
+    assert scores["selected"] > scores["constant"]
+    assert scores["selected"] == pytest.approx(scores["regularised"], rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_proof_equals_enumeration(seed):
+    """Some tables are tall or have equal rows, which the proof thins or merges."""
+    rng, family = np.random.default_rng(seed), ["binomial", "poisson", "cox"][seed % 3]
+    rows = 1200 if seed >= 9 else 150
+    X = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 8))
+    X = 1.0 * (X > 0) if seed % 2 else X
+    offset = rng.choice([-2.0, 0, 3], rows) * (4 if seed == 9 else 1)
+    y, event = outcome(family, X @ rng.normal(size=8) / 3 + offset, rng)
+    strata = rng.integers(3 + 5 * seed, size=rows) if family == "cox" else None
+    criterion, weights = ["bic", "aicc"][seed // 3 % 2], rng.integers(0, 3, rows)
+    objective = ms.GLM(
+        X, y, family, criterion, event=event, offset=offset, strata=strata, freq_weights=weights
+    )
+    scores = sorted(objective([mask >> bit & 1 for bit in range(8)]) for mask in range(1, 256))
+    for top in 1, 5:
+        proof = ms.exhaustive(objective, top=top)
+        assert proof.proven
+        assert [subset.score for subset in proof.top] == pytest.approx(scores[:top], abs=1e-6)
+
+
+def test_matched_pairs_and_strata_without_events():
+    frame = table("cox", "site", rows=300, sites=120)
+    assert not frame.groupby("site").event.max().all()
+    frame["per_site"] = frame.groupby("site").a.transform("mean")
+    objective = ms.GLM(
+        frame[["a", "b", "per_site"]], frame.y, "cox", "aic", event=frame.event, strata=frame.site
+    )
+    expected = 4 - 2 * by_statsmodels("cox", frame, "ab").llf
+    assert objective([1, 1, 0]) == pytest.approx(expected, abs=1e-6)
+    assert objective([1, 1, 1]) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "cox"])
+def test_a_constant_in_the_offset_changes_nothing(family):
+    frame = table(family, "known")
+    X, event = frame[FEATURES], frame.get("event")
+    near, far = (ms.GLM(X, frame.y, family, event=event, offset=frame.known + c) for c in (0, 900))
+    assert far([1, 1, 0, 1]) == pytest.approx(near([1, 1, 0, 1]), abs=1e-6)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_aicc_is_that_of_statsmodels(family):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(40, 3))
+    y, event = outcome(family, X[:, 0], rng)
+    count = {"cox": 3, "multinomial": 8}.get(family, 4)
+    log_likelihood = count - objective_of(family, X, y, event, "aic")([1, 1, 1]) / 2
+    expected = aicc(log_likelihood, 40 if event is None else event.sum(), count)
+    assert objective_of(family, X, y, event, "aicc")([1, 1, 1]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_aicc_is_proven_on_few_rows_where_large_models_have_none(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(12 + seed, 10))
+    objective = ms.OLS(X, X[:, :5].sum(axis=1) + rng.normal(size=len(X)) / 3, "aicc")
+    scores = [objective([mask >> bit & 1 for bit in range(10)]) for mask in range(1, 1024)]
+    proof = ms.exhaustive(objective)
+    assert proof.proven and proof.score == pytest.approx(np.nanmin(scores))
+
+
+@every_kind
+def test_fit_finds_the_effects_and_its_saved_model_predicts_with_them(family, flags, folder):
+    frame = table(family, flags, rows=600)
+    found = answer(f"fit {problem(family, flags, frame)} --cv 3 --out model.json")
+    assert found["features"] == ["a", "b"]
+    expected, slopes = (
+        by_statsmodels(family, frame, "ab"),
+        [t["coefficient"] for t in found["coefficients"]],
+    )
+    assert slopes == pytest.approx(np.asarray(expected.params)[-2:], rel=0.15)
+
+    new = table(family, flags, seed=1, rows=20).drop(columns=["y", "site"], errors="ignore")
+    new.to_csv("new.csv", index=False)
+    run("predict model.json new.csv --out predictions.csv")
+    predicted = pd.read_csv("predictions.csv").iloc[:, -1]
+    linear = found["intercept"] + new[["a", "b"]] @ slopes + offsets(new)
+    links = {"gaussian": linear, "binomial": 1 / (1 + np.exp(-linear))}
+    assert predicted.tolist() == pytest.approx(links.get(family, np.exp(linear)).tolist())
+    model = ms.load_model("model.json")
+    method = model.predict if model.classes is None else lambda X: model.predict_proba(X)[:, 1]
+    assert method(new[model.features]) == pytest.approx(predicted.to_numpy())
+    if family != "cox":
+        assert found["intercept"] == pytest.approx(expected.params.iloc[0], abs=0.15)
+
+
+def test_the_model_without_features_has_the_exposure(folder):
+    frame = table("poisson", "years").assign(y=lambda frame: (frame.years * 40).round())
+    line = f"fit {problem('poisson', '--exposure years', frame)} --test-size 0.3 --out model.json"
+    assert -answer(line)["held_out"]["scores"]["neg_mean_poisson_deviance"]["constant"] < 0.05
+
+
+def test_predict_needs_each_exposure_and_takes_zero(folder):
+    frame = table("poisson", "years")
+    run(f"fit {problem('poisson', '--exposure years', frame)} --cv 3 --out model.json")
+    assert json.loads(Path("model.json").read_text())["exposure"]["name"] == "years"
+    model, new = ms.load_model("model.json"), frame.iloc[[0, 0, 0]]
+    zero, one, two = model.predict(new.assign(years=[0, 1, 2]))
+    assert zero == 0 and two == pytest.approx(2 * one)
+    for rows, message in [
+        (new.drop(columns="years"), "lacks years"),
+        (new.assign(years=[1, None, 1]), "years is missing in 1 row, first in row 2"),
+        (new.assign(years=[1, 1, -1]), "years is negative"),
+    ]:
+        rows.to_csv("new.csv", index=False)
+        assert message in run("predict model.json new.csv --out out.csv", code=2).stderr
+
+
+def test_a_study_and_its_check_keep_the_flags(folder):
+    flags = "--strata site --offset known"
+    frame = table("cox", flags)
+    line = f"tune {problem('cox', flags, frame)} --budget 8 --trials 2 --jobs 1"
+    assert answer(line)["baseline"]["score"] == pytest.approx(min(bics("cox", frame).values()))
+    assert flags in run(line).stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--exposure known", "is 0 or less in"),
+        ("--exposure years --family gaussian", "--exposure is for --family poisson"),
+        ("--strata site", "needs --event"),
+        ("--strata site --family poisson", "--strata is for --family cox"),
+        ("--offset known --family multinomial", "not multinomial"),
+        ("--offset known --task classification", "classes"),
+        ("--offset site", "must be numbers"),
+        ("--offset y", "different columns"),
+        ("--offset known --objective cv", "with an offset or exposure is scored by"),
+        ("--offset known --model forest", "forest takes neither"),
+    ],
+)
+def test_flags_that_cannot_apply_are_refused(flags, message, folder):
+    table("poisson", "known years site").to_csv("table.csv", index=False)
+    assert message in run(f"select table.csv --target y {flags}", code=2).stderr
+
+
+def test_an_exposure_given_as_an_offset_is_noticed(folder):
+    frame = table("poisson", "years")
+    notes = answer(f"select {problem('poisson', '--offset years', frame)}")["notes"]
+    assert any("Pass an exposure as --exposure" in note for note in notes)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_scores_of_risks_compare_rows_only_within_a_stratum(seed):
+    rng = np.random.default_rng(seed)
+    times, risks, strata = rng.integers(9, size=(3, 60)) + 1
+    events, weights = rng.random(60) < 0.6, rng.random(60)
+    outcomes = survival.as_outcomes(times, events, strata)
+    together = strata[:, None] == strata
+    later = (times[:, None] < times) | (times[:, None] == times) & ~events
+    pairs = np.outer(weights * events, weights) * together * later
+    right = (np.sign(risks[:, None] - risks) + 1) / 2
+    concordance = survival.concordance(outcomes, risks, weights)
+    assert concordance == pytest.approx((pairs * right).sum() / pairs.sum())
+    parts = [
+        survival.RiskSets(survival.as_outcomes(times[own], events[own]), weights[own]).deviance(
+            risks[own]
+        )
+        for own in np.unique(together, axis=0)
+    ]
+    assert survival.RiskSets(outcomes, weights).deviance(risks) == pytest.approx(sum(parts))
