@@ -17,7 +17,7 @@ from optuna.exceptions import StorageInternalError
 from optuna.storages import RDBStorage
 from sqlalchemy.exc import SQLAlchemyError
 
-from metasearch.storage import schema
+from metasearch.storage import schema, sqlite_file
 from metasearch.storage.location import Location
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import obstacle, replacing
@@ -61,7 +61,7 @@ class Database:
             raise self._no_studies()
         # A reader needs to write beside the file, unless it is told that nothing will change.
         immutable = obstacle(path) and not _has_content(Path(f"{path}-wal"))
-        return self._open_sqlite(f"{path.as_uri()}?{'immutable=1' if immutable else 'mode=rw'}")
+        return self._open_sqlite(path, "immutable=1" if immutable else "mode=rw")
 
     def _open_file_to_write(self, path: Path) -> RDBStorage:
         if reason := obstacle(path):
@@ -73,14 +73,14 @@ class Database:
                     Path(f"{path}{suffix}").unlink(missing_ok=True)
                 with replacing(path) as scratch:  # A kill cannot leave half a schema.
                     schema.write_empty(scratch)
-            storage = self._open_sqlite(f"{path.as_uri()}?mode=rw")
+            storage = self._open_sqlite(path, "mode=rw")
             with storage.engine.connect() as connection:  # Or an open dashboard blocks the writer.
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             return storage
 
-    def _open_sqlite(self, uri: str) -> RDBStorage:
+    def _open_sqlite(self, path: Path, options: str) -> RDBStorage:
         """Open a SQLite file, after checking that it is sound and is Optuna's."""
-        connect = partial(sqlite3.connect, uri, timeout=60, uri=True, check_same_thread=False)
+        connect = partial(sqlite_file.connect, path, options)
         with closing(connect()) as connection:
             try:
                 tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from metasearch.storage.sqlite_file import connect
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import obstacle
 
@@ -34,11 +35,10 @@ class ScoreCache:
         self._fingerprint = fingerprint
         with self._explaining_errors():
             path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{path}.lock"), closing(sqlite3.connect(path, timeout=60)) as connection:
+            with FileLock(f"{path}.lock"), closing(connect(path, "mode=rwc")) as connection:
                 self._create_or_check(connection)
-            self._connection = sqlite3.connect(
-                path, timeout=60, isolation_level=None, check_same_thread=False
-            )
+            self._connection = connect(path)
+            self._connection.isolation_level = None
             self._connection.execute("PRAGMA synchronous = NORMAL")
 
     def __del__(self) -> None:
@@ -85,3 +85,4 @@ class ScoreCache:
                 "INSERT OR IGNORE INTO scores VALUES (?, ?, ?, ?)",
                 (self._fingerprint, f"{subset:x}", kind, json.dumps(numbers)),
             )
+            self._connection.checkpoint_if_due()
