@@ -7,12 +7,15 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 from deap import tools
+from numba import njit
 from sklearn.datasets import make_classification
 from sklearn.svm import LinearSVC
 
 import metasearch.kernels
+from metasearch.kernels import simd
 from metasearch.objectives.cv import inspection
 from metasearch.parallel.local import ProcessPool
 from metasearch.searchers.deap_operators import drawing_from
@@ -71,6 +74,20 @@ def test_kernels_import_each_other_in_the_way_that_the_cache_tracks():
         for line in imports:
             assert line.startswith("from metasearch.kernels.")
             assert not find_spec(line.split()[1]).submodule_search_locations, line
+
+
+@pytest.mark.parametrize(
+    ("eliminate", "height"), [(simd.eliminate_from_row, 1), (simd.eliminate_from_panel, simd.LANES)]
+)
+@pytest.mark.parametrize("first", [2, simd.LANES])
+def test_numbas_code_generator_builds_our_loop_over_an_array(eliminate, height, first):
+    row = lane = simd.LANES
+    block = np.random.default_rng(0).normal(size=(2 * row + 1, 2 * lane))
+    expected, inverses = block.copy(), block[-1, first:row, None]
+    factors = block[first:row, row : row + height].T
+    expected[row : row + height, lane:] -= factors @ (inverses * block[first:row, lane:])
+    njit(lambda values, at: eliminate(values, row, lane, first, at))(block, block[:-1].size)
+    assert block == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("operator", [tools.cxOnePoint, tools.cxTwoPoint, tools.selTournament])
