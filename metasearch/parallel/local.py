@@ -5,11 +5,10 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager
-from multiprocessing import resource_tracker
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe, resource_tracker
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -18,6 +17,10 @@ from metasearch.parallel.pool import Pool, SharedObject, TaskFunction
 from metasearch.support.errors import MetasearchError
 
 _PR_SET_PDEATHSIG = 1
+#: A library reads these as it loads. For Apple's Accelerate (VECLIB), threadpoolctl has no limit.
+_ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
 
 
 class ProcessPool(Pool):
@@ -28,11 +31,13 @@ class ProcessPool(Pool):
     def __init__(self, shared: object, jobs: int) -> None:
         self.slots = jobs
         try:
+            # Nothing is ever sent: the workers see this pipe close when we die, on any system.
+            self._workers_end, self._our_end = Pipe(duplex=False)
             self._pool = ProcessPoolExecutor(
                 jobs,
                 initializer=_start_worker,
-                initargs=(SharedObject(shared), os.getpid()),
-                env={f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+                initargs=(SharedObject(shared), self._workers_end),
+                env=_ONE_THREAD,
             )
         except OSError as error:
             raise MetasearchError(
@@ -47,6 +52,8 @@ class ProcessPool(Pool):
         # Private: loky forgets the waiting tasks but not their numbers, then fails to look them up.
         self._pool._work_ids.queue.clear()  # noqa: SLF001
         self._pool.shutdown(wait=True, kill_workers=True)
+        self._workers_end.close()
+        self._our_end.close()
 
 
 @contextmanager
@@ -66,22 +73,22 @@ def _ctrl_c_blocked() -> Iterator[None]:
 _shared_in_worker: SharedObject
 
 
-def _start_worker(shared: SharedObject, parent: int) -> None:
+def _start_worker(shared: SharedObject, pipe_from_parent: Any) -> None:
     """Keep the shared object in a new worker, and tie the worker's life to its parent's."""
     global _shared_in_worker
     _shared_in_worker = shared
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     if sys.platform == "linux":  # This ends even a worker that hangs with the interpreter's lock.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(pipe_from_parent,), daemon=True).start()
 
 
 def _run_in_worker(task: TaskFunction, arguments: tuple) -> Any:
     return _shared_in_worker.run_task(task, arguments)
 
 
-def _exit_with_parent(parent: int) -> None:
+def _exit_with_parent(pipe_from_parent: Any) -> None:
     """Exit once the parent is gone: one that is killed outright cannot stop its workers."""
-    while os.getppid() == parent:
-        time.sleep(0.2)
+    with suppress(EOFError, OSError):
+        pipe_from_parent.recv_bytes()
     os._exit(1)
