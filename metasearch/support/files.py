@@ -17,7 +17,7 @@ _NEARLY_FULL_BYTES = 2**16
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block has succeeded."""
     target = Path(path).resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    scratch = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
     try:
         if _is_stream(Path(path)):
             yield Path(path)
@@ -41,9 +41,10 @@ def _is_stream(path: Path) -> bool:
     return path.is_fifo() or path.is_char_device()
 
 
-def _nearest_folder(path: Path) -> Path:
-    """Return the closest of the path's parents that exists."""
-    return next(folder for folder in path.resolve().parents if os.access(folder, os.F_OK))
+def _nearest_folder(path: Path) -> Path | None:
+    """Return the closest folder above the path that exists. On Windows there may be none."""
+    parent = path.resolve().parent
+    return next((one for one in (parent, *parent.parents) if os.access(one, os.F_OK)), None)
 
 
 def obstacle(path: Path) -> str | None:
@@ -52,6 +53,8 @@ def obstacle(path: Path) -> str | None:
     SQLite's own errors do not give the reason.
     """
     folder = _nearest_folder(path)
+    if folder is None:
+        return f"the drive {path.resolve().drive} is not available"
     if not folder.is_dir():
         return f"{folder} is not a folder"
     if not os.access(folder, os.W_OK | os.X_OK):
