@@ -1,6 +1,7 @@
 """Serving optuna-dashboard to this computer alone, as it has no login and can delete studies."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from socketserver import ThreadingMixIn
@@ -22,6 +23,8 @@ class _Server(ThreadingMixIn, WSGIServer):
 
     daemon_threads = True
     request_queue_size = 64
+    # On Windows this would let a second dashboard take a port that is in use.
+    allow_reuse_address = sys.platform != "win32"
 
 
 class _QuietHandler(WSGIRequestHandler):
