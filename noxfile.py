@@ -24,6 +24,8 @@ def check(session):
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
+    # This finds calls that Windows lacks.
+    session.run("mypy", "--platform=win32", "--cache-dir=.mypy_cache/win32")
     session.run("lint-imports", silent=True)
     run_tests(session)
 
