@@ -294,7 +294,11 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         if not isinstance(task, CrossValidationTask) and str(self.error_score) != "nan":
             raise MetasearchError(f"error_score is for an estimator, not for {criterion or 'bic'}.")
         if isinstance(task, CriterionTask):
-            given = {"cv": self.cv not in (None, DEFAULT_FOLDS), "groups": groups is not None}
+            is_default_cv = isinstance(self.cv, Integral | None) and self.cv in (
+                None,
+                DEFAULT_FOLDS,
+            )
+            given = {"cv": not is_default_cv, "groups": groups is not None}
             warn_caller(
                 [
                     f"{name} has no effect, since {task.criterion} uses no folds. "

@@ -1,6 +1,7 @@
 """The command line. Commands import their work late, so that `--help` loads nothing heavy."""
 
 import io
+import os
 import sys
 
 import typer
@@ -33,6 +34,8 @@ for _command in (
 
 def main() -> None:
     """Run the `metasearch` command."""
+    # Apple's Accelerate reads its limit only as it loads, and threadpoolctl cannot set one.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A column's name may not fit a log's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     refuse_stray_urls(sys.argv[1:])

@@ -44,8 +44,10 @@ def table(family, flags, seed=2, rows=240, sites=4):
     linear = (0.8 * frame.a - 0.7 * frame.b + hidden - 1).to_numpy()
     if family == "poisson":
         return frame.assign(y=rng.poisson(np.exp(linear)))
-    y, event = outcome(family, linear, rng)
-    return frame.assign(y=y) if event is None else frame.assign(y=y, event=event)
+    if family == "cox":  # Some times tie. If most did, Breslow's rule would bias the effects.
+        times = np.ceil(300 * rng.exponential(np.exp(-linear)))
+        return frame.assign(y=times, event=1 * (rng.random(rows) < 0.7))
+    return frame.assign(y=outcome(family, linear, rng)[0])
 
 
 def offsets(frame):
@@ -239,7 +241,7 @@ def test_flags_that_cannot_apply_are_refused(flags, message, folder):
 
 
 def test_an_exposure_given_as_an_offset_is_noticed(folder):
-    frame = table("poisson", "years")
+    frame = table("poisson", "years").eval("years = 12 * years")
     notes = answer(f"select {problem('poisson', '--offset years', frame)}")["notes"]
     assert any("Pass an exposure as --exposure" in note for note in notes)
 

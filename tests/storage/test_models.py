@@ -1,13 +1,18 @@
 """A saved model predicts what it did, or says why it cannot be read."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.commands import run
 from helpers.stored import FIXTURES
 from helpers.tables import shops
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.neural_network import MLPRegressor
 
 import metasearch as ms
 
@@ -38,11 +43,36 @@ class Mean(RegressorMixin, BaseEstimator):
 
 
 def test_a_class_of_ones_own_is_loaded_only_on_trust(tmp_path):
-    ms.SubsetRegressor(Mean(), **QUICK).fit(X, y).save(tmp_path / "model.json")
-    with pytest.raises(ms.MetasearchError, match=r"could run code: .*Mean"):
+    with pytest.warns(UserWarning, match=r"could run code.*Mean"):
+        ms.SubsetRegressor(Mean(), **QUICK).fit(X, y).save(tmp_path / "model.json")
+    with pytest.raises(ms.MetasearchError, match=r"could run code.*Mean"):
         ms.load_model(tmp_path / "model.json")
     loaded = ms.load_model(tmp_path / "model.json", trusted=[f"{__name__}.Mean"])
     assert loaded.predict(X) == pytest.approx(y.mean())
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "estimator", [MLPRegressor(max_iter=5), GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=2)]
+)
+def test_the_flag_that_saving_names_lets_predict_load_the_model(estimator, folder):
+    fitted = ms.SubsetRegressor(estimator, **QUICK).fit(X, y)
+    with pytest.warns(UserWarning, match="could run code") as caught:
+        fitted.save("model.json")
+    [flag] = re.findall(r"--trusted [^`]+", str(caught[0].message))
+    X.to_csv("new.csv", index=False)
+    assert flag in run("predict model.json new.csv --out out.csv", code=2).stderr
+    run(f"predict model.json new.csv --out out.csv {flag}")
+    assert pd.read_csv("out.csv").prediction.to_numpy() == pytest.approx(fitted.predict(X))
+
+
+def test_version_2_predicts_what_its_numbers_say():
+    stored = json.loads((FIXTURES / "model-2.json").read_text())["predictor"]
+    linear = stored["intercepts"][0] + np.ravel(stored["coefficients"]) @ [2, -1] + 0.5
+    row = pd.DataFrame({"a": [2], "b": -1, "known": 0.5, "years": 3})
+    assert ms.load_model(FIXTURES / "model-2.json").predict(row) == pytest.approx(
+        [3 * np.exp(linear)]
+    )
 
 
 def test_version_1_predicts_what_its_numbers_say():

@@ -11,8 +11,8 @@ from metasearch.support.errors import MetasearchError
 from metasearch.workflow.problem.observations import Observations
 from metasearch.workflow.problem.options import ProblemOptions
 
-#: As logarithms, offsets that are further apart would stand for a ratio of over 10^13.
-_WIDEST_LOG_OFFSETS = 30
+#: As logarithms, offsets that are further apart would stand for a ratio of over 10^8.
+_WIDEST_LOG_OFFSETS = 20
 
 
 def role_column(
