@@ -50,7 +50,7 @@ class FileOptions:
     encoding: Annotated[str | None, FlagHelp("Such as utf-8 or cp1252.", panel=_READING)] = None
     header_row: Annotated[int | None, FlagHelp("The header's line, from 1.", panel=_READING)] = None
     sheet: Annotated[str | None, FlagHelp("The Excel sheet.", panel=_READING)] = None
-    date_order: Annotated[str | None, FlagHelp("dmy or mdy.", panel=_READING)] = None
+    date_order: Annotated[str | None, FlagHelp("dmy, mdy or ymd.", panel=_READING)] = None
 
 
 @dataclass(frozen=True)
@@ -168,6 +168,9 @@ class ProblemOptions(FileOptions):
     ] = None
     drop_missing_target: Annotated[
         bool, FlagHelp("Leave out rows without a target.", panel=_READING)
+    ] = False
+    keep_totals: Annotated[
+        bool, FlagHelp("Keep rows that look like totals of the others.", panel=_READING)
     ] = False
 
     @property
