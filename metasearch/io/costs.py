@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from metasearch.data.names import folded, own_spelling
 from metasearch.io.formats.opening import open_source
-from metasearch.io.inference.charset import UnknownEncodingError
 from metasearch.io.inference.columns import ColumnParser
 from metasearch.io.inference.text_column import TextColumn, as_text
 from metasearch.io.inference.totals import TOTAL_LABEL
@@ -27,22 +26,26 @@ _LAYOUT = "It needs a row for each feature, with its name and its cost, as in: a
 def read_costs(path: str, known: Collection[str], encoding: str | None = None) -> dict[str, float]:
     """Read costs from a table of names and costs, or from a JSON object.
 
-    Names get the spelling of `known`. `encoding` is that of the main table, and is used if the
-    encoding of the costs is in doubt.
+    Names get the spelling of `known`. `encoding` is that of the main table, which the costs may
+    have too.
     """
     try:
-        is_json = Path(path).suffix.lower() == ".json"
-        try:
-            pairs = _json_pairs(path) if is_json else _table_pairs(path, known, None)
-        except UnknownEncodingError:
-            pairs = _table_pairs(path, known, encoding)
-        costs: dict[str, float] = {}
-        for typed, cost in pairs:
-            name = own_spelling(typed, known)
-            if costs.setdefault(name, cost) != cost:
-                raise MetasearchError(f"{name!r} has two costs. Remove one.")
+        if Path(path).suffix.lower() == ".json":
+            return _by_known_name(_json_pairs(path), known)
+        if encoding:
+            with suppress(MetasearchError):
+                return _by_known_name(_table_pairs(path, known, encoding), known)
+        return _by_known_name(_table_pairs(path, known, None), known)
     except MetasearchError as error:
         raise MetasearchError(f"In the costs {path}: {error}") from error
+
+
+def _by_known_name(pairs: list[tuple[str, float]], known: Collection[str]) -> dict[str, float]:
+    costs: dict[str, float] = {}
+    for typed, cost in pairs:
+        name = own_spelling(typed, known)
+        if costs.setdefault(name, cost) != cost:
+            raise MetasearchError(f"{name!r} has two costs. Remove one.")
     return costs
 
 

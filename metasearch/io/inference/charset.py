@@ -1,26 +1,17 @@
 """Guessing a text's encoding with chardet, if --encoding does not name it."""
 
-import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 
 import chardet
 
 from metasearch.support.errors import MetasearchError
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+#: On a table's few words chardet confuses the other encodings, so only --encoding picks those.
 _WESTERN = "cp1252"
-#: On a table's few words chardet confuses these with each other, so they are only suggested.
-_OTHERS = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
-_OTHERS += ["gb18030", "big5hkscs", "cp932", "cp949"]
-_ASCII_AND_SIGNS = bytes(range(128)) + "€£¥°µ²³±…\u00a0\u2018\u2019“”\u2013—".encode(_WESTERN)
-_SAMPLE_LINES, _SAMPLE_BYTES = 1000, 1 << 20
-
-
-class UnknownEncodingError(MetasearchError):
-    """A text cannot be read until the user names its encoding."""
+_SHOWN_BYTES = 20
 
 
 @contextmanager
@@ -35,54 +26,33 @@ def explaining_decode_errors(name: str, encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise UnknownEncodingError(
+        raise MetasearchError(
             f"Cannot read {name} as {encoding} text. Name the encoding that it was saved in, as in "
             "--encoding cp1252, cp1251 or gbk."
         ) from error
 
 
 def guess_encoding(head: bytes, name: str, notes: list[str]) -> str:
-    """Return the encoding of a file that begins with `head`, or refuse if it is in doubt."""
-    words = _non_ascii_words(head)
+    """Return the encoding of a file that begins with `head`, and warn if it is not Unicode."""
     detected = chardet.detect(
-        # UTF-16 has zero bytes, and cannot be cut into words before it is decoded.
-        b" ".join(words) if words and b"\0" not in head else head,
-        max_bytes=len(head) + 1,
-        include_encodings=[*_UNICODE, _WESTERN, *(_OTHERS if words else [])],
-        compat_names=False,
+        head, max_bytes=len(head) + 1, include_encodings=[*_UNICODE, _WESTERN], compat_names=False
     )["encoding"]
     if detected is None:
-        raise UnknownEncodingError(
+        raise MetasearchError(
             f"{name} is not a CSV, Excel (.xlsx), Parquet, Feather or Stata table. Save it as one "
             "of these or, if it is text, name its --encoding."
         )
-    if detected in _UNICODE:
-        return detected.replace("ascii", "utf-8")
-    for word in words:
-        as_detected, as_western = (
-            word.decode(codec, "replace")[:40] for codec in (detected, _WESTERN)
+    if detected == _WESTERN:
+        notes.append(
+            f"Not UTF-8, so read as {_WESTERN}, in which it says {_word_to_check(head)!r}. If that "
+            "is wrong, name the encoding with --encoding."
         )
-        if as_detected != as_western:
-            raise UnknownEncodingError(
-                f"{name} is not UTF-8, and its encoding is in doubt. Pass --encoding {detected} if "
-                f"it says {as_detected!r}, --encoding {_WESTERN} if it says {as_western!r}, or "
-                "else the encoding that it was saved in."
-            )
-    if words:
-        shown = words[0].decode(_WESTERN, "replace")[:40]
-        notes.append(f"Not UTF-8, so read as {_WESTERN}, in which it says {shown!r} (--encoding).")
-    return _WESTERN
+    return detected.replace("ascii", "utf-8")
 
 
-def _non_ascii_words(head: bytes) -> list[bytes]:
-    """Return a sample of the distinct words that have letters beyond ASCII.
-
-    Only those tell encodings apart, and a table's numbers would drown them.
-    """
-
-    def has_other_letters(text: bytes) -> bool:
-        return bool(text.translate(None, _ASCII_AND_SIGNS))
-
-    lines = islice(filter(has_other_letters, io.BytesIO(head)), _SAMPLE_LINES)
-    words = re.split(rb'[,;"\t\r\n0-9]+', b"".join(lines)[:_SAMPLE_BYTES])
-    return list(filter(has_other_letters, dict.fromkeys(words)))
+def _word_to_check(head: bytes) -> str:
+    """Return the first word that is not ASCII, as it is read."""
+    place = found.start() if (found := re.search(rb"[\x80-\xff]", head)) else 0
+    around = head[max(place - _SHOWN_BYTES, 0) : place + _SHOWN_BYTES]
+    words = re.split(r'[,;|"\t\r\n]', around.decode(_WESTERN, "replace"))
+    return next((word for word in words if not word.isascii()), words[0]).strip()

@@ -1,4 +1,4 @@
-"""Guessing the encoding, and refusing one that is in doubt."""
+"""Guessing the encoding, and warning of one that is in doubt."""
 
 import io
 
@@ -23,6 +23,8 @@ def csv_text(name, *levels):
         ("cp1252", "Größe Köln München"),
         ("cp1252", "café crème thé"),
         ("cp1252", "área São_Paulo Brasília"),
+        ("cp1252", "ciudad Málaga Cádiz A_Coruña"),
+        ("cp1252", "by Tromsø Ålesund Þórshöfn"),
         ("utf-8", "城市 Łódź м"),
         ("utf-8-sig", "town a b"),
         ("utf-16", "город Köln 北京"),
@@ -33,7 +35,7 @@ def csv_text(name, *levels):
 def test_unicode_and_western_text_need_no_flag(read, encoding, words):
     name, *levels = words.split()
     result = read(csv_text(name, *levels).encode(encoding))
-    assert result.frame[name].tolist()[:2] == levels
+    assert result.frame[name].tolist()[: len(levels)] == levels
     assert any("read as cp1252" in note for note in result.notes) == (encoding == "cp1252")
 
 
@@ -45,17 +47,15 @@ def test_unicode_and_western_text_need_no_flag(read, encoding, words):
         ("koi8-r", "город Москва Казань"),
         ("gbk", "城市 北京 上海"),
         ("gbk", "sex 男 女"),
-        ("shift_jis", "都市 東京 大阪"),
         ("euc_kr", "도시 서울 부산"),
         ("cp1250", "płeć Łódź Gdańsk"),
         ("cp1253", "πόλη Αθήνα Πάτρα"),
     ],
 )
-def test_other_text_is_refused_until_its_encoding_is_named(read, encoding, words):
+def test_other_text_gets_a_warning_until_its_encoding_is_named(read, encoding, words):
     name, *levels = words.split()
     content = csv_text(name, *levels).encode(encoding)
-    with pytest.raises(MetasearchError, match="Pass --encoding"):
-        read(content)
+    assert any("If that is wrong" in note and "--encoding" in note for note in read(content).notes)
     assert read(content, encoding=encoding).frame[name].tolist()[:2] == levels
 
 
@@ -65,14 +65,20 @@ def test_signs_alone_are_western(read, cell):
     assert result.to_dict("list") == {"°C": [1200], "µg/m³": [2], "y": [3]}
 
 
+def test_the_first_accent_may_come_late(read):
+    table = read(("town,y\n" + "Vigo,1\nLugo,0\n" * 100_000 + "A Coruña,1\n").encode("cp1252"))
+    assert table.frame["town"].iloc[-1] == "A Coruña" and "says 'A Coruña'" in table.notes[1]
+
+
 def test_plain_text_is_taken_for_utf_8(read):
     assert "utf-8 text" in read("a,y\n1,2\n").notes[0]
 
 
 def test_a_wrong_encoding_is_named(read):
     content = csv_text("город", "Москва").encode("cp1251")
-    with pytest.raises(MetasearchError, match="--encoding cp1251 if it says 'город'"):
-        read(content)
+    assert "it says 'ãîðîä'" in read(content).notes[1]
+    with pytest.raises(MetasearchError, match=r"as cp1252 text.*--encoding"):
+        read(csv_text("都市", "東京、大阪").encode("shift_jis"))
     with pytest.raises(MetasearchError, match=r"as utf-8 text.*--encoding"):
         read(content, encoding="utf-8")
     with pytest.raises(MetasearchError, match="no encoding 'rot13'"):
@@ -87,8 +93,7 @@ def test_an_old_stata_file_has_an_encoding_too(read):
     towns, stream = ["Москва", "Казань"], io.BytesIO()
     as_stored = [town.encode("cp1251").decode("latin-1") for town in towns]
     pd.DataFrame({"town": as_stored, "y": [1, 2]}).to_stata(stream, write_index=False)
-    with pytest.raises(MetasearchError, match="Pass --encoding"):
-        read(stream.getvalue())
+    assert "it says 'Ìîñêâà'" in read(stream.getvalue()).notes[1]
     assert read(stream.getvalue(), encoding="cp1251").frame["town"].tolist() == towns
 
 
