@@ -3,10 +3,11 @@
 These classes are part of the model file's format, and pickled estimators name this module.
 """
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
+from decimal import Decimal
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,8 +19,11 @@ from metasearch.data.names import listed
 from metasearch.support.arrays import Floats, Ints
 from metasearch.support.errors import MetasearchError
 
-#: One program writes a gap as NA, and the next saves it as an empty cell.
-_GAP_LEVELS = (MISSING_LEVEL, "na", "n/a", "nan", "<na>", "null", "none")
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?")
+#: How older models spell a level such as (0, 3] from a Feather or Parquet file.
+_OLD_INTERVAL = re.compile(r"\{'left': (\S+), 'right': (\S+)\}")
+#: Below this, a float holds every integer exactly.
+_EXACT_INTEGERS = 2**53
 
 
 class StrictRecord(BaseModel):
@@ -27,11 +31,17 @@ class StrictRecord(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """Give their defaults to the fields that an older pickle lacks."""
+        fields = type(self).model_fields.items()
+        defaults = {name: field.default for name, field in fields if not field.is_required()}
+        super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
+
 
 class Spelling(StrictRecord):
     """How the training file wrote a column. It settles what a few new rows would leave open."""
 
-    #: Of a text file. The decimal mark is only assumed for files with the same separator.
+    #: Of a text file. A change to commas or semicolons is a sign of another decimal mark.
     separator: str | None = None
     decimal: str | None = None
     #: A currency or percent sign, "h:mm" for times, or "" for none. None for stored numbers.
@@ -40,6 +50,8 @@ class Spelling(StrictRecord):
     #: The further words that meant a gap.
     missing: tuple[str, ...] = ()
     words_are_gaps: bool = False
+    #: Stata's labelled values were read as their numbers.
+    labels_are_codes: bool = False
 
 
 class Column(StrictRecord):
@@ -85,11 +97,24 @@ class Column(StrictRecord):
         keys = [_spelling_key(level) for level in self.levels]
         counts = Counter(keys)
         near = {key: code for code, key in enumerate(keys) if counts[key] == 1}
-        gap = next((near[word] for word in _GAP_LEVELS if word in near), -1)
-        near = dict.fromkeys(_GAP_LEVELS, gap) | near
+        gaps = map(_spelling_key, ("", *self.spelling.missing))
+        near = dict.fromkeys(gaps, exact.get(MISSING_LEVEL, -1)) | near
+        for code, level in enumerate(self.levels):
+            if ends := _OLD_INTERVAL.fullmatch(level):
+                near |= {f"{a}{ends[1]}, {ends[2]}{b}": code for a in "([" for b in ")]"}
         return np.array([exact.get(word, near.get(_spelling_key(word), -1)) for word in words], int)
 
+    def _without_gap_words(self, cells: pd.Series) -> pd.Series:
+        """Return the cells with NaN for the words and numbers that meant a gap in training."""
+        # Times were words in the file, so a number among the gaps cannot have meant one of them.
+        if not self.spelling.missing or self.spelling.unit == "h:mm":
+            return cells
+        gaps = set(map(_spelling_key, self.spelling.missing))
+        found = [cell for cell in cells.dropna().unique() if _spelling_key(str(cell)) in gaps]
+        return cells.mask(cells.isin(found)) if found else cells
+
     def _encode_numbers(self, cells: pd.Series) -> Floats:
+        cells = self._without_gap_words(cells)
         if cells.isna().all():
             return np.full((len(cells), 1), np.nan)
         if isinstance(cells.dtype, pd.CategoricalDtype):
@@ -131,9 +156,10 @@ def _spelling_key(word: str) -> Any:
 
     That changes 7 to 7.0, 007 to 7, and true to TRUE or 1.
     """
-    word = unicodedata.normalize("NFKC", word)
-    if any(letter.isdigit() for letter in word):
-        with suppress(ValueError):
-            return int(word) if word.isdecimal() else float(word)
-    folded = word.strip().removesuffix(".").casefold()
+    word = unicodedata.normalize("NFKC", word).strip()
+    if _NUMBER.fullmatch(word):
+        # A long code that went through a float has lost digits, and could pass for a neighbour.
+        is_rounded = "e" in word.lower() and abs(Decimal(word)) >= _EXACT_INTEGERS
+        return word.casefold() if is_rounded else Decimal(word)
+    folded = word.removesuffix(".").casefold() or word
     return {"true": 1, "false": 0}.get(folded, folded)

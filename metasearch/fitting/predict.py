@@ -16,12 +16,13 @@ from metasearch.workflow.problem.examples import as_file
 def predict_table(
     model: Model, path: str, options: ReadOptions, copy: Sequence[str], progress: Progress
 ) -> tuple[pa.Table, list[str]]:
-    """Predict a file's rows, beside the columns to `copy`. Also return warnings about the rows."""
+    """Predict each row of a file, beside the columns to `copy`. Also return any warnings."""
     with as_file(path) as source:
         rows = read_new_rows(source, encoder_of(model).columns, options, copy)
     for note in rows.notes:
         progress.note(note)
-    predictions, warnings = predict_with_notes(model, rows.frame)
+    predictions, level_warnings = predict_with_notes(model, rows.frame)
+    warnings = [*rows.warnings, *level_warnings]
     if empty := [name for name, cells in rows.frame.items() if cells.isna().all()]:
         warnings.append(f"No row has a value for {listed(empty, 20)}.")
     answers = {"prediction": pa.array(decide(model, predictions))}

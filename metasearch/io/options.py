@@ -12,8 +12,9 @@ class ReadOptions:
     encoding: str | None = None
     header_row: int | None = None  # counted from 1
     sheet: str | None = None
-    date_order: str | None = None  # dmy or mdy
+    date_order: str | None = None  # dmy, mdy or ymd
     missing: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     drop_missing_target: bool = False
+    keep_totals: bool = False

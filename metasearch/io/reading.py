@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,15 +12,11 @@ import pyarrow as pa
 from metasearch.data.fitted_columns import Spelling
 from metasearch.data.names import listed, own_spelling
 from metasearch.io.formats.opening import open_source
-from metasearch.io.inference.columns import (
-    ColumnParser,
-    ColumnValues,
-    may_hold_compact_dates,
-    point_may_group_thousands,
-)
+from metasearch.io.inference.columns import ColumnParser, ColumnValues, may_hold_compact_dates
+from metasearch.io.inference.decimal_mark import point_may_group_thousands
 from metasearch.io.inference.numbers import PlainNumbers
 from metasearch.io.inference.text_column import TextColumn
-from metasearch.io.inference.totals import leave_out_totals
+from metasearch.io.inference.totals import Totals, find_totals, leave_out_totals
 from metasearch.io.options import ReadOptions
 from metasearch.io.source import Source, check_size
 from metasearch.support.errors import MetasearchError
@@ -81,14 +78,17 @@ def _read(
     wanted = _positions(names, set(drop) - {target, *roles})
 
     raw = _RawColumns(source, wanted, target, options)
-    if leave_out_totals(source, raw.plain.values(), raw.text.values(), raw.lines, options.decimal):
-        # Once more, so that their labels and digits decide nothing.
-        raw = _RawColumns(source, wanted, target, options)
+    if not options.keep_totals:
+        totals = raw.totals()
+        leave_out_totals(source, totals, raw.lines)
+        if totals.plain:  # Once more, so that their labels and digits decide nothing.
+            raw = _RawColumns(source, wanted, target, options)
     notes = [*source.notes, *raw.drop_rows_without_target()]
     if not raw.plain:
         _check_header_is_not_repeated(raw.text, raw.lines, source.row_noun)
     marks = raw.proven_marks()
-    if options.decimal == "," or (not options.decimal and point_may_group_thousands(source, marks)):
+    points_in_doubt = not options.decimal and point_may_group_thousands(source.separator, marks)
+    if options.decimal == "," or points_in_doubt:
         raw.reread_doubtful_points()
 
     unnamed = {name for name, position in wanted.items() if not source.names[position]}
@@ -122,11 +122,23 @@ class _RawColumns:
         #: Which of the file's rows are kept. The `plain` columns are cut only when converted.
         self._kept = np.ones(len(self.lines), bool)
 
+    def totals(self) -> Totals:
+        """Find the rows of totals. A label in a dropped column may settle a doubt."""
+        plain, words = [column.values() for column in self.plain.values()], [*self.text.values()]
+        totals = find_totals(plain, words, len(self.lines), self._options.decimal)
+        dropped = sorted(set(range(len(self._source.names))) - set(self._wanted.values()))
+        if not (totals.doubtful and dropped):
+            return totals
+        with suppress(MetasearchError):  # A dropped column need not be readable.
+            others = (TextColumn(cells, ()) for cells in self._source.read_columns(dropped))
+            words += [column for column in others if not column.mostly(column.numeric)]
+        return find_totals(plain, words, len(self.lines), self._options.decimal)
+
     def drop_rows_without_target(self) -> list[str]:
         """Drop them if the options allow it, or else refuse. Return a note if any were dropped."""
         target, options, notes = self._target, self._options, []
         kept = self._kept = _rows_with_target(
-            target, self.text[target], self.lines, self._source.row_noun, options
+            target, self.text[target], self.lines, self._source, options
         )
         if not kept.all():
             notes.append(
@@ -166,6 +178,8 @@ class _RawColumns:
             if position in self._source.row_labels and parser.try_set_aside(name, "row labels"):
                 continue
             if name in self.plain:
+                if self.plain[name].has_points:
+                    parser.marks[name] = "."
                 numbers = self.plain.pop(name).values()
                 values = parser.from_numbers(name, numbers if kept.all() else numbers[kept])
             elif name in self.text:
@@ -283,7 +297,7 @@ def holds_times(cells: pa.ChunkedArray) -> bool:
 
 
 def _rows_with_target(
-    target: str, words: TextColumn, lines: np.ndarray, row_noun: str, options: ReadOptions
+    target: str, words: TextColumn, lines: np.ndarray, source: Source, options: ReadOptions
 ) -> np.ndarray:
     """Flag the rows that have a target. Refuse gaps without --drop-missing-target."""
     if target in options.categorical:
@@ -300,8 +314,8 @@ def _rows_with_target(
     if absent.any() and not options.drop_missing_target:
         word = "" if (gaps == words.blank).all() else words.first(gaps & ~words.blank)[1]
         raise MetasearchError(
-            f"The target {target!r} is missing on {row_noun}{'s' if absent.sum() > 1 else ''} "
-            f"{listed(lines[absent])}. Fill it in, or pass --drop-missing-target."
+            f"The target {target!r} is missing on {source.places(lines[absent])}. "
+            "Fill it in, or pass --drop-missing-target."
             + (f" If {word!r} is a class, pass --categorical {target}." if word else "")
         )
     return ~absent

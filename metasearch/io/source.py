@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from metasearch.data.limits import MAX_CELLS, MAX_COLUMNS
+from metasearch.data.names import listed
 from metasearch.support.errors import MetasearchError
 
 
@@ -31,14 +32,18 @@ class Source(ABC):
     notes: list[str]
     #: The format as the user is told it, then after a semicolon any flags that would change it.
     description: str
-    #: The lines without any cell that were skipped. Complete once the batches have been read.
-    empty_lines: frozenset[int] = frozenset()
+    #: The rows whose cells are all empty, and the lines of text that have no cell at all. They are
+    #: in no batch, and are complete once the batches have been read.
+    empty_rows: frozenset[int] = frozenset()
+    blank_lines: frozenset[int] = frozenset()
     #: The lines that are not data, such as totals. They are in no batch.
     excluded_lines: Sequence[int] = ()
     #: The positions of columns that name the rows, and describe nothing.
     row_labels: frozenset[int] = frozenset()
     #: Which of the options that depend on the format apply to this one, such as "sheet".
     format_options: tuple[str, ...] = ()
+    #: Whether a number can have a label, which is read in its place unless --numeric names it.
+    has_value_labels = False
     #: What messages call a row of the file.
     row_noun = "row"
     #: The character between cells, in a text file.
@@ -62,6 +67,10 @@ class Source(ABC):
     def column_names(self) -> list[str]:
         """Return the names, with one such as "column 3" for each unnamed column."""
         return [name or f"column {number}" for number, name in enumerate(self.names, start=1)]
+
+    def places(self, lines: Sequence[int] | np.ndarray) -> str:
+        """Name some rows as a message does, such as "lines 3, 4"."""
+        return f"{self.row_noun}{'s' if len(lines) > 1 else ''} {listed(lines)}"
 
     def read_columns(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
         """Read the whole of the columns at `positions` into memory."""

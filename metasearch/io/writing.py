@@ -23,6 +23,7 @@ from metasearch.support.files import check_destination, replacing
 SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 #: Excel's limits.
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS, SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
+SHEET_FIRST_YEAR = 1900
 _ROWS_AT_A_TIME = 100_000
 
 
@@ -130,7 +131,9 @@ def _sheet_value(value: Any) -> Any:
         if math.isnan(value):
             return None
         return str(value) if math.isinf(value) else value
-    if isinstance(value, int):
+    if isinstance(value, int | Decimal):
         return value if abs(value) < 10**SHEET_DIGITS else str(value)
-    native = isinstance(value, date | time | Decimal) and not getattr(value, "tzinfo", None)
+    if isinstance(value, date) and value.year < SHEET_FIRST_YEAR:
+        return str(value)
+    native = isinstance(value, date | time) and not getattr(value, "tzinfo", None)
     return value if native or value is None else str(value)

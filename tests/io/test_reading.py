@@ -82,7 +82,6 @@ REFUSALS = [
     ("a,y\n5%,1\n0.2,2\n", "'0.2' on line 3, among values in %"),
     ("a,y\n01/02/2024,1\n", "'01/02/2024' on line 2.*--date-order"),
     ("a,y\n2024-01-02,1\n2024-13-02,2\n", "'2024-13-02' on line 3"),
-    ("a,y\nx,1\nz,2\nTotal,3\n", "row of totals"),
     ("a,yy\n1,2\n", "Did you mean 'yy'"),
     ("y\n1\n2\n", "no features"),
     ("", "empty"),

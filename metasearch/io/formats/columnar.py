@@ -1,8 +1,10 @@
 """What Parquet and Feather share: typed columns, and what pandas recorded about them."""
 
+import json
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,6 +40,7 @@ class Columnar(Source):
             for name, column in columns.items()
             if (match := re.fullmatch(r"period\[(.+)\]", column.get("numpy_type") or ""))
         }
+        self._closed_sides = {field.name: side for field in schema if (side := _closed_side(field))}
         # An index that counts evenly is not stored, only described.
         self._range_indexes = {
             str(level["name"]): numbers
@@ -70,10 +73,12 @@ class Columnar(Source):
             rows_read += len(batch)
 
     def _column(self, batch: pa.RecordBatch, name: str, rows: np.ndarray) -> pa.Array:
-        """Return a column of the batch, restoring pandas' index, periods and categories."""
+        """Return a batch's column, restoring pandas' index, periods, intervals and categories."""
         if name in self._range_indexes:
             return pa.array(self._range_indexes[name].start + self._range_indexes[name].step * rows)
         cells = batch[name]
+        if name in self._closed_sides:
+            return _intervals_as_words(cells, self._closed_sides[name])
         if pa.types.is_dictionary(cells.type) and pa.types.is_temporal(cells.type.value_type):
             return cells.dictionary_decode()
         if name in self._period_frequencies:
@@ -87,3 +92,25 @@ class Columnar(Source):
         if name in self._categories and (is_number(cells.type) or pa.types.is_string(cells.type)):
             return cells.dictionary_encode()
         return cells
+
+
+def _closed_side(field: pa.Field) -> str | None:
+    """Return the closed side of a column of pandas' intervals of numbers. None for any other."""
+    kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    metadata = field.metadata or {}
+    if getattr(kind, "extension_name", "") == "pandas.interval":
+        kind, closed = kind.storage_type, kind.closed
+    elif metadata.get(b"ARROW:extension:name") == b"pandas.interval":  # It is not registered.
+        closed = json.loads(metadata[b"ARROW:extension:metadata"])["closed"]
+    else:
+        return None
+    return closed if is_number(kind.field("left").type) else None
+
+
+def _intervals_as_words(cells: pa.Array, closed: Any) -> pa.Array:
+    """Return intervals as a category, spelled as pandas prints them: (0, 3]."""
+    if pa.types.is_dictionary(cells.type):
+        return _intervals_as_words(cells.dictionary, closed).take(cells.indices)
+    ends = getattr(cells, "storage", cells).to_pylist()
+    words = [pair and str(pd.Interval(pair["left"], pair["right"], closed)) for pair in ends]
+    return pa.array(words, pa.string()).dictionary_encode()

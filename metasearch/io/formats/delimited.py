@@ -150,7 +150,7 @@ class Delimited(Source):
                 yield line
 
         reader = csv_reader(chain(block.copy(), overrun()), self.separator)
-        rows, lines, empty = [], [], []
+        rows, lines, empty, blank = [], [], [], []
         while (start := reader.line_num) < len(block):
             try:
                 cells = next(reader)
@@ -165,9 +165,12 @@ class Delimited(Source):
             if any(map(str.strip, cells)):
                 rows.append(self._fit_to_header(cells, first_line + start))
                 lines.append(first_line + start)
-            else:
+            elif len(cells) > 1 or '"' in block[start]:
                 empty.append(first_line + start)
-        self.empty_lines = self.empty_lines.union(empty)
+            else:
+                blank.append(first_line + start)
+        self.empty_rows = self.empty_rows.union(empty)
+        self.blank_lines = self.blank_lines.union(blank)
         return [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], np.array(lines)
 
     def _fit_to_header(self, cells: list[str], line: int) -> list[str]:

@@ -1,15 +1,18 @@
 """Reading Excel workbooks."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils import get_column_letter
 
 from metasearch.data.names import listed, own_spelling
 from metasearch.io.content import FileContent
@@ -19,8 +22,8 @@ from metasearch.io.formats.merged_cells import (
     fill_across,
     fill_down,
     last_merged_row,
-    merged_ranges,
 )
+from metasearch.io.formats.sheet_xml import scan_sheet
 from metasearch.io.inference.header import SAMPLE_ROWS, mentions, take_header
 from metasearch.io.options import ReadOptions
 from metasearch.io.source import RowBatch, Source, check_size
@@ -41,7 +44,8 @@ class Excel(Source):
                 reader = ExcelReader(stream, read_only=True, data_only=True)
                 reader.read()
                 title = self._choose_sheet(reader.wb, options.sheet, target)
-                grid, merges = dict(_filled_rows(reader.wb[title])), merged_ranges(reader, title)
+                grid = dict(_filled_rows(reader.wb[title]))
+                merges, unsaved = scan_sheet(reader, title, grid)
         except MetasearchError:
             raise
         except Exception as error:  # openpyxl lets the errors of zip and XML parsers through
@@ -56,7 +60,12 @@ class Excel(Source):
         width = max([len(self.names), *map(len, body.values())])
         self.names = _padded(self.names, width, "")
         self._rows = np.array(list(body))
-        self.empty_lines = frozenset(range(header_row + 1, max(grid))) - body.keys()
+        self.empty_rows = frozenset(
+            row
+            for row in range(header_row + 1, max(grid))
+            if row not in body and not any(merge.top < row <= merge.bottom for merge in merges)
+        )
+        self._unsaved_formulas = [(row, column) for row, column in unsaved if row >= header_row]
         columns = zip(*(_padded(cells, width, None) for cells in body.values()), strict=True)
         self._columns = [_to_arrow(cells) for cells in columns]
 
@@ -97,6 +106,14 @@ class Excel(Source):
         return title
 
     def _batches(self, positions: Sequence[int]) -> Iterator[RowBatch]:
+        wanted = set(positions)
+        for row, column in self._unsaved_formulas:
+            if column - 1 in wanted:
+                raise MetasearchError(
+                    f"Column {self.column_names()[column - 1]!r} has a formula without a saved "
+                    f"value in cell {get_column_letter(column)}{row}. Open the workbook in a "
+                    "spreadsheet program, recalculate it and save it."
+                )
         if len(self._rows):
             yield RowBatch([self._columns[position] for position in positions], self._rows)
 
@@ -104,13 +121,32 @@ class Excel(Source):
 def _filled_rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
     """Yield the number and the cells of each row that has any, without trailing blanks."""
     sheet.reset_dimensions()  # the stored size is often wrong
-    for row, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-        cells = list(values)
+    for row, stored in enumerate(sheet.iter_rows(), start=1):
+        cells = list(map(_value, stored))
         while cells and not _cell_text(cells[-1]).strip():
             cells.pop()
         if cells:
             check_size(row, len(cells))
             yield row, cells
+
+
+def _value(cell: Any) -> Any:
+    """Return a cell's value, or its text if its format makes a code of it, as 00000 does."""
+    value = cell.value
+    if type(value) not in (int, float) or not (pattern := _code_pattern(cell.number_format)):
+        return value
+    if value < 0 or value % 1:
+        return value
+    digits = str(int(value)).zfill(pattern.count("0"))
+    extra = len(digits) - pattern.count("0")
+    return digits[:extra] + pattern.replace("0", "{}").format(*digits[extra:])
+
+
+@cache
+def _code_pattern(number_format: str) -> str:
+    """Return a format such as 00000 or 00000-0000 without its escapes, and "" for any other."""
+    pattern = re.sub(r'\[.*?\]|[\\"]', "", number_format.partition(";")[0])
+    return pattern if re.fullmatch(r"0[- 0]*0", pattern) else ""
 
 
 def _padded(cells: Sequence[Any], width: int, filler: str | None) -> list[Any]:

@@ -1,7 +1,9 @@
 """Reading Feather files, also called Arrow IPC files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
 
@@ -9,6 +11,8 @@ from metasearch.io.content import FileContent
 from metasearch.io.formats.columnar import Columnar
 from metasearch.io.options import ReadOptions
 from metasearch.support.errors import MetasearchError
+
+_Opened = TypeVar("_Opened")
 
 
 class Feather(Columnar):
@@ -26,7 +30,9 @@ class Feather(Columnar):
         with content.open() as stream:
             try:
                 file = ds.IpcFileFormat().make_fragment(stream)
-                schema, rows = file.physical_schema, file.count_rows(use_threads=False)
+                schema, rows = _open(
+                    lambda: (file.physical_schema, file.count_rows(use_threads=False))
+                )
             except (pa.ArrowException, OSError) as error:
                 raise MetasearchError(
                     f"{content.name} is a damaged Feather file. Copy or save it again."
@@ -35,6 +41,23 @@ class Feather(Columnar):
 
     def _record_batches(self, names: list[str], rows: int) -> Iterator[pa.RecordBatch]:
         with self._content.open() as stream:
-            file = pa.ipc.open_file(stream)
+            file = _open(lambda: pa.ipc.open_file(stream))
             for number in range(file.num_record_batches):
-                yield from pa.table(file.get_batch(number).select(names)).to_batches(rows)
+                batch = file.get_batch(number).select(names)
+                yield from (batch.slice(start, rows) for start in range(0, len(batch), rows))
+
+
+def _open(read_schema: Callable[[], _Opened]) -> _Opened:
+    """Call `read_schema`, if need be without pandas' type for intervals.
+
+    Once pandas has registered that type, Arrow fails on a category of them, as `pd.cut` makes.
+    """
+    try:
+        return read_schema()
+    except TypeError:
+        interval = pa.array(pd.arrays.IntervalArray.from_breaks([0, 1])).type
+        pa.unregister_extension_type(interval.extension_name)
+        try:
+            return read_schema()
+        finally:
+            pa.register_extension_type(interval)

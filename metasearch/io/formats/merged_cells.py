@@ -3,10 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from typing import Any, NamedTuple
-from xml.parsers import expat
-
-from openpyxl.reader.excel import ExcelReader
-from openpyxl.utils import range_boundaries
 
 #: The cells of each row that has any, by the row's number and in order.
 Grid = dict[int, list[Any]]
@@ -21,27 +17,6 @@ class MergedRange(NamedTuple):
     bottom: int
 
 
-def merged_ranges(reader: ExcelReader, title: str) -> list[MergedRange]:
-    """Read a sheet's merged ranges from its XML.
-
-    openpyxl lists them only after making an object of every cell of every sheet.
-    """
-    merges = []
-
-    def collect(tag: str, attributes: dict[str, str]) -> None:
-        if tag.endswith("mergeCell"):
-            left, top, right, bottom = range_boundaries(attributes["ref"])
-            # A whole row or column, as in 1:1, has no other bounds.
-            merges.append(MergedRange(left or 1, top or 1, right or 1 << 14, bottom or 1 << 20))
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = collect
-    part = next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == title)
-    with reader.archive.open(part) as xml:
-        parser.ParseFile(xml)
-    return merges
-
-
 def fill_down(grid: Grid, merges: list[MergedRange]) -> None:
     """Copy the value of each merged range down its first column.
 
@@ -49,7 +24,7 @@ def fill_down(grid: Grid, merges: list[MergedRange]) -> None:
     """
     rows = list(grid)
     for merge in merges:
-        value = _get_cell(grid, merge.top, merge.left)
+        value = get_cell(grid, merge.top, merge.left)
         for row in rows[bisect_right(rows, merge.top) : bisect_right(rows, merge.bottom)]:
             _set_cell(grid[row], merge.left, value)
 
@@ -64,7 +39,7 @@ def fill_across(grid: Grid, merges: list[MergedRange], named: Collection[int]) -
         columns = [column for column in range(merge.left + 1, merge.right + 1) if column in named]
         for row in rows[bisect_left(rows, merge.top) : bisect_right(rows, merge.bottom)]:
             for column in columns:
-                _set_cell(grid[row], column, _get_cell(grid, row, merge.left))
+                _set_cell(grid[row], column, get_cell(grid, row, merge.left))
 
 
 def last_merged_row(row: int, grid: Grid, merges: list[MergedRange]) -> int:
@@ -78,7 +53,7 @@ def last_merged_row(row: int, grid: Grid, merges: list[MergedRange]) -> int:
     return max(other for other in grid if other <= bottom)
 
 
-def _get_cell(grid: Grid, row: int, column: int) -> Any:
+def get_cell(grid: Grid, row: int, column: int) -> Any:
     cells = grid.get(row, [])
     return cells[column - 1] if column <= len(cells) else None
 

@@ -55,8 +55,8 @@ def open_source(path: str, target: str | None, options: ReadOptions) -> Iterator
     """
     if options.decimal not in (None, ".", ","):
         raise MetasearchError(f"--decimal takes a point or a comma, not {options.decimal!r}.")
-    if options.date_order not in (None, "dmy", "mdy"):
-        raise MetasearchError(f"--date-order takes dmy or mdy, not {options.date_order!r}.")
+    if options.date_order not in (None, "dmy", "mdy", "ymd"):
+        raise MetasearchError(f"--date-order takes dmy, mdy or ymd, not {options.date_order!r}.")
     try:
         if path != "-" and Path(path).expanduser().is_dir():
             from metasearch.io.formats.parquet import ParquetFolder

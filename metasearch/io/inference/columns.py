@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -13,7 +13,9 @@ from metasearch.data.fitted_columns import Spelling
 from metasearch.data.limits import MAX_LEVELS
 from metasearch.data.names import listed
 from metasearch.data.targets import holds_classes
-from metasearch.io.inference import clock, dates, numbers
+from metasearch.io.inference import clock, codes, dates, numbers
+from metasearch.io.inference.date_order import choose_order
+from metasearch.io.inference.decimal_mark import choose_mark, numbers_with
 from metasearch.io.inference.text_column import TextColumn, named_like_identifier
 from metasearch.io.options import ReadOptions
 from metasearch.io.source import Source
@@ -40,10 +42,9 @@ class ColumnParser:
     table_marks: set[str]  # the decimal marks that some column proves
     #: The column that keeps rows together. Its months or times are only names.
     groups: str | None = None
-    #: The decimal mark and the unit that each column was found to have.
+    #: The decimal mark, the unit and the order of dates that each column was found to have.
     marks: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
-    #: The orders of day and month found so far, and any that are known from an earlier file.
     date_orders: dict[str, str] = field(default_factory=dict)
     #: For each note's template, the columns that fill its {}.
     _notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -56,11 +57,12 @@ class ColumnParser:
         proven = next(iter(self.table_marks)) if len(self.table_marks) == 1 else None
         return Spelling(
             separator=self.source.separator,
-            decimal=self.options.decimal or proven,
+            decimal=self.options.decimal or self.marks.get(name, proven),
             unit=self.units.get(name, "" if self.source.separator else None),
             date_order=self.date_orders.get(name),
             missing=self.options.missing,
             words_are_gaps=name in self.options.numeric,
+            labels_are_codes=name in self.options.numeric and self.source.has_value_labels,
         )
 
     def _add_to_note(self, template: str, name: str) -> None:
@@ -76,7 +78,7 @@ class ColumnParser:
         return name in self.unnamed or named_like_identifier(name)
 
     def refusal(
-        self, name: str, words: TextColumn, flags: np.ndarray, explanation: str
+        self, name: str, words: TextColumn, flags: np.ndarray | pd.Index, explanation: str
     ) -> MetasearchError:
         """Make an error that quotes the first flagged word and its line, then the `explanation`."""
         row, word = words.first(flags)
@@ -117,7 +119,6 @@ class ColumnParser:
             return None if self.try_set_aside(name, "empty") else np.full(len(words.codes), np.nan)
         if words.stored_as_category and not self._category_needs_parsing(name, words):
             return self._as_categories(name, words)
-        self.refuse_total_row(name, words)
         measured = words.proven_marks and words.numeric[~words.gap].all()
         identifies = self._named_like_identifier(name) and words.all_different and not measured
         dated = dates.look_like_dates(words.distinct).to_numpy(bool) & ~words.gap
@@ -134,13 +135,13 @@ class ColumnParser:
                 return self.as_months(name, words)
             if words.mostly(clock.look_like_times(words.distinct) & ~words.gap):
                 return self.as_hours(name, words)
-        padded = words.distinct.str.fullmatch(numbers.ZERO_PADDED).any() and not words.proven_marks
-        if words.mostly(words.numeric) and (name == self.target or not padded):
+        reason = codes.why_codes(words, name == self.target, name in self.roles)
+        if words.mostly(words.numeric) and not reason:
             return self.as_numbers(name, words)
         if words.free_text and self.try_set_aside(name, "free text or labels"):
             return None
-        if padded:
-            self._add_to_note("Read as codes for their leading zeros: {} (--numeric).", name)
+        if reason:
+            self._add_to_note(f"Read as codes for their {reason}: {{}} (--numeric).", name)
         return self._as_categories(name, words)
 
     def _category_needs_parsing(self, name: str, words: TextColumn) -> bool:
@@ -153,19 +154,6 @@ class ColumnParser:
         if not words.numeric[~words.gap].all():
             return True  # It is parsed by its words, like any target.
         return holds_classes(numbers.parse(words.bare, ".")[words.codes], name=name)
-
-    def refuse_total_row(self, name: str, words: TextColumn) -> None:
-        """Refuse a column that has a word such as "Total" in its last row, and only there."""
-        total = words.distinct.str.fullmatch(
-            r"(?i)(?:grand |sub)?(?:total|sum)s?(?: \d{4})?:?"
-        ).to_numpy(bool)
-        if total[words.codes[-1]] and words.counts[total].sum() == 1:
-            raise self.refusal(
-                name,
-                words,
-                total,
-                f"which looks like a row of totals. Remove it, or pass --categorical {name}.",
-            )
 
     def _as_categories(self, name: str, words: TextColumn) -> ColumnValues:
         values = words.categories(words.blank)
@@ -185,9 +173,11 @@ class ColumnParser:
             )
         return values
 
-    def as_numbers(self, name: str, words: TextColumn) -> ColumnValues | None:
-        """Convert text to numbers, minding the decimal mark, currencies and percentages."""
-        mark = self.marks[name] = self._decimal_mark(name, words)
+    def as_numbers(
+        self, name: str, words: TextColumn, mark: str | None = None
+    ) -> ColumnValues | None:
+        """Convert text to numbers, minding the decimal `mark`, currencies and percentages."""
+        mark = self._decimal_mark(name, words, mark)
         if (misfit := words.numeric & ~words.fits[mark]).any():
             explanation = f"but the decimal mark is {mark!r}. Correct the cell, or check --decimal."
             raise self.refusal(name, words, misfit, explanation)
@@ -205,9 +195,11 @@ class ColumnParser:
             values = np.array([float(f"{value / 100:.15g}") for value in values])
         if mark == ",":
             self._add_to_note("Decimal commas: {} (--decimal).", name)
-        if (abs(values) >= numbers.EXACT_INTEGERS).any():
-            with suppress(ValueError, OverflowError):  # floats would merge long group numbers
-                return np.array([int(word) for word in words.distinct], np.int64)[words.codes]
+        if words.distinct[words.numeric].str.fullmatch(r"\(.*\)|.*-").any():
+            self._add_to_note("A final dash or brackets, read as minus: {} (--categorical).", name)
+        is_long = (abs(values) >= numbers.EXACT_INTEGERS).any()
+        if is_long and (integers := codes.exact_integers(words)) is not None:
+            return integers[words.codes]  # Floats would merge long group numbers.
         return self.from_numbers(name, values[words.codes])
 
     def _check_stray_words(self, name: str, words: TextColumn) -> None:
@@ -240,54 +232,27 @@ class ColumnParser:
             raise self.refusal(name, words, other, f"among values in {unit}. Use one unit.")
         return unit
 
-    def _decimal_mark(self, name: str, words: TextColumn) -> str:
-        """Choose the decimal mark by --decimal, by the column, or by the rest of the table."""
+    def _decimal_mark(self, name: str, words: TextColumn, known: str | None) -> str:
+        """Choose the decimal mark: by --decimal, as it is `known`, or by the cells."""
         if not words.stored_as_text:
             return "."
-        if self.options.decimal:
-            return self.options.decimal
-        if words.proven_marks:
-            return max(".,", key=lambda mark: words.counts[words.fits[mark]].sum())
-        points, commas = (
-            words.numeric & words.bare.str.contains(mark, regex=False).to_numpy(bool)
-            for mark in ".,"
-        )
-        if not commas.any() and not (
-            points.any() and point_may_group_thousands(self.source, self.table_marks)
-        ):
+        refuse = partial(self.refusal, name, words)
+        mark = self.options.decimal or known
+        mark = mark or choose_mark(words, self.source.separator, self.table_marks, refuse)
+        if mark is None:
             return "."
-        if len(self.table_marks) == 1:
-            (mark,) = self.table_marks
-            if (commas if mark == "." else points).any():
-                self._add_to_note("Taken to have thousands separators: {} (--decimal).", name)
-            return mark
-        raise self.refusal(
-            name,
-            words,
-            points | commas,
-            "which could hold decimals or thousands. Name the decimal mark: "
-            "--decimal . or --decimal ,",
-        )
+        self.marks[name] = mark
+        guessed = not (self.options.decimal or words.proven_marks)
+        if guessed and numbers_with("," if mark == "." else ".", words).any():
+            self._add_to_note("Taken to have thousands separators: {} (--decimal).", name)
+        return mark
 
-    def as_dates(self, name: str, words: TextColumn, dated: np.ndarray) -> ColumnValues:
-        """Convert the words flagged as `dated`, working out whether day or month comes first."""
-        spelled, order = words.distinct[dated], self.options.date_order
-        if order is None and len(swappable := dates.with_ambiguous_order(spelled)):
-            failures = {
-                candidate: dates.parse(swappable, candidate).isna().sum()
-                for candidate in ("dmy", "mdy")
-            }
-            order = min(failures, key=failures.__getitem__)
-            dotted = swappable.str.match(r"\d+\.").all()  # nobody writes the month first with dots
-            if failures["dmy"] == failures["mdy"] and not dotted:
-                order = self.date_orders.get(name)
-            if order is None:
-                raise self.refusal(
-                    name,
-                    words,
-                    words.distinct.index.isin(swappable.index),
-                    "where the day or the month could come first. Pass --date-order dmy or mdy.",
-                )
+    def as_dates(
+        self, name: str, words: TextColumn, dated: np.ndarray, order: str | None = None
+    ) -> ColumnValues:
+        """Convert the words flagged as `dated`, working out their `order` if it is not given."""
+        spelled, refuse = words.distinct[dated], partial(self.refusal, name, words)
+        order = order or choose_order(spelled, self.options.date_order, refuse)
         if order:
             self.date_orders[name] = order
         times = dates.parse(spelled, order or "dmy").reindex(words.distinct.index).to_numpy()
@@ -341,8 +306,3 @@ class ColumnParser:
 def may_hold_compact_dates(name: str) -> bool:
     """Tell whether a column is named like a date. Only then is 20240131 taken for one."""
     return bool(re.search(r"(?i:(?<![a-z])(date|day)(?![a-z]))|[a-z]Date", name))
-
-
-def point_may_group_thousands(source: Source, table_marks: set[str]) -> bool:
-    """Tell whether 1.234 might mean 1234 in this table."""
-    return "," in table_marks or (source.separator == ";" and not table_marks)

@@ -1,7 +1,9 @@
 """A column that is not plain numbers, held as its distinct words."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,10 @@ import pyarrow.compute as pc
 
 from metasearch.io.inference import dates, numbers
 from metasearch.io.source import is_number
+from metasearch.support.errors import MetasearchError
+
+#: Makes an error from some of a column's words (their flags or positions) and an explanation.
+Refuse: TypeAlias = Callable[[np.ndarray | pd.Index, str], MetasearchError]
 
 _IDENTIFIER_NAME = re.compile(
     r"(.* )?(id|uuid|guid)|id .*|(row|record|case|serial) ?(no|nr|num|number|names?)"
@@ -25,12 +31,23 @@ def named_like_identifier(name: str) -> bool:
 
 def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Convert cells of any type to strings, with "" for nulls."""
+    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+    if pa.types.is_float64(kind):
+        return _floats_as_text(cells.cast(pa.float64()))
     try:
         text = pc.cast(cells, pa.large_string())
     except pa.ArrowException:  # lists, structs and raw bytes
         cells = [None if cell is None else str(cell) for cell in cells.to_pylist()]
         text = pa.array(cells, pa.large_string())
     return text.fill_null("")
+
+
+def _floats_as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Spell whole numbers in digits: Arrow would make the code 12345678901 1.2345678901e+10."""
+    exact = pc.less(pc.abs(cells), float(numbers.EXACT_INTEGERS))
+    whole = pc.and_(exact, pc.equal(cells, pc.floor(cells)))
+    digits = pc.if_else(whole, cells, None).cast(pa.int64()).cast(pa.large_string())
+    return pc.coalesce(digits, cells.cast(pa.large_string())).fill_null("")
 
 
 class TextColumn:
@@ -71,8 +88,10 @@ class TextColumn:
         by_rows = words > 0 and 2 * rows >= self.counts[~self.gap].sum()
         return bool(by_rows or 2 * words > (~self.gap).sum())
 
-    def first(self, flags: np.ndarray) -> tuple[int, str]:
-        """Return the first row that has a flagged word, and that word."""
+    def first(self, chosen: np.ndarray | pd.Index) -> tuple[int, str]:
+        """Return the first row that has a word `chosen` by flag or by position, and that word."""
+        flags = np.zeros(len(self.distinct), bool)
+        flags[chosen] = True
         row = int(flags[self.codes].argmax())
         return row, self.distinct[self.codes[row]]
 

@@ -1,45 +1,71 @@
-"""Finding rows that only sum up others. Their numbers give them away, in any language."""
+"""Finding rows that only sum up others, by their labels and their numbers."""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
+from enum import IntEnum
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from metasearch.data.names import listed
 from metasearch.io.inference import numbers
-from metasearch.io.inference.numbers import PlainNumbers
 from metasearch.io.inference.text_column import TextColumn
 from metasearch.io.source import Source
 
 #: Such a label alone proves nothing: it may be a film, or a rating.
 TOTAL_LABEL = r"(?i)\b(?:(?:sub)?totals?|sums?)\b"
-_AVERAGE_LABEL = r"(?i)\b(?:averages?|avg|means?)\b"
+_TOTAL_ALONE = (
+    r"(?i)(?:grand |sub-?)?(?:total[est]?|sums?|totaal|summe|gesamt(?:summe|ergebnis)?|insgesamt"
+    r"|итого|всего|合计|总计|合計|総計|합계)(?: \d{4})?:?"
+)
+_AVERAGE_ALONE = r"(?i)(?:averages?|avg\.?|means?):?"
 _COLUMNS_TO_CHECK = 20
 _FEWEST_ROWS = 3
-#: With so many rows, one column is proof enough.
+#: With so many rows, one column is enough to raise a doubt.
 _MANY_ROWS = 10
 _MOST_FOOTERS = 4
 
 
-def leave_out_totals(
-    source: Source,
-    plain: Iterable[PlainNumbers],
-    words: Collection[TextColumn],
-    lines: np.ndarray,
-    decimal: str | None,
-) -> bool:
-    """Exclude from `source` the `lines` that sum up others, and return whether there are any."""
+class _Label(IntEnum):
+    """How clearly a row's words say that it sums up others."""
+
+    NONE = 0
+    HINT = 1  # such as "East total", or no name where every other row has one
+    CLEAR = 2  # such as "Total"
+
+
+#: How many digits a row must share with the sums, for chance to be ruled out.
+_DIGITS_NEEDED = {_Label.NONE: 5.0, _Label.HINT: 1.7, _Label.CLEAR: -math.inf}
+
+
+class Totals(NamedTuple):
+    """The positions of the rows that are plainly totals, and of those that only may be."""
+
+    plain: list[int]
+    doubtful: list[int]
+
+
+def find_totals(
+    plain: Iterable[np.ndarray], words: Collection[TextColumn], count: int, decimal: str | None
+) -> Totals:
+    """Find the totals among `count` rows, from columns of `plain` numbers and of `words`."""
     mark = decimal or min((mark for column in words for mark in column.proven_marks), default=".")
-    rows = _TotalsFinder([column.values() for column in plain], words, mark).rows(len(lines))
-    if rows:
-        source.excluded_lines = lines[rows].tolist()
-        noun = f"{source.row_noun}s" if len(rows) > 1 else source.row_noun
+    return _TotalsFinder(list(plain), words, mark, count).find()
+
+
+def leave_out_totals(source: Source, totals: Totals, lines: np.ndarray) -> None:
+    """Exclude the plain totals from `source`, and add notes on them and on the doubtful ones."""
+    if totals.plain:
+        source.excluded_lines = lines[totals.plain].tolist()
         source.notes.append(
-            f"Left out as totals or averages of other rows: {noun} {listed(source.excluded_lines)}."
+            "Left out as totals or averages of other rows: "
+            f"{source.places(source.excluded_lines)} (--keep-totals)."
         )
-    return bool(rows)
+    if totals.doubtful:
+        source.notes.append(
+            f"Kept, but may be totals of other rows: {source.places(lines[totals.doubtful])}. "
+            "If so, remove them; if not, --keep-totals ends this warning."
+        )
 
 
 class _Evidence(NamedTuple):
@@ -48,89 +74,137 @@ class _Evidence(NamedTuple):
     agree: int
     differ: int
     most_rows: int  # the most rows that an agreeing number sums up
+    digits: float  # the agreement has about one chance in 10**digits
 
-    def convinces(self, labelled: bool) -> bool:
-        """Tell whether the row is a total. A label such as "Total" lowers the bar."""
-        if self.agree == 1 and not labelled:
+    def suggests_total(self, label: _Label) -> bool:
+        if self.agree == 1 and not label:
             return not self.differ and self.most_rows >= _MANY_ROWS
         return self.agree >= max(self.differ, 1)
+
+    def proves_total(self, label: _Label) -> bool:
+        return self.suggests_total(label) and self.digits - self.differ >= _DIGITS_NEEDED[label]
 
 
 class _TotalsFinder:
     """A search for rows of totals in a table's numeric columns."""
 
-    def __init__(self, plain: list[np.ndarray], words: Collection[TextColumn], mark: str) -> None:
+    def __init__(
+        self, plain: list[np.ndarray], words: Collection[TextColumn], mark: str, count: int
+    ) -> None:
         """`mark` is the decimal mark of columns that do not prove their own."""
-        self._plain, self._words = plain, words
+        self._plain, self._words, self._count = plain, words, count
         self._parsed = [
             (numbers.parse(column.bare, min(column.proven_marks, default=mark)), column)
             for column in self._words
             if column.mostly(column.numeric)
         ]
+        self._totals = self._labels(_TOTAL_ALONE, rf"{TOTAL_LABEL}|^(?:over)?all\b")
+        self._averages = self._labels(_AVERAGE_ALONE, r"(?i)\b(?:averages?|avg|means?)\b")
 
-    def rows(self, count: int) -> list[int]:
-        """Find subtotals, totals at the top or foot, and averages at the foot, in `count` rows."""
-        total, average = (
-            self._rows_labelled(TOTAL_LABEL, count),
-            self._rows_labelled(_AVERAGE_LABEL, count),
-        )
-        is_data = np.ones(count, bool)
-        is_data[self._subtotals(total)] = False
-        for first in range(max(count - _MOST_FOOTERS, _FEWEST_ROWS), count):
-            above = is_data & (np.arange(count) < first)
+    def find(self) -> Totals:
+        plain = self._rows(_Evidence.proves_total, _DIGITS_NEEDED[_Label.HINT])
+        suspects = self._rows(_Evidence.suggests_total, 0)
+        last = self._count - 1
+        above = ~plain & (np.arange(self._count) < last)
+        suspects[last] |= self._label(last, above, self._totals) == _Label.CLEAR
+        return Totals(np.flatnonzero(plain).tolist(), np.flatnonzero(suspects & ~plain).tolist())
+
+    def _rows(
+        self, convinces: Callable[[_Evidence, _Label], bool], subtotal_digits: float
+    ) -> np.ndarray:
+        """Flag subtotals, totals at the top or foot, and averages at the foot."""
+
+        def is_total(row: int, others: np.ndarray) -> bool:
+            label = self._label(row, others, self._totals)
+            if not label and self._lacks_name(row, others):
+                label = _Label.HINT
+            return convinces(self._evidence(row, others, np.sum), label)
+
+        def is_average(row: int, others: np.ndarray) -> bool:
+            label = self._label(row, others, self._averages)
+            return bool(label) and convinces(self._evidence(row, others, np.mean), label)
+
+        rows, is_data = np.arange(self._count), np.ones(self._count, bool)
+        is_data[self._subtotals(subtotal_digits)] = False
+        for first in range(max(self._count - _MOST_FOOTERS, _FEWEST_ROWS), self._count):
+            above = is_data & (rows < first)
             if all(
-                not is_data[row]
-                or self._evidence(row, above, np.sum).convinces(total[row])
-                or (average[row] and self._evidence(row, above, np.mean).convinces(True))
-                for row in reversed(range(first, count))
+                not is_data[row] or is_total(row, above) or is_average(row, above)
+                for row in reversed(range(first, self._count))
             ):
                 is_data[first:] = False
                 break
-        below = is_data & (np.arange(count) > 0)
+        below = is_data & (rows > 0)
         if below.sum() >= _FEWEST_ROWS:
-            is_data[0] = not self._evidence(0, below, np.sum).convinces(total[0])
-        return np.flatnonzero(~is_data).tolist()
+            is_data[0] = not is_total(0, below)
+        return ~is_data
 
-    def _subtotals(self, labelled: np.ndarray) -> list[int]:
-        """Return the `labelled` rows, if each sums up the rows since the last one.
+    def _subtotals(self, digits_needed: float) -> list[int]:
+        """Return the rows that are labelled as totals, if each sums up the rows since the last.
 
         If any does not, the label is just a word, and no row is returned.
         """
-        rows, start, proven = [], 0, False
+        labelled = np.zeros(self._count, bool)
+        for words in self._words:
+            if (matches := words.distinct.str.contains(TOTAL_LABEL).to_numpy(bool)).any():
+                labelled |= matches[words.codes]
+        rows, start, digits = [], 0, 0.0
         for row in np.flatnonzero(labelled).tolist():
             if row > start:
                 evidence = self._evidence(row, slice(start, row), np.sum)
                 if evidence.agree >= evidence.differ:
                     rows.append(row)
-                    proven |= evidence.agree > 0
-                elif row < len(labelled) - 1:
+                    digits += evidence.digits if evidence.agree else 0
+                elif row < self._count - 1:
                     return []
             start = row + 1
-        return rows if proven and start - len(rows) >= _FEWEST_ROWS else []
+        return rows if digits > digits_needed and start - len(rows) >= _FEWEST_ROWS else []
 
-    def _rows_labelled(self, label: str, count: int) -> np.ndarray:
-        """Flag the rows in which some cell matches the pattern `label`."""
-        flags = np.zeros(count, bool)
-        for words in self._words:
-            if (matches := words.distinct.str.contains(label).to_numpy(bool)).any():
-                flags |= matches[words.codes]
-        return flags
+    def _labels(self, clear: str, hint: str) -> list[np.ndarray]:
+        """Return a `_Label` for each word of each column, by the two patterns."""
+        return [
+            np.maximum(
+                words.distinct.str.fullmatch(clear).to_numpy(bool) * np.int8(_Label.CLEAR),
+                words.distinct.str.contains(hint).to_numpy(bool),
+            )
+            for words in self._words
+        ]
+
+    def _label(self, row: int, others: np.ndarray, labels: list[np.ndarray]) -> _Label:
+        """Return the row's clearest label. A word that the `others` have too is only a level."""
+        found = (
+            _Label(int(of_word[code]))
+            for words, of_word in zip(self._words, labels, strict=True)
+            if of_word[code := words.codes[row]] and code not in words.codes[others]
+        )
+        return max(found, default=_Label.NONE)
+
+    def _lacks_name(self, row: int, others: np.ndarray) -> bool:
+        """Tell whether the row has no words at all, in a table whose `others` all have one."""
+        texts = [words for words in self._words if not words.mostly(words.numeric)]
+        return all(words.blank[words.codes[row]] for words in texts) and any(
+            not words.blank[words.codes[others]].any() for words in texts
+        )
 
     def _evidence(
         self, row: int, others: slice | np.ndarray, summary: Callable[[np.ndarray], float]
     ) -> _Evidence:
         """Compare the numbers in `row` with the `summary` (sum or mean) of the `others`."""
-        agree = differ = most_rows = 0
+        agree, differ, most_rows, digits = 0, 0, 0, 0.0
         for value, cells in islice(self._columns_with_number(row, others), _COLUMNS_TO_CHECK):
             parts = cells[np.isfinite(cells)]
             if not len(parts):
                 continue
-            if not _rounds_to(float(summary(parts)), float(value), parts):
-                # A row of totals often has the mean of what cannot be added, such as prices.
-                differ += not _rounds_to(float(parts.mean()), float(value), parts)
+            exact = float(summary(parts))
+            is_summary = _rounds_to(exact, float(value), parts)
+            # A row of totals often has the mean of what cannot be added, such as prices.
+            if not is_summary and not _rounds_to(exact := float(parts.mean()), float(value), parts):
+                differ += 1
             elif value not in parts:  # An ordinary value, as in a column of zeros, shows nothing.
-                agree, most_rows = agree + 1, max(most_rows, len(parts))
-        return _Evidence(agree, differ, most_rows)
+                digits += _shared_digits(exact, float(value), parts)
+                if is_summary:
+                    agree, most_rows = agree + 1, max(most_rows, len(parts))
+        return _Evidence(agree, differ, most_rows, digits)
 
     def _columns_with_number(
         self, row: int, others: slice | np.ndarray
@@ -142,6 +216,16 @@ class _TotalsFinder:
         for values in self._plain:
             if math.isfinite(values[row]):
                 yield values[row], values[others]
+
+
+def _shared_digits(exact: float, shown: float, parts: np.ndarray) -> float:
+    """Return log10 of how many values the column could have had in place of `shown`.
+
+    That is its range over its step, so a sum of 2 among ones, or of 500 among 250s, shows little.
+    """
+    step = math.gcd(*(round(part * 1e6) for part in np.unique(parts.clip(-1e300, 1e300))[:1000]))
+    spread = max(parts.max(), shown) - min(parts.min(), shown)
+    return math.log10(max(spread / max(step / 1e6, 2 * abs(exact - shown), 1e-6), 1))
 
 
 def _rounds_to(exact: float, shown: float, parts: np.ndarray) -> bool:

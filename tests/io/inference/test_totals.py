@@ -6,7 +6,6 @@ import pytest
 from helpers.tables import workbook
 
 from metasearch.io.writing import write_columns
-from metasearch.support.errors import MetasearchError
 
 HEADER = "shop,size,staff,y\n"
 EAST, WEST = "a,1.25,3,10\nb,2.5,4,30\n", "c,4.1,1,20\nd,3,9,70\n"
@@ -36,8 +35,36 @@ CLEAN = HEADER + EAST + WEST
 )
 def test_totals_are_left_out_with_a_note(read, content):
     table = read(content)
-    assert any(note.startswith("Left out as totals") for note in table.notes)
+    assert any(note.startswith("Left out as") and "--keep-totals" in note for note in table.notes)
     pd.testing.assert_frame_equal(table.frame, read(CLEAN).frame)
+
+
+def test_a_flag_keeps_them(read):
+    table = read(CLEAN + "Total,10.85,17,130\n", keep_totals=True)
+    assert table.frame["y"].iloc[-1] == 130 and "totals" not in " ".join(table.notes)
+
+
+def test_a_clear_label_is_enough_for_small_sums(read):
+    assert len(read("who,a,y\nann,1,0\nbob,1,1\ncy,0,1\nTotal,2,2\n").frame) == 3
+
+
+@pytest.mark.parametrize("last", ["dee", "Total Recall", ""])
+def test_small_sums_may_be_chance(read, last):
+    table = read(f"who,a,y\nann,1,0\nbob,1,1\ncy,0,1\n{last},2,2\n")
+    assert len(table.frame) == 4 and "may be totals of other rows: line 5" in table.notes[1]
+
+
+@pytest.mark.parametrize("unit", [1, 250, 0.25])
+@pytest.mark.parametrize("row", [0, 23])
+@pytest.mark.parametrize("seed", range(3))
+def test_sparse_counts_that_happen_to_add_up_stay_with_a_warning(read, seed, row, unit):
+    counts = np.random.default_rng(seed).poisson(0.4, (23, 2))
+    frame = pd.DataFrame(np.insert(counts, row, counts.sum(0), 0) * unit, columns=["a", "b"])
+    frame["y"], frame["surgery"] = np.arange(24) % 2, ["total", "partial", "total"] * 8
+    table = read(frame.to_csv(index=False))
+    assert (
+        len(table.frame) == 24 and f"may be totals of other rows: line {row + 2}" in table.notes[1]
+    )
 
 
 def test_a_label_among_numbers_decides_nothing_and_is_not_written(read, tmp_path):
@@ -57,9 +84,9 @@ def test_one_column_is_proof_only_among_many_rows(read):
 
 
 @pytest.mark.parametrize("label", ["Total", "Sum:", "Total 2024"])
-def test_a_total_that_does_not_add_up_is_refused(read, label):
-    with pytest.raises(MetasearchError, match="line 6, which looks like a row of totals"):
-        read(f"{CLEAN}{label},99,99,99\n")
+def test_a_total_that_does_not_add_up_stays_with_a_warning(read, label):
+    table = read(f"{CLEAN}{label},99,99,99\n")
+    assert len(table.frame) == 5 and "may be totals of other rows: line 6" in table.notes[1]
 
 
 @pytest.mark.parametrize("last", ["Total Recall,2,5,40", "average,2,5,40", "e,2.7125,4.25,32.5"])
