@@ -22,6 +22,8 @@ from metasearch.support.errors import MetasearchError
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?")
 #: How older models spell a level such as (0, 3] from a Feather or Parquet file.
 _OLD_INTERVAL = re.compile(r"\{'left': (\S+), 'right': (\S+)\}")
+#: The `Spelling.unit` of a column that was stored as durations.
+DAYS = "days"
 #: Below this, a float holds every integer exactly.
 _EXACT_INTEGERS = 2**53
 
@@ -44,7 +46,8 @@ class Spelling(StrictRecord):
     #: Of a text file. A change to commas or semicolons is a sign of another decimal mark.
     separator: str | None = None
     decimal: str | None = None
-    #: A currency or percent sign, "h:mm" for times, or "" for none. None for stored numbers.
+    #: A currency or percent sign, "h:mm" for times, `DAYS`, or "" for none. None for stored
+    #: numbers.
     unit: str | None = None
     date_order: str | None = None
     #: The further words that meant a gap.
@@ -148,7 +151,8 @@ def learn_column(name: str, cells: pd.Series, weights: Floats | None = None) -> 
     fill = coded.fill_values(weights)
     if coded.kind == "block":
         return _BlockColumn(name=name, kind="category", levels=tuple(coded.labels()), fill=fill)
-    return Column(name=name, kind=coded.kind, levels=coded.levels, fill=fill)
+    spelling = Spelling(unit=DAYS if cells.dtype.kind == "m" else None)
+    return Column(name=name, kind=coded.kind, levels=coded.levels, fill=fill, spelling=spelling)
 
 
 def _spelling_key(word: str) -> Any:

@@ -13,9 +13,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from metasearch.data.fitted_columns import Column
+from metasearch.data.fitted_columns import DAYS, Column
 from metasearch.data.names import folded, listed, own_spelling
-from metasearch.io.formats.opening import open_source, refuse_unused
+from metasearch.io.formats.opening import open_source, unused_option_notes
 from metasearch.io.inference import clock, dates
 from metasearch.io.inference.columns import ColumnParser, ColumnValues
 from metasearch.io.inference.date_order import order_for_new_rows
@@ -50,13 +50,13 @@ def read_new_rows(
     coded = [column.name for column in columns if column.spelling.labels_are_codes]
     opening = replace(options, missing=missing, numeric=(*options.numeric, *coded))
     with open_source(path, columns[0].name, opening) as source:
-        refuse_unused(options, [source])
         names = source.column_names()
         by_file_name = dict(zip(_match_columns(source, columns).values(), columns, strict=True))
         copy = [own_spelling(name, names) for name in copy]
         numeric = tuple(own_spelling(name, names) for name in options.numeric)
         cells, lines, warnings = _read_cells(source, list(dict.fromkeys([*by_file_name, *copy])))
 
+    warnings += unused_option_notes(options, [source])
     words = {name: TextColumn(cells[name], missing) for name in by_file_name}
     totals = find_totals([], words.values(), len(lines), options.decimal)
     if rows := sorted([*totals.plain, *totals.doubtful]):
@@ -182,9 +182,11 @@ def _convert(
     if words.gap.all():
         return np.full(len(words.codes), np.nan)
     if column.kind == "date":
-        if holds_times(cells):
+        if holds_times(cells) and not pa.types.is_duration(cells.type):
             return parser.from_times(name, cells.to_pandas())
         return _convert_dates(parser, column, name, words)
+    if column.spelling.unit == DAYS and pa.types.is_duration(cells.type):
+        return parser.from_times(name, cells.to_pandas())
     if column.spelling.unit == clock.UNIT:
         return parser.as_hours(name, words)
     if pa.types.is_boolean(cells.type):

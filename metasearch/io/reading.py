@@ -293,7 +293,8 @@ def _check_header_is_not_repeated(
 
 
 def holds_times(cells: pa.ChunkedArray) -> bool:
-    return bool(pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type))
+    kinds = pa.types.is_timestamp, pa.types.is_date, pa.types.is_duration
+    return any(is_kind(cells.type) for is_kind in kinds)
 
 
 def _rows_with_target(

@@ -10,7 +10,7 @@ import numpy as np
 from metasearch.config import Config
 from metasearch.engine.capabilities import traits_of
 from metasearch.engine.problem import Problem
-from metasearch.io.formats.opening import foreign_options, refuse_unused
+from metasearch.io.formats.opening import foreign_options, unused_option_notes
 from metasearch.records.outcome import BestSubset
 from metasearch.records.selection import Estimate
 from metasearch.records.study import Role, Study, Usage
@@ -76,7 +76,9 @@ def tune_tables(
         )
         for path, own in zip(every, options, strict=True)
     ]
-    refuse_unused(read_options(problem), [subject.dataset.table.source for subject in subjects])
+    sources = [subject.dataset.table.source for subject in subjects]
+    for note in unused_option_notes(read_options(problem), sources):
+        progress.warn(note)
     first, tuned, reported = subjects[0], subjects[: len(paths)], subjects[len(paths) :]
     entries: list[tuple[str, Role, Problem]] = []
     entries += [(subject.name, "tuning", subject.problem(progress)) for subject in tuned]

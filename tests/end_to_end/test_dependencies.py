@@ -18,7 +18,16 @@ REQUIRED, EXTRA = PROJECT["dependencies"], PROJECT["optional-dependencies"]["clu
 #: The only file that may import each library that a plain installation lacks.
 OPTIONAL = {"distributed": {"parallel/cluster.py"}, "lightgbm": {"learners/named_models.py"}}
 #: The libraries whose private parts docs/architecture.md lists.
-BOUNDED = {"deap", "distributed", "joblib", "numba", "openpyxl", "optuna", "optuna-dashboard"}
+BOUNDED = {
+    "deap",
+    "distributed",
+    "joblib",
+    "numba",
+    "openpyxl",
+    "optuna",
+    "optuna-dashboard",
+    "pandas",
+}
 
 
 def name_of(requirement):

@@ -28,6 +28,7 @@ X, Y = table()
     [
         ("select --objective bic --scoring r2", "--scoring has no effect"),
         ("exhaustive --objective projection --scoring r2 --jobs 1", "--scoring has no effect"),
+        ("select --sheet first", "--sheet has no effect"),
         ("select --group-by g", "--group-by has no effect"),
         ("select --time-by g", "--time-by has no effect"),
         ("select --cv 3 --time-by g --shuffle", "--shuffle has no effect"),

@@ -175,3 +175,17 @@ def test_a_row_alone_gets_the_prediction_that_it_gets_among_others(convention):
                 assert alone == pytest.approx([among_others]), rows
                 compared += 1
     assert compared >= 10
+
+
+@pytest.mark.parametrize("in_python", [False, True])
+def test_a_stored_duration_means_the_same_in_any_unit(in_python):
+    days = np.arange(40) * 7 % 13
+    frame = pd.DataFrame({"wait": pd.to_timedelta(days, unit="D").as_unit("s"), "y": days + 0.5})
+    frame.to_parquet("t.parquet")
+    if in_python:
+        model = ms.SubsetRegressor(cv=2).fit(frame[["wait"]], frame.y).model_
+    else:
+        model = fitted("wait", path="t.parquet")
+    new = pd.DataFrame({"wait": frame.wait.dt.as_unit("ns")})
+    assert predicted(model, new.to_parquet())[0] == pytest.approx(frame.y.tolist(), abs=0.01)
+    assert model.predict(new) == pytest.approx(frame.y.tolist(), abs=0.01)

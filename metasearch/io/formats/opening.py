@@ -78,15 +78,15 @@ def foreign_options(source: Source) -> list[str]:
     return [name for name in _FORMAT_OPTIONS if name not in source.format_options]
 
 
-def refuse_unused(options: ReadOptions, sources: Sequence[Source]) -> None:
-    """Refuse an option, such as --sheet, that applies to none of the `sources`."""
-    for name in _FORMAT_OPTIONS:
-        applies = any(name in source.format_options for source in sources)
-        if getattr(options, name) is not None and not applies:
-            raise MetasearchError(
-                f"--{name.replace('_', '-')} is for {_FORMAT_OPTIONS[name]}, and the table is "
-                f"{sources[0].description.partition(';')[0]}. Leave the flag out."
-            )
+def unused_option_notes(options: ReadOptions, sources: Sequence[Source]) -> list[str]:
+    """Warn of each option, such as --sheet, that applies to none of the `sources`."""
+    return [
+        f"--{name.replace('_', '-')} has no effect: it is for {formats}, and the table is "
+        f"{sources[0].description.partition(';')[0]}."
+        for name, formats in _FORMAT_OPTIONS.items()
+        if getattr(options, name) is not None
+        and not any(name in source.format_options for source in sources)
+    ]
 
 
 def table_name(path: str) -> str:

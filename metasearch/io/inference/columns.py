@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from metasearch.data.fitted_columns import Spelling
+from metasearch.data.fitted_columns import DAYS, Spelling
 from metasearch.data.limits import MAX_LEVELS
 from metasearch.data.names import listed
 from metasearch.data.targets import holds_classes
@@ -296,9 +296,13 @@ class ColumnParser:
             )
 
     def from_times(self, name: str, times: pd.Series) -> ColumnValues | None:
-        """Convert a column that was stored as dates or timestamps to UTC without a zone."""
+        """Convert stored dates or timestamps to UTC without a zone, and durations to days."""
         if times.isna().all() and self.try_set_aside(name, "empty"):
             return None
+        if times.dtype.kind == "m":
+            self._add_to_note("Durations, counted in days: {}.", name)
+            self.units[name] = DAYS
+            return (times / pd.Timedelta(days=1)).to_numpy()
         self._add_to_note("Dates: {}.", name)
         return pd.to_datetime(times, utc=True).dt.tz_localize(None).to_numpy()
 

@@ -10,7 +10,7 @@ from metasearch.data.design_matrix import split_levels
 from metasearch.data.interactions import Term, add_terms
 from metasearch.data.names import own_spelling
 from metasearch.io.costs import read_costs
-from metasearch.io.formats.opening import refuse_unused, table_name
+from metasearch.io.formats.opening import table_name, unused_option_notes
 from metasearch.io.reading import Table, read_table
 from metasearch.report.subset_sentences import base_rate
 from metasearch.support.arrays import Floats
@@ -58,7 +58,8 @@ def load_dataset(
     """
     table = _read(path, options)
     if not among_others:
-        refuse_unused(read_options(options), [table.source])
+        for note in unused_option_notes(read_options(options), [table.source]):
+            progress.warn(note)
     dropped = [table.column(name) for name in _without_products(options.drop, options)]
     if table.target in dropped:
         raise MetasearchError(f"{table.target!r} is the target, so it cannot be in --drop.")

@@ -104,7 +104,10 @@ def _has_classes(y: NDArray, target: str, task: str | None, options: ProblemOpti
     """Decide whether the target holds classes: by the task, or the model, or else its values."""
     numeric = y.dtype.kind in "iuf"
     if task == "regression" and not numeric:
-        raise MetasearchError(f"A regression needs numbers, and {target!r} holds labels.")
+        raise MetasearchError(
+            f"A regression needs numbers, and {target!r} holds labels. If they are numbers, pass "
+            f"--numeric {target}."
+        )
     if task:
         classes = task == "classification"
     elif numeric and options.model_name in _PREDICTS_CLASSES:
