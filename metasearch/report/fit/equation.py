@@ -25,12 +25,11 @@ def how_to_read(equation: Equation) -> list[str]:
     """Say how the table gives a prediction, and how each kind of column in it is counted."""
     columns = {one.column.name: one.column for one in equation.summands if one.column}
     kinds = {column.kind for column in columns.values()}
-    added = [equation.offset] if equation.offset else []
-    added += [f"log({equation.exposure})"] if equation.exposure else []
-    lines = [
-        f"Add up the intercept and each term times its coefficient"
-        f"{''.join(f', plus {one}' for one in added)}."
-    ]
+    parts = ["the intercept", "each term times its coefficient"]
+    parts += [equation.offset] if equation.offset else []
+    parts += [f"log({equation.exposure})"] if equation.exposure else []
+    total = equation.predictors[0] if len(equation.predictors) == 1 else "a class's score"
+    lines = [f"Predicted: {total} = {' + '.join(parts)}."]
     if len(equation.predictors) > 1:
         lines.append(
             "A class's probability is the exponential of its score, as a share of those of all "
