@@ -176,13 +176,15 @@ def score_ranking(
     X: Floats,
     columns: Ints,
     first: int,
+    untied_from: Ints,
 ) -> float:
     """Score one fold's ranking of class `label` against the rest: ROC AUC or average precision.
 
     `order` sorts `values`, the lowest first. The fold's rows start at `first` in `X`.
 
     Values within `error_bound * (unit + abs(value))` of each other could be in any order, unless
-    their rows are equal in `columns`. The score is NaN if such swaps could move it noticeably.
+    their rows are equal in `columns`, and those are fewer than the rows' `untied_from`. The score
+    is NaN if such swaps could move it noticeably.
     """
     true_positives = false_positives = score = at_stake = hits = misses = 0.0
     near_hits = near_misses = 0.0
@@ -193,6 +195,8 @@ def score_ranking(
         hits, misses = hits + hit, misses + (weights[row] - hit)
         gap = values[row] - values[next_row] if position else np.inf
         if gap == 0:
+            if error_bound > 0:
+                unsure |= len(columns) >= min(untied_from[row], untied_from[next_row])
             for column in columns[: len(columns) * (error_bound > 0 and not unsure)]:
                 unsure |= X[column, first + np.int64(row)] != X[column, first + np.int64(next_row)]
             continue

@@ -19,7 +19,7 @@ from metasearch.engine.scorer import mean
 from metasearch.learners.learner import Learner
 from metasearch.learners.nesting import final_step, library_of, nested_estimators
 from metasearch.learners.routing import GROUPS, WEIGHTS
-from metasearch.objectives.cv import fold_data, folds, inspection, shortcuts, target
+from metasearch.objectives.cv import fold_data, folds, inspection, revisions, shortcuts, target
 from metasearch.objectives.cv.fold_data import EncodedFoldData
 from metasearch.objectives.cv.fold_scorer import FoldScorer
 from metasearch.objectives.cv.shortcuts.base import Shortcut, Unsupported
@@ -272,7 +272,7 @@ class CrossValidated(Objective):
         if not subset:
             return math.nan, None, None
         columns = self._data.columns(to_flags(subset, self.n_features))
-        X_train, X_test = self._data.fold(index, columns)
+        X_train, X_test = self._data.for_estimator(index, columns)
         train, test = self._splits[index]
         y_train, y_test = self._target_of(train), self._target_of(test)
         with filters_kept(), sklearn.config_context(skip_parameter_validation=self._fitted_before):
@@ -325,7 +325,7 @@ class CrossValidated(Objective):
 
         Some models cannot fit such columns. That is the subset's fault, not the user's.
         """
-        if not isinstance(X, np.ndarray) or X.dtype.kind != "f":
+        if not isinstance(X, np.ndarray) or X.dtype.kind not in "biuf":
             return False
         y = self._y[rows] if self._classifier and target.is_vector(self._y) else np.zeros(len(X))
         blocks = [X[y == label] for label in np.unique(y)]
@@ -371,6 +371,7 @@ class CrossValidated(Objective):
             )
         if self._error_score is None or not math.isnan(self._error_score):
             further.append(["error_score", self._error_score])
+        further += revisions.marks(self._model, self._metric, self._data, self._cheap)
         settings += tuple(map(inspection.describe_settings, further))
         rows = [rows for split in self._splits for rows in split]
         return digest("cv", settings, self._X, self._y, self._weights, *rows)

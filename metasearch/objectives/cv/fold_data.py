@@ -19,7 +19,8 @@ from metasearch.learners import settings
 from metasearch.learners.learner import Learner
 from metasearch.learners.nesting import library_of, nested_estimators
 from metasearch.learners.views import TableView
-from metasearch.support.arrays import Floats, Split
+from metasearch.objectives.cv.plain_columns import PlainColumns, dtypes_of
+from metasearch.support.arrays import Flags, Floats, Split
 
 
 class RawFoldData:
@@ -38,7 +39,7 @@ class RawFoldData:
         """Return the feature that each of these columns belongs to."""
         return columns
 
-    def fold(self, index: int, columns: NDArray[np.intp]) -> list[Any]:
+    def for_estimator(self, index: int, columns: NDArray[np.intp]) -> list[Any]:
         """Return the training and test rows of a fold, in these columns."""
         chosen = take_columns(self._X, columns)
         return [take_rows(chosen, rows) for rows in self._splits[index]]
@@ -47,26 +48,32 @@ class RawFoldData:
 class EncodedFoldData:
     """The table encoded as numbers. It has the methods of `RawFoldData`.
 
-    Medians and scales work column by column, so each fold learns them once for all subsets.
+    Medians and scales work column by column, so each fold learns them once for all subsets. That
+    serves the kernels, which allow for rounding, and subsets that need filling or encoding.
     """
 
     def __init__(self, X: Any, splits: list[Split], scaler: Any, keep_gaps: bool) -> None:
         self.design = design = design_matrix.encode(X)
-        self._splits = splits
+        self.plain = PlainColumns(X, design, keep_gaps)
+        self._splits, self._scaler = splits, scaler
         self.has_gaps = bool(np.isnan(design.matrix.sum()))
         self._fills: list[Floats] = []
         self._scalings: list[list[tuple[np.ufunc, Floats]]] = []
         self.scales = scaler is not None
+        #: Whether the scaler learns sums, which round by the table's layout.
+        self.standardises = type(scaler) is StandardScaler
         if self.has_gaps and not keep_gaps:
             self._fills = [design.fill_values(train) for train, _ in splits]
             self.has_gaps = False
         if scaler is not None:
             all_columns = np.arange(design.matrix.shape[1])
-            fitted = [
-                clone(scaler).fit(self.transform(k, all_columns, train))
+            self._scalings = [
+                _scaling_steps(self._fit_scaler(k, self._filled(k, all_columns, train)))
                 for k, (train, _) in enumerate(splits)
             ]
-            self._scalings = [_scaling_steps(fold_scaler) for fold_scaler in fitted]
+
+    def _fit_scaler(self, index: int, X_train: Any) -> Any:
+        return clone(self._scaler).fit(X_train)
 
     def columns(self, flags: NDArray[np.bool_]) -> NDArray[np.intp]:
         return self.design.columns(flags)
@@ -74,11 +81,30 @@ class EncodedFoldData:
     def owners(self, columns: NDArray[np.intp]) -> NDArray[np.intp]:
         return np.searchsorted(self.design.starts, columns, side="right") - 1
 
+    def for_estimator(self, index: int, columns: NDArray[np.intp]) -> list[Any]:
+        """Return a fold's rows: to the bit what `cross_val_score` makes of them, if it takes them."""
+        features = self.owners(columns)
+        if not self.plain.flags[features].all():
+            return self.fold(index, columns)
+        parts = self.plain.fold(self._splits[index], features)
+        if not self.scales:
+            return parts
+        scaler = self._fit_scaler(index, parts[0])
+        return [np.asarray(scaler.transform(part)) for part in parts]
+
     def fold(self, index: int, columns: NDArray[np.intp]) -> list[Any]:
+        """Return a fold's training and test rows in double precision, scaled as learnt once."""
         return [self.transform(index, columns, rows) for rows in self._splits[index]]
 
     def transform(self, index: int, columns: NDArray[np.intp], rows: Any = None) -> Floats:
         """Copy some rows, or all, filled and scaled with what fold `index` has learnt."""
+        chosen = self._filled(index, columns, rows)
+        if self._scalings:
+            for operation, by_column in self._scalings[index]:
+                operation(chosen, by_column[columns], out=chosen)
+        return chosen
+
+    def _filled(self, index: int, columns: NDArray[np.intp], rows: Any) -> Floats:
         matrix = self.design.matrix
         if rows is None:
             chosen = matrix[:, columns]
@@ -86,10 +112,25 @@ class EncodedFoldData:
             chosen = (matrix if len(columns) == matrix.shape[1] else matrix[:, columns])[rows]
         if self._fills:
             np.copyto(chosen, self._fills[index][columns], where=np.isnan(chosen))
-        if self._scalings:
-            for operation, by_column in self._scalings[index]:
-                operation(chosen, by_column[columns], out=chosen)
         return chosen
+
+    def scaled_by_layout(self) -> Flags:
+        """Flag the plain features whose scaled values depend on the layout, even as float32.
+
+        Typically a value equals the mean, and rounding decides on which side of 0 it falls.
+        """
+        flags = np.zeros_like(self.plain.flags)
+        if not self.standardises or not self.plain.flags.any():
+            return flags
+        columns = self.design.columns(self.plain.flags)
+        for index, (train, _) in enumerate(self._splits):
+            values, ours = self.design.matrix[:, columns], self.transform(index, columns)
+            ours = ours.astype(np.float32)
+            for layout in np.ascontiguousarray, np.asfortranarray:
+                scaler = self._fit_scaler(index, layout(values[train]))
+                theirs = np.asarray(scaler.transform(values), np.float32)
+                flags[self.plain.flags] |= (np.abs(theirs - ours) > 0).any(axis=0)
+        return flags
 
 
 def _scaling_steps(scaler: Any) -> list[tuple[np.ufunc, Floats]]:
@@ -142,12 +183,8 @@ def _can_scale_once(step: Any, X: Any) -> bool:
     known = type(step) in (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
     if not known or getattr(step, "clip", False) or sparse.issparse(X):
         return False
-    numbers = all(kind == np.float64 or kind == np.int64 for kind in _dtypes(X))
+    numbers = all(kind == np.float64 or kind == np.int64 for kind in dtypes_of(X))
     return numbers and not np.isnan(np.asarray(X).sum())
-
-
-def _dtypes(X: Any) -> list[Any]:
-    return list(X.dtypes) if isinstance(X, pd.DataFrame) else [X.dtype]
 
 
 def _why_not_encoded(model: Any, X: Any, scaled: bool) -> str | None:
@@ -160,7 +197,7 @@ def _why_not_encoded(model: Any, X: Any, scaled: bool) -> str | None:
         return "it is not scikit-learn's"
     if sparse.issparse(X):
         return "the table is sparse" if get_tags(model).input_tags.sparse else None
-    dtypes = _dtypes(X)
+    dtypes = dtypes_of(X)
     # Converting would change the answer, except a tree's, which works in single precision anyway.
     float32 = all(kind == np.float32 for kind in dtypes) and not np.isnan(np.asarray(X).sum())
     if float32 and (scaled or type(model) not in (DecisionTreeClassifier, DecisionTreeRegressor)):
@@ -178,7 +215,7 @@ def _why_not_encoded(model: Any, X: Any, scaled: bool) -> str | None:
 
 def _declares_all_text(model: Any, X: Any) -> bool:
     """Tell whether there are text columns, and the model's settings declare all as categorical."""
-    text = {position for position, kind in enumerate(_dtypes(X)) if kind.kind not in "biuf"}
+    text = {position for position, kind in enumerate(dtypes_of(X)) if kind.kind not in "biuf"}
     table = TableView(X, None, names_of(X))
     return bool(text) and any(
         text <= set(table.places(value))

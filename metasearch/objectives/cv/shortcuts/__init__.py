@@ -21,6 +21,7 @@ from metasearch.objectives.cv.shortcuts.discriminant import DiscriminantShortcut
 from metasearch.objectives.cv.shortcuts.least_squares import least_squares_shortcut
 from metasearch.objectives.cv.shortcuts.logistic import LogisticShortcut
 from metasearch.objectives.cv.shortcuts.neighbours import NeighboursShortcut
+from metasearch.objectives.cv.shortcuts.restricted import Restricted
 from metasearch.objectives.cv.shortcuts.tree import tree_shortcut
 from metasearch.support.arrays import Split
 
@@ -62,4 +63,11 @@ def choose(
     weights = np.ones(len(y)) if weights is None else weights
     if not all(weights[rows].any() for split in splits for rows in split):
         raise Unsupported("a fold has no weight")
-    return _BY_MODEL[type(model)](CvSetup(model, metric, data, splits, y, classes, weights))
+    setup = CvSetup(model, metric, data, splits, y, classes, weights)
+    build = _BY_MODEL[type(model)]
+    shortcut = build(setup)
+    # A tree works in single precision whatever it is given; a scaler before it does not.
+    if data.plain.singles and (data.scales or build is not tree_shortcut):
+        which = "subsets that it rounds to single precision (convert the table to float64)"
+        return Restricted(setup, shortcut, data.plain.in_single_precision, which)
+    return shortcut

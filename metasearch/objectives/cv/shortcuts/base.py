@@ -42,7 +42,15 @@ class CvSetup:
     def compile_metric(self, splits: Sequence[Split], decisions: bool) -> CompiledMetric:
         """Build the metric for the test rows of these splits."""
         tests = [test for _, test in splits]
-        return CompiledMetric(self.metric, self.y, self.classes, self.weights, tests, decisions)
+        return CompiledMetric(
+            self.metric,
+            self.y,
+            self.classes,
+            self.weights,
+            tests,
+            decisions,
+            self.data.plain.layouts,
+        )
 
     def allow_only(self, *settings: str) -> None:
         """Require every other setting to be the default, including those of future versions."""

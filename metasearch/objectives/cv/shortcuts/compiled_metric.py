@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.kernels import metrics
+from metasearch.objectives.cv.shortcuts.product_probe import widths_that_untie
 from metasearch.support.arrays import Floats, Ints
 
 #: Stands for the class labelled 1, which the scorers of two classes take as the positive one.
@@ -68,6 +69,7 @@ class CompiledMetric:
 
     `y` holds numbers, or positions in `classes`. A classifier's outputs are decision values, whose
     softmax is the probabilities, if `decisions` is true; or else the probabilities themselves.
+    `layouts` are the orders in memory in which the estimator may get the test rows.
     """
 
     def __init__(
@@ -78,6 +80,7 @@ class CompiledMetric:
         weights: Floats,
         tests: Sequence[NDArray],
         decisions: bool,
+        layouts: str,
     ) -> None:
         self._metric, self._decisions = metric, decisions
         rows = np.concatenate(tests)
@@ -86,6 +89,10 @@ class CompiledMetric:
         self._kind, self._average = (OF_LABELS | OF_RANKING).get(metric, (0, 0))
         if classes is not None and self._average == _LABEL_ONE:
             self._average = classes.tolist().index(1)
+        self._untied_from = [_NO_COLUMNS] * len(tests)
+        if decisions and classes is not None and metric in OF_RANKING:
+            n_outputs = 1 if len(classes) == 2 else len(classes)
+            self._untied_from = [widths_that_untie(len(test), n_outputs, layouts) for test in tests]
         # Where the scorer warns, fails or has a convention, the answer is left to it.
         counted = (np.unique(y[test][weights[test] > 0]) for test in tests)
         fewest = 2 if metric == "r2" else 1
@@ -114,22 +121,22 @@ class CompiledMetric:
             outputs = metrics.softmax(outputs)
         if metric in OF_PROBABILITIES:
             return metrics.score_probabilities(outputs, *folds, OF_PROBABILITIES[metric]).tolist()
-        ends = self.ends.tolist()
         return [
-            self._score_ranking(outputs, error_bound, ends[fold], ends[fold + 1], X, columns)
+            self._score_ranking(outputs, error_bound, fold, X, columns)
             for fold, error_bound in enumerate(error_bounds.tolist())
         ]
 
     def _score_ranking(
-        self, outputs: Floats, error_bound: float, first: int, last: int, X: Floats, columns: Ints
+        self, outputs: Floats, error_bound: float, fold: int, X: Floats, columns: Ints
     ) -> float:
-        """Score the fold of the rows `first:last` by ROC AUC or average precision."""
+        """Score one fold by ROC AUC or average precision."""
+        first, last = self.ends[fold : fold + 2].tolist()
         truth, weights = self._truth[first:last], self._weights[first:last]
 
         def against_the_rest(values: Floats, label: int, unit: float) -> float:
             return metrics.score_ranking(
                 values, values.argsort(), error_bound, unit, truth, weights, label, self._kind, X,
-                columns, first,
+                columns, first, self._untied_from[fold],
             )  # fmt: skip
 
         if self._average == 0 and self._decisions:

@@ -126,7 +126,7 @@ class LogisticShortcut(FoldByFold):
         coef, penalty = np.zeros(ridge.shape), ridge.ravel()
         steps, bound = self._minimise(data, used, penalty, coef.ravel())
         metric, decisions = self._metrics[index], self._decisions(test_table, used, coef)
-        [score] = metric(decisions, np.array([bound]), test_table, used)
+        [score] = metric(decisions, np.array([bound]), test_table, used[:count])
         if math.isnan(score) and steps > 0 and bound != ERROR_BOUND:
             # The worst-case bound is too wide, so the growth of errors is measured.
             nudged = _NUDGE * np.abs(coef) * np.cos(np.arange(coef.size)).reshape(coef.shape)
@@ -134,7 +134,7 @@ class LogisticShortcut(FoldByFold):
                 apart = np.abs(self._decisions(test_table, used, nudged) - decisions)
                 bound = max(ERROR_BOUND, _CAUTION * float((apart / (1 + np.abs(decisions))).max()))
                 if bound <= _LARGEST_ERROR:
-                    [score] = metric(decisions, np.array([bound]), test_table, used)
+                    [score] = metric(decisions, np.array([bound]), test_table, used[:count])
         return score, bound, coef[:, :count], variances[used[:count]]
 
     def _minimise(

@@ -2,14 +2,14 @@
 
 import copy
 import math
-from functools import cache
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import sklearn
-from sklearn.tree import DecisionTreeClassifier
 
+from metasearch.engine.bits import from_flags
 from metasearch.kernels.trees import splits
 from metasearch.kernels.trees.tree import grow
 from metasearch.objectives.cv.shortcuts.base import (
@@ -20,14 +20,10 @@ from metasearch.objectives.cv.shortcuts.base import (
     Unsupported,
 )
 from metasearch.objectives.cv.shortcuts.compiled_metric import OF_LABELS
+from metasearch.objectives.cv.shortcuts.restricted import Restricted
+from metasearch.objectives.cv.shortcuts.tree_probes import CRITERIA, rounds_as_kernel, tie_tolerance
 from metasearch.support.arrays import Floats
 
-_CRITERIA = {
-    "gini": splits.GINI,
-    "entropy": splits.ENTROPY,
-    "log_loss": splits.ENTROPY,
-    "squared_error": splits.SQUARED_ERROR,
-}
 #: Sums and their squares must be exact in double precision.
 _HEAVIEST, _LARGEST_SQUARES = 2**25, 2**53
 #: From so many cells, a fold on the kernel takes milliseconds.
@@ -41,11 +37,19 @@ def tree_shortcut(setup: CvSetup) -> Shortcut:
     if setup.metric not in OF_LABELS:
         setup.require_every_class()
     try:
-        return PresortedTree(setup)
+        shortcut: Shortcut = PresortedTree(setup)
     except Unsupported as reason:
         if setup.data.has_gaps:
             raise
-        return UncheckedTree(setup, str(reason))
+        shortcut = UncheckedTree(setup, str(reason))
+    if doubtful := from_flags(setup.data.scaled_by_layout()):
+        which = "subsets with a column whose scaled values hang on rounding"
+        return Restricted(setup, shortcut, partial(_overlap, doubtful), which)
+    return shortcut
+
+
+def _overlap(one: int, other: int) -> bool:
+    return bool(one & other)
 
 
 class PresortedTree(FoldByFold):
@@ -59,14 +63,18 @@ class PresortedTree(FoldByFold):
             *("class_weight", "criterion", "max_depth", "max_features", "min_impurity_decrease"),
             *("min_samples_leaf", "min_samples_split", "min_weight_fraction_leaf", "random_state"),
         )
-        if setup.model.criterion not in _CRITERIA:
+        if setup.model.criterion not in CRITERIA:
             raise setup.refusal("criterion")
+        if not rounds_as_kernel(setup.model.criterion):
+            raise Unsupported(
+                "this build of scikit-learn rounds ties between splits in its own way"
+            )
         if any(len(np.unique(train)) < len(train) for train, _ in setup.splits):
             raise Unsupported("a training fold repeats rows")
         super().__init__(setup, decisions=False)
         self._rows = _integer_rows(setup)
         self._n_outputs = 1 if setup.classes is None else len(setup.classes)
-        entropy = _CRITERIA[setup.model.criterion] == splits.ENTROPY
+        entropy = CRITERIA[setup.model.criterion] == splits.ENTROPY
         counts = np.arange(self._rows[:, 2].sum() + 1 if entropy else 0)
         self._entropies = counts * np.log2(np.maximum(counts, 1))
         try:
@@ -100,7 +108,7 @@ class PresortedTree(FoldByFold):
                 int(setting) if isinstance(setting, Integral) else math.ceil(setting * len(train))
             )
 
-        criterion, lightest = _CRITERIA[model.criterion], model.min_weight_fraction_leaf
+        criterion, lightest = CRITERIA[model.criterion], model.min_weight_fraction_leaf
         binary_gini = criterion == splits.GINI and self._n_outputs == 2 and weights.max() == 1
         return splits.TreeSettings(
             criterion=criterion,
@@ -113,7 +121,7 @@ class PresortedTree(FoldByFold):
             min_samples_leaf=max(1, count_rows(model.min_samples_leaf)),
             min_weight_leaf=float(lightest * weights.sum()),
             min_impurity_decrease=float(model.min_impurity_decrease),
-            tie_tolerance=_tie_tolerance(),
+            tie_tolerance=tie_tolerance(),
             seed=int(np.random.RandomState(model.random_state).randint(0, 2**31 - 1)),
         )
 
@@ -169,16 +177,6 @@ def _count_max_features(setting: Any, count: int) -> int:
     if isinstance(setting, str):
         return max(1, int(math.sqrt(count) if setting == "sqrt" else math.log2(count)))
     return max(1, int(setting * count))
-
-
-@cache
-def _tie_tolerance() -> np.float32:
-    """Find out how far apart two values may be for the installed trees to take them as equal.
-
-    Releases of scikit-learn differ in whether values a ten-millionth apart are.
-    """
-    tells_apart = DecisionTreeClassifier(random_state=0).fit([[0], [5e-8]], [0, 1]).get_depth()
-    return np.float32(0 if tells_apart else 1e-7)
 
 
 class UncheckedTree(FoldByFold):

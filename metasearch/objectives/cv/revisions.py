@@ -1,0 +1,41 @@
+"""Marks for the fingerprints of the problems that earlier releases could score wrongly.
+
+Stored scores and studies are found by the fingerprint, so only those problems lose theirs.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from metasearch.learners.nesting import nested_estimators
+from metasearch.objectives.cv.fold_data import EncodedFoldData, RawFoldData
+from metasearch.objectives.cv.shortcuts.compiled_metric import OF_RANKING
+from metasearch.objectives.cv.shortcuts.tree_probes import CRITERIA, rounds_as_kernel
+
+
+def marks(model: Any, metric: str, data: EncodedFoldData | RawFoldData, cheap: bool) -> list[Any]:
+    """List what tells this problem's scores from those that may have been stored for it."""
+    if isinstance(data, RawFoldData):
+        return []
+    found: list[Any] = []
+    is_tree = type(model) in (DecisionTreeClassifier, DecisionTreeRegressor)
+    if is_tree and model.criterion in CRITERIA and not rounds_as_kernel(model.criterion):
+        found.append("splits tie as in this build")
+    single_precision = data.plain.singles and (data.scales or not is_tree)
+    # Cheap scores are never cached.
+    ties = not cheap and _rounding_breaks_ties(model, metric, data) and data.plain.repeat_values()
+    if single_precision or ties:
+        found.append(["rounded as given", *map(str, data.plain.dtypes)])
+    return found
+
+
+def _rounding_breaks_ties(model: Any, metric: str, data: EncodedFoldData) -> bool:
+    """Tell whether the table's layout or dtypes can decide a score."""
+    packages = {type(part).__module__.split(".")[:2][-1] for part in nested_estimators(model)}
+    if data.standardises and (is_classifier(model) or packages != {"linear_model"}):
+        return True
+    if "neighbors" in packages:
+        return any(kind != np.float64 for kind in data.plain.dtypes)
+    return metric in OF_RANKING and not packages <= {"tree", "ensemble"}
