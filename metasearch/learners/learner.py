@@ -12,8 +12,9 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from metasearch.data.coding import CodedColumn
 from metasearch.data.inputs import names_of, take_rows
 from metasearch.learners import routing, settings
-from metasearch.learners.nesting import library_of, nested_estimators, safe_clone
+from metasearch.learners.nesting import nested_estimators, safe_clone
 from metasearch.learners.remap_columns import ColumnRemapper, column_settings
+from metasearch.learners.remap_values import uses_only_names
 from metasearch.learners.views import TableView
 from metasearch.support.arrays import Rows
 
@@ -28,7 +29,7 @@ def with_categories(X: Any, estimator: Any) -> Any:
     declared = {
         place
         for member in nested_estimators(estimator)
-        if library_of(member) == "catboost"
+        if settings.dialect_of(member) == "catboost"
         for place in table.places(member.get_params().get("cat_features", ()))
     }
     if not declared or sparse.issparse(X):
@@ -52,11 +53,12 @@ class Learner:
         self._given = {name: value for name, value in given.items() if value is not None}
         self._plan = routing.plan_fit_arguments(self._estimator, self._given, for_scorer)
         column_values = list(column_settings(estimator))
+        self._was_misread = any(settings.was_misread(*setting) for setting in column_values)
         extras = set(self._plan.names.values()) - {routing.WEIGHTS, routing.GROUPS}
         self.has_parameters = bool(extras)
         #: Whether its settings or fit parameters are rewritten for each subset.
         self.remaps_columns = bool(column_values or extras)
-        self._by_position = not all(map(settings.uses_only_names, column_values))
+        self._by_position = not all(uses_only_names(setting.value) for setting in column_values)
         self._one_hot_encoded: frozenset[str] | None = None
         #: By the training rows, since what a step makes of the whole table is learnt from them.
         self._whole_views: dict[bytes, TableView] = {}
@@ -73,6 +75,8 @@ class Learner:
         It is part of an objective's fingerprint, so a change here orphans cached scores.
         """
         facts: list[Any] = ["positions in the whole table"] if self._by_position else []
+        if self._was_misread:
+            facts.append("unmentioned columns as the library treats them")
         if not self.plain:
             facts.append({key: self._given[name] for key, name in self._plan.names.items()})
         if self._plan.routed:

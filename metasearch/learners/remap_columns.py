@@ -14,10 +14,10 @@ from metasearch.learners.nesting import (
     grid_values,
     grids,
     is_estimator,
-    library_of,
     members,
     nested_estimators,
 )
+from metasearch.learners.remap_values import CannotFollow
 from metasearch.learners.views import ColumnView
 from metasearch.support.errors import MetasearchError
 
@@ -25,18 +25,36 @@ from metasearch.support.errors import MetasearchError
 _VALIDATION_TABLES = ("eval_X", "X_val", "eval_set", "validation_data")
 
 
-def column_settings(estimator: Any) -> Iterator[Any]:
-    """Yield the values of the settings, at any depth, that refer to columns."""
+class Setting(NamedTuple):
+    """One of an estimator's settings, and the library that gives it its meaning."""
+
+    library: str
+    name: str
+    value: Any
+
+
+def column_settings(estimator: Any) -> Iterator[Setting]:
+    """Yield the settings, at any depth, that refer to columns."""
     for member in nested_estimators(estimator):
-        params = member.get_params(deep=False).items()
-        in_grids = ((key.rpartition("__")[2], value) for key, value in grid_values(member))
-        for name, value in (*params, *in_grids):
-            if settings.refers_to_columns(library_of(member), name, value):
-                yield value
+        found = [(member, *item) for item in member.get_params(deep=False).items()]
+        for key, value in grid_values(member):
+            found += [(owner, key.rpartition("__")[2], value) for owner in _owners(member, key)]
+        for owner, name, value in found:
+            if settings.refers_to_columns(library := settings.dialect_of(owner), name, value):
+                yield Setting(library, name, value)
         if isinstance(member, ColumnTransformer):
             for _, _, selection in member.transformers:
                 if not isinstance(selection, make_column_selector):
-                    yield selection
+                    yield Setting("sklearn", "transformers", selection)
+
+
+def _owners(search: Any, key: str) -> list[Any]:
+    """Return the estimators whose setting a key of the search's grid may be."""
+    path = key.rpartition("__")[0]
+    owner = getattr(search, "estimator", search)
+    for step in path.split("__") if path else ():
+        owner = members(owner).get(step) if is_estimator(owner) else None
+    return [owner, *(value for other, value in grid_values(search) if other == path)]
 
 
 class _Node(NamedTuple):
@@ -61,7 +79,7 @@ class ColumnRemapper:
     def fit_parameter(self, key: str, value: Any) -> Any:
         """Remap a fit parameter, for the estimator that it will reach."""
         estimator, whole, subset = self._nodes[self._receiver(key)]
-        name, library = key.rpartition("__")[2], library_of(estimator)
+        name, library = key.rpartition("__")[2], settings.dialect_of(estimator)
         with _naming_in_errors(f"The fit parameter {key}"):
             if name in _VALIDATION_TABLES:
                 return _cut_to_subset(value, name in ("eval_set", "validation_data"), whole, subset)
@@ -92,7 +110,7 @@ class ColumnRemapper:
         self._nodes[path] = node
         if not is_estimator(estimator):  # "passthrough" or "drop"
             return
-        library = library_of(estimator)
+        library = settings.dialect_of(estimator)
         for name, value in estimator.get_params(deep=False).items():
             if settings.refers_to_columns(library, name, value):
                 with _naming_in_errors(f"{name} of {type(estimator).__name__}"):
@@ -149,7 +167,9 @@ class ColumnRemapper:
             owner = self._nodes.get(place[:-1])
             if owner is None or not isinstance(values, list | tuple):
                 continue
-            library, name, remapped = library_of(owner.estimator), place[-1], list(grid_copy[key])
+            # The grid may put another model in the place of the one whose setting this is.
+            [model, *_] = [*grid.get(key.rpartition("__")[0], ()), owner.estimator]
+            library, name, remapped = settings.dialect_of(model), place[-1], list(grid_copy[key])
             _, whole, subset = self._nodes.get(place, owner)
             for index, value in enumerate(values):
                 if is_estimator(value):
@@ -198,5 +218,7 @@ def _naming_in_errors(setting: str) -> Iterator[None]:
     """Put the name of the `setting` in front of the message of an error."""
     try:
         yield
+    except CannotFollow as error:
+        raise MetasearchError(f"{setting} {error}.") from error
     except MetasearchError as error:
         raise MetasearchError(f"{setting} does not suit the whole table. {error}") from error
