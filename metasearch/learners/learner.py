@@ -12,6 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from metasearch.data.coding import CodedColumn
 from metasearch.data.inputs import names_of, take_rows
 from metasearch.learners import routing, settings
+from metasearch.learners.named_models import without_weight_request
 from metasearch.learners.nesting import nested_estimators, safe_clone
 from metasearch.learners.remap_columns import ColumnRemapper, column_settings
 from metasearch.learners.remap_values import uses_only_names
@@ -48,10 +49,16 @@ class Learner:
     def __init__(
         self, estimator: Any, X: Any, given: Mapping[str, Any], for_scorer: Collection[str] = ()
     ) -> None:
-        self._estimator, self._X = safe_clone(estimator), X
+        named = without_weight_request(estimator)
+        self._estimator, self._X = safe_clone(estimator if named is None else named), X
         self._names = np.array(names_of(X), object)
         self._given = {name: value for name, value in given.items() if value is not None}
         self._plan = routing.plan_fit_arguments(self._estimator, self._given, for_scorer)
+        #: Whether the weights also reach the first step, as they do a named model's scaler.
+        self.weighs_scaler = named is not None and routing.WEIGHTS in self._given
+        if self.weighs_scaler:
+            scaler = self._estimator.steps[0][0]
+            self._plan.names[f"{scaler}__{routing.WEIGHTS}"] = routing.WEIGHTS
         column_values = list(column_settings(estimator))
         self._was_misread = any(settings.was_misread(*setting) for setting in column_values)
         extras = set(self._plan.names.values()) - {routing.WEIGHTS, routing.GROUPS}
@@ -65,7 +72,7 @@ class Learner:
 
     @property
     def plain(self) -> bool:
-        """Whether `fit` gets nothing but the weights, if any, and those go to the last step."""
+        """Whether `fit` gets nothing but the weights, if any, and needs no routing for them."""
         only_weights = set(self._plan.names.values()) <= {routing.WEIGHTS}
         return only_weights and not self._plan.routed
 
@@ -77,6 +84,8 @@ class Learner:
         facts: list[Any] = ["positions in the whole table"] if self._by_position else []
         if self._was_misread:
             facts.append("unmentioned columns as the library treats them")
+        if self.weighs_scaler:
+            facts.append("a weighted scaler")
         if not self.plain:
             facts.append({key: self._given[name] for key, name in self._plan.names.items()})
         if self._plan.routed:

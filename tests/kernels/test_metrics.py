@@ -12,8 +12,10 @@ from helpers.cv_oracle import (
     table,
     weighted,
 )
+from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeClassifier
 
@@ -31,6 +33,10 @@ CASES = [
     for name in OF_CLASSES
     for n in (2, 3)
     if compiled_metric.supported(name, np.arange(n))
+]
+OF_ONE_CLASS = [
+    *("recall", "precision", "f1", "jaccard", "average_precision", "roc_auc", "neg_brier_score"),
+    *("neg_log_loss", "positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
 ]
 WEIGHTS = np.random.default_rng(1).integers(0, 4, ROWS)
 SOME = np.arange(7) % 2 == 0
@@ -58,16 +64,29 @@ def test_a_metric_of_numbers_with_weights(scoring):
     assert fast_share(objective, masks(7)) == 1
 
 
-@pytest.mark.parametrize("labels", [(1, 2), (-1, 1), (False, True), ("no", "yes")])
-@pytest.mark.parametrize("scoring", ["f1", "average_precision", "roc_auc", "neg_brier_score"])
-def test_the_positive_class_is_the_scorers(labels, scoring):
+@pytest.mark.parametrize(
+    "labels",
+    [(1, 2), (-1, 1), (2, 3), (0.0, 1.0), (False, True), ("no", "yes"), ("0", "1")],
+    ids=str,
+)
+@pytest.mark.parametrize(
+    "model", [LDA(), DecisionTreeClassifier(max_depth=2, random_state=0)], ids=["lda", "tree"]
+)
+def test_the_positive_class_is_the_scorers(labels, model):
     X, y = table(2)
-    y = np.array(labels)[y]
-    if labels[0] == "no" and scoring != "roc_auc":
-        with pytest.raises(ms.MetasearchError, match="pos_label"):
-            ms.search(ms.CrossValidated(LDA(), X, y, FOLDS, scoring), budget=5)
-    else:
-        assert fast_share(assert_agrees(LDA(), X, y, [SOME], scoring=scoring), [SOME]) == 1
+    X, y = X.to_numpy(), np.array(labels)[y]
+    split = next(FOLDS.split(X))
+    fitted = clone(model).fit(X[split[0]][:, SOME], y[split[0]])
+    for scoring in OF_ONE_CLASS:
+        objective = ms.CrossValidated(model, X, y, [split], scoring, error_score="raise")
+        try:
+            truth = get_scorer(scoring)(fitted, X[split[1]][:, SOME], y[split[1]])
+        except ValueError:
+            with pytest.raises(ValueError, match="pos_label"):
+                objective(SOME)
+            continue
+        assert objective(SOME) == pytest.approx(truth), scoring
+        assert "likelihood" in scoring or fast_share(objective, [SOME]) == 1, scoring
 
 
 @pytest.mark.parametrize("scoring", ["roc_auc", "average_precision"])

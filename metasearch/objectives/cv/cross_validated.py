@@ -17,6 +17,7 @@ from metasearch.engine.bits import to_flags
 from metasearch.engine.objective import Objective
 from metasearch.engine.scorer import mean
 from metasearch.learners.learner import Learner
+from metasearch.learners.named_models import weight_notes
 from metasearch.learners.nesting import final_step, library_of, nested_estimators
 from metasearch.learners.routing import GROUPS, WEIGHTS
 from metasearch.objectives.cv import fold_data, folds, inspection, revisions, shortcuts, target
@@ -60,8 +61,8 @@ class CrossValidated(Objective):
         Each row's group. Folds that divide a group are refused. The groups also reach inner
         splitters, and any `fit` or scorer with that parameter.
     sample_weight : array-like of shape (n_samples,), default=None
-        Non-negative weights of the rows, for both the fit and the scorer. An estimator that takes
-        no weights is refused.
+        Non-negative weights of the rows, for the fit, the scorer and the medians that fill gaps.
+        An estimator that takes no weights is refused.
     params : dict, default=None
         Further arguments of the estimator's `fit`, or of a scorer that names them. One with a
         value for each row is cut to the fold, and an evaluation set to the subset's columns.
@@ -154,7 +155,13 @@ class CrossValidated(Objective):
         self._learner.check(self._target_of(self._splits[0][0]), self._splits[0][0])
 
         self._model, self._data = fold_data.make_fold_data(
-            self._estimator, X, self._splits, own_scorer, self._learner, self._always_encoded
+            self._estimator,
+            X,
+            self._splits,
+            own_scorer,
+            self._learner,
+            self._always_encoded,
+            self._weights,
         )
         if self._model is not self._estimator:
             self._learner = Learner(self._model, X, given, self._fold_scorer.names.values())
@@ -337,7 +344,8 @@ class CrossValidated(Objective):
         """Fit one fold, and return its score and the model's importances, if it has any."""
         score, model, X_train = self._fit(subset, index, raising)
         ranks = model is not None and inspection.offers_importances(model)
-        return score, inspection.importances(model, X_train) if ranks else None
+        weights = None if self._weights is None else self._weights[self._splits[index][0]]
+        return score, inspection.importances(model, X_train, weights) if ranks else None
 
     def _rank_by_fits(self, subset: int) -> tuple[list[float], Floats]:
         """Return the fold scores, and each feature's importance summed over the folds."""
@@ -388,6 +396,8 @@ class CrossValidated(Objective):
                 "The scorer takes no sample_weight, so the weights reach only the fits. Name a "
                 "scoring, or give the scorer that parameter."
             )
+        if self._weights is not None and isinstance(self._data, EncodedFoldData):
+            notes += weight_notes(self._estimator, self._data.has_gaps)
         if not self._classifier or not target.is_vector(self._y):
             return notes
         notes += folds.rare_class_notes(self._y, self._splits)

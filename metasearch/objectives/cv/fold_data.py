@@ -52,18 +52,30 @@ class EncodedFoldData:
     serves the kernels, which allow for rounding, and subsets that need filling or encoding.
     """
 
-    def __init__(self, X: Any, splits: list[Split], scaler: Any, keep_gaps: bool) -> None:
+    def __init__(
+        self,
+        X: Any,
+        splits: list[Split],
+        scaler: Any,
+        keep_gaps: bool,
+        weights: Floats | None,
+        weighs_scaler: bool,
+    ) -> None:
         self.design = design = design_matrix.encode(X)
         self.plain = PlainColumns(X, design, keep_gaps)
         self._splits, self._scaler = splits, scaler
+        self._scaler_weights = weights if weighs_scaler else None
         self.has_gaps = bool(np.isnan(design.matrix.sum()))
         self._fills: list[Floats] = []
         self._scalings: list[list[tuple[np.ufunc, Floats]]] = []
         self.scales = scaler is not None
         #: Whether the scaler learns sums, which round by the table's layout.
         self.standardises = type(scaler) is StandardScaler
+        #: Whether weights decide what fills a gap, or how a column is scaled.
+        self.learns_by_weight = scaler is not None and weighs_scaler
         if self.has_gaps and not keep_gaps:
-            self._fills = [design.fill_values(train) for train, _ in splits]
+            self.learns_by_weight |= weights is not None
+            self._fills = [design.fill_values(train, weights) for train, _ in splits]
             self.has_gaps = False
         if scaler is not None:
             all_columns = np.arange(design.matrix.shape[1])
@@ -73,7 +85,10 @@ class EncodedFoldData:
             ]
 
     def _fit_scaler(self, index: int, X_train: Any) -> Any:
-        return clone(self._scaler).fit(X_train)
+        scaler, weights = clone(self._scaler), self._scaler_weights
+        if weights is None:
+            return scaler.fit(X_train)
+        return scaler.fit(X_train, sample_weight=weights[self._splits[index][0]])
 
     def columns(self, flags: NDArray[np.bool_]) -> NDArray[np.intp]:
         return self.design.columns(flags)
@@ -82,7 +97,7 @@ class EncodedFoldData:
         return np.searchsorted(self.design.starts, columns, side="right") - 1
 
     def for_estimator(self, index: int, columns: NDArray[np.intp]) -> list[Any]:
-        """Return a fold's rows: to the bit what `cross_val_score` makes of them, if it takes them."""
+        """Return a fold's rows. Plain columns are to the bit as in `cross_val_score`."""
         features = self.owners(columns)
         if not self.plain.flags[features].all():
             return self.fold(index, columns)
@@ -151,6 +166,7 @@ def make_fold_data(
     own_scorer: bool,
     learner: Learner,
     always_encoded: bool,
+    weights: Floats | None,
 ) -> tuple[Any, RawFoldData | EncodedFoldData]:
     """Return the estimator that is left to fit, and the data that each fold gives it.
 
@@ -165,7 +181,8 @@ def make_fold_data(
         scaler, model = estimator
     if not always_encoded and (reason := _why_not_encoded(model, X, scaler is not None)):
         return estimator, RawFoldData(X, splits, reason)
-    return model, EncodedFoldData(X, splits, scaler, keep_gaps=get_tags(model).input_tags.allow_nan)
+    keep_gaps = get_tags(model).input_tags.allow_nan
+    return model, EncodedFoldData(X, splits, scaler, keep_gaps, weights, learner.weighs_scaler)
 
 
 def is_plain_scaler(step: Any) -> bool:

@@ -64,15 +64,23 @@ def offers_importances(model: Any) -> bool:
     )
 
 
-def importances(model: Any, X: Any) -> Floats:
+def importances(model: Any, X: Any, weights: Floats | None) -> Floats:
     """Return a fitted model's importance of each column of its training data `X`.
 
     Coefficients are taken per standard deviation and squared, so that units do not matter.
     """
     if hasattr(model, "feature_importances_"):
         return model.feature_importances_
-    weights, values = (m.toarray() if hasattr(m, "toarray") else m for m in (model.coef_, X))
-    return (np.atleast_2d(weights) ** 2).sum(axis=0) * np.var(np.asarray(values, float), axis=0)
+    coef, values = (m.toarray() if hasattr(m, "toarray") else m for m in (model.coef_, X))
+    return (np.atleast_2d(coef) ** 2).sum(axis=0) * variances(np.asarray(values, float), weights)
+
+
+def variances(X: Floats, weights: Floats | None) -> Floats:
+    """Return each column's variance, in which a row counts by its weight."""
+    if weights is None or (weights == weights[0]).all():
+        return X.var(axis=0)
+    shares = weights / weights.sum()
+    return shares @ (X - shares @ X) ** 2
 
 
 def check_estimator(estimator: Any) -> None:

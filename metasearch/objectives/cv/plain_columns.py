@@ -46,7 +46,7 @@ class PlainColumns:
         return self._design.starts[:-1][self.flags]
 
     def in_single_precision(self, subset: int) -> bool:
-        """Tell whether scikit-learn would compute with this subset in less than double precision."""
+        """Tell whether scikit-learn would compute with this subset in single precision."""
         return bool(subset & self.singles) and not subset & ~self._narrow
 
     def repeat_values(self) -> bool:

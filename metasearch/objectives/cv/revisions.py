@@ -19,7 +19,7 @@ def marks(model: Any, metric: str, data: EncodedFoldData | RawFoldData, cheap: b
     """List what tells this problem's scores from those that may have been stored for it."""
     if isinstance(data, RawFoldData):
         return []
-    found: list[Any] = []
+    found: list[Any] = ["weighted medians and scales"] if data.learns_by_weight else []
     is_tree = type(model) in (DecisionTreeClassifier, DecisionTreeRegressor)
     if is_tree and model.criterion in CRITERIA and not rounds_as_kernel(model.criterion):
         found.append("splits tie as in this build")

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from metasearch.objectives.cv.models import CLASSIFIERS, REGRESSORS, named_model
 from sklearn.datasets import load_iris, make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
@@ -17,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import metasearch as ms
+from metasearch.learners.named_models import CLASSIFIERS, REGRESSORS, named_model
 from metasearch.objectives.cv.cross_validated import metric_name, unscorable_folds
 
 X, y = load_iris(return_X_y=True)

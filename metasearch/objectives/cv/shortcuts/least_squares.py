@@ -7,6 +7,7 @@ from sklearn.linear_model import LinearRegression
 
 from metasearch.kernels.linalg.least_squares import fold_scores, predict
 from metasearch.objectives.absorbing import WideCategoricals, check_levels
+from metasearch.objectives.cv import inspection
 from metasearch.objectives.cv.shortcuts.base import CvSetup, ScoreAndImportances, Shortcut
 from metasearch.objectives.cv.shortcuts.compiled_metric import OF_SQUARES
 from metasearch.objectives.cv.shortcuts.normal_equations import NormalEquations
@@ -50,7 +51,8 @@ class _LeastSquares(Shortcut):
         self._variances = np.empty((len(setup.splits), count))
         for index, (train, test) in enumerate(setup.splits):
             X_train, X_test = setup.data.fold(index, self._all_columns)
-            weights, variances = setup.weights[train], X_train.var(axis=0)
+            weights = setup.weights[train]
+            variances = inspection.variances(X_train, weights)
             _centre(X_train, X_test, weights)
             y_train, y_test = targets[train], targets[test]
             means = _centre(y_train, y_test, weights)

@@ -9,6 +9,7 @@ from metasearch.kernels.glm import lbfgs, losses, newton
 from metasearch.kernels.linalg.normal_equations import ERROR_BOUND
 from metasearch.kernels.linalg.products import add_combination
 from metasearch.objectives.absorbing import check_levels
+from metasearch.objectives.cv import inspection
 from metasearch.objectives.cv.shortcuts.base import (
     MOST_STORED_NUMBERS,
     CvSetup,
@@ -103,13 +104,14 @@ class LogisticShortcut(FoldByFold):
     def _fold(self, index: int, columns: Ints) -> _LogisticFold:
         """Lay out a fold's training and test rows, in these columns, for the kernels."""
         X_train, X_test = self._setup.data.fold(index, columns)
-        y, weights = self._setup.y[self._setup.splits[index][0]], self._weights[index]
+        train = self._setup.splits[index][0]
+        y, weights = self._setup.y[train], self._weights[index]
         family = losses.BINOMIAL if self._n_classes == 2 else losses.MULTINOMIAL
         test_table = np.ones((len(columns) + 1, len(X_test)))
         test_table[:-1] = X_test.T
         scale = 1.0 if self._to_optimum else weights.sum()
         data = losses.make_glm_data(family, X_train, y, weights / scale)
-        return data, test_table, X_train.var(axis=0)
+        return data, test_table, inspection.variances(X_train, self._setup.weights[train])
 
     def _fit(self, index: int, columns: Ints) -> tuple[float, float, Floats, Floats]:
         """Fit one fold. Return its score, error bound, coefficients and columns' variances."""
