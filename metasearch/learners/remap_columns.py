@@ -168,7 +168,8 @@ class ColumnRemapper:
             if owner is None or not isinstance(values, list | tuple):
                 continue
             # The grid may put another model in the place of the one whose setting this is.
-            [model, *_] = [*grid.get(key.rpartition("__")[0], ()), owner.estimator]
+            others = grid.get(key.rpartition("__")[0], ())
+            model = next(filter(is_estimator, others), owner.estimator)
             library, name, remapped = settings.dialect_of(model), place[-1], list(grid_copy[key])
             _, whole, subset = self._nodes.get(place, owner)
             for index, value in enumerate(values):

@@ -63,6 +63,8 @@ def masks(width, seed=0, count=3):
 
 def expected(model, X, y, cv, scoring=None):
     """`cross_val_score`, with levels as columns and each training fold's medians in the gaps."""
+    if X.select_dtypes("number").shape == X.shape and X.notna().all(axis=None):
+        return cross_val_score(model, X, y, cv=cv, scoring=scoring).mean()
     X, scores = pd.concat([pd.get_dummies(X[[name]], dtype=float) for name in X], axis=1), []
     for train, test in cv.split(X):
         whole = X.fillna(X.iloc[train].median()).to_numpy()

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
@@ -104,8 +105,9 @@ class EncodedFoldData:
         parts = self.plain.fold(self._splits[index], features)
         if not self.scales:
             return parts
-        scaler = self._fit_scaler(index, parts[0])
-        return [np.asarray(scaler.transform(part)) for part in parts]
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            scaler = self._fit_scaler(index, parts[0])
+            return [np.asarray(scaler.transform(part)) for part in parts]
 
     def fold(self, index: int, columns: NDArray[np.intp]) -> list[Any]:
         """Return a fold's training and test rows in double precision, scaled as learnt once."""

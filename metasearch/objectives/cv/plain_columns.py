@@ -40,7 +40,10 @@ class PlainColumns:
         self._narrow = from_flags(narrow)
         #: The subset of the features that are floats of single precision, or less.
         self.singles = from_flags(narrow & [kind.kind == "f" for kind in self.dtypes])
-        self._converts_simply = all(kind in (np.float64, np.int64) for kind in set(self.dtypes))
+        self._floats = np.array([kind == np.float64 for kind in self.dtypes])
+        self._by_column = np.zeros(len(self.dtypes), bool)
+        if isinstance(X, pd.DataFrame):
+            self._by_column[:] = [_is_contiguous(cells) for _, cells in X.items()]
 
     def _columns(self) -> Rows:
         return self._design.starts[:-1][self.flags]
@@ -49,16 +52,21 @@ class PlainColumns:
         """Tell whether scikit-learn would compute with this subset in single precision."""
         return bool(subset & self.singles) and not subset & ~self._narrow
 
-    def repeat_values(self) -> bool:
-        """Tell whether some plain column has a value twice, which makes ties."""
+    def repeat_values(self, share: float) -> bool:
+        """Tell whether some plain column has fewer distinct values than this share of its rows."""
         matrix = self._design.matrix
-        return any(len(np.unique(matrix[:, column])) < len(matrix) for column in self._columns())
+        counts = (len(np.unique(matrix[:, column])) for column in self._columns())
+        return any(count < share * len(matrix) for count in counts)
 
     def fold(self, split: Split, features: Rows) -> list[Any]:
         """Return a fold's training and test rows, as the arrays that scikit-learn would make."""
+        if self._by_column[features].all() and self._floats[features].any():
+            # pandas would give the same columns, each in one piece, but takes much longer.
+            columns = self._design.matrix.T[self._design.starts[features]]
+            return [columns.take(rows, axis=1).T for rows in split]
         chosen = take_columns(self._X, features)
         parts = [take_rows(chosen, rows) for rows in split]
-        if self._converts_simply:
+        if self._by_column[features].all() or self._floats[features].all():
             return [np.asarray(part) for part in parts]
         return [check_array(part, ensure_all_finite=False) for part in parts]
 
@@ -69,6 +77,11 @@ def _holds_numbers(X: Any, place: int, kind: Any) -> bool:
     if kind == np.object_:
         return pd.api.types.infer_dtype(column_of(X, place), skipna=False) in _NUMBERS
     return kind.kind in "biuf"
+
+
+def _is_contiguous(cells: pd.Series) -> bool:
+    """Tell whether a column is of 64-bit numbers that lie side by side in memory."""
+    return cells.dtype in (np.float64, np.int64) and cells.to_numpy().flags.contiguous
 
 
 def _fits_single_precision(kind: Any) -> bool:

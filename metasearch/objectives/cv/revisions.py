@@ -25,17 +25,21 @@ def marks(model: Any, metric: str, data: EncodedFoldData | RawFoldData, cheap: b
         found.append("splits tie as in this build")
     single_precision = data.plain.singles and (data.scales or not is_tree)
     # Cheap scores are never cached.
-    ties = not cheap and _rounding_breaks_ties(model, metric, data) and data.plain.repeat_values()
+    ties = not cheap and _rounding_breaks_ties(model, metric, data)
     if single_precision or ties:
         found.append(["rounded as given", *map(str, data.plain.dtypes)])
     return found
 
 
 def _rounding_breaks_ties(model: Any, metric: str, data: EncodedFoldData) -> bool:
-    """Tell whether the table's layout or dtypes can decide a score."""
+    """Tell whether there are ties that the table's layout or dtypes can decide."""
     packages = {type(part).__module__.split(".")[:2][-1] for part in nested_estimators(model)}
-    if data.standardises and (is_classifier(model) or packages != {"linear_model"}):
-        return True
     if "neighbors" in packages:
-        return any(kind != np.float64 for kind in data.plain.dtypes)
-    return metric in OF_RANKING and not packages <= {"tree", "ensemble"}
+        exposed = data.standardises or any(kind != np.float64 for kind in data.plain.dtypes)
+    elif packages <= {"tree", "ensemble"}:
+        exposed = data.standardises
+    elif metric in OF_RANKING:
+        exposed = True
+    else:  # A row falls on the very boundary between classes only in a coarse column.
+        return data.standardises and is_classifier(model) and data.plain.repeat_values(0.5)
+    return exposed and data.plain.repeat_values(1)

@@ -20,6 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 FORMS = {
     "whole frame": pd.DataFrame,
+    "float frame": lambda X: pd.DataFrame(X / 10),
+    "frame by rows": lambda X: pd.DataFrame(X / 10, copy=False),
     "nullable frame": lambda X: pd.DataFrame(X).astype("Int64"),
     "boolean frame": lambda X: pd.DataFrame(X % 2 == 0),
     "mixed frame": lambda X: pd.DataFrame(X).astype({0: "f4", 1: "i1", 2: bool}),
