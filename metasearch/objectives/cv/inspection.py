@@ -64,7 +64,7 @@ def offers_importances(model: Any) -> bool:
     )
 
 
-def importances(model: Any, X: Any, weights: Floats | None) -> Floats:
+def importances(model: Any, X: Any, weights: Floats | None = None) -> Floats:
     """Return a fitted model's importance of each column of its training data `X`.
 
     Coefficients are taken per standard deviation and squared, so that units do not matter.
