@@ -17,9 +17,10 @@ from metasearch.engine.bits import to_flags
 from metasearch.engine.objective import Objective
 from metasearch.engine.scorer import mean
 from metasearch.learners.learner import Learner
+from metasearch.learners.named_models import weight_notes
 from metasearch.learners.nesting import final_step, library_of, nested_estimators
 from metasearch.learners.routing import GROUPS, WEIGHTS
-from metasearch.objectives.cv import fold_data, folds, inspection, shortcuts, target
+from metasearch.objectives.cv import fold_data, folds, inspection, revisions, shortcuts, target
 from metasearch.objectives.cv.fold_data import EncodedFoldData
 from metasearch.objectives.cv.fold_scorer import FoldScorer
 from metasearch.objectives.cv.shortcuts.base import Shortcut, Unsupported
@@ -60,8 +61,8 @@ class CrossValidated(Objective):
         Each row's group. Folds that divide a group are refused. The groups also reach inner
         splitters, and any `fit` or scorer with that parameter.
     sample_weight : array-like of shape (n_samples,), default=None
-        Non-negative weights of the rows, for both the fit and the scorer. An estimator that takes
-        no weights is refused.
+        Non-negative weights of the rows, for the fit, the scorer and the medians that fill gaps.
+        An estimator that takes no weights is refused.
     params : dict, default=None
         Further arguments of the estimator's `fit`, or of a scorer that names them. One with a
         value for each row is cut to the fold, and an evaluation set to the subset's columns.
@@ -154,7 +155,13 @@ class CrossValidated(Objective):
         self._learner.check(self._target_of(self._splits[0][0]), self._splits[0][0])
 
         self._model, self._data = fold_data.make_fold_data(
-            self._estimator, X, self._splits, own_scorer, self._learner, self._always_encoded
+            self._estimator,
+            X,
+            self._splits,
+            own_scorer,
+            self._learner,
+            self._always_encoded,
+            self._weights,
         )
         if self._model is not self._estimator:
             self._learner = Learner(self._model, X, given, self._fold_scorer.names.values())
@@ -272,7 +279,7 @@ class CrossValidated(Objective):
         if not subset:
             return math.nan, None, None
         columns = self._data.columns(to_flags(subset, self.n_features))
-        X_train, X_test = self._data.fold(index, columns)
+        X_train, X_test = self._data.for_estimator(index, columns)
         train, test = self._splits[index]
         y_train, y_test = self._target_of(train), self._target_of(test)
         with filters_kept(), sklearn.config_context(skip_parameter_validation=self._fitted_before):
@@ -325,7 +332,7 @@ class CrossValidated(Objective):
 
         Some models cannot fit such columns. That is the subset's fault, not the user's.
         """
-        if not isinstance(X, np.ndarray) or X.dtype.kind != "f":
+        if not isinstance(X, np.ndarray) or X.dtype.kind not in "biuf":
             return False
         y = self._y[rows] if self._classifier and target.is_vector(self._y) else np.zeros(len(X))
         blocks = [X[y == label] for label in np.unique(y)]
@@ -337,7 +344,8 @@ class CrossValidated(Objective):
         """Fit one fold, and return its score and the model's importances, if it has any."""
         score, model, X_train = self._fit(subset, index, raising)
         ranks = model is not None and inspection.offers_importances(model)
-        return score, inspection.importances(model, X_train) if ranks else None
+        weights = None if self._weights is None else self._weights[self._splits[index][0]]
+        return score, inspection.importances(model, X_train, weights) if ranks else None
 
     def _rank_by_fits(self, subset: int) -> tuple[list[float], Floats]:
         """Return the fold scores, and each feature's importance summed over the folds."""
@@ -371,6 +379,7 @@ class CrossValidated(Objective):
             )
         if self._error_score is None or not math.isnan(self._error_score):
             further.append(["error_score", self._error_score])
+        further += revisions.marks(self._model, self._metric, self._data, self._cheap)
         settings += tuple(map(inspection.describe_settings, further))
         rows = [rows for split in self._splits for rows in split]
         return digest("cv", settings, self._X, self._y, self._weights, *rows)
@@ -387,6 +396,8 @@ class CrossValidated(Objective):
                 "The scorer takes no sample_weight, so the weights reach only the fits. Name a "
                 "scoring, or give the scorer that parameter."
             )
+        if self._weights is not None and isinstance(self._data, EncodedFoldData):
+            notes += weight_notes(self._estimator, self._data.has_gaps)
         if not self._classifier or not target.is_vector(self._y):
             return notes
         notes += folds.rare_class_notes(self._y, self._splits)
