@@ -158,6 +158,11 @@ def fingerprint_of(objective: Objective) -> str:
     return objective._fingerprint()
 
 
+def cache_key_of(objective: Objective) -> str:
+    """Return what the objective's cached scores are found by."""
+    return objective._cache_key()
+
+
 def regression_of(objective: Objective) -> object:
     """Return the regression behind an objective whose traits say `can_bound`."""
     assert isinstance(objective, Boundable)

@@ -75,3 +75,7 @@ class Objective(ABC):
     @abstractmethod
     def _fingerprint(self) -> str:
         """Return a digest of the data and settings that is the same in every process."""
+
+    def _cache_key(self) -> str:
+        """Return what cached scores are found by. It may tell more apart than a study needs."""
+        return self._fingerprint()

@@ -17,6 +17,7 @@ from metasearch.fitting.estimator_trainer import EstimatorTrainer
 from metasearch.fitting.recipes import Recipes
 from metasearch.fitting.settings import FitSettings, final_estimator
 from metasearch.learners.learner import Learner
+from metasearch.learners.named_models import weight_notes
 from metasearch.models import scores
 from metasearch.models.reference import ReferenceModel, fit_references
 from metasearch.models.training import Trainer
@@ -80,6 +81,9 @@ def fit(
     method = f"{counted(len(folds), 'fold')} that each repeated the search"
     estimate = rows.estimate(chosen.predictions, settings.scoring, method, chose_the_size=True)
     notes = list(proposal.choice.notes)
+    if isinstance(whole, EstimatorTrainer) and observations.weights is not None:
+        has_gaps = bool(np.isnan(whole.fold.table.design.matrix).any())
+        notes += weight_notes(whole.estimator, has_gaps)
     if interrupted:
         notes.append(f"Interrupted: only {len(folds)} of {n_folds} folds chose this model.")
     if failed:

@@ -100,7 +100,7 @@ def weight_notes(estimator: Any, has_gaps: bool) -> list[str]:
         if (has_gaps or name != "tree") and _is_named(estimator, name):
             return [
                 f"The model {name} weighs the rows, but goes by their number for {counted}. So a "
-                "weight of 2 is not quite the row twice, nor a weight of 0 the row left out."
+                "weight of 2 is not quite the same as the row twice."
             ]
     return []
 

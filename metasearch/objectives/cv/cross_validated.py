@@ -379,10 +379,15 @@ class CrossValidated(Objective):
             )
         if self._error_score is None or not math.isnan(self._error_score):
             further.append(["error_score", self._error_score])
-        further += revisions.marks(self._model, self._metric, self._data, self._cheap)
+        if isinstance(self._data, EncodedFoldData) and self._data.learns_by_weight:
+            further.append("weighted medians and scales")
         settings += tuple(map(inspection.describe_settings, further))
         rows = [rows for split in self._splits for rows in split]
         return digest("cv", settings, self._X, self._y, self._weights, *rows)
+
+    def _cache_key(self) -> str:
+        marks = revisions.marks(self._model, self._metric, self._data, self._cheap)
+        return digest(self._fingerprint(), marks) if marks else self._fingerprint()
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str] | None:
         if len(parts) < 2:

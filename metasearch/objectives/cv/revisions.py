@@ -1,6 +1,7 @@
-"""Marks for the fingerprints of the problems that earlier releases could score wrongly.
+"""Marks for the problems whose ties earlier releases broke otherwise than scikit-learn.
 
-Stored scores and studies are found by the fingerprint, so only those problems lose theirs.
+They are part of the score cache's key, so that such scores are not served again. A study is not
+found by them, and so can still be extended.
 """
 
 from typing import Any
@@ -19,7 +20,7 @@ def marks(model: Any, metric: str, data: EncodedFoldData | RawFoldData, cheap: b
     """List what tells this problem's scores from those that may have been stored for it."""
     if isinstance(data, RawFoldData):
         return []
-    found: list[Any] = ["weighted medians and scales"] if data.learns_by_weight else []
+    found: list[Any] = []
     is_tree = type(model) in (DecisionTreeClassifier, DecisionTreeRegressor)
     if is_tree and model.criterion in CRITERIA and not rounds_as_kernel(model.criterion):
         found.append("splits tie as in this build")

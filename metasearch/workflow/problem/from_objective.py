@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from metasearch.engine.capabilities import check_can_score, fingerprint_of, traits_of
+from metasearch.engine.capabilities import cache_key_of, check_can_score, traits_of
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints, Problem
 from metasearch.storage.score_cache import ScoreCache
@@ -36,7 +36,7 @@ def make_problem(
     check_can_score(objective)
     store = None
     if cache is not None and not traits.cheap:
-        store = partial(ScoreCache, Path(cache).resolve(), fingerprint_of(objective))
+        store = partial(ScoreCache, Path(cache).resolve(), cache_key_of(objective))
     return Problem(objective, store, call_timeout, **constraints)
 
 

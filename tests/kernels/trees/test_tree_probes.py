@@ -70,8 +70,8 @@ def test_each_way_of_fusing_is_found(criterion, fused, simulate):
 def test_such_a_build_fits_the_estimator_and_has_its_own_stored_scores(simulate):
     model, (X, y) = DecisionTreeClassifier(random_state=0), table(2)
     simulate(None)
-    usual = ms.CrossValidated(model, X, y)._fingerprint()
+    usual = ms.CrossValidated(model, X, y)._cache_key()
     simulate("right")
     route = assert_agrees(model, X, y, masks(7, count=0)).route
     assert route.startswith("the estimator is fitted") and "rounds ties" in route
-    assert ms.CrossValidated(model, X, y)._fingerprint() != usual
+    assert ms.CrossValidated(model, X, y)._cache_key() != usual

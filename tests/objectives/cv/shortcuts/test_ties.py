@@ -108,6 +108,6 @@ def test_a_value_at_the_mean_takes_the_side_that_the_estimator_gives_it():
 def test_only_scores_that_may_have_been_wrong_are_orphaned(model, form, changed, monkeypatch):
     X, y = ratings(0)
     objective = ms.CrossValidated(model, FORMS[form](X), y)
-    fingerprint = objective._fingerprint()
+    fingerprint = objective._cache_key()
     monkeypatch.setattr(revisions, "marks", lambda *_: [])
-    assert (fingerprint != objective._fingerprint()) == changed
+    assert (fingerprint != objective._cache_key()) == changed
