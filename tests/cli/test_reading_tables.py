@@ -23,7 +23,7 @@ def test_a_studys_command_repeats_only_the_flags_that_its_table_needs():
     Path("a.csv.gz").write_bytes(gzip.compress(frame.to_csv(index=False).encode("cp1251")))
     frame.to_feather("b.feather")
     assert "read as cp1252" in run("exhaustive a.csv.gz --target sales").output
-    assert "--encoding is for" in run("select b.feather --target sales --encoding gbk", 2).output
+    assert "--encoding has no" in run("select b.feather --target sales --encoding gbk").output
     for name, tables in [("s", "a.csv.gz b.feather"), ("t", "b.feather a.csv.gz")]:
         flags = "--target sales --encoding cp1251 --searchers random --trials 1 --budget 8 --jobs 1"
         found = answer(f"tune {tables} {flags} --study {name} --storage s.db")
@@ -44,10 +44,10 @@ def test_a_model_reads_months_and_times_and_warns_of_a_total():
         "size,twice,month,at\n7,14,Mar 2020,2:30 PM\n7,14,2020-05,01:30\n7,14,2020-01,1:30\n21,42,,"
     )
     assert "may be totals" in run("predict m.json new.csv --out p.csv").output
+    assert "--sheet has no effect" in run("predict m.json new.csv --out p.csv --sheet a").output
     np.testing.assert_allclose(pd.read_csv("p.csv").prediction[:3], [32, 8, 4], atol=0.7)
     Path("new.csv").write_text("size,twice,month,at\n7,14,2020-03,0.6\n")
     assert "not a time" in run("predict m.json new.csv --out p.csv", code=2).output
-    assert "--sheet is for" in run("predict m.json new.csv --out p.csv --sheet a", code=2).output
 
 
 def test_a_flag_keeps_a_total():

@@ -118,9 +118,7 @@ def test_leave_one_out_works_with_the_score_that_is_suggested():
             "select --target y --outer-folds 30",
             "--outer-folds can give no estimate: r2 is undefined",
         ),
-        ("fit --target y --weight w --outer-folds 40 --out m.json", "all 1 test rows are zero"),
-        ("select --target y --cv 5 --weight w", "fold 1 of 5, the weights of all 8 test rows"),
-        ("exhaustive --target y --model tree --weight w", "weights of all 8 test rows are zero"),
+        ("fit --target y --weight w --outer-folds 40 --out m.json", "split 30 rows into 40 folds"),
     ],
 )
 def test_folds_that_cannot_work_are_refused_with_the_cause(tmp_path, monkeypatch, line, message):
@@ -131,3 +129,9 @@ def test_folds_that_cannot_work_are_refused_with_the_cause(tmp_path, monkeypatch
     monkeypatch.setenv("PYTHONWARNINGS", "")  # A command sets it for its workers.
     ran = CliRunner().invoke(app, [*line.split(), "t.csv"])
     assert ran.exit_code == 2 and message in ran.stderr
+
+
+def test_a_fold_without_weight_is_refused():
+    objective = ms.CrossValidated(Ridge(), X, y, sample_weight=np.arange(40) > 9)
+    with pytest.raises(ms.MetasearchError, match="fold 1 of 5, the weights of all 8 test rows"):
+        ms.search(objective)

@@ -94,8 +94,7 @@ def weightless(splits: list[Split], weights: NDArray | None) -> FoldDefect | Non
                 return FoldDefect(
                     f"in fold {number} of {len(splits)}, the weights of all {len(rows)} {side} "
                     "rows are zero",
-                    "Remove the rows without weight, shuffle the rows (--shuffle) or use fewer "
-                    "folds (--cv).",
+                    "Remove the rows without weight, shuffle the rows, or use fewer folds.",
                 )
     return None
 

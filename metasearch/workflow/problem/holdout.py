@@ -79,9 +79,10 @@ def _check_splits(
     from metasearch.objectives.cv.cross_validated import unscorable_folds
 
     y, weights = observations.y, observations.weights
-    defect = folds.weightless(splits, weights)
-    if defect is None and held_out_task:
-        thin = folds.thin_folds(splits, y, observations.family.has_classes, weights)
-        defect = unscorable_folds(held_out_task.objective_on(splits)) if any(thin) else None
-    if defect:
+    thin = folds.thin_folds(splits, y, observations.family.has_classes, weights)
+    if (
+        held_out_task
+        and any(thin)
+        and (defect := unscorable_folds(held_out_task.objective_on(splits)))
+    ):
         raise MetasearchError(f"{flag} can give no estimate: {defect.cause}. Change {flag}.")
