@@ -20,6 +20,8 @@ from metasearch.support.errors import MetasearchError
 _MOST_CELLS_PER_FOLD, _ROWS_ALWAYS_TAKEN = 10_000_000, 10_000
 #: The average row counts as no more than so many, however light the lightest is.
 _LARGEST_MEAN_WEIGHT = 5
+#: A column with no more than this share of its spread within the strata is constant in each.
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
@@ -110,23 +112,26 @@ class Fold:
         self.table, self.train, self.test = table, train, test
         self.fill_values = design.fill_values(train, table.weights)
         shares = table.weights[train] / table.weights[train].sum()
-        X = fill_gaps(design.matrix[train], self.fill_values)
+        X, X_test = (fill_gaps(design.matrix[rows], self.fill_values) for rows in (train, test))
         self._centre, scale = centre_and_scale(X, shares)
-        self._scale = _shared_by_levels(scale, design)
-        X, self.X_test = self._standardise(X), self._standardise(design.matrix[test])
+        X -= self._centre
+        X_test -= self._centre
         if (strata := table.family.strata(table.y)) is not None:
-            # Differences between strata explain nothing, so no feature may gain by following them.
+            # Differences between strata explain nothing, so they must help or hinder no feature.
             rows = np.append(train, test)
-            means = group_means(np.vstack([X, self.X_test]), strata[rows], table.weights[rows])
-            X -= means[: len(train)]
-            self.X_test -= means[len(train) :]
+            means = group_means(np.vstack([X, X_test]), strata[rows], table.weights[rows])
+            X, X_test = X - means[: len(train)], X_test - means[len(train) :]
+            within = np.sqrt(shares @ X**2)
+            scale = np.where(within > _ROUNDING * scale, within, np.inf)
+        self._scale = _shared_by_levels(scale, design)
         #: The standardised training rows.
         self.regression, self.target_scale = table.family.regression(
-            X, table.target_matrix(train), shares, table.offsets[train]
+            np.asfortranarray(X / self._scale),
+            table.target_matrix(train),
+            shares,
+            table.offsets[train],
         )
-
-    def _standardise(self, matrix: Floats) -> Floats:
-        return np.asfortranarray((fill_gaps(matrix, self.fill_values) - self._centre) / self._scale)
+        self.X_test = np.asfortranarray(X_test / self._scale)
 
     def _in_target_units(self, linear: Floats) -> Floats:
         return linear * self.target_scale.unit + self.target_scale.origin

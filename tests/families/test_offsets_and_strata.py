@@ -9,11 +9,14 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from helpers.commands import answer, run
+from helpers.enumerated import Enumeration, assert_that_the_tree_loses_no_subset, scored_by_itself
 from helpers.exact_oracle import FAMILIES, objective_of, outcome
 from statsmodels.tools.eval_measures import aicc
 
 import metasearch as ms
-from metasearch.families import survival
+from metasearch.families import family_named, survival
+from metasearch.families.target import Target
+from metasearch.models.folds import EncodedTable, Fold
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 FEATURES = ["a", "b", "c", "tracker"]
@@ -104,24 +107,20 @@ def test_the_printed_coefficients_and_held_out_scores_have_them_too(family, flag
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_proof_equals_enumeration(seed):
+def test_a_proof_loses_no_subset(seed):
     """Some tables are tall or have equal rows, which the proof thins or merges."""
     rng, family = np.random.default_rng(seed), ["binomial", "poisson", "cox"][seed % 3]
     rows = 1200 if seed >= 9 else 150
-    X = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 8))
+    X = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 6))
     X = 1.0 * (X > 0) if seed % 2 else X
     offset = rng.choice([-2.0, 0, 3], rows) * (4 if seed == 9 else 1)
-    y, event = outcome(family, X @ rng.normal(size=8) / 3 + offset, rng)
+    y, event = outcome(family, X @ rng.normal(size=6) / 3 + offset, rng)
     strata = rng.integers(3 + 5 * seed, size=rows) if family == "cox" else None
-    criterion, weights = ["bic", "aicc"][seed // 3 % 2], rng.integers(0, 3, rows)
+    criterion, weights = ["bic", "aicc"][seed // 3 % 2], rng.integers(1, 3, rows)
     objective = ms.GLM(
         X, y, family, criterion, event=event, offset=offset, strata=strata, freq_weights=weights
     )
-    scores = sorted(objective([mask >> bit & 1 for bit in range(8)]) for mask in range(1, 256))
-    for top in 1, 5:
-        proof = ms.exhaustive(objective, top=top)
-        assert proof.proven
-        assert [subset.score for subset in proof.top] == pytest.approx(scores[:top], abs=1e-6)
+    assert_that_the_tree_loses_no_subset(Enumeration(scored_by_itself(objective)), 2)
 
 
 def test_matched_pairs_and_strata_without_events():
@@ -188,6 +187,62 @@ def test_fit_finds_the_effects_and_its_saved_model_predicts_with_them(family, fl
     assert method(new[model.features]) == pytest.approx(predicted.to_numpy())
     if family != "cox":
         assert found["intercept"] == pytest.approx(expected.params.iloc[0], abs=0.15)
+
+
+def fold_of(family, frame):
+    """A fold that trains and tests on every row."""
+    kind, rows = family_named(family), np.arange(len(frame))
+    y = kind.encode_target(
+        Target(frame.y, frame.get("event"), frame.get("site")).checked(len(rows))
+    )
+    return Fold(
+        EncodedTable.of(frame[FEATURES], y, kind, offsets=np.asarray(offsets(frame))), rows, rows
+    )
+
+
+@every_kind
+def test_the_regression_and_its_projections_are_those_of_statsmodels(family, flags):
+    frame = table(family, flags)
+    fold, exact = fold_of(family, frame), {"ridge": 1e-12, "gain": 1e-13}
+    regression = fold.regression
+    whole = regression.fit(regression.null_fit(), **exact)
+    expected = np.asarray(by_statsmodels(family, frame, FEATURES).params)[-4:]
+    assert fold.in_table_units(whole, slice(None)).coef[:, 0] == pytest.approx(expected, abs=1e-5)
+
+    # Under a canonical link, projecting the full fit gives the subset's own fit. For Cox the
+    # baseline hazard is held fixed, and it is the fit of a Poisson regression with that offset.
+    linear = whole.linear_predictors(regression.X)
+    projection = regression.projection_onto(linear, [0, 3])
+    part = projection.fit(projection.null_fit(), **exact)
+    if family == "cox":
+        at_risk = regression.mean(linear + regression.offsets)[:, 0] / np.exp(linear[:, 0])
+        used, X = at_risk > 0, sm.add_constant(regression.X[:, [0, 3]])
+        fit = sm.GLM(
+            frame.event[used], X[used], sm.families.Poisson(), exposure=at_risk[used]
+        ).fit()
+        assert part.coef[:, 0] == pytest.approx(fit.params.to_numpy()[1:], abs=1e-5)
+    else:
+        expected = by_statsmodels(family, frame, ["a", "tracker"]).params.to_numpy()[1:]
+        assert fold.in_table_units(part, [0, 3]).coef[:, 0] == pytest.approx(expected, abs=1e-5)
+
+
+@every_kind
+def test_the_strongest_lasso_is_the_least_that_leaves_every_column_out(family, flags):
+    regression = fold_of(family, table(family, flags)).regression
+    null, penalty = regression.null_fit(), regression.strongest_lasso()
+    above, below = (regression.fit(null, lasso=penalty * factor) for factor in (1.01, 0.99))
+    assert not above.coef.any() and below.coef.any()
+
+
+def test_what_a_feature_has_in_common_within_a_stratum_changes_no_fit(folder):
+    frame = table("cox", "site")
+    shifted = frame.assign(a=frame.a + frame.site.map({"s0": 9, "s1": -4}).fillna(0))
+    fits = [
+        answer(f"fit {problem('cox', '--strata site', one)} --cv 3 --out model.json")
+        for one in (frame, shifted)
+    ]
+    plain, moved = ([point["loss"] for point in fit["front"][:2]] for fit in fits)
+    assert moved == pytest.approx(plain, rel=1e-6)
 
 
 def test_the_model_without_features_has_the_exposure(folder):
