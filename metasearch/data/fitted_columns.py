@@ -22,8 +22,8 @@ from metasearch.support.errors import MetasearchError
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?")
 #: How older models spell a level such as (0, 3] from a Feather or Parquet file.
 _OLD_INTERVAL = re.compile(r"\{'left': (\S+), 'right': (\S+)\}")
-#: The `Spelling.unit` of a column that was stored as durations.
-DAYS = "days"
+#: The `Spelling.unit` of times that were written out, and of durations that were stored as such.
+HOURS, DAYS = "h:mm", "days"
 #: Below this, a float holds every integer exactly.
 _EXACT_INTEGERS = 2**53
 
@@ -46,8 +46,7 @@ class Spelling(StrictRecord):
     #: Of a text file. A change to commas or semicolons is a sign of another decimal mark.
     separator: str | None = None
     decimal: str | None = None
-    #: A currency or percent sign, "h:mm" for times, `DAYS`, or "" for none. None for stored
-    #: numbers.
+    #: A currency or percent sign, `HOURS`, `DAYS`, or "" for none. None for stored numbers.
     unit: str | None = None
     date_order: str | None = None
     #: The further words that meant a gap.
@@ -110,7 +109,7 @@ class Column(StrictRecord):
     def _without_gap_words(self, cells: pd.Series) -> pd.Series:
         """Return the cells with NaN for the words and numbers that meant a gap in training."""
         # Times were words in the file, so a number among the gaps cannot have meant one of them.
-        if not self.spelling.missing or self.spelling.unit == "h:mm":
+        if not self.spelling.missing or self.spelling.unit == HOURS:
             return cells
         gaps = set(map(_spelling_key, self.spelling.missing))
         found = [cell for cell in cells.dropna().unique() if _spelling_key(str(cell)) in gaps]
@@ -122,8 +121,11 @@ class Column(StrictRecord):
             return np.full((len(cells), 1), np.nan)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.astype(object)
+        unit, is_duration = self.spelling.unit, cells.infer_objects().dtype.kind == "m"
+        if is_duration and unit == HOURS:
+            cells = cells.infer_objects() / pd.Timedelta(hours=1)
         coded = CodedColumn.of(self.name, cells)
-        if coded.kind != self.kind:
+        if coded.kind != self.kind or (is_duration and unit not in (HOURS, DAYS, None)):
             raise MetasearchError(
                 f"Column {self.name!r} held {self.kind}s when the model was fitted, and now has "
                 f"{cells.dropna().tolist()[0]!r}. Convert it."

@@ -68,7 +68,9 @@ def as_vector(values: Any, n_rows: int, what: str, numeric: bool = False) -> NDA
             f"{what} needs one value for each of {n_rows} rows, not shape {vector.shape}."
         )
     vector = vector.ravel()
-    if (gaps := np.flatnonzero(pd.isna(vector))).size:
+    # Among text in a list, numpy has made a word of NaN.
+    cells = np.array(values, object) if isinstance(values, list | tuple) else vector
+    if (gaps := np.flatnonzero(pd.isna(cells).ravel() | np.ravel(np.ma.getmask(values)))).size:
         raise MetasearchError(
             f"{what} is missing (NaN) in {counted(gaps.size, 'row')}, first at position {gaps[0]}. "
             "Remove those rows."

@@ -48,9 +48,11 @@ def check_arguments(family: Family, names: ArgumentNames, given: Collection[str]
     spell = names.other.format
     for argument, ability in _TAKEN_IF.items():
         if argument in given and not getattr(family, ability):
-            takers = " or ".join(taker.name for taker in _families_taking(argument))
+            takers = " or ".join(
+                names.family.format(one.name) for one in _families_taking(argument)
+            )
             raise MetasearchError(
-                f"{spell(argument)} is for {names.family.format(takers)}, not {family.name}. No "
+                f"{spell(argument)} is for {takers}, not {family.name}. No "
                 "other family takes it: leave out one of them."
             )
     if family.needs_event and "event" not in given:

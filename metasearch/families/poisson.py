@@ -56,8 +56,9 @@ class Poisson(Family):
     def dispersion_notes(self, dispersion: float) -> list[str]:
         if not dispersion > _OVERDISPERSED:
             return []
+        factor = f"{dispersion:,.1f}" if dispersion < 1e9 else f"{dispersion:.1e}"
         return [
-            f"The counts vary {dispersion:,.1f} times as much as a Poisson model allows, so "
+            f"The counts vary {factor} times as much as a Poisson model allows, so "
             "the criterion takes too many features. Raise --penalty, or use `fit`."
         ]
 

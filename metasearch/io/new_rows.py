@@ -13,10 +13,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from metasearch.data.fitted_columns import DAYS, Column
+from metasearch.data.fitted_columns import DAYS, HOURS, Column
 from metasearch.data.names import folded, listed, own_spelling
 from metasearch.io.formats.opening import open_source, unused_option_notes
-from metasearch.io.inference import clock, dates
+from metasearch.io.inference import dates
 from metasearch.io.inference.columns import ColumnParser, ColumnValues
 from metasearch.io.inference.date_order import order_for_new_rows
 from metasearch.io.inference.decimal_mark import mark_for_new_rows
@@ -185,9 +185,9 @@ def _convert(
         if holds_times(cells) and not pa.types.is_duration(cells.type):
             return parser.from_times(name, cells.to_pandas())
         return _convert_dates(parser, column, name, words)
-    if column.spelling.unit == DAYS and pa.types.is_duration(cells.type):
-        return parser.from_times(name, cells.to_pandas())
-    if column.spelling.unit == clock.UNIT:
+    if column.spelling.unit in (DAYS, HOURS) and pa.types.is_duration(cells.type):
+        return cells.to_numpy()  # The model counts them in its own unit.
+    if column.spelling.unit == HOURS:
         return parser.as_hours(name, words)
     if pa.types.is_boolean(cells.type):
         return cells.cast(pa.float64()).to_numpy()

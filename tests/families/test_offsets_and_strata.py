@@ -16,7 +16,10 @@ from statsmodels.tools.eval_measures import aicc
 import metasearch as ms
 from metasearch.families import family_named, survival
 from metasearch.families.target import Target
+from metasearch.fitting.dataset_fit import load_for_fit
 from metasearch.models.folds import EncodedTable, Fold
+from metasearch.support.progress import Progress
+from metasearch.workflow.problem.options import ProblemOptions, ValidationOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 FEATURES = ["a", "b", "c", "tracker"]
@@ -133,6 +136,50 @@ def test_matched_pairs_and_strata_without_events():
     expected = 4 - 2 * by_statsmodels("cox", frame, "ab").llf
     assert objective([1, 1, 0]) == pytest.approx(expected, abs=1e-6)
     assert objective([1, 1, 1]) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "flags", ["--strata code", "--strata left,right", "--strata left --strata right"]
+)
+def test_strata_are_labels_as_written_and_several_columns_are_crossed(flags, folder):
+    frame = table("cox", "site")
+    number = frame.site.str[1].astype(int)
+    labels = {
+        "code": np.array(["1.1", "1.10", "1.2", "1.20"])[number],
+        "left": number // 2,
+        "right": number % 2,
+    }
+    named = frame.drop(columns="site").assign(**{k: v for k, v in labels.items() if k in flags})
+    found = answer(f"select {problem('cox', flags, named)}")
+    assert found["score"] == pytest.approx(min(bics("cox", frame).values()))
+
+
+def test_a_missing_stratum_is_refused(folder):
+    frame = table("cox", "").assign(site=["NA", *[1, 2] * 119, 1])
+    assert "missing in 1 row" in run(f"select {problem('cox', '--strata site', frame)}", 2).stderr
+    with pytest.raises(ms.MetasearchError, match="stratum is missing"):
+        ms.GLM(frame[["a"]], frame.y, "cox", event=frame.event, strata=[np.nan, *"a" * 239])
+
+
+def test_rows_that_are_set_aside_are_whole_pairs(folder):
+    frame = table("cox", "").assign(site=np.arange(240) // 2)
+    frame.to_csv("table.csv", index=False)
+    options = ProblemOptions(target=["y"], event="event", strata=["site"])
+    _, holdout = load_for_fit("table.csv", options, ValidationOptions(0.2), 0, Progress())
+    [(train, test)] = holdout.splits
+    assert len(test) == 48 and not set(train // 2) & set(test // 2)
+
+
+def test_an_offset_must_be_a_number_only_in_the_rows_that_count():
+    frame = table("poisson", "known")
+    X, y, weights = frame[["a"]], frame.y, 1 * (frame.index > 0)
+    with_row = ms.GLM(
+        X, y, "poisson", offset=frame.known.where(weights > 0, -np.inf), freq_weights=weights
+    )
+    assert with_row([1]) == ms.GLM(X[1:], y[1:], "poisson", offset=frame.known[1:])([1])
+    for offset in pd.to_timedelta(frame.known, "D"), np.ma.masked_less(frame.known, 0):
+        with pytest.raises(ms.MetasearchError, match="The offset"):
+            ms.GLM(X, y, "poisson", offset=offset)
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson", "cox"])
@@ -285,6 +332,7 @@ def test_a_study_and_its_check_keep_the_flags(folder):
         ("--offset known --family multinomial", "not multinomial"),
         ("--offset known --task classification", "classes"),
         ("--offset site", "must be numbers"),
+        ("--offset known --offset years", "--offset takes one column"),
         ("--offset y", "different columns"),
         ("--offset known --objective cv", "with an offset or exposure is scored by"),
         ("--offset known --model forest", "forest takes neither"),

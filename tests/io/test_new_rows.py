@@ -189,3 +189,18 @@ def test_a_stored_duration_means_the_same_in_any_unit(in_python):
     new = pd.DataFrame({"wait": frame.wait.dt.as_unit("ns")})
     assert predicted(model, new.to_parquet())[0] == pytest.approx(frame.y.tolist(), abs=0.01)
     assert model.predict(new) == pytest.approx(frame.y.tolist(), abs=0.01)
+
+
+def test_a_model_of_written_times_counts_a_duration_in_hours():
+    hours = np.arange(40) * 7 % 13
+    pd.DataFrame({"wait": [f"{h}:00" for h in hours], "y": hours + 0.5}).to_csv(
+        "t.csv", index=False
+    )
+    model, new = fitted("wait"), pd.DataFrame({"wait": pd.to_timedelta(hours, unit="h")})
+    assert model.predict(new) == pytest.approx(hours + 0.5, abs=0.01)
+    assert predicted(model, new.to_parquet())[0] == model.predict(new).tolist()
+
+
+def test_a_duration_is_refused_where_the_file_had_plain_numbers(adder):
+    with pytest.raises(MetasearchError, match="'a' held numbers"):
+        adder.predict(pd.DataFrame({"a": pd.to_timedelta([1], unit="h"), "b": 1}))

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-#: The unit that is recorded for a column of times.
-UNIT = "h:mm"
 _TIME = (
     r"^(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
     r"\s?(?:(?P<half>[AaPp])\.?\s?[Mm]\.?)?$"

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from metasearch.data.fitted_columns import DAYS, Spelling
+from metasearch.data.fitted_columns import DAYS, HOURS, Spelling
 from metasearch.data.limits import MAX_LEVELS
 from metasearch.data.names import listed
 from metasearch.data.targets import holds_classes
@@ -277,7 +277,7 @@ class ColumnParser:
             explanation = "which could be hours or minutes. Write every time as h:mm:ss."
             raise self.refusal(name, words, doubtful, explanation)
         self._add_to_note("Times, counted in hours: {} (--categorical).", name)
-        self.units[name] = clock.UNIT
+        self.units[name] = HOURS
         return hours[words.codes]
 
     def _check_all_are(

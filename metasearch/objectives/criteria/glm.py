@@ -16,8 +16,8 @@ from metasearch.families.target import Target
 from metasearch.objectives.absorbing import check_levels
 from metasearch.objectives.criteria import diagnostics, penalties
 from metasearch.objectives.criteria.likelihood import Likelihood
-from metasearch.support.arrays import Floats
-from metasearch.support.errors import unknown
+from metasearch.support.arrays import Flags, Floats
+from metasearch.support.errors import MetasearchError, unknown
 
 #: A call then takes a fifth of a millisecond, or less.
 _MOST_CHEAP_CELLS = 100_000
@@ -188,8 +188,19 @@ def _rows_with_weight(
     X = as_table(X)
     n_rows = X.shape[0]
     target, weights = target.checked(n_rows), as_weights(weights, n_rows)
-    offsets = np.zeros(n_rows) if offset is None else as_vector(offset, n_rows, "The offset", True)
-    if weights is None or weights.all():
-        return X, target, np.ones(n_rows) if weights is None else weights, offsets
+    weights = np.ones(n_rows) if weights is None else weights
+    offsets = np.zeros(n_rows) if offset is None else _as_offsets(offset, weights > 0)
+    if weights.all():
+        return X, target, weights, offsets
     rows = np.flatnonzero(weights)
     return take_rows(X, rows), target.take(rows), weights[rows], offsets[rows]
+
+
+def _as_offsets(offset: Any, counts: Flags) -> Floats:
+    """Check the offsets of the rows that count. Another's may be the logarithm of 0."""
+    values = np.asanyarray(offset)
+    if values.dtype.kind in "mM":
+        raise MetasearchError("The offset must be numbers, not times. Convert it.")
+    if values.shape == counts.shape:
+        values = np.ma.where(counts, values, values[counts.argmax()])
+    return as_vector(values, len(counts), "The offset", numeric=True)

@@ -2,13 +2,12 @@
 
 from datetime import datetime, timedelta
 
-from metasearch.data.fitted_columns import DAYS
-from metasearch.io.inference import clock
+from metasearch.data.fitted_columns import DAYS, HOURS
 from metasearch.models.equation import DATE_ORIGIN, Equation, Summand
 from metasearch.report.subset_sentences import TextTable
 
 HEADING = "Coefficients, in the table's own units"
-_UNITS = {"%": "as a fraction, so 5% is 0.05", clock.UNIT: "in hours", DAYS: "in days"}
+_UNITS = {"%": "as a fraction, so 5% is 0.05", HOURS: "in hours", DAYS: "in days"}
 
 
 def coefficient_table(equation: Equation) -> TextTable:

@@ -1,7 +1,7 @@
 """Reading a table as the flags say: its features, their constraints, and its observations."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
@@ -21,7 +21,13 @@ from metasearch.workflow.problem.examples import as_file
 from metasearch.workflow.problem.features import FeatureSet, constraints_from_flags
 from metasearch.workflow.problem.observations import Observations
 from metasearch.workflow.problem.options import ProblemOptions, read_options, split_names
-from metasearch.workflow.problem.roles import offset_notes, role_column, rows_with_weight
+from metasearch.workflow.problem.roles import (
+    keeping_small_strata_whole,
+    offset_columns,
+    offset_notes,
+    role_column,
+    rows_with_weight,
+)
 from metasearch.workflow.problem.target import observations_of
 
 
@@ -90,14 +96,15 @@ def load_dataset(
     constraints = constraints_from_flags(options, partial(_features_named, table, columns))
     constraints["costs"] = costs
     constraints["requires"] = {name: term.parents for name, term in terms.items()} or None
-    observations = observations_of(X, table, options)
+    observations = keeping_small_strata_whole(observations_of(X, table, options), progress)
     for note in offset_notes(observations, options):
         progress.warn(note)
     if shares := observations.class_shares():
         progress.note(f"{base_rate(shares)}{' (--positive)' if len(shares) == 2 else ''}.")
     features = FeatureSet(columns, constraints, tuple(dropped))
-    typed = {"offset": options.offset, "exposure": options.exposure, "strata": options.strata}
-    roles = {role: table.column(name) for role, name in typed.items() if name}
+    roles = offset_columns(table, options)
+    if strata := split_names(options.strata):
+        roles["strata"] = " by ".join(map(table.column, strata))
     return Dataset(table_name(path), table, features, terms, observations, roles)
 
 
@@ -108,11 +115,15 @@ def _read(path: str, options: ProblemOptions) -> Table:
     if {name.casefold() for name in keep} & {name.casefold() for name in drop}:
         raise MetasearchError("A column cannot be in both --keep and --drop.")
     keep, drop = (_without_products(typed, options) for typed in (options.keep, options.drop))
+    reading = read_options(options)
+    # Strata are labels, so 1.1 is not 1.10.
+    labels = [name for name in split_names(options.strata) if name not in reading.numeric]
+    reading = replace(reading, categorical=(*reading.categorical, *labels))
     with as_file(path, options.interactions) as source:
         return read_table(
             source,
             target=options.target[0] if options.target else None,
-            options=read_options(options),
+            options=reading,
             roles=options.role_columns,
             groups=options.group_by,
             keep=[name.split("=")[0] for name in keep] if options.levels else keep,

@@ -88,15 +88,12 @@ class ProblemOptions(FileOptions):
         ),
     ] = None
     strata: Annotated[
-        str | None,
-        FlagHelp(
-            "For cox: each value of this column has its own baseline hazard.",
-            panel=_PROBLEM,
-            metavar="COL",
-        ),
+        list[str] | None,
+        _names("For cox: rows that agree in these columns share a baseline hazard.", _PROBLEM),
     ] = None
+    # These two are lists so that a repeated flag is refused, where the parser would keep the last.
     offset: Annotated[
-        str | None,
+        list[str] | None,
         FlagHelp(
             "Add this column to the regression's linear predictor, as it is.",
             panel=_PROBLEM,
@@ -104,7 +101,7 @@ class ProblemOptions(FileOptions):
         ),
     ] = None
     exposure: Annotated[
-        str | None,
+        list[str] | None,
         FlagHelp(
             "For poisson: the mean count is in proportion to this column.",
             panel=_PROBLEM,
@@ -208,8 +205,8 @@ class ProblemOptions(FileOptions):
     @property
     def role_columns(self) -> list[str]:
         """The columns that are neither features nor the target, but for that of `group_by`."""
-        roles = self.time_by, self.weight, self.event, self.strata, self.offset, self.exposure
-        return [name for name in roles if name]
+        roles = [name for name in (self.time_by, self.weight, self.event) if name]
+        return [*roles, *split_names(self.strata), *(self.offset or ()), *(self.exposure or ())]
 
     def as_words(self) -> list[str]:
         """Return these flags as they would be typed again, in any folder."""
@@ -277,6 +274,9 @@ def check_table_options(options: ProblemOptions, validation: ValidationOptions, 
         raise MetasearchError("Pass --test-size or --outer-folds, not both.")
     if options.group_by and options.time_by:
         raise MetasearchError("Pass --group-by or --time-by, not both.")
+    for flag, columns in ("--offset", options.offset), ("--exposure", options.exposure):
+        if columns and len(columns) > 1:
+            raise MetasearchError(f"{flag} takes one column. Combine them in the table.")
     if not 0 <= seed < 2**32:
         raise MetasearchError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
     if options.objective is not None and options.objective.lower() not in _OBJECTIVES:

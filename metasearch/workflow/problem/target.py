@@ -18,7 +18,7 @@ from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.warning_filters import silenced
 from metasearch.workflow.problem.observations import Observations
 from metasearch.workflow.problem.options import ProblemOptions
-from metasearch.workflow.problem.roles import offsets_of, role_column
+from metasearch.workflow.problem.roles import offsets_of, role_column, strata_of
 
 #: The named models that settle whether a target of numbers holds classes.
 _PREDICTS_CLASSES = {"linear": False, "logistic": True, "lda": True}
@@ -39,7 +39,7 @@ def observations_of(X: pd.DataFrame, table: Table, options: ProblemOptions) -> O
     if classes:
         labels, y = _encode_classes(y, positive, bool(options.scoring))
     if named:
-        target = Target(y, role(options.event, "--event"), role(options.strata, "--strata"))
+        target = Target(y, role(options.event, "--event"), strata_of(table, options, X.index))
         y = named.encode_target(target, options.positive)
     if options.offset and classes and (count := len(np.unique(y))) > 2:
         raise MetasearchError(

@@ -22,7 +22,8 @@ def unused_flag_notes(options: ProblemOptions, task: Task, holds_rows_out: bool)
     for flag, column in ("--group-by", options.group_by), ("--time-by", options.time_by):
         if column and not holds_rows_out:
             notes.append(
-                f"{flag} has no effect on the search, but to leave {column} out of the features: "
-                f"{task.criterion} uses no folds, and {hold_out}."
+                f"{flag} has no effect on the search: {task.criterion} uses no folds, and "
+                f"{hold_out}. It only leaves {column} out of the features"
+                f"{', and keeps groups whole under --stability' if options.group_by else ''}."
             )
     return notes
