@@ -36,8 +36,8 @@ def how_to_read(equation: Equation) -> list[str]:
         )
     if "category" in kinds:
         lines.append(
-            "A level is 1 or 0. For a level that the model has not seen, each takes its share "
-            '"for a gap"; so it does for a gap, unless (missing) is a level.'
+            "A level is 1 or 0. For an unseen level, or a gap where (missing) is no level, each "
+            "level takes its value in the last column."
         )
     if "date" in kinds:
         lines.append(f"A date is the number of days since {DATE_ORIGIN}.")

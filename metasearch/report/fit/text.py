@@ -39,4 +39,4 @@ def _print_equation(screen: Screen, equation: Equation) -> None:
         return
     screen.say(f"{equation_text.HEADING}:")
     screen.table(*equation_text.coefficient_table(equation))
-    screen.say(" ".join(equation_text.how_to_read(equation)), "")
+    screen.say(*equation_text.how_to_read(equation), "")

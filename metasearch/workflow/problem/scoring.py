@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from metasearch.objectives.criteria import penalties
 from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
 from metasearch.workflow.problem.dataset import Dataset
@@ -145,7 +146,8 @@ def task_from_options(
                 f"{task.criterion} uses no folds. Leave out --cv and --shuffle, or pass "
                 "--objective cv."
             )
-        objective = f"{task.criterion.upper()} of a {task.describe_model()} (--objective)"
+        name = penalties.NAMES.get(task.criterion, task.criterion.upper())
+        objective = f"{name} of a {task.describe_model()} (--objective)"
         note_objective(dataset, objective, progress)
         if observations.family_is_named and observations.weights is not None:
             progress.note(f"The weights count rows: {observations.weights.sum():,.10g} in all.")
