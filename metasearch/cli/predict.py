@@ -48,5 +48,5 @@ def predict(
         "rows": table.num_rows,
         "columns": table.column_names,
         "target": loaded.target,
-        "notes": notes,
+        "notes": progress.notes + notes,
     }

@@ -16,7 +16,7 @@ _SCORED_AGAIN = 5
 def noise_in(problem: Problem, archive: Archive) -> str | None:
     """Score the best subsets of the best few sizes again. Return a warning if one differs."""
     for _, score, mask in sorted(archive.by_size.values())[:_SCORED_AGAIN]:
-        if (other := problem.scorer.differing_score(problem.space.subset(mask), score)) is not None:
+        if (other := _other_score(problem, problem.space.subset(mask), score)) is not None:
             return (
                 f"The function is noisy: one subset scored {score:.10g}, and then {other:.10g}. So "
                 "nothing is proven, and the best score is partly luck. Fix the function's seeds."
@@ -29,10 +29,7 @@ def with_fresh_score(problem: Problem, result: Result) -> Result:
 
     A noisy function's best score is partly luck, and the winner's next score is not.
     """
-    try:
-        fresh = problem.scorer.differing_score(from_flags(result.mask), result.score)
-    except MetasearchError:  # A function may refuse to go past the budget.
-        return result
+    fresh = _other_score(problem, from_flags(result.mask), result.score)
     if fresh is None:
         return result
     note = (
@@ -43,3 +40,11 @@ def with_fresh_score(problem: Problem, result: Result) -> Result:
         return dataclasses.replace(result, notes=[*result.notes, note])
     note += f" Its score is the fresh one, {spell_score(fresh)}; all others are the search's."
     return dataclasses.replace(result, score=fresh, notes=[*result.notes, note])
+
+
+def _other_score(problem: Problem, subset: int, score: float) -> float | None:
+    """Score a subset again. None if the score is the same, or the function refuses a repeat."""
+    try:
+        return problem.scorer.differing_score(subset, score)
+    except MetasearchError:
+        return None

@@ -17,10 +17,16 @@ def predict_table(
     model: Model, path: str, options: ReadOptions, copy: Sequence[str], progress: Progress
 ) -> tuple[pa.Table, list[str]]:
     """Predict each row of a file, beside the columns to `copy`. Also return any warnings."""
+    encoder = encoder_of(model)
     with as_file(path) as source:
-        rows = read_new_rows(source, encoder_of(model).needed, options, copy)
+        rows = read_new_rows(source, encoder.needed, options, copy)
     for note in rows.notes:
         progress.note(note)
+    for guess in rows.guesses:
+        progress.guess(guess)
+    # A spreadsheet leaves empty rows behind. They are warned of, and must not stop the others.
+    for column in filter(None, (encoder.offset, encoder.exposure)):
+        rows.frame[column.name] = rows.frame[column.name].mask(rows.is_empty, column.fill[0])
     predictions, level_warnings = predict_with_notes(model, rows.frame)
     warnings = [*rows.warnings, *level_warnings]
     if empty := [name for name, cells in rows.frame.items() if cells.isna().all()]:

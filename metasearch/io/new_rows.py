@@ -37,8 +37,11 @@ class NewRows:
     frame: pd.DataFrame
     #: Further columns, with the file's own names and cells.
     copied: dict[str, pa.ChunkedArray]
-    #: How the file was read, and what the user should check about its rows.
+    #: Which rows have no cell at all, also in the file's other columns.
+    is_empty: np.ndarray
+    #: How the file was read, what was guessed about it, and what to check about its rows.
     notes: list[str]
+    guesses: list[str]
     warnings: list[str]
 
 
@@ -76,8 +79,8 @@ def read_new_rows(
         }
     )
     summary = f"Read {counted(len(frame), 'row')} ({source.description})."
-    notes = [summary, *source.notes, *parser.notes()]
-    return NewRows(frame, {name: cells[name] for name in copy}, notes, warnings)
+    copied, is_empty = {name: cells[name] for name in copy}, np.isin(lines, list(source.empty_rows))
+    return NewRows(frame, copied, is_empty, [summary, *parser.notes()], source.notes, warnings)
 
 
 def _without_labels(cells: pa.ChunkedArray, rows: list[int]) -> pa.ChunkedArray:

@@ -312,6 +312,9 @@ def test_predict_needs_each_exposure_and_takes_zero(folder):
     ]:
         rows.to_csv("new.csv", index=False)
         assert message in run("predict model.json new.csv --out out.csv", code=2).stderr
+    Path("new.csv").write_text(new.head(1).to_csv(index=False) + "," * (new.shape[1] - 1))
+    found = answer("predict model.json new.csv --out out.csv")
+    assert found["rows"] == 2 and "every cell is empty" in found["notes"][0]
 
 
 def test_a_study_and_its_check_keep_the_flags(folder):

@@ -204,3 +204,8 @@ def test_a_model_of_written_times_counts_a_duration_in_hours():
 def test_a_duration_is_refused_where_the_file_had_plain_numbers(adder):
     with pytest.raises(MetasearchError, match="'a' held numbers"):
         adder.predict(pd.DataFrame({"a": pd.to_timedelta([1], unit="h"), "b": 1}))
+
+
+def test_a_guessed_encoding_is_in_the_notes(adder):
+    Path("new.csv").write_bytes("town,a,b\nMálaga,1,2\n".encode("cp1252"))
+    assert "'Málaga'" in answer("predict m.json new.csv --out p.csv")["notes"][0]

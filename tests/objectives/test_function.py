@@ -26,3 +26,15 @@ def test_only_a_named_function_is_cached(tmp_path):
 def test_mistakes_are_named(change, message):
     with pytest.raises(ms.MetasearchError, match=message):
         ms.Function(**{"fn": sum, "n_features": 2} | change)
+
+
+def test_a_proof_stands_if_the_function_refuses_to_score_a_subset_again():
+    seen = set()
+
+    def once(mask):
+        assert mask.tobytes() not in seen, "scored already"
+        seen.add(mask.tobytes())
+        return float(mask @ [3, -1, 4])
+
+    best = ms.exhaustive(ms.Function(once, 3))
+    assert best.proven and best.features == ["x1"]
