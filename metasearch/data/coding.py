@@ -90,12 +90,9 @@ def indicators(codes: NDArray, n_levels: int) -> NDArray[np.bool_]:
 
 def gap_filler(numbers: Floats, weights: Floats | None = None) -> float:
     """Return the number that fills a column's gaps: the median, or 0 if there is none."""
-    known = ~np.isnan(numbers) if weights is None else ~np.isnan(numbers) & (weights > 0)
-    if not known.any():
-        return 0.0
-    if weights is None:
-        return float(np.median(numbers[known]))
-    return weighted_median(numbers[known], weights[known])
+    weights = np.ones(len(numbers)) if weights is None else weights
+    known = ~np.isnan(numbers) & (weights > 0)
+    return weighted_median(numbers[known], weights[known]) if known.any() else 0.0
 
 
 def fill_gaps(matrix: Floats, fill_values: Floats) -> Floats:

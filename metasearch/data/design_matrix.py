@@ -44,6 +44,8 @@ class Design:
 
     def weighted_fills(self, weights: Floats | None) -> list[Floats]:
         """Return what a fingerprint must add: the fill values, if the weights move any."""
+        if weights is None or not np.ptp(weights):
+            return []
         fill = self.fill_values(weights=weights)
         return [] if np.array_equal(fill, self.fill_values()) else [fill]
 

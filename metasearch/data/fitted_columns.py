@@ -15,6 +15,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from metasearch.data.coding import MISSING_LEVEL, CodedColumn, as_words, indicators, level_labels
+from metasearch.data.limits import EXACT_INTEGERS
 from metasearch.data.names import listed
 from metasearch.support.arrays import Floats, Ints
 from metasearch.support.errors import MetasearchError
@@ -24,8 +25,6 @@ _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?")
 _OLD_INTERVAL = re.compile(r"\{'left': (\S+), 'right': (\S+)\}")
 #: The `Spelling.unit` of times that were written out, and of durations that were stored as such.
 HOURS, DAYS = "h:mm", "days"
-#: Below this, a float holds every integer exactly.
-_EXACT_INTEGERS = 2**53
 
 
 class StrictRecord(BaseModel):
@@ -165,7 +164,7 @@ def _spelling_key(word: str) -> Any:
     word = unicodedata.normalize("NFKC", word).strip()
     if _NUMBER.fullmatch(word):
         # A long code that went through a float has lost digits, and could pass for a neighbour.
-        is_rounded = "e" in word.lower() and abs(Decimal(word)) >= _EXACT_INTEGERS
+        is_rounded = "e" in word.lower() and abs(Decimal(word)) >= EXACT_INTEGERS
         return word.casefold() if is_rounded else Decimal(word)
     folded = word.removesuffix(".").casefold() or word
     return {"true": 1, "false": 0}.get(folded, folded)

@@ -10,3 +10,5 @@ MANY_LEVELS = 100
 MAX_LEVEL_CELLS = 100_000_000
 #: The most columns that they may take in a linear model.
 MAX_ABSORBED_LEVELS = 3_000
+#: Below this, a float holds every integer exactly.
+EXACT_INTEGERS = 2**53

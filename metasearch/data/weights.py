@@ -9,6 +9,8 @@ from metasearch.support.arrays import Flags, Floats, Split
 
 def weighted_median(numbers: Floats, weights: Floats) -> float:
     """Return the median, as if each number were repeated by its weight. Their scale is free."""
+    if not np.ptp(weights):  # This needs no sort.
+        return float(np.median(numbers))
     order = np.argsort(numbers)
     shares = weights[order].cumsum() / weights.sum()
     # Where the halves balance but for rounding, the median lies between two numbers.

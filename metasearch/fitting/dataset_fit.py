@@ -30,8 +30,8 @@ from metasearch.workflow.problem.scoring import (
     is_shrunk_linear_model,
     note_objective,
 )
-from metasearch.workflow.problem.task import ProjectionTask, describe_shrunk_model
-from metasearch.workflow.problem.unused_flags import unused_flag_notes
+from metasearch.workflow.problem.task import describe_shrunk_model
+from metasearch.workflow.problem.unused_flags import unused_by_reference_model
 from metasearch.workflow.run_info import dataset_info
 
 
@@ -48,9 +48,7 @@ def load_for_fit(
     check_nothing_races(not options.no_race, "projection")
     dataset = load_dataset(path, with_example_defaults(path, options), progress)
     note_objective(dataset, describe_projection(dataset.observations), progress)
-    task = ProjectionTask(observations=dataset.observations)
-    for note in unused_flag_notes(options, task, holds_rows_out=True):
-        progress.warn(note)
+    progress.warn(*unused_by_reference_model(options, dataset.observations))
     return dataset, Holdout.from_options(dataset.observations, validation, seed, progress)
 
 

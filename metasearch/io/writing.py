@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from metasearch.data.limits import EXACT_INTEGERS
 from metasearch.io.inference import numbers
 from metasearch.io.inference.text_column import TextColumn, as_text
 from metasearch.io.reading import Table
@@ -87,7 +88,7 @@ def _restore_type(table: Table, name: str, cells: pa.ChunkedArray) -> pa.Array |
         words = TextColumn(cells, ())
         values = numbers.parse(words.distinct, table.decimal_marks.get(name, "."))
         padded = words.distinct.str.fullmatch(numbers.ZERO_PADDED).any()
-        if not padded and (abs(values[~words.gap]) < numbers.EXACT_INTEGERS).all():
+        if not padded and (abs(values[~words.gap]) < EXACT_INTEGERS).all():
             whole = (values == np.rint(values))[~words.gap].all()
             floats = pa.array(values[words.codes], from_pandas=True)
             return floats.cast(pa.int64()) if whole else floats

@@ -66,7 +66,8 @@ class Encoder:
         """Return the model's inputs for these rows, and warnings about them."""
         X = as_table(X)
         blocks, notes = [], []
-        for column, place in zip(self.columns, self._places_in(X), strict=False):
+        places = self._places_in(X)[: len(self.columns)]
+        for column, place in zip(self.columns, places, strict=True):
             block, warnings = column.encode(column_of(X, place))
             blocks.append(block)
             notes += warnings

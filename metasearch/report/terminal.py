@@ -66,10 +66,11 @@ class ShownProgress(Progress):
         self.notes.append(text)
         self.note(text)
 
-    def warn(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
-            self._screen.say(f"Warning: {text}", style="yellow")
+    def warn(self, *texts: str) -> None:
+        for text in texts:
+            if text not in self.notes:
+                self.notes.append(text)
+                self._screen.say(f"Warning: {text}", style="yellow")
 
 
 class _ProgressBar(ShownProgress):

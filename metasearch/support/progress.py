@@ -13,9 +13,9 @@ class Progress:
         """Say what was assumed about the input. A command's JSON has it among its notes."""
         self.note(text)
 
-    def warn(self, text: str) -> None:
-        """Warn about the arguments. A command's JSON has it among its notes."""
-        warn_caller([text])
+    def warn(self, *texts: str) -> None:
+        """Warn about the arguments. A command's JSON has these among its notes."""
+        warn_caller(list(texts))
 
     def begin(self, label: str, total: float, done: float = 0) -> None:
         """Start a stage of `total` units of work, and end the previous one."""

@@ -77,8 +77,7 @@ def tune_tables(
         for path, own in zip(every, options, strict=True)
     ]
     sources = [subject.dataset.table.source for subject in subjects]
-    for note in unused_option_notes(read_options(problem), sources):
-        progress.warn(note)
+    progress.warn(*unused_option_notes(read_options(problem), sources))
     first, tuned, reported = subjects[0], subjects[: len(paths)], subjects[len(paths) :]
     entries: list[tuple[str, Role, Problem]] = []
     entries += [(subject.name, "tuning", subject.problem(progress)) for subject in tuned]

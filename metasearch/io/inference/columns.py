@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from metasearch.data.fitted_columns import DAYS, HOURS, Spelling
-from metasearch.data.limits import MAX_LEVELS
+from metasearch.data.limits import EXACT_INTEGERS, MAX_LEVELS
 from metasearch.data.names import listed
 from metasearch.data.targets import holds_classes
 from metasearch.io.inference import clock, codes, dates, numbers
@@ -105,7 +105,7 @@ class ColumnParser:
                 self._add_to_note(
                     "Numbers with gaps (empty, NA or the like): {} (--missing).", name
                 )
-        elif whole and abs(values).max() < numbers.EXACT_INTEGERS:
+        elif whole and abs(values).max() < EXACT_INTEGERS:
             return values.astype(np.int64)
         return values
 
@@ -197,7 +197,7 @@ class ColumnParser:
             self._add_to_note("Decimal commas: {} (--decimal).", name)
         if words.distinct[words.numeric].str.fullmatch(r"\(.*\)|.*-").any():
             self._add_to_note("A final dash or brackets, read as minus: {} (--categorical).", name)
-        is_long = (abs(values) >= numbers.EXACT_INTEGERS).any()
+        is_long = (abs(values) >= EXACT_INTEGERS).any()
         if is_long and (integers := codes.exact_integers(words)) is not None:
             return integers[words.codes]  # Floats would merge long group numbers.
         return self.from_numbers(name, values[words.codes])

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from metasearch.data.limits import EXACT_INTEGERS
+
 GAP_WORDS = ["na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"]
-#: Below this, a float holds every integer exactly.
-EXACT_INTEGERS = 2**53
 ZERO_PADDED = r"0\d+"
 MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}\.\d{3}"
 CURRENCY = "[$€£¥₹]"

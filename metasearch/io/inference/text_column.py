@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from metasearch.data.limits import EXACT_INTEGERS
 from metasearch.io.inference import dates, numbers
 from metasearch.io.source import is_number
 from metasearch.support.errors import MetasearchError
@@ -44,7 +45,7 @@ def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 def _floats_as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Spell whole numbers in digits: Arrow would make the code 12345678901 1.2345678901e+10."""
-    exact = pc.less(pc.abs(cells), float(numbers.EXACT_INTEGERS))
+    exact = pc.less(pc.abs(cells), float(EXACT_INTEGERS))
     whole = pc.and_(exact, pc.equal(cells, pc.floor(cells)))
     digits = pc.if_else(whole, cells, None).cast(pa.int64()).cast(pa.large_string())
     return pc.coalesce(digits, cells.cast(pa.large_string())).fill_null("")

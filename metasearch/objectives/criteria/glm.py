@@ -115,8 +115,7 @@ class GLM(Objective):
             families[family].has_intercept,
             response.n_events,
         )
-        fill_values = design.fill_values(weights=weights)
-        self._likelihood = Likelihood(design, fill_values, families[family], response, by_rank)
+        self._likelihood = Likelihood(design, weights, families[family], response, by_rank)
         #: Fingerprints hold these only where they apply, so that stored ones stay valid.
         self._adjustments = design.weighted_fills(weights)
         if offset is not None:

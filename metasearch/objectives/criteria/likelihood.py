@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from metasearch.data.coding import fill_gaps
 from metasearch.data.design_matrix import Design
 from metasearch.engine.bits import to_flags
 from metasearch.families.base import Family
@@ -26,7 +25,7 @@ class Likelihood:
     def __init__(
         self,
         design: Design,
-        fill_values: Floats,
+        weights: Floats,
         family: Family,
         response: Response,
         by_rank: Floats,
@@ -34,7 +33,7 @@ class Likelihood:
         self.design, self.family, self.response = design, family, response
         #: What the criterion adds to the scaled deviance at each rank.
         self.by_rank = by_rank
-        matrix = fill_gaps(design.matrix, fill_values)[response.rows]
+        matrix = design.without_gaps(weights)[response.rows]
         for stratum in np.split(matrix, response.stratum_starts[1:]):
             stratum -= stratum[0]  # A column that is constant in each stratum becomes exactly 0.
             stratum -= stratum.mean(axis=0)

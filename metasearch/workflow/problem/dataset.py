@@ -64,8 +64,7 @@ def load_dataset(
     """
     table = _read(path, options)
     if not among_others:
-        for note in unused_option_notes(read_options(options), [table.source]):
-            progress.warn(note)
+        progress.warn(*unused_option_notes(read_options(options), [table.source]))
     dropped = [table.column(name) for name in _without_products(options.drop, options)]
     if table.target in dropped:
         raise MetasearchError(f"{table.target!r} is the target, so it cannot be in --drop.")
@@ -97,8 +96,7 @@ def load_dataset(
     constraints["costs"] = costs
     constraints["requires"] = {name: term.parents for name, term in terms.items()} or None
     observations = keeping_small_strata_whole(observations_of(X, table, options), progress)
-    for note in offset_notes(observations, options):
-        progress.warn(note)
+    progress.warn(*offset_notes(observations, options))
     if shares := observations.class_shares():
         progress.note(f"{base_rate(shares)}{' (--positive)' if len(shares) == 2 else ''}.")
     features = FeatureSet(columns, constraints, tuple(dropped))

@@ -83,10 +83,8 @@ def keeping_small_strata_whole(observations: Observations, progress: Progress) -
     strata = observations.family.strata(observations.y)
     if strata is None:
         return observations
-    count, is_free = (
-        len(np.unique(strata)),
-        observations.groups is None and observations.times is None,
-    )
+    count = len(np.unique(strata))
+    is_free = observations.groups is None and observations.times is None
     if is_free and count >= _FEWEST_GROUPS and len(strata) < _SMALL_STRATUM * count:
         progress.guess(
             f"The {count:,} strata are small, so any folds keep each whole (--group-by)."

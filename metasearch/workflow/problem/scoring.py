@@ -160,9 +160,10 @@ def note_objective(dataset: Dataset, objective: str, progress: Progress) -> None
     """Say what the target was taken for and how subsets are scored, with the flags that differ."""
     observations = dataset.observations
     kind = observations.family.describe_target(observations.y)
-    roles = dataset.describe_roles() and f",{dataset.describe_roles()}"
+    if roles := dataset.describe_roles():
+        kind += f",{roles}"
     flag = "--family" if observations.family_is_named else "--task"
-    progress.note(f"Target {dataset.table.target}: {kind}{roles} ({flag}). Objective: {objective}.")
+    progress.note(f"Target {dataset.table.target}: {kind} ({flag}). Objective: {objective}.")
 
 
 def default_model_notes(observations: Observations, model: Any) -> list[str]:

@@ -37,8 +37,7 @@ class Subject(ABC):
         progress.note(f"Path: {problem.objective.route}.")
         if self.call_options.cache and self.call_options.no_cache:
             progress.warn("--cache has no effect beside --no-cache.")
-        for note in unused_cache_notes(problem, self.call_options.cache):
-            progress.warn(note)
+        progress.warn(*unused_cache_notes(problem, self.call_options.cache))
         return problem
 
     def problem_of(self, objective: Objective) -> Problem:

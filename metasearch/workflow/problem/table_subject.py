@@ -64,8 +64,7 @@ def load_table_subject(
     # That task loads scikit-learn, which a plain search by a criterion does without.
     held_out_task = task.held_out_task() if validation != ValidationOptions() else None
     holdout = Holdout.from_options(dataset.observations, validation, seed, progress, held_out_task)
-    for note in unused_flag_notes(options, task, bool(holdout.splits)):
-        progress.warn(note)
+    progress.warn(*unused_flag_notes(options, task, bool(holdout.splits)))
     cache = _cache_file(call_options, default_cache, progress)
     return TableSubject(
         dataset.name,
