@@ -1,12 +1,14 @@
 """The command line. Commands import their work late, so that `--help` loads nothing heavy."""
 
+import atexit
+import gc
 import io
 import os
 import sys
 
 import typer
 
-from metasearch.cli import check, exhaustive, fit, predict, searchers, select, stored, tune
+from metasearch.cli import check, compile, exhaustive, fit, predict, searchers, select, stored, tune
 from metasearch.cli.running import as_command, refuse_stray_urls
 
 app = typer.Typer(
@@ -28,12 +30,17 @@ for _command in (
     stored.export,
     stored.report,
     searchers.searchers,
+    compile.compile,
 ):
     app.command()(as_command(_command))
 
 
 def main() -> None:
     """Run the `metasearch` command."""
+    # Imports make a million objects and no garbage. Looking through them, on the way and again at
+    # the exit, would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Apple's Accelerate reads its limit only as it loads, and threadpoolctl cannot set one.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A column's name may not fit a log's encoding.

@@ -4,7 +4,7 @@ An objective has an ability if it defines the protocol's members; it need not in
 protocol. Subsets have one bit per feature.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.engine.objective import Objective
+from metasearch.engine.space import Space
 
 
 @runtime_checkable
@@ -65,6 +66,19 @@ class Batched(Protocol):
 
     def _scores_together(self, subsets: Sequence[int]) -> dict[int, float]:
         """Return scores for any of these subsets that cost far less together than one by one."""
+
+
+#: From a mask, to the change in loss by each flip, and by each swap of a set bit for another. The
+#: unit is any, and the estimates only choose what to score.
+EstimateNeighbours = Callable[[int], tuple[NDArray[np.float64], NDArray[np.float64]]]
+
+
+@runtime_checkable
+class Updatable(Protocol):
+    """An objective that can estimate all of a subset's neighbours for the cost of a few calls."""
+
+    def _neighbour_estimates(self, units: Sequence[int], kept: int) -> EstimateNeighbours | None:
+        """Return the estimator for masks whose bits stand for `units`, or None if too costly."""
 
 
 @runtime_checkable
@@ -167,6 +181,13 @@ def regression_of(objective: Objective) -> object:
     """Return the regression behind an objective whose traits say `can_bound`."""
     assert isinstance(objective, Boundable)
     return objective._regression()
+
+
+def neighbour_estimates_of(objective: Objective, space: Space) -> EstimateNeighbours | None:
+    """Return the objective's estimator of neighbours, if it has one and only size matters."""
+    if not isinstance(objective, Updatable) or space.has_rules or space.costs is not None:
+        return None
+    return objective._neighbour_estimates(space.units, space.kept)
 
 
 def score_of_regression(objective: Objective, subset: int) -> float:

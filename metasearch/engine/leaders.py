@@ -1,7 +1,7 @@
 """The few best subsets of any size, and the weight that each deserves."""
 
 import math
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from metasearch.engine.bits import to_indices
 from metasearch.engine.context import Context
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Weighted
+from metasearch.support.arrays import Floats
 from metasearch.support.errors import require_whole
 
 
@@ -19,14 +20,25 @@ def check_top(top: int | None) -> None:
         require_whole("The number of best subsets (--top)", top, 1)
 
 
+class Bar(NamedTuple):
+    """What a subset has to beat to be wanted."""
+
+    #: Those of the last of the leaders.
+    loss: float
+    size: int
+    #: If the best of every size is wanted too, the loss to be below at each.
+    by_size: Floats | None = None
+
+
 class Leaders(Archive):
     """An archive that also keeps the `count` best. Of two that tie, the smaller is ahead."""
 
-    def __init__(self, problem: Problem, count: int = 1) -> None:
+    def __init__(self, problem: Problem, count: int = 1, every_size: bool = False) -> None:
         super().__init__(problem)
-        self.count = count
+        self.count, self.every_size = count, every_size
         space, constant = problem.space, problem.traits.constant_features
-        self._constant_bits = space.mask(constant) & ~space.mask(~constant) if constant else 0
+        #: The bits that are known to change no score.
+        self.constant_bits = space.mask(constant) & ~space.mask(~constant) if constant else 0
         #: Each mask's loss, size and score. It is sorted and cut only when that is needed.
         self._entries: dict[int, tuple[float, int, float]] = {}
         self._sorted, self._worst = True, math.inf
@@ -51,7 +63,7 @@ class Leaders(Archive):
 
     def offer(self, mask: int, size: int, score: float, loss: float) -> bool:
         space = self._problem.space
-        if constants := mask & self._constant_bits:  # A constant feature makes no model of its own.
+        if constants := mask & self.constant_bits:  # A constant feature makes no model of its own.
             for bit in to_indices(constants):
                 if space.allows(smaller := mask ^ 1 << bit):
                     size = space.size(smaller)
@@ -77,10 +89,10 @@ class Leaders(Archive):
             self._worst = entries[order[-1]][0] if len(order) == self.count else math.inf
         return list(self._entries)
 
-    def bar(self) -> tuple[float, int]:
-        """Return the loss and size that a subset has to beat to be among the leaders."""
+    def bar(self) -> Bar:
         ranked = self.ranked()
-        return self._entries[ranked[-1]][:2] if len(ranked) == self.count else (math.inf, 0)
+        loss, size = self._entries[ranked[-1]][:2] if len(ranked) == self.count else (math.inf, 0)
+        return Bar(loss, size, np.array(self.to_beat) if self.every_size else None)
 
     def weighted(self) -> list[Weighted]:
         """Return the leaders, weighted by the odds that a criterion stands for.

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypedDict, Unpack
 
 from metasearch.engine.capabilities import (
+    EstimateNeighbours,
     Ranking,
     cautions_about,
     fingerprint_of,
+    neighbour_estimates_of,
     score_of_regression,
     traits_of,
 )
@@ -58,7 +61,9 @@ class Problem:
         self.sign = 1.0 if objective.direction == "minimize" else -1.0
         self.space = Space(objective.feature_names, **given)
         self.notes: list[str] = []
-        if most is not None and "max_features" not in given:
+        #: Whether the user set `max_features`.
+        self.limits_size = "max_features" in given
+        if most is not None and not self.limits_size:
             self._cap_size(most)
         self.scorer = Scorer(objective, store, call_timeout)
         #: Every mask's score, once the space has been enumerated.
@@ -73,6 +78,10 @@ class Problem:
                 f"There are enough columns to fit every row, so subsets are capped at {cap} "
                 "features (max_features overrides this). The ebic criterion suits such tables."
             )
+
+    @cached_property
+    def neighbour_estimates(self) -> EstimateNeighbours | None:
+        return neighbour_estimates_of(self.objective, self.space)
 
     def score(self, mask: int) -> float:
         return self.scorer.score_function()(self.space.subset(mask))

@@ -239,6 +239,10 @@ class Baseline(TopSubsets):
         The time that it took.
     notes : list of str
         Warnings about the answer.
+    by_size : dict of int to Subset
+        The best subset of each size, if `by_size` was asked for. `proven` then covers them all.
+    proven_sizes : list of int
+        The sizes in `by_size` at which no subset can be better.
 
     Examples
     --------
@@ -253,6 +257,8 @@ class Baseline(TopSubsets):
     nodes: int
     seconds: float
     notes: list[str] = field(repr=False)
+    by_size: dict[int, Subset] = field(default_factory=dict, kw_only=True, repr=False)
+    proven_sizes: list[int] = field(default_factory=list, kw_only=True, repr=False)
     #: The objective gave two scores for one subset.
     _noisy: bool = field(default=False, kw_only=True, repr=False)
 

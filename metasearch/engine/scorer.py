@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from metasearch.engine.bits import to_indices
 from metasearch.engine.capabilities import BlackBox, Compiled, Fallible, Folded, RankingUnscored
 from metasearch.engine.objective import Objective
+from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.parallel.workers import Workers
 from metasearch.support import interrupts
 from metasearch.support.errors import MetasearchError
@@ -275,6 +276,7 @@ class Scorer:
     def _warm_up(self) -> None:
         """Compile or load the objective's kernels, which must not count against a call's time."""
         if not self._warm and isinstance(self.objective, Compiled):
+            ALLOWANCE.end()
             self.objective._warm_up()
         self._warm = True
 

@@ -61,11 +61,11 @@ class Space(Choices):
         self.heredity = self._make_heredity(self._needs)
         self.conflicts = self._make_conflicts(self._apart_sets)
         #: Whether more than its size decides if a mask is valid.
-        self._has_rules = bool(self.cost_limit or self.heredity or self.conflicts)
+        self.has_rules = bool(self.cost_limit or self.heredity or self.conflicts)
         #: Builds valid masks bit by bit. Conflicts alone need that too, with nothing to inherit.
         self._growth = self.heredity or (Heredity([0] * self.n_bits) if self.conflicts else None)
         #: Whether masks are subsets, and their number of bits is all that limits them.
-        self.plain = self._bit_per_feature and not self._has_rules
+        self.plain = self._bit_per_feature and not self.has_rules
         self._bits_by_weight = {
             weight: from_flags(np.equal(self.weights, weight)) for weight in set(self.weights)
         }
@@ -146,14 +146,14 @@ class Space(Choices):
             return self._size_at_most(mask, free)
 
         sizes = self.min_features, self.max_features
-        return next(growth.masks(self._fits, self._count_features, reach, *sizes), None)
+        return next(growth.masks(self._fits, self.count_features, reach, *sizes), None)
 
     def _size_at_most(self, mask: int, free: int) -> int:
         """Return an upper bound on the size that the mask can grow to by the `free` bits."""
         if not self.conflicts:
-            return self._count_features(mask | free)
+            return self.count_features(mask | free)
         free &= ~self.conflicts.ruled_out_by(mask)
-        return self._count_features(mask) + self.conflicts.size_at_most(self.weights, free)
+        return self.count_features(mask) + self.conflicts.size_at_most(self.weights, free)
 
     def _reachable_sizes(self, bits: Iterable[int]) -> list[int]:
         """Return the feature counts that each prefix of `bits` can make, each as a bit set."""
@@ -195,8 +195,8 @@ class Space(Choices):
         A mask that costs too much, breaks heredity or holds a conflict counts as too large, so
         whatever obeys the limits on the size obeys every constraint.
         """
-        count = self._count_features(mask)
-        if self._has_rules and count <= self.max_features and not self._obeys_rules(mask):
+        count = self.count_features(mask)
+        if self.has_rules and count <= self.max_features and not self._obeys_rules(mask):
             return self.max_features + 1
         return count
 
@@ -210,10 +210,10 @@ class Space(Choices):
     def cost(self, mask: int) -> float:
         """Return the total cost of the mask's features. Without costs, each feature costs 1."""
         if self.costs is None:
-            return self._count_features(mask)
+            return self.count_features(mask)
         return float(f"{self.costs @ self.flags(mask):.12g}")
 
-    def _count_features(self, mask: int) -> int:
+    def count_features(self, mask: int) -> int:
         if self._ungrouped:
             return self.n_kept + mask.bit_count()
         by_weight = self._bits_by_weight.items()
@@ -231,7 +231,7 @@ class Space(Choices):
             flipped = [
                 step for step in flipped if not needs[(step ^ mask).bit_length() - 1] & ~step
             ]
-        all_alike = self._ungrouped and not self._has_rules
+        all_alike = self._ungrouped and not self.has_rules
         if all_alike and flipped and self.allows(flipped[0]):
             return flipped
         return list(filter(self.allows, flipped))
@@ -269,7 +269,7 @@ class Space(Choices):
         mask = 0
         for pool in map(to_indices, (wanted, self.full ^ wanted)):
             for bit in rng.sample(pool, len(pool)):
-                if not wanted >> bit & 1 and self._count_features(mask) >= self.min_features:
+                if not wanted >> bit & 1 and self.count_features(mask) >= self.min_features:
                     break
                 if self._fits(mask | heredity.needs[bit]):
                     mask |= heredity.needs[bit]
@@ -279,7 +279,7 @@ class Space(Choices):
         """Return whether the mask breaks no rule that further bits could only break again."""
         limit, conflicts = self.cost_limit, self.conflicts
         return (
-            self._count_features(mask) <= self.max_features
+            self.count_features(mask) <= self.max_features
             and (not limit or limit.allows(mask))
             and (not conflicts or conflicts.obeyed(mask))
         )
@@ -292,7 +292,7 @@ class Space(Choices):
 
     def _resize(self, mask: int, rng: Random) -> int:
         """Flip random bits until the mask has a valid number of features."""
-        size = self._count_features(mask)
+        size = self.count_features(mask)
         if self.min_features <= size <= self.max_features:
             return mask
         if self._ungrouped:
@@ -325,7 +325,7 @@ class Space(Choices):
 
         Under heredity, conflicts or a limit on the cost, a large number is only an upper bound.
         """
-        if self._has_rules:
+        if self.has_rules:
             most = self._count_at_most()
             if most <= _MOST_COUNTED_ONE_BY_ONE:
                 return sum(1 for _ in self.masks())
@@ -359,7 +359,7 @@ class Space(Choices):
         if self._growth:
             sizes = self.min_features, self.max_features
             yield from self._growth.masks(
-                self._fits, self._count_features, self._size_at_most, *sizes
+                self._fits, self.count_features, self._size_at_most, *sizes
             )
             return
         if self.cost_limit:

@@ -43,7 +43,7 @@ class Proof:
     def __init__(self, problem: Problem, leaders: Leaders) -> None:
         self._problem, self._leaders = problem, leaders
         with one_blas_thread():
-            self.tree = Tree(problem, leaders.count == 1)
+            self.tree = Tree(problem, leaders)
             self._waiting = [self.tree.root()]
         self._visited: set[int] = set()
         self.nodes = self.work = 0
@@ -55,6 +55,11 @@ class Proof:
         bar = self._leaders.bar()
         still_open = (node.bound for node in self._waiting if self.tree.may_improve(node, bar))
         return min(still_open, default=None)
+
+    def sizes_in_doubt(self) -> set[int]:
+        """Return the sizes at which a subset may yet beat the best that is known."""
+        to_beat = np.array(self._leaders.to_beat)
+        return {size for node in self._waiting for size in self.tree.sizes_in_doubt(node, to_beat)}
 
     def advance(self, work: float, jobs: int, keep_going: Callable[[], bool]) -> None:
         """Expand nodes until none is open, the total `work` is done, or `keep_going` says no."""

@@ -1,6 +1,7 @@
 """The misfit of a likelihood: its deviance, as the GLM kernel gives it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -71,7 +72,7 @@ class Deviance(Misfit):
         # A fit that failed, or was not tried, bounds nothing.
         return 0.0 if math.isnan(deviance) else deviance - self._slack
 
-    def loss(self, misfit: float, of_rank: float) -> float:
+    def loss(self, misfit: float, of_rank: Any) -> Any:
         return self._response.scale * max(misfit, 0.0) + of_rank
 
     def misfit_at(self, losses: Floats, by_rank: Floats) -> Floats:

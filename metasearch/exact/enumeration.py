@@ -6,6 +6,7 @@ from itertools import islice, tee
 from random import Random
 
 from metasearch.engine.problem import Problem
+from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.support.errors import MetasearchError
 from metasearch.support.formatting import spell_count, spell_seconds
 from metasearch.support.progress import Progress
@@ -40,6 +41,15 @@ def every_score(
 
 def estimate_seconds(problem: Problem) -> float:
     """Estimate how long scoring every subset takes, from the quickest of a few typical ones."""
+    left = ALLOWANCE.seconds_left
+    seconds = _time_of_all_subsets(problem)
+    if ALLOWANCE.seconds_left < left < seconds:  # These calls were interpreted; the rest won't be.
+        ALLOWANCE.end()
+        return _time_of_all_subsets(problem)
+    return seconds
+
+
+def _time_of_all_subsets(problem: Problem) -> float:
     rng = Random(0)
     seconds: list[float] = []
     while (len(seconds) < 3 and sum(seconds) < 2) or (problem.traits.cheap and len(seconds) < 20):

@@ -2,16 +2,19 @@
 
 import math
 import time
+from collections.abc import Container
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
 from metasearch.config import default_searcher
+from metasearch.engine import guided_front
 from metasearch.engine.leaders import Leaders, check_top
 from metasearch.engine.noise import noise_in
 from metasearch.engine.problem import Problem
 from metasearch.engine.result import Baseline
 from metasearch.engine.stopping import Limits
+from metasearch.engine.tracing import trace_every_size
 from metasearch.exact import enumeration
 from metasearch.exact.branch_and_bound import WORK_PER_EFFORT, Proof
 from metasearch.parallel.workers import count_jobs, open_workers
@@ -46,15 +49,23 @@ class ProofLimits:
 
 
 def prove(
-    problem: Problem, limits: ProofLimits, top: int | None, jobs: int, progress: Progress
+    problem: Problem,
+    limits: ProofLimits,
+    top: int | None,
+    jobs: int,
+    progress: Progress,
+    by_size: bool = False,
 ) -> Baseline:
-    """Prove the best subset, or the `top` best. At a limit, return the best known with a bound.
+    """Prove the best subset, or the `top` best, and with `by_size` the best of every size.
 
-    Ctrl-C raises `KeyboardInterrupt` with the best so far as its `result`.
+    At a limit, return the best known with a bound. Ctrl-C raises `KeyboardInterrupt` with the best
+    so far as its `result`.
     """
     check_top(top)
     began, deadline = time.perf_counter(), time.time() + (limits.timeout or math.inf)
-    prover = Prover(problem, Leaders(problem, top or 1), count_jobs(jobs), progress, deadline)
+    prover = Prover(
+        problem, Leaders(problem, top or 1, by_size), count_jobs(jobs), progress, deadline
+    )
 
     def baseline() -> Baseline:
         leaders, bound = prover.leaders, prover.bound
@@ -64,6 +75,7 @@ def prove(
             notes = [*notes, f"{prover.failed} of {prover.nodes} subsets gave no finite score."]
         if prover.noise:
             notes = [*notes, prover.noise]
+        sizes = sorted(leaders.by_size) if by_size else []
         return Baseline(
             best.mask,
             best.features,
@@ -74,6 +86,8 @@ def prove(
             time.perf_counter() - began,
             notes,
             cost=best.cost,
+            by_size={size: leaders.subset(size) for size in sizes},
+            proven_sizes=[size for size in sizes if bound is None or size in prover.proven_sizes],
             _penalty=problem.penalty,
             _sign=problem.sign,
             _noisy=prover.noise is not None,
@@ -99,6 +113,8 @@ class Prover:
     deadline: float = math.inf
     #: On the loss of any subset that may yet join the leaders. None once they are proven.
     bound: float | None = -math.inf
+    #: The sizes whose best subset is certain, if branch and bound has ended at a limit.
+    proven_sizes: Container[int] = ()
     nodes: int = 0
     failed: int = 0
     #: A warning, if the scores turned out not to repeat.
@@ -153,6 +169,14 @@ class Prover:
         searcher = default_searcher([self.problem], limits.budget)
         self.leaders.learn_from(run_searcher(self.problem, searcher, limits, seed).context)
 
+    def _trace(self, thoroughness: int, deadline: float) -> None:
+        """If every size is wanted, improve the incumbent of each by local search."""
+        if self.leaders.every_size:
+            space = self.problem.space
+            calls = thoroughness * guided_front.default_calls(space, space.max_features)
+            limits = Limits(min(calls, _MOST_CALLS), deadline=deadline)
+            self.leaders.learn_from(trace_every_size(self.problem, self.leaders, limits).context)
+
     def branch_and_bound(self, effort: float) -> None:
         """Start from a short search. If the proof does not end soon, search longer and go on."""
         began, work, space = time.time(), effort * WORK_PER_EFFORT, self.problem.space
@@ -173,7 +197,9 @@ class Prover:
 
         self.progress.begin("Branch and bound", 1)
         proof = Proof(self.problem, self.leaders)
-        search(15, 0, 0.5)
+        if not (self.leaders.every_size and self.problem.neighbour_estimates):
+            search(15, 0, 0.5)
+        self._trace(1, min(time.time() + seconds / 2, self.deadline))
         if time.time() > self.deadline:  # Compiling took it all, and there must be an answer.
             self._search(3 * space.n_bits, 0, math.inf)
         proof.advance(min(work, _QUICK_EFFORT * WORK_PER_EFFORT), self.jobs, keep_going)
@@ -184,7 +210,11 @@ class Prover:
             for seed in range(1, 5):
                 if not enumerable and keep_going():
                     search(150, seed, _SHARE_OF_A_SEARCH)
+            if not enumerable and keep_going():
+                self._trace(5, min(time.time() + _SHARE_OF_A_SEARCH * seconds, self.deadline))
             proof.advance(scoring_all / 2 if enumerable else work, self.jobs, keep_going)
         self.bound, self.nodes = proof.bound(), proof.nodes
+        if self.leaders.every_size:
+            self.proven_sizes = self.leaders.by_size.keys() - proof.sizes_in_doubt()
         if self.bound is not None and enumerable:
             self._enumerate(scoring_all / WORK_PER_EFFORT * _SECONDS_PER_EFFORT)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -26,6 +26,9 @@ class Node(NamedTuple):
     bound: float
     taken: int
     free: int
+    #: Nor has any a lower misfit, or a lower rank.
+    misfit: float = 0.0
+    rank: int = 0
 
 
 @dataclass
@@ -113,8 +116,8 @@ class Misfit(ABC):
         """
 
     @abstractmethod
-    def loss(self, misfit: float, of_rank: float) -> float:
-        """Return the criterion as a loss, from a misfit and its entry in `by_rank`."""
+    def loss(self, misfit: float, of_rank: Any) -> Any:
+        """Return the criterion as a loss, from a misfit and one or more entries of `by_rank`."""
 
     @abstractmethod
     def misfit_at(self, losses: Floats, by_rank: Floats) -> Floats:

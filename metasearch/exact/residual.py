@@ -1,6 +1,7 @@
 """The misfit of least squares: the residual sum of squares, as a share of the total."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Residual(Misfit):
         # The factor's last entry is what all columns leave, unless the rows are too few for one.
         return self.factor[-1, -1] ** 2 if len(self.factor) == self.factor.shape[1] else 0.0
 
-    def loss(self, misfit: float, of_rank: float) -> float:
+    def loss(self, misfit: float, of_rank: Any) -> Any:
         table, rss = self._table, max(misfit, EXACT_FIT)
         return table.n_rows * math.log(rss) + of_rank if table.logarithmic else rss * of_rank - 1
 

@@ -5,11 +5,13 @@ Then a compiled kernel takes over.
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from metasearch.engine.bits import from_flags, from_indices, to_flags, to_indices
 from metasearch.engine.capabilities import regression_of
+from metasearch.engine.leaders import Bar, Leaders
 from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Problem
 from metasearch.exact.deviance import Deviance
@@ -21,8 +23,8 @@ from metasearch.objectives.criteria.likelihood import Likelihood
 from metasearch.support.arrays import Floats, Ints
 
 _MOST_USUAL_COLUMNS = 50
-#: The loss and the size of the subset that is to be beaten.
-Bar = tuple[float, int]
+#: Columns with a smaller singular value may count as dependent in some fit.
+_NEARLY_DEPENDENT = 1e-5
 
 
 def _misfit_of(objective: Objective) -> Misfit:
@@ -36,10 +38,12 @@ def _misfit_of(objective: Objective) -> Misfit:
 class Tree:
     """Bounds and expands the nodes of one problem, under its constraints."""
 
-    def __init__(self, problem: Problem, best_only: bool) -> None:
-        """`best_only` says that only the best subset is wanted."""
+    def __init__(self, problem: Problem, leaders: Leaders) -> None:
+        """`leaders` tells which subsets are wanted."""
         self._space = space = problem.space
-        self._penalty, self._single = problem.penalty, best_only
+        self._penalty, self._single = problem.penalty, leaders.count == 1
+        #: The bits that may be left out where they add nothing. Others can win at a larger size.
+        self._dispensable = leaders.constant_bits if leaders.every_size else space.full
         self._resolution = problem.traits.resolution
         self.misfit = misfit = _misfit_of(problem.objective)
         self._least_by_rank = np.fmin.accumulate(misfit.by_rank[::-1])[::-1]
@@ -54,6 +58,17 @@ class Tree:
             self._needs = space.heredity.needs if space.heredity else alone
             self._followers = space.heredity.followers if space.heredity else alone
 
+    @cached_property
+    def _most_idle_features(self) -> int:
+        """An upper bound on how many features of a subset add nothing to its rank."""
+        space, misfit = self._space, self.misfit
+        if not self.can_branch:
+            return len(space.names)
+        every = space.subset(space.full)
+        without_columns = sum(not len(misfit.columns(1 << one)) for one in to_indices(every))
+        lengths = np.linalg.svd(misfit.factor[misfit.columns(every)], compute_uv=False)
+        return without_columns + self.n_columns - int((lengths > _NEARLY_DEPENDENT).sum())
+
     def root(self) -> Node:
         space = self._space
         least = self.misfit.least(space.subset(space.full), wide=not self.can_branch)
@@ -63,14 +78,30 @@ class Tree:
         """Make a node whose bound follows from its least misfit, rank and size."""
         loss = self.misfit.loss(least_misfit, self._least_by_rank[least_rank])
         loss += self._penalty * self._space.size(taken)
-        return Node(math.inf if math.isnan(loss) else float(loss), taken, free)
+        return Node(
+            math.inf if math.isnan(loss) else float(loss), taken, free, least_misfit, least_rank
+        )
 
     def may_improve(self, node: Node, bar: Bar) -> bool:
         """Whether the node may hold a valid subset that beats the bar, or ties and is smaller."""
         space, size = self._space, self._space.size(node.taken)
         if size > space.max_features or space.size(node.taken | node.free) < space.min_features:
             return False
-        return node.bound < bar[0] + (self._resolution if size < bar[1] else -self._resolution)
+        if node.bound < bar.loss + (self._resolution if size < bar.size else -self._resolution):
+            return True
+        return bar.by_size is not None and bool(self.sizes_in_doubt(node, bar.by_size))
+
+    def sizes_in_doubt(self, node: Node, to_beat: Floats) -> list[int]:
+        """Return the sizes at which the node may hold a subset with a loss below `to_beat`."""
+        space, taken = self._space, self._space.size(node.taken)
+        sizes = np.arange(max(taken, space.min_features), self._largest_size(node) + 1)
+        ranks = node.rank + np.maximum(sizes - taken - self._most_idle_features, 0)
+        by_rank = self._least_by_rank[np.minimum(ranks, len(self._least_by_rank) - 1)]
+        least = self.misfit.loss(node.misfit, by_rank) + self._penalty * sizes
+        return sizes[least < to_beat[sizes]].tolist()
+
+    def _largest_size(self, node: Node) -> int:
+        return min(self._space.max_features, self._space.count_features(node.taken | node.free))
 
     def expand(self, node: Node, bar: Bar, allowance: Ints) -> Expansion:
         """Search below a node for subsets that beat the bar, within an `allowance` of work."""
@@ -87,10 +118,10 @@ class Tree:
             for bit, width in zip(bits, remainder.widths, strict=True)
             if not width and self._followers[bit] & node.free == 1 << bit
         ]
-        if idle and size + 1 >= space.min_features:
+        if (useless := from_indices(idle) & self._dispensable) and size + 1 >= space.min_features:
             # These add nothing to the fit, so they can only serve to reach the least size.
-            expansion.candidates += [node.taken | 1 << bit for bit in idle]
-            expansion.children = [node._replace(free=node.free ^ from_indices(idle))]
+            expansion.candidates += [node.taken | 1 << bit for bit in to_indices(useless)]
+            expansion.children = [node._replace(free=node.free ^ useless)]
             return expansion
         result: KernelResult | int = 0
         disputed = space.conflicts.ruled_out_by(node.free) & node.free if space.conflicts else 0
@@ -169,12 +200,10 @@ class Tree:
     def _limits(self, node: Node, remainder: Remainder, bar: Bar) -> Floats:
         """Return the misfit that would match the bar, for each further rank and size."""
         space = self._space
-        largest = min(
-            space.max_features,
-            sum(space.weights[b] for b in to_indices(node.free)) + space.size(node.taken),
-        )
-        sizes = np.arange(space.size(node.taken), largest + 1)
-        losses = bar[0] + self._resolution - self._penalty * sizes
+        sizes = np.arange(space.size(node.taken), self._largest_size(node) + 1)
+        losses = bar.loss + self._resolution - self._penalty * sizes
+        if bar.by_size is not None:
+            losses = np.maximum(losses, bar.by_size[sizes] - self._penalty * sizes)
         by_rank = self.misfit.by_rank[remainder.rank :][: len(remainder.vectors) + 1]
         limits = self.misfit.misfit_at(losses, by_rank[:, None])
         return np.where((sizes >= space.min_features) & ~np.isnan(limits), limits, -1.0)

@@ -90,12 +90,12 @@ class Cox(Family):
         frequencies: bool,
         offsets: pd.Series | None = None,
     ) -> Any:
-        import statsmodels.api as sm
+        from statsmodels.duration.hazard_regression import PHReg
 
         if (rows := repeated_rows(len(y), weights)) is None:
             return None
         times, events, strata = self.decode_target(y.to_numpy()[rows])
-        return sm.PHReg(
+        return PHReg(
             pd.Series(times, name=y.name),
             X.iloc[rows, 1:].reset_index(drop=True),
             events.astype(int),

@@ -40,16 +40,17 @@ class Gaussian(Family):
         frequencies: bool,
         offsets: pd.Series | None = None,
     ) -> Any:
-        import statsmodels.api as sm
+        from statsmodels.genmod.generalized_linear_model import GLM
+        from statsmodels.regression.linear_model import OLS, WLS
 
         y = y.astype(float)
         if offsets is not None:
             y = (y - offsets).rename(f"{y.name} - offset")
         if weights is None:
-            return sm.OLS(y, X).fit()
+            return OLS(y, X).fit()
         if frequencies:
-            return sm.GLM(y, X, sm.families.Gaussian(), freq_weights=weights).fit()
-        return sm.WLS(y, X, weights).fit()
+            return GLM(y, X, freq_weights=weights).fit()
+        return WLS(y, X, weights).fit()
 
     def estimator(self) -> Any:
         from metasearch.learners.named_models import named_model

@@ -129,17 +129,16 @@ class Binomial(_ClassFamily):
         frequencies: bool,
         offsets: pd.Series | None = None,
     ) -> Any:
-        import statsmodels.api as sm
+        from statsmodels.genmod.families import Binomial
+        from statsmodels.genmod.generalized_linear_model import GLM
 
         positive = y.cat.categories[-1]
         y = (y == positive).astype(float).rename(f"{y.name}={positive}")
         if weights is None:
             weights = pd.Series(1.0, index=y.index)
         if frequencies:
-            return sm.GLM(y, X, sm.families.Binomial(), offsets, freq_weights=weights).fit()
-        return sm.GLM(
-            y, X, sm.families.Binomial(), offsets, var_weights=weights / weights.mean()
-        ).fit()
+            return GLM(y, X, Binomial(), offsets, freq_weights=weights).fit()
+        return GLM(y, X, Binomial(), offsets, var_weights=weights / weights.mean()).fit()
 
 
 class Multinomial(_ClassFamily):
@@ -158,12 +157,12 @@ class Multinomial(_ClassFamily):
         frequencies: bool,
         offsets: pd.Series | None = None,
     ) -> Any:
-        import statsmodels.api as sm
+        from statsmodels.discrete.discrete_model import MNLogit
 
         if (rows := repeated_rows(len(y), weights)) is None:
             return None
         X, y = X.iloc[rows].reset_index(drop=True), y.iloc[rows].reset_index(drop=True)
-        return sm.MNLogit(y.astype(str), X).fit(disp=0)
+        return MNLogit(y.astype(str), X).fit(disp=0)
 
 
 def _probabilities(linear: Floats) -> Floats:

@@ -70,11 +70,10 @@ class Poisson(Family):
         frequencies: bool,
         offsets: pd.Series | None = None,
     ) -> Any:
-        import statsmodels.api as sm
+        from statsmodels.genmod import families
+        from statsmodels.genmod.generalized_linear_model import GLM
 
-        return sm.GLM(
-            y.astype(float), X, sm.families.Poisson(), offsets, freq_weights=weights
-        ).fit()
+        return GLM(y.astype(float), X, families.Poisson(), offsets, freq_weights=weights).fit()
 
     def estimator(self) -> Any:
         from sklearn.linear_model import PoissonRegressor

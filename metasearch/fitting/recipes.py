@@ -9,13 +9,13 @@ from metasearch.engine.front import Front, front_of
 from metasearch.engine.problem import Problem
 from metasearch.engine.space import Space
 from metasearch.engine.stopping import Limits
+from metasearch.engine.tracing import trace_front
 from metasearch.fitting.estimator_trainer import EstimatorTrainer
 from metasearch.fitting.ranking import contributions, rank_bits, rank_by_elimination
 from metasearch.fitting.screening import screen
 from metasearch.models.training import Trainer
 from metasearch.searchers import Forward
 from metasearch.searchers.staging import run_searcher
-from metasearch.workflow.front import trace_front
 from metasearch.workflow.method import Method, SearcherChoice, choose_searcher
 
 _CALLS_PER_BIT, _LEAST_CALLS = 10, 300

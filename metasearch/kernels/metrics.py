@@ -11,6 +11,15 @@ import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.elementary import exp, log
+from metasearch.kernels.linalg.cholesky import dot
+from metasearch.kernels.primitives import (
+    add_at,
+    at_once,
+    count_true,
+    select,
+    square,
+    unsigned,
+)
 
 #: The kinds of `score_labels`.
 ACCURACY, BALANCED_ACCURACY, MATTHEWS, F1, PRECISION, RECALL, JACCARD = range(7)
@@ -49,23 +58,30 @@ def score_labels(
             np.zeros((4, len(outputs))),
             max(error_bound, _TOO_CLOSE) if error_bound else -1.0,
         )
-        certain = error_bound == error_bound
-        for row in range(np.uint64(ends[fold]), np.uint64(ends[fold + certain])):
-            best, second, label = outputs[0, row], -np.inf, np.uint64(0)
+        if error_bound != error_bound:
+            continue
+        actual_weights, predicted_weights, hits, occurrences = (
+            counts[0],
+            counts[1],
+            counts[2],
+            counts[3],
+        )
+        n_certain = 0
+        for row in at_once(unsigned(ends[fold]), unsigned(ends[fold + 1])):
+            best, second, label = outputs[0, row], -np.inf, unsigned(0)
             for k in range(1, len(outputs)):
                 value = outputs[k, row]
-                second, label = (
-                    max(second, min(best, value)),
-                    np.uint64(k) if value > best else label,
-                )
-                best = max(best, value)
-            certain &= best - second > margin * (1 + abs(best))
-            actual = np.uint64(truth[row])
-            counts[0, actual] += weights[row]
-            counts[1, label] += weights[row]
-            counts[2, actual] += weights[row] * (actual == label)
-            counts[3, actual] = counts[3, label] = 1.0
-        if certain:
+                is_better = value > best
+                lesser = select(is_better, best, value)
+                second = select(lesser > second, lesser, second)
+                best, label = select(is_better, value, best), select(is_better, unsigned(k), label)
+            n_certain += count_true(best - second > margin * (1 + abs(best)))
+            actual = unsigned(truth[row])
+            add_at(actual_weights, actual, weights[row])
+            add_at(predicted_weights, label, weights[row])
+            add_at(hits, actual, weights[row] * (actual == label))
+            occurrences[actual] = occurrences[label] = 1.0
+        if n_certain == ends[fold + 1] - ends[fold]:
             scores[fold] = _metric_from_counts(counts, kind, average)
     return scores
 
@@ -104,7 +120,7 @@ def _metric_from_counts(counts: Floats, kind: int, average: int) -> float:
         spread = (total * total - actual_squares) * (total * total - predicted_squares)
         return (
             (correct * total - cross_products) / np.sqrt(spread)
-            if spread > 1e-14 * total**4
+            if spread > 1e-14 * square(square(total))
             else 0.0
         )
     return correct / total if kind == ACCURACY else weighted_sum / total_weight
@@ -119,21 +135,22 @@ def softmax(decisions: Floats) -> Floats:
     n_classes, n_rows = decisions.shape
     probabilities = np.empty((n_classes, n_rows))
     if n_classes == 2:  # As the estimators round it, which shows in the log of a tiny probability.
-        for row in range(n_rows):
-            probabilities[1, row] = 1 / (1 + exp(min(-decisions[1, row], 300.0)))
-        for row in range(n_rows):
+        for row in at_once(n_rows):
+            power = -decisions[1, row]
+            probabilities[1, row] = 1 / (1 + exp(select(power > 300.0, 300.0, power)))
+        for row in at_once(n_rows):
             probabilities[0, row] = 1 - probabilities[1, row]
         return probabilities
     largest, totals = decisions[0].copy(), np.zeros(n_rows)
     for k in range(1, n_classes):
-        for row in range(n_rows):
-            largest[row] = max(largest[row], decisions[k, row])
+        for row in at_once(n_rows):
+            largest[row] = select(decisions[k, row] > largest[row], decisions[k, row], largest[row])
     for k in range(n_classes):
-        for row in range(n_rows):
+        for row in at_once(n_rows):
             probabilities[k, row] = exp(decisions[k, row] - largest[row])
             totals[row] += probabilities[k, row]
     for k in range(n_classes):
-        for row in range(n_rows):
+        for row in at_once(n_rows):
             probabilities[k, row] /= totals[row]
     return probabilities
 
@@ -143,24 +160,29 @@ def score_probabilities(
     probabilities: Floats, error_bounds: Floats, ends: Ints, truth: Ints, weights: Floats, kind: int
 ) -> Floats:
     """Score each fold's predicted probabilities by negative log loss or Brier score."""
-    scores = np.full(len(error_bounds), np.nan)
+    scores, losses = np.full(len(error_bounds), np.nan), np.zeros(len(truth))
+    if kind == LOG_LOSS:
+        for row in at_once(len(truth)):
+            losses[row] = probabilities[unsigned(truth[row]), row]
+        for row in at_once(len(truth)):
+            chance = select(losses[row] < _EPSILON, _EPSILON, losses[row])
+            losses[row] = -log(select(chance > 1 - _EPSILON, 1 - _EPSILON, chance))
+    else:
+        share = 0.5 if len(probabilities) == 2 else 1.0
+        for k in range(len(probabilities)):
+            for row in at_once(len(truth)):
+                losses[row] += share * square(probabilities[k, row] - (truth[row] == k))
     for fold, error_bound in enumerate(error_bounds):
-        rows, loss, total = range(np.uint64(ends[fold]), np.uint64(ends[fold + 1])), 0.0, 0.0
-        for row in rows:
-            total += weights[row]
-        if kind == LOG_LOSS:
-            for row in rows:
-                of_true_class = probabilities[np.uint64(truth[row]), row]
-                loss -= weights[row] * log(min(max(of_true_class, _EPSILON), 1 - _EPSILON))
-        else:
-            for k in range(len(probabilities)):
-                for row in rows:
-                    loss += weights[row] * (probabilities[k, row] - (truth[row] == k)) ** 2
-            loss /= 2 if len(probabilities) == 2 else 1
         # A mean moves far less than its least certain row.
         if error_bound <= 100 * _NEGLIGIBLE:
-            scores[fold] = -loss / total
+            rows = slice(ends[fold], ends[fold + 1])
+            scores[fold] = -_weighted_mean(losses[rows], weights[rows])
     return scores
+
+
+@kernel
+def _weighted_mean(values: Floats, weights: Floats) -> float:
+    return dot(values, weights) / dot(weights, np.ones(len(weights)))
 
 
 @kernel
@@ -190,7 +212,7 @@ def score_ranking(
     near_hits = near_misses = 0.0
     unsure = False
     for position in range(len(order) - 1, -1, -1):
-        row, next_row = np.uint64(order[position]), np.uint64(order[position - 1])
+        row, next_row = unsigned(order[position]), unsigned(order[position - 1])
         hit = weights[row] * (truth[row] == label)
         hits, misses = hits + hit, misses + (weights[row] - hit)
         gap = values[row] - values[next_row] if position else np.inf
@@ -216,7 +238,7 @@ def score_ranking(
         near_hits, near_misses, unsure = 0.0, 0.0, False
     normaliser = true_positives * false_positives if kind == ROC_AUC else true_positives
     return (
-        score / normaliser
+        np.float64(score) / normaliser
         if error_bound == error_bound and at_stake <= _NEGLIGIBLE * normaliser
         else np.nan
     )
@@ -227,21 +249,21 @@ def score_regression(
     outputs: Floats, error_bounds: Floats, ends: Ints, truth: Floats, weights: Floats, kind: int
 ) -> Floats:
     """Score each fold's predicted numbers by R squared or a negated mean error."""
-    scores = np.full(len(error_bounds), np.nan)
+    scores, losses = np.full(len(error_bounds), np.nan), np.empty(len(truth))
+    for row in at_once(len(truth)):
+        error, size = abs(outputs[0, row] - truth[row]), abs(truth[row])
+        if kind == RELATIVE:
+            error = error / select(size < _EPSILON, _EPSILON, size)
+        losses[row] = error if kind >= ABSOLUTE else error * error
     for fold, error_bound in enumerate(error_bounds):
-        rows = range(np.uint64(ends[fold]), np.uint64(ends[fold + 1]))
-        loss = total = target_sum = total_squares = 0.0
-        for row in rows:
-            error = abs(outputs[0, row] - truth[row])
-            if kind == RELATIVE:
-                error /= max(abs(truth[row]), _EPSILON)
-            loss += weights[row] * (error if kind >= ABSOLUTE else error * error)
-            total, target_sum = total + weights[row], target_sum + weights[row] * truth[row]
+        rows = slice(ends[fold], ends[fold + 1])
+        loss = _weighted_mean(losses[rows], weights[rows])
         if kind == R2:
-            for row in rows:
-                total_squares += weights[row] * (truth[row] - target_sum / total) ** 2
-            score = 1 - loss / total_squares
+            mean = _weighted_mean(truth[rows], weights[rows])
+            for row in at_once(unsigned(ends[fold]), unsigned(ends[fold + 1])):
+                losses[row] = square(truth[row] - mean)
+            score = 1 - loss / _weighted_mean(losses[rows], weights[rows])
         else:
-            score = -np.sqrt(loss / total) if kind == ROOT_SQUARED else -loss / total
+            score = -np.sqrt(loss) if kind == ROOT_SQUARED else -loss
         scores[fold] = score if error_bound == error_bound else np.nan
     return scores

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, kernel
+from metasearch.kernels.compiling import Floats, always_compiled
 
 #: Distances are screened so many at a time.
 _STRIDE = 32
 
 
-@kernel
+@always_compiled
 def predict(
     block: Floats, tolerances: Floats, y: Floats, k: int, n_classes: int, predicted: Floats
 ) -> bool:
@@ -37,7 +37,7 @@ def predict(
     return True
 
 
-@kernel
+@always_compiled
 def _find_nearest(distances: Floats, y: Floats, nearest: Floats, targets: Floats) -> None:
     """Fill `nearest` with the smallest distances, by insertion sort, and `targets` with their y."""
     nearest[:] = radius = np.inf
@@ -58,7 +58,7 @@ def _find_nearest(distances: Floats, y: Floats, nearest: Floats, targets: Floats
                 radius = nearest[-1]
 
 
-@kernel
+@always_compiled
 def _tie_matters(
     distances: Floats,
     y: Floats,

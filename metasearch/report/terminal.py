@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from rich import box
 from rich import progress as bars
@@ -14,10 +15,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.support.formatting import spell_score, spell_seconds
 from metasearch.support.progress import Progress
 
 #: In seconds: the wait before a log's first line of progress, and the longest between two.
+_COMPILING = "Compiling the kernels that this job needs. Later jobs will not wait for them."
 _FIRST_LINE, _MOST_BETWEEN_LINES = 1.0, 60.0
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -130,6 +133,7 @@ class _ProgressLines(ShownProgress):
 def showing_progress() -> Iterator[ShownProgress]:
     """Show progress on standard error: a bar in a terminal, and lines in a pipe or a file."""
     screen = Screen(stderr=True)
+    ALLOWANCE.on_compiling = partial(screen.say, _COMPILING)
     if not (screen.console.is_interactive or screen.console.is_jupyter):
         yield _ProgressLines(screen)
         return

@@ -13,6 +13,7 @@ from metasearch.engine.noise import noise_in
 from metasearch.engine.problem import Problem
 from metasearch.exact import enumeration
 from metasearch.exact.exhaustive import Prover
+from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.records.outcome import BestSubset
 from metasearch.records.study import Plan, Reference
 from metasearch.support.errors import MetasearchError
@@ -48,6 +49,7 @@ class Probe:
 
 def probe_problems(runner: Runner) -> list[Probe]:
     """Score a few random subsets of each problem, and charge the calls to the study."""
+    ALLOWANCE.end()  # A study is a long job, and is sized by the time of a compiled call.
     probes = [_probe(problem) for problem in runner.problems]
     runner.spending.calls += sum(len(probe.scores) for probe in probes)
     return probes

@@ -16,6 +16,7 @@ def exhaustive(
     objective: Objective,
     *,
     top: int | None = None,
+    by_size: bool = False,
     jobs: int = 1,
     effort: float | None = None,
     timeout: float | None = None,
@@ -35,6 +36,9 @@ def exhaustive(
         What scores a subset.
     top : int, optional
         Prove so many of the best subsets, and list them in the answer's `top`, with weights.
+    by_size : bool, default=False
+        Also prove the best subset of every size up to `max_features`, in the same tree, and list
+        them in the answer's `by_size`.
     jobs : int, default=1
         The threads or processes to use; -1 for all cores. The answer is the same for any number.
     effort : float, optional
@@ -62,12 +66,17 @@ def exhaustive(
     --------
     >>> import metasearch as ms
     >>> from sklearn.datasets import load_diabetes
-    >>> best = ms.exhaustive(ms.OLS(*load_diabetes(return_X_y=True, as_frame=True)))
+    >>> bic = ms.OLS(*load_diabetes(return_X_y=True, as_frame=True))
+    >>> best = ms.exhaustive(bic)
     >>> best.features, best.proven
     (['sex', 'bmi', 'bp', 's3', 's5'], True)
+    >>> ms.exhaustive(bic, by_size=True).by_size[2].features
+    ['bmi', 's5']
     """
     problem = make_problem(objective, cache, call_timeout, **constraints)
     warn_caller(unused_cache_notes(problem, cache))
-    baseline = prove(problem, ProofLimits(effort, timeout, max_hours), top, jobs, Progress())
+    baseline = prove(
+        problem, ProofLimits(effort, timeout, max_hours), top, jobs, Progress(), by_size
+    )
     warn_caller(baseline.notes)
     return baseline

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Unpack
 
+from metasearch.engine import guided_front
 from metasearch.engine.capabilities import Batched
 from metasearch.engine.history import History
 from metasearch.engine.leaders import Leaders, check_top
@@ -15,6 +16,7 @@ from metasearch.engine.objective import Objective
 from metasearch.engine.problem import Constraints, Problem
 from metasearch.engine.result import Result
 from metasearch.engine.stopping import INTERRUPTED, Limits
+from metasearch.engine.tracing import trace_front
 from metasearch.parallel.workers import count_jobs, open_workers
 from metasearch.searchers.staging import run_searcher
 from metasearch.support.errors import MetasearchError, require_whole
@@ -22,7 +24,6 @@ from metasearch.support.interrupts import interruption
 from metasearch.support.notes import warn_caller
 from metasearch.support.timeouts import deadline_after
 from metasearch.support.warning_filters import filters_kept
-from metasearch.workflow.front import trace_front
 from metasearch.workflow.method import Method, SearcherChoice, choose_searcher, default_budget
 from metasearch.workflow.problem.from_objective import make_problem, unused_cache_notes
 from metasearch.workflow.starts import starting_points
@@ -80,8 +81,9 @@ def search(
     start : mask, list of features, Result, list of those, or Searcher, optional
         Where the search begins, or a searcher to run first.
     front : bool or int, default=False
-        True, or a number of further calls, to also search every smaller size and cost. The answer
-        is then the best of all calls.
+        True, or a number of further calls, to also search every smaller size and cost. For `OLS`
+        it goes on to `max_features`, or else twice the best size. The answer is the best of all
+        calls.
     top : int, optional
         List so many of the best subsets seen in the result's `top`, with weights, and give each
         feature's `inclusion`.
@@ -170,9 +172,10 @@ def _trace_after(history: History, front: bool | int, watch: Watch) -> History |
     archive = history.context.archive
     if not front or history.stop_reason in _CUT_SHORT or not archive.by_size:
         return None
-    calls = _front_calls(history.problem) if front is True else front
+    largest, calls = _extent_of_front(history.problem, archive.best_size())
+    calls = calls if front is True else front
     watcher = watch.stage("Tracing the front", calls, calling_back=False)
-    return trace_front([history], calls, archive.best_size() + _SIZES_PAST_THE_BEST, watcher)
+    return trace_front([history], calls, largest, watcher)
 
 
 def result_of_run(
@@ -198,10 +201,15 @@ def result_of_run(
     return dataclasses.replace(result, notes=notes + result.notes, **leaders)
 
 
-def _front_calls(problem: Problem) -> int:
-    """Return the default budget for the front. A batched objective scores neighbours cheaply."""
-    batched = isinstance(problem.objective, Batched) and problem.space.plain
-    return default_budget(problem) * (10 if batched else 1)
+def _extent_of_front(problem: Problem, best_size: int) -> tuple[int, int]:
+    """Return the largest size to trace, and the default calls. Both follow what a size costs."""
+    space = problem.space
+    if problem.neighbour_estimates:
+        wanted = space.max_features if problem.limits_size else 2 * best_size + _SIZES_PAST_THE_BEST
+        largest = min(wanted, space.max_features)
+        return largest, guided_front.default_calls(space, largest)
+    batched = isinstance(problem.objective, Batched) and space.plain
+    return best_size + _SIZES_PAST_THE_BEST, default_budget(problem) * (10 if batched else 1)
 
 
 @contextmanager

@@ -21,6 +21,10 @@ from metasearch.kernels.linalg.cholesky import (
     reduce_row,
 )
 from metasearch.kernels.linalg.products import add_combination, add_gram
+from metasearch.kernels.primitives import (
+    at_once,
+    square,
+)
 
 #: A column with a smaller Cholesky pivot may depend on the earlier ones.
 SMALL_PIVOT = 1e-7
@@ -95,10 +99,10 @@ def guided_fit(
             coef[row] = guide[-1, places[row]]
         solve_reduced(block, coef)
     _, X, y, weights, _ = data
-    total_weight, largest, evaluations = 0.0, 0.0, 0
-    for row in range(len(y)):
-        total_weight += weights[row]
-        largest += (weights[row] * (1 + y[row])) ** 2
+    scales = work[-1]
+    for row in at_once(len(y)):
+        scales[row] = weights[row] * (1 + y[row])
+    total_weight, largest, evaluations = dot(weights, X[-1]), dot(scales, scales), 0
     for _ in range(1 + (len(guide) > 0)):
         loss, evaluations = evaluate(data, columns, ridge, coef, gradient, work), evaluations + 1
         if len(block) == 0 or loss < _HOPELESS * total_weight:
@@ -109,7 +113,7 @@ def guided_fit(
             converged, evaluations = not np.isnan(loss), evaluations + further
             for i in range(count):
                 intercept = columns[i % len(columns)] == len(X) - 1
-                converged &= gradient[i] ** 2 < _FLAT * (
+                converged &= square(gradient[i]) < _FLAT * (
                     total_weight if intercept else np.sqrt(largest)
                 )
             if converged or loss < goal:
@@ -141,7 +145,7 @@ def _independent_columns(X: Floats, gram: Floats, columns: Ints) -> Ints:
         for earlier in range(pivot):
             weights[earlier] *= -1
         add_combination(X, columns[:pivot], weights, np.int64(0), residual)
-        if dot(residual, residual) > DEPENDENT**2:
+        if dot(residual, residual) > square(DEPENDENT):
             return kept[:0]
     kept[rank] = columns[count]
     return kept[: rank + 1]

@@ -7,10 +7,10 @@ A new family with one linear predictor and independent rows, say the negative bi
 things to this file:
 
 1. A code beside `POISSON`, with a comment on what `y` holds.
-2. A kernel like `_poisson(y, weights, slopes, curvatures)`. On entry `slopes` holds each row's
-   linear predictor. The kernel overwrites it with the weight times the first derivative of the
-   row's loss by that predictor, fills `curvatures` with the weight times the second derivative, and
-   returns the weighted sum of the losses.
+2. A kernel like `_poisson(y, weights, slopes, curvatures, losses)`. On entry `slopes` holds each
+   row's linear predictor. The kernel overwrites it with the weight times the first derivative of
+   the row's loss by that predictor, fills `curvatures` with the weight times the second derivative,
+   and returns the weighted sum of the rows' `losses`.
 3. An `elif` in `evaluate` that calls it, above the `else`, which takes any other code for a
    multinomial.
 
@@ -32,8 +32,12 @@ import numpy as np
 from metasearch.kernels.compiling import Floats, Ints, inlined, kernel
 from metasearch.kernels.elementary import exp, log
 from metasearch.kernels.glm.survival import add_risk_gram, partial_loss
-from metasearch.kernels.linalg.cholesky import empty_block
+from metasearch.kernels.linalg.cholesky import dot, empty_block
 from metasearch.kernels.linalg.products import add_combination, add_gram, add_products
+from metasearch.kernels.primitives import (
+    at_once,
+    select,
+)
 
 #: `y` is 0 or 1, and there is one predictor.
 BINOMIAL = 0
@@ -103,16 +107,17 @@ def evaluate(
             free_coef[i] -= coef[n_free * count + i % count]
     block_rows = len(y) if family == COX else max(256, _CACHED_NUMBERS // count & -_ROW_MULTIPLE)
     for first in range(0, len(y), block_rows):
-        rows = slice(first, first + block_rows)
+        end = min(first + block_rows, len(y))
+        rows = slice(first, end)
         _copy(offsets[rows], work[0, rows])
         for k in range(1, n_predictors):
             work[k, rows] = 0.0
         for k in range(n_free):
             add_combination(X, columns, free_coef[k * count :], first, work[k, rows])
         if family == BINOMIAL:
-            loss += _binomial(y[rows], weights[rows], work[0, rows], work[1, rows])
+            loss += _binomial(y[rows], weights[rows], work[0, rows], work[1, rows], work[2, rows])
         elif family == POISSON:
-            loss += _poisson(y[rows], weights[rows], work[0, rows], work[1, rows])
+            loss += _poisson(y[rows], weights[rows], work[0, rows], work[1, rows], work[2, rows])
         elif family == COX:
             loss += partial_loss(y, weights, work)
         else:
@@ -120,7 +125,7 @@ def evaluate(
         if family == CONTRASTS:
             _balance_slopes(y[rows], work, first)
         for k in range(n_free):
-            add_products(X, columns, work[k, rows], first, gradient[k * count :])
+            add_products(X, columns, work[k], first, end, gradient[k * count :])
     for i in range(n_free * count * (family == MULTINOMIAL)):
         gradient[n_free * count + i % count] -= gradient[i]
     for i in range(len(coef)):
@@ -132,7 +137,7 @@ def evaluate(
 @inlined
 def _copy(source: Floats, target: Floats) -> None:
     """Copy by a plain loop, since numba is slow to compile and run an assignment of arrays."""
-    for row in range(len(source)):
+    for row in at_once(len(source)):
         target[row] = source[row]
 
 
@@ -166,17 +171,17 @@ def _add_class_grams(data: GlmData, columns: Ints, work: Floats, block: Floats) 
     count, curvatures, n_classes = len(columns), np.empty(len(y)), len(work) - 2
     probabilities = np.empty((n_classes, len(y)))
     for k in range(n_classes):
-        for row in range(len(y)):
+        for row in at_once(len(y)):
             probability = work[k, row] / weights[row] + (y[row] == k)
-            probabilities[k, row] = probability if probability > 0 else 0.0
+            probabilities[k, row] = select(probability > 0, probability, 0.0)
     for k in range(n_classes - 1):
         for other in range(k, n_classes - 1):
-            for row in range(len(y)):
+            for row in at_once(len(y)):
                 curvatures[row] = 0.0 if k == other else -probabilities[other, row]
             for rest in range(n_classes * (k == other)):
-                for row in range(len(y) * (rest != k)):
+                for row in at_once(len(y) * (rest != k)):
                     curvatures[row] += probabilities[rest, row]
-            for row in range(len(y)):
+            for row in at_once(len(y)):
                 curvatures[row] *= weights[row] * probabilities[k, row]
             part = empty_block(count, count)
             add_gram(X, columns, curvatures, part)
@@ -191,68 +196,75 @@ def _balance_slopes(y: Floats, work: Floats, first: int) -> None:
 
     Those stay exact when they are tiny, whereas p - 1 does not.
     """
-    for row in range(len(y)):
-        total = 0.0
-        for k in range(len(work) - 2):
-            total += work[k, first + row] * (k != y[row])
-        work[int(y[row]), first + row] = -total
+    totals, rows = np.zeros(len(y)), slice(first, first + len(y))
+    for k in range(len(work) - 2):
+        slopes = work[k, rows]
+        for row in at_once(len(y)):
+            totals[row] += select(y[row] == k, 0.0, slopes[row])
+    for k in range(len(work) - 2):
+        slopes = work[k, rows]
+        for row in at_once(len(y)):
+            slopes[row] = select(y[row] == k, -totals[row], slopes[row])
 
 
 @kernel
-def _poisson(y: Floats, weights: Floats, slopes: Floats, curvatures: Floats) -> float:
+def _poisson(
+    y: Floats, weights: Floats, slopes: Floats, curvatures: Floats, losses: Floats
+) -> float:
     """Return the Poisson loss with a log link, and fill in each row's two derivatives.
 
     On entry `slopes` holds the linear predictor.
     """
-    loss = 0.0
-    for row in range(len(y)):
-        linear = slopes[row] if slopes[row] < 300.0 else 300.0
+    for row in at_once(len(y)):
+        linear = select(slopes[row] < 300.0, slopes[row], 300.0)
         mean = exp(linear)
-        loss += weights[row] * (mean + y[row] * (log(y[row] + 1e-300) - linear))
+        losses[row] = mean + y[row] * (log(y[row] + 1e-300) - linear)
         slopes[row], curvatures[row] = weights[row] * (mean - y[row]), weights[row] * mean
-    return loss
+    return dot(weights, losses)
 
 
 @kernel
-def _binomial(y: Floats, weights: Floats, slopes: Floats, curvatures: Floats) -> float:
+def _binomial(
+    y: Floats, weights: Floats, slopes: Floats, curvatures: Floats, losses: Floats
+) -> float:
     """Return the logistic loss, and fill in each row's two derivatives.
 
     On entry `slopes` holds the linear predictor.
     """
-    loss = 0.0
-    for row in range(len(y)):
+    for row in at_once(len(y)):
         sign = 1 - 2 * y[row]
         wrong_log_odds = sign * slopes[row]
         odds = exp(-abs(wrong_log_odds))
         p_larger = 1 / (1 + odds)
-        loss += weights[row] * ((wrong_log_odds if wrong_log_odds > 0 else 0.0) + log(1 + odds))
-        slopes[row] = weights[row] * sign * p_larger * (1.0 if wrong_log_odds > 0 else odds)
+        losses[row] = select(wrong_log_odds > 0, wrong_log_odds, 0.0) + log(1 + odds)
+        slopes[row] = weights[row] * sign * p_larger * select(wrong_log_odds > 0, 1.0, odds)
         curvatures[row] = weights[row] * odds * p_larger * p_larger
-    return loss
+    return dot(weights, losses)
 
 
 @kernel
 def _multinomial(y: Floats, weights: Floats, work: Floats, first: int) -> float:
     """Return the softmax cross-entropy, and turn each class's predictor in `work` into slopes."""
-    n_classes, loss, rows = len(work) - 2, 0.0, slice(first, first + len(y))
+    n_classes, rows = len(work) - 2, slice(first, first + len(y))
     largest, totals = work[n_classes, rows], work[n_classes + 1, rows]
+    losses = np.zeros(len(y))
     largest[:], totals[:] = -np.inf, 0.0
     for k in range(n_classes):
         class_row = work[k, rows]
-        for row in range(len(y)):
-            largest[row] = class_row[row] if class_row[row] > largest[row] else largest[row]
+        for row in at_once(len(y)):
+            largest[row] = select(class_row[row] > largest[row], class_row[row], largest[row])
     for k in range(n_classes):
         class_row = work[k, rows]
-        for row in range(len(y)):
+        for row in at_once(len(y)):
             shifted = class_row[row] - largest[row]
-            loss -= weights[row] * shifted * (y[row] == k)
+            losses[row] -= select(y[row] == k, shifted, 0.0)
             class_row[row] = exp(shifted)
             totals[row] += class_row[row]
-    for row in range(len(y)):
-        loss += weights[row] * log(totals[row])
+    for row in at_once(len(y)):
+        losses[row] += log(totals[row])
         totals[row] = 1 / totals[row]
     for k in range(n_classes):
         class_row = work[k, rows]
-        for row in range(len(y)):
+        for row in at_once(len(y)):
             class_row[row] = weights[row] * (class_row[row] * totals[row] - (y[row] == k))
-    return loss
+    return dot(weights, losses)

@@ -5,6 +5,10 @@ import numpy as np
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm.losses import GlmData, curvature, evaluate, workspace
 from metasearch.kernels.linalg.cholesky import dot, reduce_row, subtract
+from metasearch.kernels.primitives import (
+    at_once,
+    unsigned,
+)
 
 _MOST_STEPS = 500
 _MOST_BACKTRACKS = 60
@@ -154,14 +158,12 @@ def solve_reduced(block: Floats, rhs: Floats) -> None:
 
     A row whose pivot is not positive is left out.
     """
-    count = np.uint64(len(rhs))
+    count = unsigned(len(rhs))
     for row in range(count):
         weight = rhs[row] / block[row, row] if block[row, row] > 0 else 0.0
-        for later in range(row + np.uint64(1), count):
+        for later in at_once(row + unsigned(1), count):
             rhs[later] -= weight * block[row, later]
     for back in range(len(rhs) - 1, -1, -1):
-        pivot = np.uint64(back)
-        rest = rhs[pivot]
-        for later in range(pivot + np.uint64(1), count):
-            rest -= block[pivot, later] * rhs[later]
+        pivot = unsigned(back)
+        rest = rhs[pivot] - dot(rhs[back + 1 :], block[pivot, back + 1 :])
         rhs[pivot] = rest / block[pivot, pivot] if block[pivot, pivot] > 0 else 0.0

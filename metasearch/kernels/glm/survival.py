@@ -8,9 +8,12 @@ set, so that no size of a predictor overflows them.
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, kernel, strict
+from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.elementary import exp, log
 from metasearch.kernels.linalg.products import add_gram
+from metasearch.kernels.primitives import (
+    at_once,
+)
 
 LAST_OF_ITS_TIME, NEW_STRATUM = 2, 4
 _LARGEST_POWER = 20.0
@@ -61,7 +64,7 @@ def add_risk_gram(X: Floats, columns: Ints, work: Floats, block: Floats) -> None
     places = np.empty(len(columns), np.int64)
     for first in range(0, len(columns), 8):  # Several running means hide each other's latency.
         for row in range(X.shape[1]):
-            for position in range(first, min(first + 8, len(columns))):
+            for position in at_once(first, min(first + 8, len(columns))):
                 centred[position, row], places[position] = (
                     X[columns[position], row] - means[position],
                     position,
@@ -70,12 +73,12 @@ def add_risk_gram(X: Floats, columns: Ints, work: Floats, block: Floats) -> None
     add_gram(centred, places, work[1], block)
 
 
-@strict
+@kernel
 def running_sums(values: Floats, strata: Ints) -> Floats:
     """Return each column's cumulative sums, which start again wherever the stratum changes."""
     sums = values.copy()
     for row in range(1, len(sums)):
         if strata[row] == strata[row - 1]:
-            for column in range(sums.shape[1]):
+            for column in at_once(sums.shape[1]):
                 sums[row, column] += sums[row - 1, column]
     return sums

@@ -5,10 +5,22 @@ factorises it, and leaves the pivots D on the diagonal. In a Gram matrix, a colu
 residual sum of squares after regression on the earlier columns.
 """
 
+from functools import partial
+
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, inlined, kernel
-from metasearch.kernels.simd import LANES, eliminate_from_panel, eliminate_from_row, trailing_zeros
+from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
+from metasearch.kernels.primitives import (
+    at_once,
+    eliminate_from_panel,
+    eliminate_from_row,
+    load,
+    total_of,
+    trailing_zeros,
+    unsigned,
+    vectors_in,
+    zeros,
+)
 
 
 @kernel
@@ -48,9 +60,9 @@ def gather(gram: Floats, columns: Ints) -> Floats:
     size = len(columns)
     block = empty_block(size, size)
     for row in range(size):
-        source = np.uint64(columns[row])
-        for column in range(np.uint64(row), np.uint64(size)):
-            block[np.uint64(row), column] = gram[source, np.uint64(columns[column])]
+        source = unsigned(columns[row])
+        for column in at_once(unsigned(row), unsigned(size)):
+            block[unsigned(row), column] = gram[source, unsigned(columns[column])]
     return block
 
 
@@ -63,7 +75,15 @@ def reduce_row(block: Floats, row: int) -> None:
     reduce_row_beside_identity(block, row, block.shape[1])
 
 
-@inlined
+def _eliminate_previous_row(block: Floats, row: int, _middle: int) -> None:
+    """Do the same subtractions in NumPy, in the same order, but on all later rows at once."""
+    if row:
+        pivot, source = block[row - 1, row - 1], block[row - 1, row:]
+        scaled = source * (1 / pivot if pivot > 0 else 0.0)
+        block[row:-1, row:] -= source[: len(block) - 1 - row, None] * scaled
+
+
+@partial(inlined, in_numpy=_eliminate_previous_row)
 def reduce_row_beside_identity(block: Floats, row: int, middle: int) -> None:
     """Do `reduce_row`, skipping the zeros of what was an identity matrix from column `middle` on.
 
@@ -90,19 +110,24 @@ def coefficients(block: Floats, count: int, target: int) -> Floats:
     for row in range(count - 1, -1, -1):
         solution[row] = block[row, target]
     for row in range(count - 1, -1, -1):
-        unsigned_row = np.uint64(row)
+        unsigned_row = unsigned(row)
         weight = solution[unsigned_row] = solution[unsigned_row] * (
             1 / block[unsigned_row, unsigned_row] if block[unsigned_row, unsigned_row] > 0 else 0.0
         )
-        for earlier in range(unsigned_row):
+        for earlier in at_once(unsigned_row):
             solution[earlier] -= weight * block[earlier, unsigned_row]
     return solution
 
 
 @kernel
 def dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for position in range(len(left)):
+    in_vectors, total = len(left) & -LANES, np.float64(0)
+    if in_vectors:
+        sums = zeros()
+        for first in vectors_in(0, in_vectors, LANES):
+            sums = sums + load(left, first) * load(right, first)
+        total = total_of(sums)
+    for position in range(unsigned(in_vectors), unsigned(len(left))):
         total += left[position] * right[position]
     return total
 
@@ -110,5 +135,5 @@ def dot(left: Floats, right: Floats) -> float:
 @kernel
 def subtract(vector: Floats, other: Floats, factor: float) -> None:
     """Subtract `factor * other` from `vector`, in place."""
-    for position in range(len(vector)):
+    for position in at_once(len(vector)):
         vector[position] -= factor * other[position]

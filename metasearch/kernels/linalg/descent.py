@@ -1,6 +1,7 @@
 """Coordinate descent for the lasso (Friedman, Hastie and Tibshirani 2010)."""
 
 from metasearch.kernels.compiling import Floats, kernel
+from metasearch.kernels.primitives import at_once
 
 
 @kernel
@@ -27,7 +28,7 @@ def descend(
             step = new - coef[column]
             if step != 0.0:
                 coef[column] = new
-                for other in range(len(coef)):
+                for other in at_once(len(coef)):
                     gradient[other] -= step * gram[column, other]
                 largest_change = max(largest_change, curvature * step * step)
         if largest_change < tolerance:

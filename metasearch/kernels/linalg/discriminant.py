@@ -5,6 +5,9 @@ import numpy as np
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.linalg.normal_equations import ERROR_BOUND
 from metasearch.kernels.linalg.products import add_combination
+from metasearch.kernels.primitives import (
+    scalar_log,
+)
 
 #: The estimator drops a direction between the classes at a tenth of this share of the largest.
 _LEAST_SEPARATION = 1e-7
@@ -43,7 +46,7 @@ def decision_values(
         for label in range(1, n_classes):
             decision = decisions[label, ends[fold] : ends[fold + 1]]
             odds = priors[fold, label] / priors[fold, 0]
-            decision[:] = np.log(odds) - products[label - 1, label - 1] / 2
+            decision[:] = scalar_log(odds) - products[label - 1, label - 1] / 2
             add_combination(X_test, columns[:count], solutions[label - 1], ends[fold], decision)
         if _keeps_every_direction(products, rank, priors[fold]):
             error_bounds[fold] = ERROR_BOUND

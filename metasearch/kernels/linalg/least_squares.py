@@ -3,9 +3,15 @@
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
+from metasearch.kernels.linalg.cholesky import dot
 from metasearch.kernels.linalg.normal_equations import ERROR_BOUND
 from metasearch.kernels.linalg.products import add_combination
 from metasearch.kernels.metrics import R2, ROOT_SQUARED
+from metasearch.kernels.primitives import (
+    at_once,
+    square,
+    unsigned,
+)
 
 
 @kernel
@@ -18,20 +24,19 @@ def fold_scores(
     by the metric's denominator.
     """
     count, target = len(columns) - 1, columns[-1]
-    scores = np.full(len(test_grams), np.nan)
+    scores, cross_terms = np.full(len(test_grams), np.nan), np.empty(count)
     for fold in range(len(test_grams)):
         if ranks[fold] < 0:
             continue
         weights = solutions[fold, 0]
-        error = magnitude = test_grams[fold, target, target]
+        magnitude = test_grams[fold, target, target]
         for row in range(count):
             products = test_grams[fold, columns[row]]
-            cross_term = -products[target]
-            for column in range(np.uint64(row)):
-                cross_term += weights[column] * products[np.uint64(columns[column])]
-            square = weights[row] ** 2 * products[columns[row]]
-            error += square + 2 * weights[row] * cross_term
-            magnitude += square
+            for column in at_once(unsigned(row)):
+                cross_terms[column] += weights[row] * products[unsigned(columns[column])]
+            cross_terms[row] = -products[target]
+            magnitude += square(weights[row]) * products[columns[row]]
+        error = magnitude + 2 * dot(cross_terms, weights)
         if error > 1e-6 * magnitude:  # Otherwise cancellation has taken too many digits.
             scores[fold] = -np.sqrt(error) if metric == ROOT_SQUARED else (metric == R2) - error
     return scores

@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.linalg.cholesky import coefficients, dot, gather, reduce_row, subtract
+from metasearch.kernels.primitives import (
+    at_once,
+    square,
+)
 
 #: Below this eigenvalue of the correlations, a Gram matrix loses the eighth digit.
 LEAST_EIGENVALUE = 1e-7
@@ -53,8 +57,9 @@ def solve_folds(
             continue
         if rank == count:
             for rhs in range(n_rhs):
-                for position, weight in enumerate(coefficients(block, count, count + rhs)):
-                    solutions[fold, rhs, position] = weight
+                weights = coefficients(block, count, count + rhs)
+                for position in at_once(count):
+                    solutions[fold, rhs, position] = weights[position]
         elif not _minimum_norm_solutions(
             block, columns, gram, roots[fold], scales, cutoff, solutions[fold]
         ):
@@ -68,7 +73,7 @@ def _trace(gram: Floats, columns: Ints, lengths: Floats) -> float:
     """Return the trace of these columns' Gram matrix, in the estimator's units."""
     trace = 0.0
     for column in columns:
-        trace += gram[column, column] * lengths[column] ** 2
+        trace += gram[column, column] * square(lengths[column])
     return trace
 
 
@@ -84,7 +89,7 @@ def is_safe(gram: Floats, columns: Ints, lengths: Floats, cutoff: float, among: 
     block = gather(gram, columns)
     for pivot, column in enumerate(columns):
         reduce_row(block, pivot)
-        block[pivot, pivot] -= LEAST_EIGENVALUE + trace * (2 * cutoff / lengths[column]) ** 2
+        block[pivot, pivot] -= LEAST_EIGENVALUE + trace * square(2 * cutoff / lengths[column])
         if not block[pivot, pivot] > 0:
             return False
     return trace > 0
@@ -110,7 +115,7 @@ def _minimum_norm_solutions(
     scales = np.empty(count)
     for position in range(count):
         scales[position] = lengths[columns[position]]
-    truncated = (cutoff**2 / (4 * count) - 1e-28) * _trace(gram, columns[:count], lengths)
+    truncated = (square(cutoff) / (4 * count) - 1e-28) * _trace(gram, columns[:count], lengths)
     n_dependent = 0
     for pivot in range(count):
         n_dependent += not block[pivot, pivot] > 0
@@ -128,9 +133,9 @@ def _minimum_norm_solutions(
         for position in range(pivot + 1):
             vector[position] /= length
             weight = vector[position] * scales[position]
-            scaled += weight**2
+            scaled += square(weight)
             subtract(combination, root[columns[position]], weight)
-        if not dot(combination, combination) < min(truncated, _EXACT**2 * scaled):
+        if not dot(combination, combination) < min(truncated, square(_EXACT) * scaled):
             return False
     for rhs in range(n_rhs):
         values = solutions[rhs]

@@ -10,7 +10,7 @@
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, inlined, kernel
+from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
 from metasearch.kernels.linalg.cholesky import (
     chosen_columns,
     coefficients,
@@ -21,7 +21,12 @@ from metasearch.kernels.linalg.cholesky import (
     reduce_row_beside_identity,
     subtract,
 )
-from metasearch.kernels.simd import LANES
+from metasearch.kernels.primitives import (
+    at_once,
+    scalar_log,
+    square,
+    unsigned,
+)
 
 #: Residual sums of squares below this share of the total are rounding noise: an exact fit.
 EXACT_FIT = 1e-20
@@ -59,7 +64,7 @@ def parts_of(model: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 def _criterion(model: Floats, rss: float, rank_term: float) -> float:
     """Turn a residual sum of squares into an information criterion, or adjusted R squared."""
     n_rows, logarithmic = model[0], model[1]
-    return n_rows * np.log(rss) + rank_term if logarithmic else 1.0 - rss * rank_term
+    return n_rows * scalar_log(rss) + rank_term if logarithmic else 1.0 - rss * rank_term
 
 
 @kernel
@@ -83,7 +88,9 @@ def fit(
         reduce_row(block, pivot)
         if block[pivot, pivot] > _SMALL_PIVOT:
             rank += 1
-        elif _squared_residual(root, columns, coefficients(block, pivot, pivot)) <= tolerance**2:
+        elif _squared_residual(root, columns, coefficients(block, pivot, pivot)) <= square(
+            tolerance
+        ):
             block[pivot, pivot] = 0.0
         else:
             return _fit_by_qr(root, noise, columns)
@@ -112,7 +119,7 @@ def _fit_by_qr(root: Floats, noise: Floats, columns: Ints) -> tuple[float, int]:
     """Do `fit` by a pivoted QR factorisation."""
     vectors, rank = project_out(root, noise, columns, len(columns) - 1)
     rss = dot(vectors[-1], vectors[-1])
-    return (rss if rss > noise[-1] ** 2 else EXACT_FIT), rank
+    return (rss if rss > square(noise[-1]) else EXACT_FIT), rank
 
 
 @kernel
@@ -126,7 +133,7 @@ def project_out(root: Floats, noise: Floats, columns: Ints, count: int) -> tuple
     squared_norms = np.empty(len(columns))
     tolerance = 0.0
     for position, column in enumerate(columns):
-        for row in range(root.shape[1]):
+        for row in at_once(root.shape[1]):
             vectors[position, row] = root[column, row]
         squared_norms[position] = dot(root[column], root[column])
         if position < count:
@@ -137,7 +144,7 @@ def project_out(root: Floats, noise: Floats, columns: Ints, count: int) -> tuple
         for other in range(count):
             pivot = other if squared_norms[other] > squared_norms[pivot] else pivot
         squared_norm = squared_norms[pivot]
-        if squared_norm <= tolerance**2:
+        if squared_norm <= square(tolerance):
             break
         squared_norms[pivot] = 0.0
         rank += 1
@@ -177,21 +184,23 @@ def score_additions(packed: bytes, model: Floats, starts: Ints) -> Floats:
     scores = np.full(len(starts) - 1, np.nan)
     block = empty_block(count, count + width)
     for row in range(count):
-        for other in range(row, count):
+        for other in at_once(row, count):
             block[row, other] = gram[columns[row], columns[other]]
-        for column in range(width):
+        for column in at_once(width):
             block[row, count + column] = gram[columns[row], column]
     for row in range(count):
         reduce_row(block, row)
         if not block[row, row] > _SMALL_PIVOT:
             return scores
     # Of each column's residual on the subset: its squared norm, and its product with the target.
-    squared_norms, with_target = np.diag(gram), gram[-1].copy()
+    squared_norms, with_target = np.empty(width), gram[-1].copy()
+    for column in at_once(width):
+        squared_norms[column] = gram[column, column]
     weights = np.empty((count, width))
     for row in range(count - 1, -1, -1):
         reduced, inverse = block[row, count : count + width], 1 / block[row, row]
         subtract(with_target, reduced, reduced[-1] * inverse)
-        for column in range(width):
+        for column in at_once(width):
             weights[row, column] = reduced[column] * inverse
             squared_norms[column] -= reduced[column] * weights[row, column]
         for later in range(row + 1, count):
@@ -202,7 +211,7 @@ def score_additions(packed: bytes, model: Floats, starts: Ints) -> Floats:
             slope = with_target[column] / squared_norms[column]
             rss, amplification = with_target[-1] - slope * with_target[column], 1 + slope * slope
             for row in range(count):
-                amplification += (weights[row, -1] - slope * weights[row, column]) ** 2
+                amplification += square(weights[row, -1] - slope * weights[row, column])
             if model[0] * _ROUNDING * amplification <= _LIKELIHOOD_ERROR * rss:
                 scores[feature] = _criterion(model, rss, by_rank[count + 1])
     return scores
@@ -221,17 +230,17 @@ def _add_drop_costs(gram: Floats, columns: Ints, starts: Ints, costs: Floats) ->
     block = empty_block(count, middle + count)
     weights, variances = np.zeros(count), np.zeros(count)
     for row in range(count):
-        unsigned_row, source = np.uint64(row), np.uint64(columns[row])
-        for column in range(unsigned_row, np.uint64(count + 1)):
-            block[unsigned_row, column] = gram[source, np.uint64(columns[column])]
+        unsigned_row, source = unsigned(row), unsigned(columns[row])
+        for column in at_once(unsigned_row, unsigned(count + 1)):
+            block[unsigned_row, column] = gram[source, unsigned(columns[column])]
         block[row, row] += _RIDGE
         block[row, middle + row] = 1.0
     for row in range(count):
-        unsigned_row = np.uint64(row)
+        unsigned_row = unsigned(row)
         reduce_row_beside_identity(block, row, middle)
         inverse, with_target = 1 / block[row, row], block[row, count]
-        for column in range(np.uint64(row + 1)):
-            factor = block[unsigned_row, np.uint64(middle) + column]
+        for column in at_once(unsigned(row + 1)):
+            factor = block[unsigned_row, unsigned(middle) + column]
             weights[column] += factor * with_target * inverse
             variances[column] += factor * factor * inverse
     feature = 0
@@ -239,4 +248,4 @@ def _add_drop_costs(gram: Floats, columns: Ints, starts: Ints, costs: Floats) ->
         while starts[feature + 1] <= columns[position]:
             feature += 1
         width = starts[feature + 1] - starts[feature]
-        costs[feature] += weights[position] ** 2 / (variances[position] * width)
+        costs[feature] += square(weights[position]) / (variances[position] * width)

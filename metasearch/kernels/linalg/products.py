@@ -6,9 +6,8 @@ short repeats its last column.
 
 from typing import Any
 
-import numpy as np
-
-from metasearch.kernels.compiling import Floats, Ints, compiled, inlined, kernel
+from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
+from metasearch.kernels.primitives import at_once, load, total_of, unsigned, vectors_in, zeros
 
 #: So many rows of every chosen column stay in the processor's cache.
 _ROWS_AT_ONCE = 768
@@ -18,69 +17,79 @@ _ROWS_AT_ONCE = 768
 def _four_columns(columns: Ints, position: int) -> tuple[Any, Any, Any, Any]:
     last = len(columns) - 1
     return (
-        np.uint64(columns[position]),
-        np.uint64(columns[min(position + 1, last)]),
-        np.uint64(columns[min(position + 2, last)]),
-        np.uint64(columns[min(position + 3, last)]),
+        unsigned(columns[position]),
+        unsigned(columns[min(position + 1, last)]),
+        unsigned(columns[min(position + 2, last)]),
+        unsigned(columns[min(position + 3, last)]),
     )
 
 
-def _add_combination(X: Floats, columns: Ints, weights: Floats, first: int, out: Floats) -> None:
+@kernel
+def add_combination(X: Floats, columns: Ints, weights: Floats, first: int, out: Floats) -> None:
     """Add the product X b to `out`, for the rows from `first` on. Equal rows get equal sums."""
-    count, start = len(columns), np.uint64(first)
+    count, start = len(columns), unsigned(first)
     for position in range(0, count, 4):
         a, b, c, d = _four_columns(columns, position)
         p, q = weights[position], weights[position + 1] if position + 1 < count else 0.0
         r = weights[position + 2] if position + 2 < count else 0.0
         s = weights[position + 3] if position + 3 < count else 0.0
-        for row in range(np.uint64(len(out))):
+        for row in at_once(unsigned(len(out))):
             i = start + row
-            out[row] = out[row] + p * X[a, i] + q * X[b, i] + r * X[c, i] + s * X[d, i]
-
-
-add_combination = compiled(_add_combination, fastmath={"contract"})
+            out[row] += (p * X[a, i] + q * X[b, i]) + (r * X[c, i] + s * X[d, i])
 
 
 @kernel
-def add_products(X: Floats, columns: Ints, vector: Floats, first: int, out: Floats) -> None:
-    """Add the product X'v to `out`, where `vector` covers the rows from `first` on."""
-    last, start = len(columns) - 1, np.uint64(first)
+def add_products(
+    X: Floats, columns: Ints, vector: Floats, first: int, end: int, out: Floats
+) -> None:
+    """Add the product X'v to `out`, for the rows from `first` to `end`: whole vectors of them."""
+    last = len(columns) - 1
     # Backwards, because `add_combination` has just left the last columns in the cache.
     for position in range(last & -4, -1, -4):
         a, b, c, d = _four_columns(columns, position)
-        p = q = r = s = 0.0
-        for i in range(np.uint64(len(vector))):
-            p += vector[i] * X[a, start + i]
-            q += vector[i] * X[b, start + i]
-            r += vector[i] * X[c, start + i]
-            s += vector[i] * X[d, start + i]
+        p = q = r = s = zeros()
+        for i in vectors_in(first, end, LANES):
+            v = load(vector, i)
+            p, q = p + v * load(X, (a, i)), q + v * load(X, (b, i))
+            r, s = r + v * load(X, (c, i)), s + v * load(X, (d, i))
+        sums = total_of(p), total_of(q), total_of(r), total_of(s)
         for k in range(min(4, last + 1 - position)):
-            out[position + k] += (p, q, r, s)[k]
+            out[position + k] += sums[k]
 
 
 @kernel
 def add_gram(X: Floats, columns: Ints, weights: Floats, block: Floats) -> None:
-    """Add the weighted Gram matrix X'WX to the upper triangle of an `empty_block`."""
+    """Add the weighted Gram matrix X'WX to the upper triangle of an `empty_block`.
+
+    The rows must be a whole number of vectors.
+    """
     count = len(columns)
-    scaled = np.empty((4, _ROWS_AT_ONCE))
     for first in range(0, len(weights), _ROWS_AT_ONCE):
-        start, rows = np.uint64(first), np.uint64(min(_ROWS_AT_ONCE, len(weights) - first))
+        end = min(first + _ROWS_AT_ONCE, len(weights))
         for down in range(0, count, 4):
-            for k in range(4):
-                column = np.uint64(columns[min(down + k, count - 1)])
-                for row in range(rows):
-                    scaled[k, row] = weights[start + row] * X[column, start + row]
+            e, f, g, h = _four_columns(columns, down)
             for across in range(down, count, 4):
                 a, b, c, d = _four_columns(columns, across)
-                pa = pb = pc = pd = qa = qb = qc = qd = ra = rb = rc = rd = sa = sb = sc = sd = 0.0
-                for row in range(rows):
-                    i = start + row
-                    p, q, r, s = scaled[0, row], scaled[1, row], scaled[2, row], scaled[3, row]
-                    x, y, z, w = X[a, i], X[b, i], X[c, i], X[d, i]
+                pa = pb = pc = pd = qa = qb = qc = qd = zeros()
+                ra = rb = rc = rd = sa = sb = sc = sd = zeros()
+                for i in vectors_in(first, end, LANES):
+                    v = load(weights, i)
+                    p, q = v * load(X, (e, i)), v * load(X, (f, i))
+                    r, s = v * load(X, (g, i)), v * load(X, (h, i))
+                    x, y, z, w = load(X, (a, i)), load(X, (b, i)), load(X, (c, i)), load(X, (d, i))
                     pa, pb, pc, pd = pa + p * x, pb + p * y, pc + p * z, pd + p * w
                     qa, qb, qc, qd = qa + q * x, qb + q * y, qc + q * z, qd + q * w
                     ra, rb, rc, rd = ra + r * x, rb + r * y, rc + r * z, rd + r * w
                     sa, sb, sc, sd = sa + s * x, sb + s * y, sc + s * z, sd + s * w
-                sums = pa, pb, pc, pd, qa, qb, qc, qd, ra, rb, rc, rd, sa, sb, sc, sd
-                for k in range(16):
-                    block[np.uint64(down + (k >> 2)), np.uint64(across + (k & 3))] += sums[k]
+                _add_totals(block, down, across, pa, pb, pc, pd)
+                _add_totals(block, down + 1, across, qa, qb, qc, qd)
+                _add_totals(block, down + 2, across, ra, rb, rc, rd)
+                _add_totals(block, down + 3, across, sa, sb, sc, sd)
+
+
+@inlined
+def _add_totals(block: Floats, row: int, column: int, a: Any, b: Any, c: Any, d: Any) -> None:
+    block[unsigned(row), unsigned(column)] += total_of(a)
+    block[unsigned(row), unsigned(column + 1)] += total_of(b)
+    block[unsigned(row), unsigned(column + 2)] += total_of(c)
+    block[unsigned(row), unsigned(column + 3)] += total_of(d)

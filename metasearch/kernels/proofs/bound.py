@@ -11,8 +11,14 @@ The kernel knows no criterion: `limits[t]` is the residual that beats the incumb
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, inlined, kernel
-from metasearch.kernels.simd import LANES, subtract_lanes
+from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
+from metasearch.kernels.primitives import (
+    at_once,
+    count_true,
+    square,
+    subtract_lanes,
+    unsigned,
+)
 
 FREE, TAKEN = 1, 2
 _GRAM, _INVERSE = 0, 1
@@ -57,7 +63,7 @@ def explore(
 
     n_finds = 0
     for first in range(size):
-        if rss_none - gram[size, first] ** 2 / gram[first, first] < limits[1]:
+        if rss_none - square(gram[size, first]) / gram[first, first] < limits[1]:
             finds[n_finds, first] = TAKEN
             n_finds += 1
     n_finds = _scan_pairs(
@@ -74,7 +80,8 @@ def explore(
         best, cost = 0, -1.0
         for column in range(free):
             drop_cost = (
-                stack[level, _INVERSE, size, column] ** 2 / stack[level, _INVERSE, column, column]
+                square(stack[level, _INVERSE, size, column])
+                / stack[level, _INVERSE, column, column]
             )
             if drop_cost > cost:
                 best, cost = column, drop_cost
@@ -96,7 +103,7 @@ def explore(
             rss_taken[level + 1], rss_least[level + 1] = rss_taken[level], rss_least[level] + cost
 
         pivot = 1 / stack[level, _GRAM, free, free]
-        rss_taken[level] -= stack[level, _GRAM, size, free] ** 2 * pivot
+        rss_taken[level] -= square(stack[level, _GRAM, size, free]) * pivot
         _eliminate_last(stack, level, level, _GRAM, free, pivot)
         column_ids[level, size - 1 - taken] = chosen
         n_free[level], n_taken[level] = free, taken + 1
@@ -128,10 +135,10 @@ def _move_last(stack: Floats, level: int, column: int, last: int) -> None:
     target = stack.shape[2] - 1
     for which in range(2):
         matrix = stack[level, which]
-        a, b = np.uint64(column), np.uint64(last)
-        for other in range(np.uint64(last + 1)):
+        a, b = unsigned(column), unsigned(last)
+        for other in at_once(unsigned(last + 1)):
             matrix[a, other], matrix[b, other] = matrix[b, other], matrix[a, other]
-        for other in range(np.uint64(last + 1)):
+        for other in at_once(unsigned(last + 1)):
             matrix[other, a], matrix[other, b] = matrix[other, b], matrix[other, a]
         matrix[target, a], matrix[target, b] = matrix[target, b], matrix[target, a]
 
@@ -148,7 +155,7 @@ def _eliminate_last(
     source, destination = (level * 2 + which) * rows * width, (to * 2 + which) * rows * width
     for step in range(last + 1):
         row = step if step < last else rows - 1
-        factor = stack[level, which, np.uint64(row), np.uint64(last)] * inverse_pivot
+        factor = stack[level, which, unsigned(row), unsigned(last)] * inverse_pivot
         for lane in range(0, last, LANES):
             offset = row * width + lane
             subtract_lanes(
@@ -174,21 +181,21 @@ def _scan_pairs(
     A pair's residual has a closed form, from its 2 by 2 normal equations. Returns the new number of
     finds.
     """
-    target = np.uint64(len(gram) - 1)
-    for first in range(np.uint64(free)):
+    target = unsigned(len(gram) - 1)
+    for first in range(unsigned(free)):
         squared_norm = diagonal[first] = gram[first, first]
         with_target = gram[target, first]
         needed = (rss - limits[taken + 2]) * squared_norm - with_target * with_target
         hits = 0
-        for second in range(first):  # Free of divisions and branches, so that it vectorises.
+        for second in at_once(first):  # Free of divisions and branches, so that it vectorises.
             cross_product = gram[first, second]
-            gain = (gram[target, second] * squared_norm - with_target * cross_product) ** 2
-            hits += gain > needed * (
-                diagonal[second] * squared_norm - cross_product * cross_product
+            gain = square(gram[target, second] * squared_norm - with_target * cross_product)
+            hits += count_true(
+                gain > needed * (diagonal[second] * squared_norm - cross_product * cross_product)
             )
-        for second in range(first if hits else np.uint64(0)):
+        for second in range(first if hits else unsigned(0)):
             cross_product = gram[first, second]
-            gain = (gram[target, second] * squared_norm - with_target * cross_product) ** 2
+            gain = square(gram[target, second] * squared_norm - with_target * cross_product)
             pair_rss = (
                 rss
                 - (

@@ -14,6 +14,9 @@ from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm.likelihood import guided_fit
 from metasearch.kernels.glm.losses import GlmData, workspace
 from metasearch.kernels.glm.newton import COLUMNS_PER_EVALUATION, CONVERGED
+from metasearch.kernels.primitives import (
+    square,
+)
 from metasearch.kernels.proofs.covering import find_closing_sets
 from metasearch.kernels.proofs.inverse import begin_drops, drop_columns, empty_stack, write_level
 from metasearch.kernels.proofs.refit import node_columns, write_guide_and_inverse
@@ -225,7 +228,7 @@ def _drop_cost(units: Units, stack: Floats, level: int, places: Ints, unit: int)
     """Return what dropping a unit and its followers adds to the quadratic misfit."""
     followers, first, added, n_dropped = units.followers, places[unit], 0.0, 0
     if places[unit + 1] == first + 1 and followers[unit, 1] < 0:
-        return stack[level, -2, first] ** 2 / stack[level, -1, first]
+        return square(stack[level, -2, first]) / stack[level, -1, first]
     begin_drops(stack, level, places[-1])
     for i in range(followers.shape[1]):
         other = followers[unit, i]

@@ -8,6 +8,9 @@ the penalty alone is too high.
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
+from metasearch.kernels.primitives import (
+    unsigned,
+)
 from metasearch.kernels.proofs.inverse import begin_drops, drop_columns, estimate_drop_costs
 from metasearch.kernels.proofs.units import Units
 
@@ -51,12 +54,12 @@ def find_closing_sets(
         while not shortfall <= 0:
             estimate_drop_costs(stack, places, unused[:n_unused], added)
             best, best_total = np.int64(-1), 0.0
-            for i in range(np.uint64(n_unused)):  # The least that is enough, or else the most.
-                unit, total, follower = np.uint64(unused[i]), 0.0, np.uint64(0)
+            for i in range(unsigned(n_unused)):  # The least that is enough, or else the most.
+                unit, total, follower = unsigned(unused[i]), 0.0, unsigned(0)
                 while followers[unit, follower] >= 0:
-                    other = np.uint64(followers[unit, follower])
+                    other = unsigned(followers[unit, follower])
                     total += 0.0 if sets[k, other] else added[other] * trust[other]
-                    follower += np.uint64(1)
+                    follower += unsigned(1)
                 if (
                     (shortfall <= total < best_total)
                     if best_total >= shortfall

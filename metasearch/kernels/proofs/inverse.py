@@ -10,8 +10,14 @@ dropped since `begin_drops`, and the coefficients and variances that are left.
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, inlined, kernel
-from metasearch.kernels.simd import LANES, finish_lanes, subtract_lanes
+from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
+from metasearch.kernels.primitives import (
+    at_once,
+    finish_lanes,
+    square,
+    subtract_lanes,
+    unsigned,
+)
 
 
 @inlined
@@ -36,13 +42,13 @@ def begin_drops(stack: Floats, level: int, count: int) -> None:
 @kernel
 def estimate_drop_costs(stack: Floats, places: Ints, order: Ints, added: Floats) -> None:
     """Fill `added` with what dropping each unit would add, if its columns were uncorrelated."""
-    scratch, row = np.uint64(len(stack) - 1), np.uint64(stack.shape[1] - 2)
-    for i in range(np.uint64(len(order))):
-        unit, total = np.uint64(order[i]), 0.0
-        column, end = np.uint64(places[unit]), np.uint64(places[unit + np.uint64(1)])
+    scratch, row = unsigned(len(stack) - 1), unsigned(stack.shape[1] - 2)
+    for i in range(unsigned(len(order))):
+        unit, total = unsigned(order[i]), 0.0
+        column, end = unsigned(places[unit]), unsigned(places[unit + unsigned(1)])
         while column < end:
-            total += stack[scratch, row, column] ** 2 / stack[scratch, row + np.uint64(1), column]
-            column += np.uint64(1)
+            total += square(stack[scratch, row, column]) / stack[scratch, row + unsigned(1), column]
+            column += unsigned(1)
         added[unit] = total
 
 
@@ -56,9 +62,9 @@ def drop_columns(
     level.
     """
     levels, rows, stride = stack.shape
-    scratch, last, added = (levels - 1) * rows * stride, np.uint64(levels - 1), 0.0
+    scratch, last, added = (levels - 1) * rows * stride, unsigned(levels - 1), 0.0
     for step in range(width):
-        column, row = np.uint64(first + step), np.uint64(n_dropped + step)
+        column, row = unsigned(first + step), unsigned(n_dropped + step)
         source, new_row = (
             (level * rows + first + step) * stride,
             scratch + (n_dropped + step) * stride,
@@ -66,12 +72,12 @@ def drop_columns(
         for lane in range(0, count, LANES):
             subtract_lanes(stack, new_row + lane, source + lane, source + lane, 0.0)
         for earlier in range(n_dropped + step):
-            factor, other = stack[last, np.uint64(earlier), column], scratch + earlier * stride
+            factor, other = stack[last, unsigned(earlier), column], scratch + earlier * stride
             for lane in range(0, count, LANES):
                 subtract_lanes(stack, new_row + lane, new_row + lane, other + lane, factor)
         pivot = stack[last, row, column]
         scale = 1 / np.sqrt(pivot) if pivot > 0 else 0.0
-        z_score = stack[last, np.uint64(rows - 2), column] * scale
+        z_score = stack[last, unsigned(rows - 2), column] * scale
         for lane in range(0, count, LANES):
             finish_lanes(
                 stack, new_row + lane, scratch + (rows - 2) * stride + lane, scale, z_score
@@ -87,19 +93,19 @@ def write_level(stack: Floats, level: int, kept: Ints, count: int, n_dropped: in
     That is the Schur complement of the `n_dropped` columns.
     """
     levels, rows, stride = stack.shape
-    last, source, to = np.uint64(levels - 1), np.uint64(level), np.uint64(level + 1)
-    scratch, size = (levels - 1) * rows * stride, np.uint64(count)
+    last, source, to = unsigned(levels - 1), unsigned(level), unsigned(level + 1)
+    scratch, size = (levels - 1) * rows * stride, unsigned(count)
     for step in range(n_dropped + 2):
-        scratch_row = np.uint64(step if step < n_dropped else rows - 2 + step - n_dropped)
-        for column in range(size):  # `kept` rises, so this can be done in place.
-            stack[last, scratch_row, column] = stack[last, scratch_row, np.uint64(kept[column])]
+        scratch_row = unsigned(step if step < n_dropped else rows - 2 + step - n_dropped)
+        for column in at_once(size):  # `kept` rises, so this can be done in place.
+            stack[last, scratch_row, column] = stack[last, scratch_row, unsigned(kept[column])]
             if step >= n_dropped:
                 stack[to, scratch_row, column] = stack[last, scratch_row, column]
     for row in range(size):
-        old_row, new_row = np.uint64(kept[row]), ((level + 1) * rows + np.int64(row)) * stride
-        for column in range(size):
-            stack[to, row, column] = stack[source, old_row, np.uint64(kept[column])]
+        old_row, new_row = unsigned(kept[row]), ((level + 1) * rows + np.int64(row)) * stride
+        for column in at_once(size):
+            stack[to, row, column] = stack[source, old_row, unsigned(kept[column])]
         for earlier in range(n_dropped):
-            factor, other = stack[last, np.uint64(earlier), row], scratch + earlier * stride
+            factor, other = stack[last, unsigned(earlier), row], scratch + earlier * stride
             for lane in range(0, count, LANES):
                 subtract_lanes(stack, new_row + lane, new_row + lane, other + lane, factor)

@@ -6,6 +6,9 @@ from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm.likelihood import places_in_guide
 from metasearch.kernels.glm.losses import GlmData, curvature
 from metasearch.kernels.linalg.cholesky import empty_block, reduce_row
+from metasearch.kernels.primitives import (
+    unsigned,
+)
 from metasearch.kernels.proofs.units import FREE, TAKEN
 
 #: Keeps a Hessian invertible under separation. No bound depends on it.
@@ -66,17 +69,17 @@ def write_guide_and_inverse(
         guide[-1, places[coef_index]] = hessian_times_coef
     for row in range(count):
         reduce_row(block, row)
-    size = np.uint64(count - first)
+    size = unsigned(count - first)
     for back in range(count - first - 1, -1, -1):  # Takahashi's recurrence.
-        free_row, block_row = np.uint64(back), np.uint64(first + back)
-        pivot, later = block[block_row, block_row], free_row + np.uint64(1)
+        free_row, block_row = unsigned(back), unsigned(first + back)
+        pivot, later = block[block_row, block_row], free_row + unsigned(1)
         scale = 1 / pivot if pivot > 1e-100 else 0.0
         variance = scale if scale else 1e100
         for column in range(later, size):
             total = 0.0
             for k in range(later, size):
-                total += block[block_row, np.uint64(first) + k] * inverse[column, k]
+                total += block[block_row, unsigned(first) + k] * inverse[column, k]
             inverse[free_row, column] = inverse[column, free_row] = -scale * total
-            variance += scale * scale * total * block[block_row, np.uint64(first) + column]
+            variance += scale * scale * total * block[block_row, unsigned(first) + column]
         inverse[free_row, free_row] = inverse[-1, free_row] = variance
         inverse[-2, free_row] = coef[order[block_row]]

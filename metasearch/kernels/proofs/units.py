@@ -34,9 +34,12 @@ def reachable_limits(limits: Floats, units: Units) -> Floats:
     A node whose misfit is at least that holds no better subset.
     """
     n_ranks, n_sizes = limits.shape
-    reach, step = np.full((n_ranks + 1, n_sizes + 1), -1.0), 1
-    for unit in range(len(units.widths)):  # Does every further feature raise the rank?
-        step = step if units.widths[unit] and units.weights[unit] == 1 else 0
+    reach = np.full((n_ranks + 1, n_sizes + 1), -1.0)
+    ungrouped = column_each = True
+    for unit in range(len(units.widths)):
+        ungrouped &= units.widths[unit] > 0 and units.weights[unit] == 1
+        column_each &= units.widths[unit] == units.weights[unit]
+    step = 1 if ungrouped or column_each else 0  # Does every further feature raise the rank?
     for rank in range(n_ranks - 1, -1, -1):
         for size in range(n_sizes - 1, -1, -1):
             later = max(reach[rank + 1, size], reach[rank + step, size + 1])

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.kernels.compiling import Floats, Ints, inlined, strict
+from metasearch.kernels.compiling import Floats, Ints, always_compiled, inlined
 
 GINI, ENTROPY, SQUARED_ERROR = range(3)
 #: The quick tests err on the safe side by this share.
@@ -49,7 +49,7 @@ def _threshold_fits(values: ColumnValues, column: Any, below: Any, above: Any, t
     return low == low and not high <= low + tie
 
 
-@strict
+@always_compiled
 def impurity(criterion: int, sums: Ints, weight: float, squares: float) -> float:
     """Return a node's Gini impurity, entropy or variance.
 

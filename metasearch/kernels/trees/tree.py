@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metasearch.kernels.compiling import Floats, Ints, inlined, strict
+from metasearch.kernels.compiling import Floats, Ints, always_compiled, inlined
 from metasearch.kernels.trees.splits import (
     SQUARED_ERROR,
     ColumnValues,
@@ -24,7 +24,7 @@ _EPSILON = 2.0**-52
 _ONE = np.uint64(1)
 
 
-@strict
+@always_compiled
 def grow(
     values: ColumnValues,
     order: RowEntries,
@@ -111,7 +111,7 @@ def _goes_left(value: float, threshold: float, gaps_left: bool) -> bool:
     return (value <= threshold) | (gaps_left & (value != value))
 
 
-@strict
+@always_compiled
 def _sum_rows(entries: RowEntries, rows: Ints, criterion: int, sums: Ints) -> tuple[float, float]:
     """Fill in the `sums` of these rows, and return their weight and impurity."""
     weight = squares = 0
@@ -126,7 +126,7 @@ def _sum_rows(entries: RowEntries, rows: Ints, criterion: int, sums: Ints) -> tu
     return float(weight), impurity(criterion, sums, float(weight), float(squares))
 
 
-@strict
+@always_compiled
 def _partition(work: RowEntries, line: int, start: int, end: int, sides: NDArray[np.uint8]) -> Any:
     """Partition a node's entries in one line stably, left rows first. Return where those end.
 
@@ -155,7 +155,7 @@ def _random_below(generator: Ints, choices: int) -> Any:
     return np.int64(np.uint32(state & 0x7FFFFFFF) % np.uint32(choices))
 
 
-@strict
+@always_compiled
 def _best_split(
     work: RowEntries, start: int, size: int, values: ColumnValues, columns: Ints, rows: Ints,
     sums: Ints, weight: int, entropies: Floats, settings: TreeSettings, lines: Ints,
@@ -212,7 +212,7 @@ def _best_split(
     return winner, threshold, gaps_left, n_constant
 
 
-@strict
+@always_compiled
 def _rotate_gaps(work: RowEntries, line: int, start: int, size: int, values: ColumnValues) -> None:
     """Copy the node's entries to the scratch line, with those of NaN first."""
     gaps = 0

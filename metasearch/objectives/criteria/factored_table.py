@@ -53,7 +53,7 @@ class FactoredTable:
         return table
 
     def parts(self) -> Parts:
-        return Parts(*ols_kernel.parts_of.py_func(self.packed))
+        return Parts(*ols_kernel.parts_of.interpreted(self.packed))
 
     def columns(self, subset: int) -> Ints:
         """Return the subset's columns, followed by the target's."""

@@ -20,6 +20,7 @@ from metasearch.objectives.absorbing import (
 )
 from metasearch.objectives.criteria import penalties
 from metasearch.objectives.criteria.factored_table import FactoredTable
+from metasearch.objectives.criteria.neighbours import NeighbourEstimates
 from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError, unknown
 from metasearch.support.threads import one_blas_thread
@@ -162,6 +163,9 @@ class OLS(Objective):
         known = np.flatnonzero(~np.isnan(scores))
         larger = [common | 1 << position for position in known.tolist()]
         return dict(zip(larger, scores[known].tolist(), strict=True))
+
+    def _neighbour_estimates(self, units: Sequence[int], kept: int) -> NeighbourEstimates | None:
+        return None if self._wide else NeighbourEstimates(self._table, units, kept)
 
     def _warm_up(self) -> None:
         self._table.fit(0)

@@ -1,18 +1,75 @@
-"""Explicit vector instructions, for rows too short for the compiler to vectorise well.
+"""The compiled forms of `primitives`, which says what each does: explicit vector instructions.
 
+The compiler may not reorder a sum, so it cannot vectorise one itself, and it is slow on short rows.
 Each is a numba intrinsic: a function that returns a signature and a generator of LLVM code.
-Positions are flat offsets into a contiguous array, and each stands for `LANES` numbers in a row.
 """
 
+import operator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 8
+from metasearch.kernels.compiling import LANES
+
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _Vector(types.Type):
+    """The type of `LANES` numbers in a register, which can be added and multiplied."""
+
+    def __init__(self) -> None:
+        super().__init__("metasearch vector")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _define_operator(operation: Any, instruction: str) -> None:
+    """Let an operator join two vectors, lane by lane."""
+
+    @type_callable(operation)
+    def result_type(_context: Any) -> Any:
+        return lambda left, right: left if left == right == _Vector() else None
+
+    @lower_builtin(operation, _Vector, _Vector)
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(*arguments)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.mul, "fmul")
+
+
+def _load(_typing: Any, values: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(values)(context, builder, arguments[0])
+        indices = cgutils.unpack_tuple(builder, arguments[1]) if values.ndim > 1 else arguments[1:]
+        first = cgutils.get_item_pointer(context, builder, values, array, indices)
+        return builder.load(builder.bitcast(first, _VECTOR.as_pointer()), align=8)
+
+    return (_Vector()(values, index), generate) if values.layout == "C" else None
+
+
+def _zeros(_typing: Any) -> Any:
+    return _Vector()(), lambda *_: ir.Constant(_VECTOR, None)
+
+
+def _total(_typing: Any, vector: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        sums, half = arguments[0], LANES // 2
+        while half:
+            lanes = [(lane + half) % LANES for lane in range(LANES)]
+            order = ir.Constant(ir.VectorType(ir.IntType(32), LANES), lanes)
+            sums, half = builder.fadd(sums, builder.shuffle_vector(sums, sums, order)), half // 2
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float64(vector), generate
 
 
 def _vector_at(builder: Any, data: Any, offset: Any) -> Any:
@@ -23,17 +80,15 @@ def _scale(builder: Any, factor: Any, vector: Any) -> Any:
     factors = ir.Constant(_VECTOR, None)
     for lane in range(LANES):
         factors = builder.insert_element(factors, factor, ir.IntType(32)(lane))
-    return builder.fmul(factors, vector, flags=["contract"])
+    return builder.fmul(factors, vector)
 
 
 def _subtract_multiple(builder: Any, minuend: Any, factor: Any, vector: Any) -> Any:
     product = _scale(builder, factor, vector)
-    return builder.fsub(minuend, product, flags=["contract"])
+    return builder.fsub(minuend, product)
 
 
 def _subtract_lanes(_typing: Any, values: Any, to: Any, left: Any, right: Any, factor: Any) -> Any:
-    """Set `values[to] = values[left] - factor * values[right]`."""
-
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         target, minuend, subtrahend = (
@@ -47,12 +102,6 @@ def _subtract_lanes(_typing: Any, values: Any, to: Any, left: Any, right: Any, f
 
 
 def _finish_lanes(_typing: Any, values: Any, row: Any, to: Any, scale: Any, factor: Any) -> Any:
-    """Do the last step of `proofs.inverse.drop_columns` on one vector.
-
-    Multiply `values[row]` by `scale`. Then subtract `factor` times the result from `values[to]`,
-    and its square from the row below `to`.
-    """
-
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
         below = builder.add(arguments[2], builder.extract_value(array.shape, values.ndim - 1))
@@ -116,8 +165,6 @@ def _eliminator(height: int) -> Any:
 
 
 def _trailing_zeros(_typing: Any, bits: Any) -> Any:
-    """Count the zeros below an integer's lowest set bit."""
-
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(0))
 
@@ -138,6 +185,9 @@ def _reinterpreter(kind: Any) -> Any:
 
 bits_of_float = _reinterpreter(types.int64)
 float_of_bits = _reinterpreter(types.float64)
+load: Any = intrinsic(_load)
+zeros: Any = intrinsic(_zeros)
+total: Any = intrinsic(_total)
 trailing_zeros: Any = intrinsic(_trailing_zeros)
 subtract_lanes: Any = intrinsic(_subtract_lanes)
 finish_lanes: Any = intrinsic(_finish_lanes)
