@@ -26,6 +26,9 @@ def exhaustive(
     data: DataUnlessFunction = None,
     function: FunctionName = None,
     top: Top = None,
+    by_size: Annotated[
+        bool, flag("Also prove the best subset of every size, up to --max-features.", "--by-size")
+    ] = False,
     timeout: Annotated[
         float | None,
         flag("Try for this long, then give the best known and a bound.", metavar="SECONDS"),
@@ -55,7 +58,7 @@ def exhaustive(
             data, function, problem, ValidationOptions(), call_options, seed, progress
         )
         to_prove = subject.problem(progress)
-        best = even_if_stopped(lambda: prove(to_prove, limits, top, jobs, progress))
+        best = even_if_stopped(lambda: prove(to_prove, limits, top, jobs, progress, by_size))
     info = subject_info(subject, None)
     search_text.print_proof(best, to_prove.objective.name, info.target is not None)
     if report:
@@ -63,9 +66,14 @@ def exhaustive(
 
         write_text(report, proof_page(best, to_prove.objective.name, info))
     print_written(report)
-    return subject.features.subset_as_json(best) | {
+    as_record = subject.features.subset_as_json
+    return as_record(best) | {
         "proven": best.proven,
         "bound": best.bound if math.isfinite(best.bound) else None,
+        "by_size": [
+            {"size": size, "proven": size in best.proven_sizes} | as_record(subset)
+            for size, subset in best.by_size.items()
+        ],
         "nodes": best.nodes,
         "seconds": best.seconds,
         "notes": progress.notes + best.notes,

@@ -15,6 +15,8 @@ from metasearch.support.arrays import Flags, Floats, Ints
 from metasearch.support.errors import MetasearchError
 from metasearch.support.warning_filters import filters_kept, silenced
 
+_PLAIN_NUMBERS = {np.dtype(np.float64), np.dtype(np.int64)}
+
 
 @dataclass(frozen=True)
 class Design:
@@ -66,7 +68,7 @@ def encode(X: Any, drop_first: bool = False) -> Design:
         X = X.toarray()
     if not isinstance(X, pd.DataFrame) and X.dtype.kind not in "biuf":
         X = pd.DataFrame(X)
-    if not isinstance(X, pd.DataFrame) or (X.dtypes == np.float64).all():
+    if not isinstance(X, pd.DataFrame) or set(X.dtypes) <= _PLAIN_NUMBERS:
         design = Design(np.asarray(X, np.float64), np.arange(len(names) + 1), list(names))
     else:
         design = _encode_frame(X, names, drop_first)

@@ -10,23 +10,16 @@ import numpy as np
 from metasearch.engine.bits import to_flags
 from metasearch.engine.capabilities import EstimateNeighbours
 from metasearch.engine.context import Context, Proposals
-from metasearch.engine.space import Space
 
 #: Of each kind of move from a subset, so many of the most promising get a call.
 _MOVES_OF_A_KIND = 2
-_CALLS_PER_SIZE, _LEAST_CALLS = 30, 300
 
 
-def default_calls(space: Space, largest: int) -> int:
-    """Return calls that are enough to trace the sizes up to `largest`, with some to spare."""
-    return max(_CALLS_PER_SIZE * (largest - space.min_features + 1), _LEAST_CALLS)
-
-
-def trace(run: Context, largest: int, estimate: EstimateNeighbours) -> Proposals:
+def trace(run: Context, largest: int, depth: float, estimate: EstimateNeighbours) -> Proposals:
     """Score the most promising neighbours of the best subsets of each size, up to `largest`.
 
-    It first moves on from the best of every size until none improves, the smallest first. Calls
-    that are left go to the second best of each, and so on.
+    It first moves on from the best of every size until none improves, the smallest first. Then
+    comes the second best of each, and so on to the `depth` best.
     """
     space = run.space
     #: By size, best first: the masks that have yet to be moved from, and the losses of the others.
@@ -60,7 +53,7 @@ def trace(run: Context, largest: int, estimate: EstimateNeighbours) -> Proposals
     if not (waiting or space.steps(0, adding=True)):  # The least size is several steps away.
         add(start := space.repair(0, run.rng), (yield [start])[0])
     yield from score_neighbours(0)
-    while places:
+    while places and min(places.values()) < depth:
         size = min(zip(places.values(), places, strict=True))[1]
         loss, mask = waiting[size].pop(0)
         done[size].append(loss)

@@ -1,5 +1,6 @@
 """Continuing from what searches have found, to the best subset at each size and cost."""
 
+import math
 from collections.abc import Sequence
 
 from metasearch.engine import front, guided_front, loop
@@ -11,30 +12,41 @@ from metasearch.engine.stopping import Limits
 
 
 def trace_front(
-    searches: Sequence[History], calls: int, largest: int, watcher: loop.Watcher | None = None
+    searches: Sequence[History],
+    calls: int,
+    largest: int,
+    watcher: loop.Watcher | None = None,
+    depth: float = math.inf,
 ) -> History:
-    """Spend `calls` more on the sizes up to `largest`, knowing all that `searches` saw."""
+    """Spend `calls` more on the sizes up to `largest`, knowing all that `searches` saw.
+
+    With estimates of neighbours, it ends once it has moved on from the `depth` best of each size.
+    """
     problem = searches[0].problem
 
     def propose(run: Context) -> Proposals:
         for search in searches:
             seen, raced_out = search.context.seen, search.context.raced_out
             run.seen.update({mask: loss for mask, loss in seen.items() if mask not in raced_out})
-        return _trace(problem, run, [search.context.archive for search in searches], largest)
+        return _trace(problem, run, [search.context.archive for search in searches], largest, depth)
 
     return loop.run(problem, propose, Limits(calls), seed=0, watcher=watcher)
 
 
-def trace_every_size(problem: Problem, known: Archive, limits: Limits) -> History:
+def trace_every_size(problem: Problem, known: Archive, limits: Limits, depth: int) -> History:
     """Improve on the `known` subsets at every size that the problem allows."""
     largest = problem.space.max_features
-    return loop.run(problem, lambda run: _trace(problem, run, [known], largest), limits, seed=0)
+    return loop.run(
+        problem, lambda run: _trace(problem, run, [known], largest, depth), limits, seed=0
+    )
 
 
-def _trace(problem: Problem, run: Context, archives: Sequence[Archive], largest: int) -> Proposals:
+def _trace(
+    problem: Problem, run: Context, archives: Sequence[Archive], largest: int, depth: float
+) -> Proposals:
     for archive in archives:
         for size, (loss, score, mask) in archive.by_size.items():
             run.archive.offer(mask, size, score, loss)
     if estimate := problem.neighbour_estimates:
-        return guided_front.trace(run, largest, estimate)
+        return guided_front.trace(run, largest, depth, estimate)
     return front.trace(run, largest, problem.penalty)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from metasearch.config import default_searcher
-from metasearch.engine import guided_front
 from metasearch.engine.leaders import Leaders, check_top
 from metasearch.engine.noise import noise_in
 from metasearch.engine.problem import Problem
@@ -32,6 +31,8 @@ _MOST_CALLS = 50_000
 _QUICK_EFFORT = 0.025
 #: Of the effort or the time, for each of the four searches behind such an incumbent.
 _SHARE_OF_A_SEARCH = 0.04
+#: For the best of every size: the calls that any effort allows, and the runners-up to move on from.
+_CALLS_PER_SIZE, _DEPTH = 30, 5
 
 
 @dataclass(frozen=True)
@@ -169,13 +170,12 @@ class Prover:
         searcher = default_searcher([self.problem], limits.budget)
         self.leaders.learn_from(run_searcher(self.problem, searcher, limits, seed).context)
 
-    def _trace(self, thoroughness: int, deadline: float) -> None:
+    def _trace(self, calls: float, depth: int, deadline: float) -> None:
         """If every size is wanted, improve the incumbent of each by local search."""
         if self.leaders.every_size:
-            space = self.problem.space
-            calls = thoroughness * guided_front.default_calls(space, space.max_features)
-            limits = Limits(min(calls, _MOST_CALLS), deadline=deadline)
-            self.leaders.learn_from(trace_every_size(self.problem, self.leaders, limits).context)
+            limits = Limits(int(min(max(calls, 1), _MOST_CALLS)), deadline=deadline)
+            traced = trace_every_size(self.problem, self.leaders, limits, depth)
+            self.leaders.learn_from(traced.context)
 
     def branch_and_bound(self, effort: float) -> None:
         """Start from a short search. If the proof does not end soon, search longer and go on."""
@@ -190,16 +190,18 @@ class Prover:
             self.bound, self.nodes, reported = proof.floor, proof.nodes, spent
             return time.time() < self.deadline
 
-        def search(calls_per_bit: int, seed: int, share: float) -> None:
-            affordable = _SHARE_OF_A_SEARCH * work / proof.tree.work_of_a_call
-            calls = min(calls_per_bit * space.n_bits, max(affordable, 3 * space.n_bits))
-            self._search(calls, seed, min(time.time() + share * seconds, self.deadline))
+        def affordable(calls_per_bit: int) -> float:
+            calls = _SHARE_OF_A_SEARCH * work / proof.tree.work_of_a_call
+            return min(calls_per_bit * space.n_bits, max(calls, 3 * space.n_bits))
+
+        def after(share: float) -> float:
+            return min(time.time() + share * seconds, self.deadline)
 
         self.progress.begin("Branch and bound", 1)
         proof = Proof(self.problem, self.leaders)
         if not (self.leaders.every_size and self.problem.neighbour_estimates):
-            search(15, 0, 0.5)
-        self._trace(1, min(time.time() + seconds / 2, self.deadline))
+            self._search(affordable(15), 0, after(0.5))
+        self._trace(max(affordable(15), _CALLS_PER_SIZE * space.max_features), 1, after(0.5))
         if time.time() > self.deadline:  # Compiling took it all, and there must be an answer.
             self._search(3 * space.n_bits, 0, math.inf)
         proof.advance(min(work, _QUICK_EFFORT * WORK_PER_EFFORT), self.jobs, keep_going)
@@ -209,9 +211,9 @@ class Prover:
         if proof.bound() is not None:
             for seed in range(1, 5):
                 if not enumerable and keep_going():
-                    search(150, seed, _SHARE_OF_A_SEARCH)
+                    self._search(affordable(150), seed, after(_SHARE_OF_A_SEARCH))
             if not enumerable and keep_going():
-                self._trace(5, min(time.time() + _SHARE_OF_A_SEARCH * seconds, self.deadline))
+                self._trace(affordable(150), _DEPTH, after(_SHARE_OF_A_SEARCH))
             proof.advance(scoring_all / 2 if enumerable else work, self.jobs, keep_going)
         self.bound, self.nodes = proof.bound(), proof.nodes
         if self.leaders.every_size:

@@ -1,13 +1,13 @@
 """`search`: one run of one searcher, with the arguments as users give them."""
 
 import dataclasses
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from metasearch.engine import guided_front
 from metasearch.engine.capabilities import Batched
 from metasearch.engine.history import History
 from metasearch.engine.leaders import Leaders, check_top
@@ -30,6 +30,8 @@ from metasearch.workflow.starts import starting_points
 from metasearch.workflow.watching import Callback, Watch
 
 _SIZES_PAST_THE_BEST = 2
+#: By default a guided front moves on from the best few subsets of each size: about so many in all.
+_SUBSETS_MOVED_FROM, _LEAST_DEPTH = 160, 2
 _CUT_SHORT = ("timeout", "callback", INTERRUPTED)
 
 
@@ -172,10 +174,15 @@ def _trace_after(history: History, front: bool | int, watch: Watch) -> History |
     archive = history.context.archive
     if not front or history.stop_reason in _CUT_SHORT or not archive.by_size:
         return None
-    largest, calls = _extent_of_front(history.problem, archive.best_size())
-    calls = calls if front is True else front
+    largest = _largest_traced(history.problem, archive.best_size())
+    calls, depth = int(front), math.inf
+    if front is True:
+        calls, depth = (
+            _front_calls(history.problem),
+            max(_SUBSETS_MOVED_FROM / largest, _LEAST_DEPTH),
+        )
     watcher = watch.stage("Tracing the front", calls, calling_back=False)
-    return trace_front([history], calls, largest, watcher)
+    return trace_front([history], calls, largest, watcher, depth)
 
 
 def result_of_run(
@@ -201,15 +208,19 @@ def result_of_run(
     return dataclasses.replace(result, notes=notes + result.notes, **leaders)
 
 
-def _extent_of_front(problem: Problem, best_size: int) -> tuple[int, int]:
-    """Return the largest size to trace, and the default calls. Both follow what a size costs."""
-    space = problem.space
-    if problem.neighbour_estimates:
-        wanted = space.max_features if problem.limits_size else 2 * best_size + _SIZES_PAST_THE_BEST
-        largest = min(wanted, space.max_features)
-        return largest, guided_front.default_calls(space, largest)
-    batched = isinstance(problem.objective, Batched) and space.plain
-    return best_size + _SIZES_PAST_THE_BEST, default_budget(problem) * (10 if batched else 1)
+def _largest_traced(problem: Problem, best_size: int) -> int:
+    """Return the size at which the front ends: further out if estimates make it cheap."""
+    if not problem.neighbour_estimates:
+        return best_size + _SIZES_PAST_THE_BEST
+    if problem.limits_size:
+        return problem.space.max_features
+    return 2 * best_size + _SIZES_PAST_THE_BEST
+
+
+def _front_calls(problem: Problem) -> int:
+    """Return the default budget for the front. A batched objective scores neighbours cheaply."""
+    batched = isinstance(problem.objective, Batched) and problem.space.plain
+    return default_budget(problem) * (10 if batched else 1)
 
 
 @contextmanager

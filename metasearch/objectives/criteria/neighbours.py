@@ -23,7 +23,7 @@ class NeighbourEstimates:
     def __init__(self, table: FactoredTable, units: Sequence[int], kept: int) -> None:
         """`units` are the features behind each bit of a mask, and `kept` those in every subset."""
         self._table, (self._gram, _, _, self._by_rank) = table, table.parts()
-        self._kept, self._n_units = kept, len(units)
+        self._n_units = len(units)
         by_unit = [table.columns(unit)[:-1] for unit in units]
         #: Each column's unit. Kept and dropped columns, and the target, belong to one more.
         self._owners = np.full(len(self._gram), len(units))
@@ -46,28 +46,30 @@ class NeighbourEstimates:
         variances = self._gram.diagonal() - np.einsum("ij,ij->j", reduced, reduced)
         covariances = self._gram[-1] - reduced[:, -1] @ reduced
         charge = variances[-1] * self._share_charged_for_a_column(len(columns))
-        # Row `r` is what dropping column `r` gives back: an update of rank one to those two.
-        freed = self._dropped_directions(columns, inverse_root).T @ reduced
-        for unit, block in self._blocks.items():
-            if not is_set[unit]:
-                self._decorrelate(block, reduced, variances, covariances, freed)
-
-        inside, is_set = is_set.nonzero()[0], is_set[:-1]
-        target = freed[:, -1:]
-        drops = self._add_rows(target * target - charge, columns, inside)
-        swaps = drops + self._changes_by_adding(
-            variances + self._add_rows(freed * freed, columns, inside),
-            covariances + self._add_rows(freed * target, columns, inside),
-            charge,
-        )
+        inside = is_set.nonzero()[0]
+        owned = (self._owners[columns] == inside[:, None]).astype(float)
+        directions = self._own_directions(columns, inverse_root)
+        # Dropping a unit gives back its own directions: an update of low rank to those two.
+        if self._blocks:
+            freed = directions @ reduced
+            for unit, block in self._blocks.items():
+                if not is_set[unit]:
+                    self._decorrelate(block, reduced, variances, covariances, freed)
+            squares, products = owned @ (freed * freed), owned @ (freed * freed[:, -1:])
+        else:
+            freed = (owned @ directions) @ reduced
+            squares, products = freed * freed, freed * freed[:, -1:]
+        drops = squares[:, -1] - charge * owned.sum(axis=1)
+        swaps = self._changes_by_adding(squares + variances, products + covariances, charge)
+        swaps += drops[:, None]
         swaps[:, inside] = np.inf
         flips = self._changes_by_adding(variances[None], covariances[None], charge)[0]
-        flips[inside] = drops[:, 0]
+        flips[inside] = drops
         return flips, swaps
 
     def _factorise(self, columns: Ints) -> tuple[Ints, Floats]:
         """Return the independent ones of the columns, and the inverse of their Cholesky factor."""
-        gram = self._gram[columns][:, columns]
+        gram = self._gram.take(columns, 0).take(columns, 1)
         root, order, rank, _ = dpstrf(gram, _DEPENDENT, lower=True)
         if not rank:
             return columns[:0], np.zeros((0, 0))
@@ -81,15 +83,15 @@ class NeighbourEstimates:
         share = (more - less) / (self._table.n_rows if self._table.logarithmic else more)
         return min(share, 1.0) if share > 0 else 0.0
 
-    def _dropped_directions(self, columns: Ints, inverse_root: Floats) -> Floats:
-        """Return an orthonormal basis for what only each unit adds to the subset, by column."""
+    def _own_directions(self, columns: Ints, inverse_root: Floats) -> Floats:
+        """Return an orthonormal basis of what only each unit adds, with a row for each column."""
         directions = inverse_root / np.sqrt(np.einsum("ij,ij->j", inverse_root, inverse_root))
         if self._blocks:
             owners = self._owners[columns]
             for unit in self._blocks.keys() & owners.tolist():
                 own = owners == unit
                 directions[:, own] = np.linalg.qr(directions[:, own])[0]
-        return directions
+        return directions.T
 
     def _decorrelate(
         self, block: Ints, reduced: Floats, variances: Floats, covariances: Floats, freed: Floats
@@ -98,12 +100,6 @@ class NeighbourEstimates:
         own = reduced[:, block]
         variances[block], axes = np.linalg.eigh(self._gram[block[:, None], block] - own.T @ own)
         covariances[block], freed[:, block] = covariances[block] @ axes, freed[:, block] @ axes
-
-    def _add_rows(self, by_column: Floats, columns: Ints, inside: Ints) -> Floats:
-        """Add up a row for each of the subset's columns into one for each of its units."""
-        if self._is_plain and len(columns) == len(inside):
-            return by_column[columns.argsort()]
-        return (self._owners[columns] == inside[:, None]) @ by_column
 
     def _changes_by_adding(self, variances: Floats, covariances: Floats, charge: float) -> Floats:
         """Return the change by adding each unit, for each row of these partial moments."""

@@ -2,12 +2,21 @@
 
 from collections.abc import Mapping
 
-from metasearch.engine.result import Result, Subset, TopSubsets, cost_or_size, details, total_calls
+from metasearch.engine.result import (
+    Baseline,
+    Result,
+    Subset,
+    TopSubsets,
+    cost_or_size,
+    details,
+    total_calls,
+)
 from metasearch.report.drawing import BLUE, Spec, figure, non_empty
 from metasearch.report.feature_figures import frequencies_figure, population_figure
 from metasearch.report.front_figure import front_figure
 from metasearch.report.score_figures import ScoreScale, calls_axis, sizes_figure
 from metasearch.report.search.sentences import front_origin, smaller_subset
+from metasearch.report.search.top_subsets import sizes_heading
 
 
 def search_figures(
@@ -37,6 +46,12 @@ def search_figures(
             star,
         ),
     )
+
+
+def proven_sizes_figure(best: Baseline, objective: str) -> Spec | None:
+    """Draw the score of the best subset of every size, if an exhaustive search was asked for it."""
+    scores = {size: subset.score for size, subset in best.by_size.items()}
+    return sizes_figure(scores, [("best", best)], objective, f"{sizes_heading(best)}.")
 
 
 def inclusion_figure(result: TopSubsets) -> Spec | None:

@@ -7,7 +7,7 @@ from metasearch.records.selection import Estimate, RunInfo
 from metasearch.report.drawing import non_empty
 from metasearch.report.rendering import render
 from metasearch.report.search import sentences, top_subsets
-from metasearch.report.search.figures import inclusion_figure, search_figures
+from metasearch.report.search.figures import inclusion_figure, proven_sizes_figure, search_figures
 
 _ROWS_OF_THE_FRONT = 30
 
@@ -45,5 +45,6 @@ def proof_page(best: Baseline, objective: str, about: RunInfo) -> str:
         objective=objective,
         about=about,
         top_subsets=top_subsets,
-        figures=non_empty(inclusion=inclusion_figure(best)),
+        sizes=non_empty(sizes=proven_sizes_figure(best, objective)),
+        inclusion=non_empty(inclusion=inclusion_figure(best)),
     )

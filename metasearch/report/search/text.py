@@ -99,6 +99,9 @@ def _print_top_subsets(screen: Screen, result: TopSubsets) -> None:
 def print_proof(best: Baseline, objective: str, has_rows: bool) -> None:
     """Print an exhaustive search's result. If the data `has_rows`, warn of selection bias."""
     screen = Screen()
+    if best.by_size:
+        screen.say("", f"{top_subsets.sizes_heading(best)}.")
+        screen.table(*top_subsets.sizes_table(best, NAMES_SHOWN), left=(2, 3))
     _print_top_subsets(screen, best)
     screen.say()
     scored = f"{objective} {spell_score(best.score)}"

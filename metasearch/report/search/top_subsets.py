@@ -10,7 +10,12 @@ from metasearch.engine.result import (
     penalised_score,
     weighted_by_evidence,
 )
-from metasearch.report.subset_sentences import TextTable, spell_change, spell_features
+from metasearch.report.subset_sentences import (
+    TextTable,
+    spell_change,
+    spell_changes,
+    spell_features,
+)
 from metasearch.support.formatting import spell_count, spell_score, spell_seconds
 
 
@@ -61,6 +66,24 @@ def inclusion_table(result: TopSubsets) -> TextTable:
     return ["feature", "share"], [[name, _spell_share(share)] for name, share in shares if share]
 
 
+def sizes_heading(best: Baseline) -> str:
+    if best.proven:
+        return "The best subset of each size, proven"
+    return f"The best known subset of each size; {len(best.proven_sizes):,} of them are proven"
+
+
+def sizes_table(best: Baseline, most_names: int | None = None) -> TextTable:
+    """Tabulate the best subset of every size, each as its change from the one before."""
+    changes = spell_changes([subset.features for subset in best.by_size.values()], most_names)
+    rows = []
+    for (size, subset), change in zip(best.by_size.items(), changes, strict=True):
+        marks = ["best"] if size == len(best.features) else []
+        if size not in best.proven_sizes:
+            marks.append("not proven")
+        rows.append([str(size), spell_score(subset.score), ", ".join(marks), change])
+    return ["size", "score", "", "features, as the change from the row above"], rows
+
+
 def _spell_share(share: float) -> str:
     return "<0.1%" if share < 0.0005 else f"{share:.1%}"
 
@@ -78,7 +101,10 @@ def gap_sentence(best: Baseline) -> str:
     bound = "The subsets that were not reached may score anything."
     if math.isfinite(best.bound):
         bound = f"No subset scores better than {spell_score(best.bound)}."
+    doubt = "This is not proven"
+    if best.by_size and best.bound == penalised_score(best, best):
+        doubt = "The best of some other sizes is not proven"
     return (
-        f"This is not proven. {bound} A longer --timeout, fewer columns or a lower "
+        f"{doubt}. {bound} A longer --timeout, fewer columns or a lower "
         "--max-features may close the gap."
     )
