@@ -253,6 +253,8 @@ class Space(Choices):
 
     def repair(self, mask: int, rng: Random) -> int:
         """Return the mask if it is valid, and otherwise a random valid mask near it."""
+        if self.plain and self.min_features <= mask.bit_count() <= self.max_features:
+            return mask
         if self._growth:
             return self._regrow(self._growth.mended(mask, rng), self._growth, rng)
         mask, limit = self._resize(mask, rng), self.cost_limit

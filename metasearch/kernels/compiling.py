@@ -115,7 +115,7 @@ class Kernel:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Make a kernel. It rounds as it is written: no sum is reordered, and no product fused."""
+    """Make a kernel. It rounds as it is written: no sum is reordered, and no product is fused."""
     return Kernel(function)
 
 

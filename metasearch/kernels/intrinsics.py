@@ -76,11 +76,27 @@ def _vector_at(builder: Any, data: Any, offset: Any) -> Any:
     return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
 
 
-def _scale(builder: Any, factor: Any, vector: Any) -> Any:
-    factors = ir.Constant(_VECTOR, None)
+def _in_every_lane(builder: Any, number: Any) -> Any:
+    vector = ir.Constant(_VECTOR, None)
     for lane in range(LANES):
-        factors = builder.insert_element(factors, factor, ir.IntType(32)(lane))
-    return builder.fmul(factors, vector)
+        vector = builder.insert_element(vector, number, ir.IntType(32)(lane))
+    return vector
+
+
+def _scale(builder: Any, factor: Any, vector: Any) -> Any:
+    return builder.fmul(_in_every_lane(builder, factor), vector)
+
+
+def _fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """Generate `a * b + c` with one rounding, for numbers or vectors."""
+    name = f"llvm.fma.v{LANES}f64" if a.type == _VECTOR else "llvm.fma.f64"
+    kind = ir.FunctionType(a.type, [a.type] * 3)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a, b, c])
+
+
+def _multiply_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
+    signature = types.float64(*[types.float64] * 3)
+    return signature, lambda _context, builder, _signature, numbers: _fused(builder, *numbers)
 
 
 def _subtract_multiple(builder: Any, minuend: Any, factor: Any, vector: Any) -> Any:
@@ -153,7 +169,8 @@ def _eliminator(height: int) -> Any:
                 scaled = _scale(builder, inverse, builder.load(source, align=8))
                 for target_row, total in zip(rows, totals, strict=True):
                     factor = number(flat_offset(loop.index, target_row))
-                    updated = _subtract_multiple(builder, builder.load(total), factor, scaled)
+                    minus = _in_every_lane(builder, builder.fneg(factor))
+                    updated = _fused(builder, minus, scaled, builder.load(total))
                     builder.store(updated, total)
             for total, target in zip(totals, targets, strict=True):
                 builder.store(builder.load(total), target, align=8)
@@ -186,6 +203,7 @@ def _reinterpreter(kind: Any) -> Any:
 bits_of_float = _reinterpreter(types.int64)
 float_of_bits = _reinterpreter(types.float64)
 load: Any = intrinsic(_load)
+multiply_add: Any = intrinsic(_multiply_add)
 zeros: Any = intrinsic(_zeros)
 total: Any = intrinsic(_total)
 trailing_zeros: Any = intrinsic(_trailing_zeros)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from metasearch.kernels.compiling import LANES, Floats, Primitive, elementwise
+from metasearch.kernels.fused import fused_multiply_add
 
 
 def _all_indices(*ends: int) -> tuple[Any]:
@@ -60,6 +61,9 @@ def _c_log(x: float) -> float:
 
 #: The C library's logarithm of one number. NumPy has another, which rounds otherwise.
 scalar_log = Primitive("numpy:log", _c_log)
+
+#: `a * b + c`, rounded once. It is slow to interpret, so only factorisations use it.
+multiply_add = Primitive("metasearch.kernels.intrinsics:multiply_add", fused_multiply_add)
 
 bits_of_float = Primitive(
     "metasearch.kernels.intrinsics:bits_of_float", lambda x: np.float64(x).view(np.int64)

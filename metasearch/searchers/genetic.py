@@ -1,9 +1,8 @@
 """A genetic algorithm on DEAP's operators."""
 
 import math
-from bisect import insort
+from bisect import bisect_right
 from collections.abc import Callable, Generator
-from heapq import nlargest
 from operator import attrgetter
 from random import Random
 from typing import Annotated, Any, Literal
@@ -12,7 +11,7 @@ from pydantic import Field, PositiveInt
 
 from metasearch.engine.context import Context, Proposals
 from metasearch.searchers.base import Density, FlipRate, Searcher, Tune, WarmStart
-from metasearch.searchers.deap_operators import drawing_from
+from metasearch.searchers.deap_operators import drawing_from, tournaments
 from metasearch.searchers.mutation import STEERED_STARTS, Balance, Focus, Mutation, Unique
 
 
@@ -26,7 +25,7 @@ class _Individual:
         self.merit = -loss
 
 
-_MERIT = attrgetter("merit")
+_MASK, _MERIT = attrgetter("mask"), attrgetter("merit")
 #: From a population and a number, so many parents and their children's masks.
 _Breed = Callable[[list[_Individual], int], tuple[list[_Individual], list[int]]]
 #: A generator of proposals that returns the next population.
@@ -133,7 +132,9 @@ class Genetic(Searcher):
 
     def propose(self, run: Context) -> Proposals:
         assert self.p_mutate is not None
-        mutation = Mutation(run, self.p_mutate, self.balance, self.focus, at_least_one=False)
+        mutation = Mutation(
+            run, self.p_mutate, self.balance, self.focus, self.unique, at_least_one=False
+        )
         breed = self._breeder(run, mutation)
         renew = self._generation if self.replacement == "generational" else self._steady_steps
         masks = self._founders(run, mutation)
@@ -155,24 +156,26 @@ class Genetic(Searcher):
         masks = starts[: self.population_size]
         while len(masks) < self.population_size:
             if starts:
-                start = starts[len(masks) % len(starts)]
-                mask = space.repair(start ^ mutation.flips(start), rng)
+                masks.append(mutation.vary(starts[len(masks) % len(starts)], True, masks))
             else:
-                mask = space.sample(rng, self.initial_density)
-            masks.append(mutation.make_new(mask, masks) if self.unique else mask)
+                masks.append(mutation.vary(space.sample(rng, self.initial_density), False, masks))
         return masks
 
     def _generation(
         self, run: Context, population: list[_Individual], breed: _Breed, mutation: Mutation
     ) -> _Renewal:
         """Replace all but the elite by children."""
-        elite = nlargest(min(self.elitism, len(population) - 1), population, _MERIT)
+        elite = sorted(population, key=_MERIT, reverse=True)[
+            : min(self.elitism, len(population) - 1)
+        ]
         parents, children = breed(population, len(population) - len(elite))
-        masks = children + [individual.mask for individual in elite]
+        masks = [*children, *map(_MASK, elite)]
         run.populations.record(masks)
         losses = yield masks
-        for parent, child, loss in zip(parents, children, losses, strict=False):
-            mutation.learn(parent.mask, child, loss + parent.merit)
+        if mutation.learns:
+            for parent, child, loss in zip(parents, children, losses, strict=False):
+                if child != parent.mask:
+                    mutation.learn(parent.mask, child, loss + parent.merit)
         return list(map(_Individual, masks, losses))
 
     def _steady_steps(
@@ -180,38 +183,45 @@ class Genetic(Searcher):
     ) -> _Renewal:
         """Breed a generation's worth of children, of which all but the worst can breed at once."""
         population.sort(key=_MERIT)
+        merits = list(map(_MERIT, population))
         for _ in range(len(population) // 2):
             parents, children = breed(population, 2)
             losses = yield children
-            for parent, child, loss in zip(parents, children, losses, strict=True):
-                mutation.learn(parent.mask, child, loss + parent.merit)
-                insort(population, _Individual(child, loss), key=_MERIT)
-                del population[0]
-        run.populations.record([individual.mask for individual in population])
+            for which in 0, 1:
+                parent, child, loss = parents[which], children[which], losses[which]
+                if mutation.learns:
+                    mutation.learn(parent.mask, child, loss + parent.merit)
+                if place := bisect_right(merits, -loss):  # Otherwise the child is the worst.
+                    population.insert(place, _Individual(child, loss))
+                    merits.insert(place, -loss)
+                    del population[0], merits[0]
+        run.populations.record(list(map(_MASK, population)))
         return population
 
     def _breeder(self, run: Context, mutation: Mutation) -> _Breed:
         """Return the function that selects parents, crosses them and mutates their children."""
-        from deap import tools
-
-        rng, repair = run.rng, run.space.repair
-        select = drawing_from(rng, tools.selTournament)
-        cross = self._crossover(rng, run.space.n_bits)
+        rng, draw, vary = run.rng, run.rng.random, mutation.vary
+        select, cross = (
+            tournaments(rng, self.population_size),
+            self._crossover(rng, run.space.n_bits),
+        )
+        size, crossing, mutating = (
+            self.tournament_size,
+            self.crossover_probability,
+            self.mutation_probability,
+        )
 
         def breed(population: list[_Individual], count: int) -> tuple[list[_Individual], list[int]]:
-            parents = select(population, count, self.tournament_size, "merit")
-            masks = [parent.mask for parent in parents]
+            parents = select(population, count, size, "merit")
+            masks = list(map(_MASK, parents))
             for right in range(1, count, 2):
-                differing = masks[right - 1] ^ masks[right]
-                if rng.random() < self.crossover_probability and differing:
+                if draw() < crossing and (differing := masks[right - 1] ^ masks[right]):
                     exchanged = cross(differing)
                     masks[right - 1] ^= exchanged
                     masks[right] ^= exchanged
             children: list[int] = []
             for mask in masks:
-                flips = mutation.flips(mask) if rng.random() < self.mutation_probability else 0
-                child = repair(mask ^ flips, rng)
-                children.append(mutation.make_new(child, children) if self.unique else child)
+                children.append(vary(mask, draw() < mutating, children))
             return parents, children
 
         return breed

@@ -67,18 +67,20 @@ class HillClimb(Searcher):
         space, rng = run.space, run.rng
         assert self.p_mutate is not None
         # A step that flips nothing would only repeat the current subset.
-        mutation = Mutation(run, self.p_mutate, self.balance, self.focus, at_least_one=True)
+        mutation = Mutation(
+            run, self.p_mutate, self.balance, self.focus, self.unique, at_least_one=True
+        )
+        vary, tie, patience = mutation.vary, run.resolution, self.restart_after
         current = space.sample(rng, self.initial_density) if run.start is None else run.start
         while True:
             [loss] = yield [current]
             idle = 0
-            while idle != self.restart_after:
-                candidate = space.repair(current ^ mutation.flips(current), rng)
-                if self.unique:
-                    candidate = mutation.make_new(candidate)
-                [candidate_loss] = yield [candidate]
-                mutation.learn(current, candidate, candidate_loss - loss)
-                idle = 0 if candidate_loss < loss - run.resolution else idle + 1
-                if candidate_loss <= loss + run.resolution:
+            while idle != patience:
+                candidate = vary(current, True, ())
+                [candidate_loss] = yield (candidate,)
+                if mutation.learns:
+                    mutation.learn(current, candidate, candidate_loss - loss)
+                idle = 0 if candidate_loss < loss - tie else idle + 1
+                if candidate_loss <= loss + tie:
                     current, loss = candidate, candidate_loss
             current = space.sample(rng, self.initial_density)

@@ -1,7 +1,9 @@
 """Bit-flip mutation, which can balance adding against dropping and learn which flips cost least."""
 
 import math
+from array import array
 from collections.abc import Callable, Container
+from functools import lru_cache
 from random import Random
 from typing import Annotated
 
@@ -11,6 +13,7 @@ from pydantic import Field
 from metasearch.engine.bits import to_switches
 from metasearch.engine.context import Context
 from metasearch.searchers.base import Tune
+from metasearch.support.arrays import Floats, Ints
 
 Balance = Annotated[
     float,
@@ -38,6 +41,8 @@ STEERED_STARTS = tuple(
 _MOST_EXTRA_FLIPS = 8
 #: A change is not put down to single bits if more than this many differ.
 _MOST_BITS_BLAMED = 4
+#: About a large population, whose members breed again and again.
+_MASKS_KEPT = 256
 
 
 class Mutation:
@@ -47,80 +52,101 @@ class Mutation:
     """
 
     def __init__(
-        self, run: Context, rate: float, balance: float, focus: float, at_least_one: bool
+        self,
+        run: Context,
+        rate: float,
+        balance: float,
+        focus: float,
+        unique: bool,
+        at_least_one: bool,
     ) -> None:
-        self._run, self._balance, self._focus = run, balance, focus
-        self._n_bits = n_bits = run.space.n_bits
+        n_bits, draw = run.space.n_bits, run.rng.random
+        self._rng, self._seen, self._repair, self._unique = (
+            run.rng,
+            run.seen,
+            run.space.repair,
+            unique,
+        )
         self._uniform_flips = flipper(run.rng, n_bits, rate, at_least_one)
         self._steered = balance > 0 or focus > 1
+        #: Whether `learn` is to be told what each change did.
+        self.learns = focus > 1
         #: What having each bit adds to the loss, as far as past flips show.
-        self._effects = [0.0] * n_bits
-        self._shuffled = np.array(run.rng.sample(range(n_bits), n_bits) if self._steered else [])
-        self._by_effect = self._shuffled
-        self._sides: dict[int, tuple[list[int], list[int]]] = {}
-        self._draws_until_sorting = 0
+        self._effects = array("d", bytes(8 * n_bits))
+        self._one_flip: Callable[[int], int] = lambda _: 1 << int(n_bits * draw())
+        if self._steered:
+            self._one_flip = _steered_flipper(run.rng, np.frombuffer(self._effects), balance, focus)
 
-    def flips(self, mask: int) -> int:
-        """Draw the bits to flip. Steering changes which they are, not how many."""
-        flips = self._uniform_flips()
-        if not self._steered:
-            return flips
-        steered = 0
-        for _ in range(flips.bit_count()):
-            steered |= self._one_flip(mask)
-        return steered
+    def vary(self, mask: int, mutating: bool, taken: Container[int]) -> int:
+        """Return a valid mask: this one, with some bits flipped if it is `mutating`.
 
-    def make_new(self, mask: int, taken: Container[int] = ()) -> int:
-        """Return the valid `mask`, or one nearby if it has been scored or is `taken`."""
-        run, origin = self._run, mask
-        for _ in range(_MOST_EXTRA_FLIPS):
-            if mask not in run.seen and mask not in taken:
-                break
-            mask = run.space.repair(mask ^ self._one_flip(origin), run.rng)
+        Steering changes which bits they are, not how many. If masks are to be unique, it flips more
+        while the mask has been scored or is `taken`.
+        """
+        one_flip, repair, rng, seen = self._one_flip, self._repair, self._rng, self._seen
+        if mutating and (flips := self._uniform_flips()):
+            if self._steered:
+                count, flips = flips.bit_count(), one_flip(mask)
+                while count := count - 1:
+                    flips |= one_flip(mask)
+            mask ^= flips
+        origin = mask = repair(mask, rng)
+        tries = _MOST_EXTRA_FLIPS if self._unique else 0
+        while tries and (mask in seen or mask in taken):
+            mask, tries = repair(mask ^ one_flip(origin), rng), tries - 1
         return mask
 
     def learn(self, before: int, after: int, change: float) -> None:
         """Share what the known effects leave unexplained among the bits that differ."""
-        differing = before ^ after
+        differing, effects = before ^ after, self._effects
         count = differing.bit_count()
-        if self._focus == 1 or not 0 < count <= _MOST_BITS_BLAMED or not math.isfinite(change):
+        if not 0 < count <= _MOST_BITS_BLAMED or not math.isfinite(change):
             return
-        effects, flips = self._effects, []
+        if count == 1:  # As below, but it is most changes, and this takes a third of the time.
+            bit = differing.bit_length() - 1
+            effects[bit] += (change if after > before else -change) - effects[bit]
+            return
+        flips = []
         while differing:
             bit = differing.bit_length() - 1
             differing ^= 1 << bit
-            sign = 1 if after >> bit & 1 else -1
+            sign = 1.0 if after >> bit & 1 else -1.0
             change -= sign * effects[bit]
             flips.append((bit, sign))
         for bit, sign in flips:
             effects[bit] += sign * change / count
 
-    def _one_flip(self, mask: int) -> int:
-        """Draw a single bit to flip, as a mask."""
-        draw = self._run.rng.random
-        if not self._steered:
-            return 1 << int(self._n_bits * draw())
-        inside, outside = self._cheapest_first(mask)
-        dropping = (1 - self._balance) * len(inside) / self._n_bits + self._balance / 2
-        side = (inside if draw() < dropping else outside) or inside or outside
-        return 1 << side[int(len(side) * draw() ** self._focus)]
 
-    def _cheapest_first(self, mask: int) -> tuple[list[int], list[int]]:
-        """Return the bits that are set and those that are not, each with the cheapest flip first.
+def _steered_flipper(
+    rng: Random, effects: Floats, balance: float, focus: float
+) -> Callable[[int], int]:
+    """Return a function that draws one bit of a mask to flip, the cheapest most often.
 
-        The order is renewed only now and then, as sorting takes longer than a cheap call.
-        """
-        self._draws_until_sorting -= 1
-        if self._draws_until_sorting < 0:
-            effects = np.array(self._effects)[self._shuffled]
-            self._by_effect = self._shuffled[effects.argsort(kind="stable")]
-            self._draws_until_sorting = max(8, self._n_bits // 4)
-            self._sides.clear()
-        if mask not in self._sides:
-            order = self._by_effect
-            chosen = np.frombuffer(to_switches(mask, self._n_bits), bool)[order]
-            self._sides[mask] = order[chosen][::-1].tolist(), order[~chosen].tolist()
-        return self._sides[mask]
+    The bits are sorted by their `effects` only now and then: that takes as long as a cheap call.
+    """
+    n_bits, draw = len(effects), rng.random
+    order = shuffled = np.array(rng.sample(range(n_bits), n_bits))
+    draws_per_sorting, draws_left = max(8, n_bits // 4), 0
+    #: For the masks met since the last sorting, their clear and their set bits, cheapest first.
+    sides: tuple[dict[int, Ints], dict[int, Ints]] = {}, {}
+    is_set = lru_cache(_MASKS_KEPT)(lambda mask: np.frombuffer(to_switches(mask, n_bits), bool))
+    dropping = [(1 - balance) * size / n_bits + balance / 2 for size in range(n_bits + 1)]
+
+    def one_flip(mask: int) -> int:
+        nonlocal order, sides, draws_left
+        draws_left -= 1
+        if draws_left < 0:
+            order, sides = shuffled[effects[shuffled].argsort(kind="stable")], ({}, {})
+            draws_left = draws_per_sorting
+        size = mask.bit_count()
+        drops = (draw() < dropping[size] and size > 0) or size == n_bits
+        side = sides[drops].get(mask)
+        if side is None:
+            flags = is_set(mask)[order]
+            side = sides[drops][mask] = order[flags][::-1] if drops else order[~flags]
+        return 1 << side.item(int(len(side) * draw() ** focus))
+
+    return one_flip
 
 
 def flipper(rng: Random, n_bits: int, rate: float, at_least_one: bool) -> Callable[[], int]:

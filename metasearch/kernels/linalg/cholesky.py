@@ -15,6 +15,7 @@ from metasearch.kernels.primitives import (
     eliminate_from_panel,
     eliminate_from_row,
     load,
+    multiply_add,
     total_of,
     trailing_zeros,
     unsigned,
@@ -80,7 +81,8 @@ def _eliminate_previous_row(block: Floats, row: int, _middle: int) -> None:
     if row:
         pivot, source = block[row - 1, row - 1], block[row - 1, row:]
         scaled = source * (1 / pivot if pivot > 0 else 0.0)
-        block[row:-1, row:] -= source[: len(block) - 1 - row, None] * scaled
+        later = block[row:-1, row:]
+        later[:] = multiply_add(-source[: len(later), None], scaled, later)
 
 
 @partial(inlined, in_numpy=_eliminate_previous_row)

@@ -23,6 +23,7 @@ from metasearch.kernels.linalg.cholesky import (
 )
 from metasearch.kernels.primitives import (
     at_once,
+    multiply_add,
     scalar_log,
     square,
     unsigned,
@@ -64,7 +65,9 @@ def parts_of(model: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 def _criterion(model: Floats, rss: float, rank_term: float) -> float:
     """Turn a residual sum of squares into an information criterion, or adjusted R squared."""
     n_rows, logarithmic = model[0], model[1]
-    return n_rows * scalar_log(rss) + rank_term if logarithmic else 1.0 - rss * rank_term
+    if logarithmic:
+        return multiply_add(n_rows, scalar_log(rss), rank_term)
+    return multiply_add(-rss, rank_term, 1.0)
 
 
 @kernel
@@ -241,8 +244,8 @@ def _add_drop_costs(gram: Floats, columns: Ints, starts: Ints, costs: Floats) ->
         inverse, with_target = 1 / block[row, row], block[row, count]
         for column in at_once(unsigned(row + 1)):
             factor = block[unsigned_row, unsigned(middle) + column]
-            weights[column] += factor * with_target * inverse
-            variances[column] += factor * factor * inverse
+            weights[column] = multiply_add(factor, with_target * inverse, weights[column])
+            variances[column] = multiply_add(factor * factor, inverse, variances[column])
     feature = 0
     for position in range(count):
         while starts[feature + 1] <= columns[position]:

@@ -1,0 +1,33 @@
+"""The processor's fused multiply-add, to the bit, in NumPy (Boldo and Melquiond 2008)."""
+
+from typing import Any
+
+import numpy as np
+
+#: Veltkamp's constant, which splits a number into two halves whose products are exact.
+_SPLITTER = 2.0**27 + 1
+
+
+def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
+    """Return `a * b + c`, rounded only once. It is exact unless `a * b` overflows or underflows."""
+    product, (a_high, a_low), (b_high, b_low) = a * b, _halves(a), _halves(b)
+    product_error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
+    rounded, sum_error = _sum_and_error(c, product)
+    rest, lost = _sum_and_error(sum_error, product_error)
+    if np.count_nonzero(lost):  # Round `rest` to odd, or the last sum could break a false tie.
+        bits = np.float64(rest).view(np.int64)
+        toward_zero = bits - (np.sign(lost) * rest < 0)
+        rest = (toward_zero | (lost != 0)).view(np.float64)
+    return rounded + rest
+
+
+def _halves(number: Any) -> tuple[Any, Any]:
+    scaled = number * _SPLITTER
+    high = scaled - (scaled - number)
+    return high, number - high
+
+
+def _sum_and_error(a: Any, b: Any) -> tuple[Any, Any]:
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
