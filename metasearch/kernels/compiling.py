@@ -126,11 +126,6 @@ def always_compiled(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any], in_numpy: Callable[..., Any] | None = None) -> Any:
     """Make a helper that is compiled into each kernel that calls it."""
-    return Kernel(function, in_numpy, inline="always")
-
-
-def elementwise(function: Callable[..., Any], in_numpy: Callable[..., Any] | None = None) -> Any:
-    """Make a helper for the body of an `at_once` loop. Interpreted, it gets whole arrays."""
     return Kernel(function, in_numpy, forceinline=True)
 
 

@@ -46,14 +46,33 @@ _define_operator(operator.add, "fadd")
 _define_operator(operator.mul, "fmul")
 
 
+def _address(context: Any, builder: Any, kind: Any, values: Any, index: Any) -> Any:
+    array = context.make_array(kind)(context, builder, values)
+    indices = cgutils.unpack_tuple(builder, index) if kind.ndim > 1 else [index]
+    first = cgutils.get_item_pointer(context, builder, kind, array, indices)
+    return builder.bitcast(first, _VECTOR.as_pointer())
+
+
 def _load(_typing: Any, values: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(values)(context, builder, arguments[0])
-        indices = cgutils.unpack_tuple(builder, arguments[1]) if values.ndim > 1 else arguments[1:]
-        first = cgutils.get_item_pointer(context, builder, values, array, indices)
-        return builder.load(builder.bitcast(first, _VECTOR.as_pointer()), align=8)
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, values, *arguments), align=8)
 
     return (_Vector()(values, index), generate) if values.layout == "C" else None
+
+
+def _store(_typing: Any, values: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, values, *arguments[:2]), align=8)
+        return context.get_dummy_value()
+
+    return (types.void(values, index, vector), generate) if values.layout == "C" else None
+
+
+def _repeated(_typing: Any, number: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _in_every_lane(builder, arguments[0])
+
+    return _Vector()(types.float64), generate
 
 
 def _zeros(_typing: Any) -> Any:
@@ -204,6 +223,8 @@ bits_of_float = _reinterpreter(types.int64)
 float_of_bits = _reinterpreter(types.float64)
 load: Any = intrinsic(_load)
 multiply_add: Any = intrinsic(_multiply_add)
+store: Any = intrinsic(_store)
+repeated: Any = intrinsic(_repeated)
 zeros: Any = intrinsic(_zeros)
 total: Any = intrinsic(_total)
 trailing_zeros: Any = intrinsic(_trailing_zeros)

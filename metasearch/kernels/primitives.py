@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from metasearch.kernels.compiling import LANES, Floats, Primitive, elementwise
+from metasearch.kernels.compiling import LANES, Floats, Primitive, inlined
 from metasearch.kernels.fused import fused_multiply_add
 
 
@@ -32,24 +32,24 @@ def _select_arrays(condition: Any, chosen: Any, other: Any) -> Any:
     return chosen if condition else other
 
 
-@partial(elementwise, in_numpy=_select_arrays)
+@partial(inlined, in_numpy=_select_arrays)
 def select(condition: bool, chosen: Any, other: Any) -> Any:
     return chosen if condition else other
 
 
-@elementwise
+@inlined
 def square(x: float) -> float:
     """Multiply a number by itself. Python's `**` may round otherwise."""
     return x * x
 
 
-@partial(elementwise, in_numpy=np.count_nonzero)
+@partial(inlined, in_numpy=np.count_nonzero)
 def count_true(condition: bool) -> int:
     """Count the turns of the loop in which the condition holds, when added up."""
     return int(condition)
 
 
-@partial(elementwise, in_numpy=np.add.at)
+@partial(inlined, in_numpy=np.add.at)
 def add_at(array: Floats, index: Any, value: float) -> None:
     """Do `array[index] += value`, where several turns of the loop may have the same index."""
     array[index] += value
@@ -86,6 +86,10 @@ def _add_lanes(terms: Floats) -> float:
 vectors_in = Primitive("builtins:range", lambda start, stop, _: (slice(start, stop),))
 #: `load(array, index)` is the vector from there on, along the last axis of a contiguous array.
 load = Primitive("metasearch.kernels.intrinsics:load", operator.getitem)
+#: `store(array, index, vector)` is its opposite.
+store = Primitive("metasearch.kernels.intrinsics:store", operator.setitem)
+#: The vector that has this number in every lane.
+repeated = Primitive("metasearch.kernels.intrinsics:repeated", lambda number: number)
 #: The vector from which a sum starts.
 zeros = Primitive("metasearch.kernels.intrinsics:zeros", float)
 #: Adds up a vector that holds a sum for each lane.

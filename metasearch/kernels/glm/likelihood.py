@@ -11,7 +11,7 @@ import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm.losses import GlmData, evaluate, workspace
-from metasearch.kernels.glm.newton import iterate, solve_reduced
+from metasearch.kernels.glm.newton import iterate
 from metasearch.kernels.linalg.cholesky import (
     chosen_columns,
     coefficients,
@@ -19,6 +19,7 @@ from metasearch.kernels.linalg.cholesky import (
     empty_block,
     gather,
     reduce_row,
+    solve_reduced,
 )
 from metasearch.kernels.linalg.products import add_combination, add_gram
 from metasearch.kernels.primitives import (

@@ -7,7 +7,7 @@ A new family with one linear predictor and independent rows, say the negative bi
 things to this file:
 
 1. A code beside `POISSON`, with a comment on what `y` holds.
-2. A kernel like `_poisson(y, weights, slopes, curvatures, losses)`. On entry `slopes` holds each
+2. A kernel like `_poisson_loss`, with the same arguments. On entry `slopes` holds each
    row's linear predictor. The kernel overwrites it with the weight times the first derivative of
    the row's loss by that predictor, fills `curvatures` with the weight times the second derivative,
    and returns the weighted sum of the rows' `losses`.
@@ -30,20 +30,20 @@ A family with several predictors or dependent rows also needs a branch in `curva
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, inlined, kernel
-from metasearch.kernels.elementary import exp, log
+from metasearch.kernels.elementary import exp, exp_as_ratio, log
 from metasearch.kernels.glm.survival import add_risk_gram, partial_loss
 from metasearch.kernels.linalg.cholesky import dot, empty_block
-from metasearch.kernels.linalg.products import add_combination, add_gram, add_products
+from metasearch.kernels.linalg.products import add_combinations, add_gram, add_products
 from metasearch.kernels.primitives import (
     at_once,
+    count_true,
     select,
+    unsigned,
 )
 
 #: `y` is 0 or 1, and there is one predictor.
 BINOMIAL = 0
-#: `y` is the class's number, and each class has a predictor.
-MULTINOMIAL = 1
-#: The same model without its redundancy: the last class has no predictor.
+#: `y` is the class's number, and each class but the last has a predictor.
 CONTRASTS = 2
 #: `y` is a count. The loss is half the deviance plus `y`, so that it is never tiny beside its
 #: rounding error.
@@ -51,7 +51,8 @@ POISSON = 3
 #: Rows and `y` are as `survival` describes them. The intercept has no effect, and no curvature.
 COX = 4
 #: Rows are padded to a multiple of this, since vector loops are slow on a remainder.
-_ROW_MULTIPLE = 32
+_HALVINGS = 5
+ROW_MULTIPLE = 2**_HALVINGS
 #: A block of rows with so many numbers is still in the processor's cache for its second pass.
 _CACHED_NUMBERS = 32_768
 
@@ -66,7 +67,7 @@ def make_glm_data(
 ) -> GlmData:
     """Pack a table, with rows as rows, for the kernels. The intercept becomes its last column."""
     n_rows, n_columns = X.shape
-    width = n_rows + -n_rows % _ROW_MULTIPLE
+    width = n_rows + -n_rows % ROW_MULTIPLE
     storage = np.zeros((n_columns + 4) * width + 8)
     aligned = -storage.ctypes.data // 8 % 8
     table = storage[aligned : aligned + (n_columns + 4) * width].reshape(-1, width)
@@ -98,39 +99,33 @@ def evaluate(
     """
     family, X, y, weights, offsets = data
     count, n_predictors = len(columns), len(work) - 2
-    # Only differences between classes matter, so the last class needs no pass over the table.
-    n_free = n_predictors - (family in (MULTINOMIAL, CONTRASTS))
-    free_coef, loss = coef.copy(), 0.0
-    for i in range(len(coef)):
-        gradient[i] = 0.0
-        if family == MULTINOMIAL:
-            free_coef[i] -= coef[n_free * count + i % count]
-    block_rows = len(y) if family == COX else max(256, _CACHED_NUMBERS // count & -_ROW_MULTIPLE)
+    n_free = n_predictors - (family == CONTRASTS)  # The last class's predictor is 0.
+    lines, by_predictor = np.arange(n_free), (n_free, count)
+    for i in at_once(len(coef)):
+        gradient[i] = ridge[i] * coef[i]
+    loss = dot(gradient, coef) / 2
+    block_rows = len(y) if family == COX else max(256, _CACHED_NUMBERS // count & -ROW_MULTIPLE)
     for first in range(0, len(y), block_rows):
         end = min(first + block_rows, len(y))
         rows = slice(first, end)
         _copy(offsets[rows], work[0, rows])
         for k in range(1, n_predictors):
             work[k, rows] = 0.0
-        for k in range(n_free):
-            add_combination(X, columns, free_coef[k * count :], first, work[k, rows])
+        add_combinations(X, columns, coef.reshape(by_predictor), lines, first, end, work)
         if family == BINOMIAL:
-            loss += _binomial(y[rows], weights[rows], work[0, rows], work[1, rows], work[2, rows])
+            loss += binomial_loss(
+                y[rows], weights[rows], work[0, rows], work[1, rows], work[2, rows]
+            )
         elif family == POISSON:
-            loss += _poisson(y[rows], weights[rows], work[0, rows], work[1, rows], work[2, rows])
+            loss += _poisson_loss(
+                y[rows], weights[rows], work[0, rows], work[1, rows], work[2, rows]
+            )
         elif family == COX:
             loss += partial_loss(y, weights, work)
         else:
-            loss += _multinomial(y[rows], weights[rows], work, first)
-        if family == CONTRASTS:
+            loss += multinomial_loss(y[rows], weights[rows], work, first)
             _balance_slopes(y[rows], work, first)
-        for k in range(n_free):
-            add_products(X, columns, work[k], first, end, gradient[k * count :])
-    for i in range(n_free * count * (family == MULTINOMIAL)):
-        gradient[n_free * count + i % count] -= gradient[i]
-    for i in range(len(coef)):
-        gradient[i] += ridge[i] * coef[i]
-        loss += ridge[i] * coef[i] * coef[i] / 2
+        add_products(X, columns, work, lines, first, end, gradient.reshape(by_predictor))
     return loss
 
 
@@ -146,7 +141,6 @@ def curvature(data: GlmData, columns: Ints, ridge: Floats, work: Floats) -> Floa
     """Return the Hessian where `evaluate` last left `work`, as a block for `reduce_row`.
 
     For most families that is X'WX plus the ridge, as in iteratively reweighted least squares.
-    `MULTINOMIAL` has none here: fit it by L-BFGS, or use `CONTRASTS`.
     """
     block = empty_block(len(ridge), len(ridge))
     if data[0] == COX:
@@ -208,7 +202,7 @@ def _balance_slopes(y: Floats, work: Floats, first: int) -> None:
 
 
 @kernel
-def _poisson(
+def _poisson_loss(
     y: Floats, weights: Floats, slopes: Floats, curvatures: Floats, losses: Floats
 ) -> float:
     """Return the Poisson loss with a log link, and fill in each row's two derivatives.
@@ -224,26 +218,54 @@ def _poisson(
 
 
 @kernel
-def _binomial(
+def binomial_loss(
     y: Floats, weights: Floats, slopes: Floats, curvatures: Floats, losses: Floats
 ) -> float:
     """Return the logistic loss, and fill in each row's two derivatives.
 
     On entry `slopes` holds the linear predictor.
     """
+    excess = np.empty(len(y))
+    for row in at_once(len(y)):  # Short loops, since each is bound by the wait for its results.
+        odds, certainty = exp_as_ratio(-abs(slopes[row]))
+        share = 1 / (odds + certainty)
+        curvatures[row], losses[row] = odds * share, certainty * share
     for row in at_once(len(y)):
-        sign = 1 - 2 * y[row]
+        p_smaller, p_larger, sign = curvatures[row], losses[row], 1 - 2 * y[row]
         wrong_log_odds = sign * slopes[row]
-        odds = exp(-abs(wrong_log_odds))
-        p_larger = 1 / (1 + odds)
-        losses[row] = select(wrong_log_odds > 0, wrong_log_odds, 0.0) + log(1 + odds)
-        slopes[row] = weights[row] * sign * p_larger * select(wrong_log_odds > 0, 1.0, odds)
-        curvatures[row] = weights[row] * odds * p_larger * p_larger
-    return dot(weights, losses)
+        is_wrong = wrong_log_odds > 0
+        slopes[row] = weights[row] * sign * select(is_wrong, p_larger, p_smaller)
+        curvatures[row] = weights[row] * p_smaller * p_larger
+        excess[row] = select(is_wrong, wrong_log_odds, 0.0)
+    return dot(weights, excess) - _sum_of_logs(weights, losses)
 
 
 @kernel
-def _multinomial(y: Floats, weights: Floats, work: Floats, first: int) -> float:
+def _sum_of_logs(weights: Floats, values: Floats) -> float:
+    """Return the weighted sum of the logarithms of values from 1e-9 to 1e9, and overwrite them.
+
+    Where rows weigh alike, one logarithm of their product does for them all.
+    """
+    n_others, total = 0, 0.0
+    for row in at_once(len(values)):
+        values[row] = select(weights[row] > 0, values[row], 1.0)
+        n_others += count_true((weights[row] > 0) & (weights[row] != weights[0]))
+    count = unsigned(len(values))
+    for _ in range(_HALVINGS * (n_others == 0)):
+        count = count >> unsigned(1)
+        for row in at_once(count):
+            values[row] *= values[count + row]
+    for row in at_once(count):
+        values[row] = log(values[row])
+    if n_others:
+        return dot(weights, values)
+    for row in range(count):
+        total += values[row]
+    return weights[0] * total
+
+
+@kernel
+def multinomial_loss(y: Floats, weights: Floats, work: Floats, first: int) -> float:
     """Return the softmax cross-entropy, and turn each class's predictor in `work` into slopes."""
     n_classes, rows = len(work) - 2, slice(first, first + len(y))
     largest, totals = work[n_classes, rows], work[n_classes + 1, rows]
@@ -261,10 +283,9 @@ def _multinomial(y: Floats, weights: Floats, work: Floats, first: int) -> float:
             class_row[row] = exp(shifted)
             totals[row] += class_row[row]
     for row in at_once(len(y)):
-        losses[row] += log(totals[row])
         totals[row] = 1 / totals[row]
     for k in range(n_classes):
         class_row = work[k, rows]
         for row in at_once(len(y)):
             class_row[row] = weights[row] * (class_row[row] * totals[row] - (y[row] == k))
-    return dot(weights, losses)
+    return dot(weights, losses) - _sum_of_logs(weights, totals)

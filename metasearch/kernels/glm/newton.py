@@ -4,11 +4,7 @@ import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm.losses import GlmData, curvature, evaluate, workspace
-from metasearch.kernels.linalg.cholesky import dot, reduce_row, subtract
-from metasearch.kernels.primitives import (
-    at_once,
-    unsigned,
-)
+from metasearch.kernels.linalg.cholesky import dot, reduce_row, solve_reduced, subtract
 
 _MOST_STEPS = 500
 _MOST_BACKTRACKS = 60
@@ -150,20 +146,3 @@ def _bfgs_direction(
     for k in range(len(moves)):
         subtract(step, moves[k], dot(changes[k], step) - alphas[k])
     return dot(gradient, step) / 2
-
-
-@kernel
-def solve_reduced(block: Floats, rhs: Floats) -> None:
-    """Solve a factorised system in place, by forward and back substitution.
-
-    A row whose pivot is not positive is left out.
-    """
-    count = unsigned(len(rhs))
-    for row in range(count):
-        weight = rhs[row] / block[row, row] if block[row, row] > 0 else 0.0
-        for later in at_once(row + unsigned(1), count):
-            rhs[later] -= weight * block[row, later]
-    for back in range(len(rhs) - 1, -1, -1):
-        pivot = unsigned(back)
-        rest = rhs[pivot] - dot(rhs[back + 1 :], block[pivot, back + 1 :])
-        rhs[pivot] = rest / block[pivot, pivot] if block[pivot, pivot] > 0 else 0.0

@@ -122,6 +122,23 @@ def coefficients(block: Floats, count: int, target: int) -> Floats:
 
 
 @kernel
+def solve_reduced(block: Floats, rhs: Floats) -> None:
+    """Solve a factorised system in place, by forward and back substitution.
+
+    A row whose pivot is not positive is left out.
+    """
+    count = unsigned(len(rhs))
+    for row in range(count):
+        weight = rhs[row] / block[row, row] if block[row, row] > 0 else 0.0
+        for later in at_once(row + unsigned(1), count):
+            rhs[later] -= weight * block[row, later]
+    for back in range(len(rhs) - 1, -1, -1):
+        pivot = unsigned(back)
+        rest = rhs[pivot] - dot(rhs[back + 1 :], block[pivot, back + 1 :])
+        rhs[pivot] = rest / block[pivot, pivot] if block[pivot, pivot] > 0 else 0.0
+
+
+@kernel
 def dot(left: Floats, right: Floats) -> float:
     in_vectors, total = len(left) & -LANES, np.float64(0)
     if in_vectors:

@@ -11,7 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
-from metasearch.kernels.linalg.cholesky import coefficients, dot, gather, reduce_row, subtract
+from metasearch.kernels.linalg.cholesky import (
+    coefficients,
+    dot,
+    gather,
+    reduce_row,
+    solve_reduced,
+    subtract,
+)
 from metasearch.kernels.primitives import (
     at_once,
     square,
@@ -23,6 +30,8 @@ LEAST_EIGENVALUE = 1e-7
 ERROR_BOUND = 1e-9
 #: A combination of unit columns that is shorter than this is zero but for rounding.
 _EXACT = 1e-11
+#: A singular value this many times the cutoff is kept, however the estimator rounds.
+_MARGIN = 1.01
 
 
 @kernel
@@ -89,7 +98,7 @@ def is_safe(gram: Floats, columns: Ints, lengths: Floats, cutoff: float, among: 
     block = gather(gram, columns)
     for pivot, column in enumerate(columns):
         reduce_row(block, pivot)
-        block[pivot, pivot] -= LEAST_EIGENVALUE + trace * square(2 * cutoff / lengths[column])
+        block[pivot, pivot] -= LEAST_EIGENVALUE + trace * square(_MARGIN * cutoff / lengths[column])
         if not block[pivot, pivot] > 0:
             return False
     return trace > 0
@@ -142,14 +151,11 @@ def _minimum_norm_solutions(
         for position in range(count):
             values[position] = gram[columns[position], columns[count + rhs]] * scales[position]
         _project_away(values, null_basis[:n_null])
-        for pivot in range(count):  # Forward substitution of the projected right-hand side.
-            value = values[pivot] / scales[pivot]
-            for earlier in range(pivot):
-                if block[earlier, earlier] > 0:
-                    value -= block[earlier, pivot] * block[earlier, count] / block[earlier, earlier]
-            block[pivot, count] = value
-        for position, weight in enumerate(coefficients(block, count, count)):
-            values[position] = weight / scales[position]
+        for position in at_once(count):
+            values[position] /= scales[position]
+        solve_reduced(block, values)
+        for position in at_once(count):
+            values[position] /= scales[position]
         _project_away(values, null_basis[:n_null])
         for position in range(count):
             values[position] *= scales[position]

@@ -7,14 +7,27 @@ short repeats its last column.
 from typing import Any
 
 from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
-from metasearch.kernels.primitives import at_once, load, total_of, unsigned, vectors_in, zeros
+from metasearch.kernels.primitives import (
+    at_once,
+    load,
+    repeated,
+    store,
+    total_of,
+    unsigned,
+    vectors_in,
+    zeros,
+)
 
 #: So many rows of every chosen column stay in the processor's cache.
 _ROWS_AT_ONCE = 768
+#: With four columns, their weights or sums fill the processor's registers.
+LINES_AT_ONCE = 5
+
+Four = tuple[Any, Any, Any, Any]
 
 
 @inlined
-def _four_columns(columns: Ints, position: int) -> tuple[Any, Any, Any, Any]:
+def _four_columns(columns: Ints, position: int) -> Four:
     last = len(columns) - 1
     return (
         unsigned(columns[position]),
@@ -24,37 +37,123 @@ def _four_columns(columns: Ints, position: int) -> tuple[Any, Any, Any, Any]:
     )
 
 
+@inlined
+def _four_weights(weights: Floats, position: int, count: int) -> Four:
+    return (
+        weights[position],
+        weights[position + 1] if position + 1 < count else 0.0,
+        weights[position + 2] if position + 2 < count else 0.0,
+        weights[position + 3] if position + 3 < count else 0.0,
+    )
+
+
 @kernel
 def add_combination(X: Floats, columns: Ints, weights: Floats, first: int, out: Floats) -> None:
     """Add the product X b to `out`, for the rows from `first` on. Equal rows get equal sums."""
     count, start = len(columns), unsigned(first)
     for position in range(0, count, 4):
         a, b, c, d = _four_columns(columns, position)
-        p, q = weights[position], weights[position + 1] if position + 1 < count else 0.0
-        r = weights[position + 2] if position + 2 < count else 0.0
-        s = weights[position + 3] if position + 3 < count else 0.0
+        p, q, r, s = _four_weights(weights, position, count)
         for row in at_once(unsigned(len(out))):
             i = start + row
             out[row] += (p * X[a, i] + q * X[b, i]) + (r * X[c, i] + s * X[d, i])
 
 
+@inlined
+def _load_four(X: Floats, columns: Four, i: int) -> Four:
+    a, b, c, d = columns
+    return load(X, (a, i)), load(X, (b, i)), load(X, (c, i)), load(X, (d, i))
+
+
+@inlined
+def _repeated_four(weights: Floats, line: int, position: int) -> Four:
+    p, q, r, s = _four_weights(weights[line], position, weights.shape[1])
+    return repeated(p), repeated(q), repeated(r), repeated(s)
+
+
+@inlined
+def _add_four(out: Floats, line: int, i: int, weights: Four, values: Four) -> None:
+    (p, q, r, s), (x, y, z, w) = weights, values
+    store(out, (line, i), load(out, (line, i)) + ((p * x + q * y) + (r * z + s * w)))
+
+
+@inlined
+def _four_zeros() -> Four:
+    return zeros(), zeros(), zeros(), zeros()
+
+
+@inlined
+def _plus_products(sums: Four, factor: Any, values: Four) -> Four:
+    (p, q, r, s), (x, y, z, w) = sums, values
+    return p + factor * x, q + factor * y, r + factor * z, s + factor * w
+
+
+@inlined
+def _add_totals(out: Floats, row: int, column: int, sums: Four) -> None:
+    """Add the four sums to `out` from this place on, as far as its row goes."""
+    totals = total_of(sums[0]), total_of(sums[1]), total_of(sums[2]), total_of(sums[3])
+    for step in range(min(4, out.shape[1] - column)):
+        out[unsigned(row), unsigned(column + step)] += totals[step]
+
+
+@kernel
+def add_combinations(
+    X: Floats, columns: Ints, weights: Floats, lines: Ints, first: int, end: int, out: Floats
+) -> None:
+    """Add X times `weights[k]` to `out[lines[k]]`, for the rows from `first` to `end`.
+
+    Those are a whole number of vectors. Lines are taken `LINES_AT_ONCE`, and then one by one.
+    """
+    grouped = len(lines) - len(lines) % LINES_AT_ONCE
+    for position in range(0, len(columns), 4):
+        four = _four_columns(columns, position)
+        for k in range(0, grouped, LINES_AT_ONCE):
+            a, b, c, d, e = lines[k], lines[k + 1], lines[k + 2], lines[k + 3], lines[k + 4]
+            p, q = _repeated_four(weights, k, position), _repeated_four(weights, k + 1, position)
+            r, s = (
+                _repeated_four(weights, k + 2, position),
+                _repeated_four(weights, k + 3, position),
+            )
+            t = _repeated_four(weights, k + 4, position)
+            for i in vectors_in(first, end, LANES):
+                values = _load_four(X, four, i)
+                _add_four(out, a, i, p, values)
+                _add_four(out, b, i, q, values)
+                _add_four(out, c, i, r, values)
+                _add_four(out, d, i, s, values)
+                _add_four(out, e, i, t, values)
+        for k in range(grouped, len(lines)):
+            a, p = lines[k], _repeated_four(weights, k, position)
+            for i in vectors_in(first, end, LANES):
+                _add_four(out, a, i, p, _load_four(X, four, i))
+
+
 @kernel
 def add_products(
-    X: Floats, columns: Ints, vector: Floats, first: int, end: int, out: Floats
+    X: Floats, columns: Ints, vectors: Floats, lines: Ints, first: int, end: int, out: Floats
 ) -> None:
-    """Add the product X'v to `out`, for the rows from `first` to `end`: whole vectors of them."""
-    last = len(columns) - 1
-    # Backwards, because `add_combination` has just left the last columns in the cache.
-    for position in range(last & -4, -1, -4):
-        a, b, c, d = _four_columns(columns, position)
-        p = q = r = s = zeros()
-        for i in vectors_in(first, end, LANES):
-            v = load(vector, i)
-            p, q = p + v * load(X, (a, i)), q + v * load(X, (b, i))
-            r, s = r + v * load(X, (c, i)), s + v * load(X, (d, i))
-        sums = total_of(p), total_of(q), total_of(r), total_of(s)
-        for k in range(min(4, last + 1 - position)):
-            out[position + k] += sums[k]
+    """Add X' times `vectors[lines[k]]` to `out[k]`, for rows as in `add_combinations`."""
+    grouped = len(lines) - len(lines) % LINES_AT_ONCE
+    # Backwards, because `add_combinations` has just left the last columns in the cache.
+    for position in range(len(columns) - 1 & -4, -1, -4):
+        four = _four_columns(columns, position)
+        for k in range(0, grouped, LINES_AT_ONCE):
+            a, b, c, d, e = lines[k], lines[k + 1], lines[k + 2], lines[k + 3], lines[k + 4]
+            p = q = r = s = t = _four_zeros()
+            for i in vectors_in(first, end, LANES):
+                values = _load_four(X, four, i)
+                p = _plus_products(p, load(vectors, (a, i)), values)
+                q = _plus_products(q, load(vectors, (b, i)), values)
+                r = _plus_products(r, load(vectors, (c, i)), values)
+                s = _plus_products(s, load(vectors, (d, i)), values)
+                t = _plus_products(t, load(vectors, (e, i)), values)
+            for step, sums in enumerate((p, q, r, s, t)):
+                _add_totals(out, k + step, position, sums)
+        for k in range(grouped, len(lines)):
+            a, p = lines[k], _four_zeros()
+            for i in vectors_in(first, end, LANES):
+                p = _plus_products(p, load(vectors, (a, i)), _load_four(X, four, i))
+            _add_totals(out, k, position, p)
 
 
 @kernel
@@ -67,29 +166,14 @@ def add_gram(X: Floats, columns: Ints, weights: Floats, block: Floats) -> None:
     for first in range(0, len(weights), _ROWS_AT_ONCE):
         end = min(first + _ROWS_AT_ONCE, len(weights))
         for down in range(0, count, 4):
-            e, f, g, h = _four_columns(columns, down)
+            above = _four_columns(columns, down)
             for across in range(down, count, 4):
-                a, b, c, d = _four_columns(columns, across)
-                pa = pb = pc = pd = qa = qb = qc = qd = zeros()
-                ra = rb = rc = rd = sa = sb = sc = sd = zeros()
+                beside = _four_columns(columns, across)
+                p = q = r = s = _four_zeros()
                 for i in vectors_in(first, end, LANES):
-                    v = load(weights, i)
-                    p, q = v * load(X, (e, i)), v * load(X, (f, i))
-                    r, s = v * load(X, (g, i)), v * load(X, (h, i))
-                    x, y, z, w = load(X, (a, i)), load(X, (b, i)), load(X, (c, i)), load(X, (d, i))
-                    pa, pb, pc, pd = pa + p * x, pb + p * y, pc + p * z, pd + p * w
-                    qa, qb, qc, qd = qa + q * x, qb + q * y, qc + q * z, qd + q * w
-                    ra, rb, rc, rd = ra + r * x, rb + r * y, rc + r * z, rd + r * w
-                    sa, sb, sc, sd = sa + s * x, sb + s * y, sc + s * z, sd + s * w
-                _add_totals(block, down, across, pa, pb, pc, pd)
-                _add_totals(block, down + 1, across, qa, qb, qc, qd)
-                _add_totals(block, down + 2, across, ra, rb, rc, rd)
-                _add_totals(block, down + 3, across, sa, sb, sc, sd)
-
-
-@inlined
-def _add_totals(block: Floats, row: int, column: int, a: Any, b: Any, c: Any, d: Any) -> None:
-    block[unsigned(row), unsigned(column)] += total_of(a)
-    block[unsigned(row), unsigned(column + 1)] += total_of(b)
-    block[unsigned(row), unsigned(column + 2)] += total_of(c)
-    block[unsigned(row), unsigned(column + 3)] += total_of(d)
+                    a, b, c, d = _load_four(X, above, i)
+                    v, values = load(weights, i), _load_four(X, beside, i)
+                    p, q = _plus_products(p, v * a, values), _plus_products(q, v * b, values)
+                    r, s = _plus_products(r, v * c, values), _plus_products(s, v * d, values)
+                for step, sums in enumerate((p, q, r, s)):
+                    _add_totals(block, down + step, across, sums)

@@ -121,6 +121,21 @@ class EncodedFoldData:
                 operation(chosen, by_column[columns], out=chosen)
         return chosen
 
+    @property
+    def fills_gaps(self) -> bool:
+        """Whether folds differ by more than their `scaling`."""
+        return bool(self._fills)
+
+    def scaling(self, index: int) -> tuple[Floats, Floats]:
+        """Return the centres and scales for which fold `index` sees `(X - centres) * scales`."""
+        centres, scales = np.zeros(self.design.starts[-1]), np.ones(self.design.starts[-1])
+        for operation, by_column in self._scalings[index] if self._scalings else ():
+            if operation in (np.multiply, np.divide):
+                scales = operation(scales, by_column)
+            else:
+                centres = -operation(-centres, by_column / scales)
+        return centres, scales
+
     def _filled(self, index: int, columns: NDArray[np.intp], rows: Any) -> Floats:
         matrix = self.design.matrix
         if rows is None:

@@ -1,15 +1,17 @@
 """Logistic regression on the GLM kernel, stopping where the estimator's solver stops."""
 
 import math
+from typing import Any
 
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
 from metasearch.kernels.glm import lbfgs, losses, newton
+from metasearch.kernels.glm.folds import Folds
 from metasearch.kernels.linalg.normal_equations import ERROR_BOUND
-from metasearch.kernels.linalg.products import add_combination
+from metasearch.kernels.linalg.products import LINES_AT_ONCE, add_combination
 from metasearch.objectives.absorbing import check_levels
-from metasearch.objectives.cv import inspection
+from metasearch.objectives.cv.shortcuts import logistic_tables as tables
 from metasearch.objectives.cv.shortcuts.base import (
     MOST_STORED_NUMBERS,
     CvSetup,
@@ -31,9 +33,6 @@ _LARGEST_ERROR = 1e-3
 #: At this tolerance, the estimator's Newton solvers reach the optimum.
 _TIGHT = 1e-8
 
-#: A fold's training data, its test rows with a column in each row, and the columns' variances.
-_LogisticFold = tuple[losses.GlmData, Floats, Floats]
-
 
 class LogisticShortcut(FoldByFold):
     """The shortcut for `LogisticRegression`: the same L-BFGS steps, or Newton's to the optimum."""
@@ -49,11 +48,20 @@ class LogisticShortcut(FoldByFold):
         super().__init__(setup, decisions=True)
         self._n_classes = len(setup.classes)
         self._weights = [self._training_weights(train) for train, _ in setup.splits]
-        self._folds: list[_LogisticFold] = []
+        self._total_weights = np.array([weights.sum() for weights in self._weights])
+        #: What is laid out once for all columns, unless the folds are too large to keep.
+        self._tests: list[tables.HeldOutTable] = []
+        self._training: list[Any] = []
+        self._shared: Folds | None = None
+        self._all_folds = folds = list(range(len(setup.splits)))
         rows = sum(len(train) + len(test) for train, test in setup.splits)
-        if rows * len(self._all_columns) <= MOST_STORED_NUMBERS:
-            self._folds = [self._fold(k, self._all_columns) for k in range(len(setup.splits))]
-        if not self._fit(0, self._all_columns[:30])[1] <= _LARGEST_ERROR:
+        if rows * len(every := self._all_columns) <= MOST_STORED_NUMBERS:
+            self._tests = [tables.held_out_rows(setup, index, every) for index in folds]
+            if not self._to_optimum and tables.can_share_a_table(setup):
+                self._shared = tables.shared_table(setup, self._weights)
+            else:
+                self._training = [self._training_rows(index, every) for index in folds]
+        if not self._fit([0], every[:30])[0][1] <= _LARGEST_ERROR:
             self.route += (
                 "; but the estimator is fitted wherever rounding decides where its solver stops, "
                 "as it does on these columns (scale them, or penalise more)"
@@ -101,55 +109,93 @@ class LogisticShortcut(FoldByFold):
             raise setup.refusal("class_weight") from None
         return weights * by_class[setup.y[train]]
 
-    def _fold(self, index: int, columns: Ints) -> _LogisticFold:
-        """Lay out a fold's training and test rows, in these columns, for the kernels."""
-        X_train, X_test = self._setup.data.fold(index, columns)
-        train = self._setup.splits[index][0]
-        y, weights = self._setup.y[train], self._weights[index]
-        family = losses.BINOMIAL if self._n_classes == 2 else losses.MULTINOMIAL
-        test_table = np.ones((len(columns) + 1, len(X_test)))
-        test_table[:-1] = X_test.T
-        scale = 1.0 if self._to_optimum else weights.sum()
-        data = losses.make_glm_data(family, X_train, y, weights / scale)
-        return data, test_table, inspection.variances(X_train, self._setup.weights[train])
+    def _training_rows(self, index: int, columns: Ints) -> Folds | losses.GlmData:
+        """Lay out one fold's training rows, in these columns, for its solver."""
+        setup, weights = self._setup, self._weights[index]
+        if not self._to_optimum:
+            return tables.own_table(setup, index, columns, weights)
+        train = setup.splits[index][0]
+        X = setup.data.transform(index, columns, train)
+        return losses.make_glm_data(losses.BINOMIAL, X, setup.y[train], weights)
 
-    def _fit(self, index: int, columns: Ints) -> tuple[float, float, Floats, Floats]:
-        """Fit one fold. Return its score, error bound, coefficients and columns' variances."""
-        count = len(columns)
-        if self._folds:
-            data, test_table, variances = self._folds[index]
-        else:  # The folds were too large to keep, so only these columns are laid out.
-            data, test_table, variances = self._fold(index, columns)
-            columns = np.arange(count)
-        used = np.empty(count + 1 if self._setup.model.fit_intercept else count, np.int64)
-        used[:count], used[count:] = columns, len(test_table) - 1
-        ridge = np.zeros((1 if self._n_classes == 2 else self._n_classes, len(used)))
-        ridge[:, :count] = self._strength / (1 if self._to_optimum else self._weights[index].sum())
-        coef, penalty = np.zeros(ridge.shape), ridge.ravel()
-        steps, bound = self._minimise(data, used, penalty, coef.ravel())
-        metric, decisions = self._metrics[index], self._decisions(test_table, used, coef)
-        [score] = metric(decisions, np.array([bound]), test_table, used[:count])
-        if math.isnan(score) and steps > 0 and bound != ERROR_BOUND:
-            # The worst-case bound is too wide, so the growth of errors is measured.
-            nudged = _NUDGE * np.abs(coef) * np.cos(np.arange(coef.size)).reshape(coef.shape)
-            if lbfgs.minimise(data, used, penalty, nudged.ravel(), *self._limits) == steps:
-                apart = np.abs(self._decisions(test_table, used, nudged) - decisions)
-                bound = max(ERROR_BOUND, _CAUTION * float((apart / (1 + np.abs(decisions))).max()))
-                if bound <= _LARGEST_ERROR:
-                    [score] = metric(decisions, np.array([bound]), test_table, used[:count])
-        return score, bound, coef[:, :count], variances[used[:count]]
+    def _fit(self, indices: list[int], columns: Ints) -> list[tuple[float, float, Floats]]:
+        """Fit these folds. Return each one's score, error bound and importances."""
+        fits, used = [], np.append(columns, len(self._all_columns))
+        if self._shared is not None:
+            steps, coefs = self._minimise(self._shared, used, indices)
+            for index in indices:
+                fitted = self._tests[index], used, steps[index], coefs[index]
+                fits.append(self._score(index, self._shared, *fitted))
+            return fits
+        for index in indices:
+            if self._tests:
+                data, test = self._training[index], self._tests[index]
+            else:
+                data = self._training_rows(index, columns)
+                test = tables.held_out_rows(self._setup, index, columns)
+                used = np.arange(len(columns) + 1)
+            [steps], [coef] = self._minimise(data, used, [index])
+            fits.append(self._score(index, data, test, used, steps, coef))
+        return fits
 
     def _minimise(
-        self, data: losses.GlmData, columns: Ints, ridge: Floats, coef: Floats
-    ) -> tuple[int, float]:
-        """Fit `coef` in place. Return the steps of L-BFGS, and a worst-case error bound or NaN."""
+        self, data: Any, columns: Ints, indices: list[int], start: Floats | float = 0.0
+    ) -> tuple[Ints, Floats]:
+        """Fit these folds. Return the steps and the coefficients of each fold that `data` has."""
+        is_shared = data is self._shared
+        totals = self._total_weights if is_shared else self._total_weights[indices]
+        ridges = np.zeros(
+            (len(totals), 1 if self._n_classes == 2 else self._n_classes, len(columns))
+        )
+        ridges[..., :-1] = self._strength / (1 if self._to_optimum else totals[:, None, None])
+        coefs, steps = np.zeros(ridges.shape) + start, np.zeros(len(totals), np.int64)
         if self._to_optimum:
-            loss = newton.minimise(data, columns, ridge, coef, newton.COLD, 1e-18)
-            return 0, 100 * _TIGHT if math.isfinite(loss) else math.nan
-        steps = lbfgs.minimise(data, columns, ridge, coef, *self._limits)
+            free = slice(len(columns) if self._setup.model.fit_intercept else -1)
+            arguments = columns[free], ridges[0, 0, free], coefs[0, 0, free], newton.COLD
+            steps[0] = (
+                0 if math.isfinite(newton.minimise(data, *arguments, 1e-18)) else lbfgs.FAILED
+            )
+            return steps, coefs
+        places, flat = indices if is_shared else [0], (len(totals), -1)
+        for first in range(0, len(places), LINES_AT_ONCE):
+            steps[places[first : first + LINES_AT_ONCE]] = lbfgs.RUNNING
+            lbfgs.minimise(
+                data, columns, ridges.reshape(flat), coefs.reshape(flat), steps, *self._limits
+            )
+        return steps, coefs
+
+    def _score(
+        self,
+        index: int,
+        data: Any,
+        test: tables.HeldOutTable,
+        columns: Ints,
+        steps: int,
+        coef: Floats,
+    ) -> tuple[float, float, Floats]:
+        """Return a fitted fold's score, its error bound, and the columns' importances."""
+        metric, decisions = self._metrics[index], self._decisions(test.table, columns, coef)
+        bound = self._worst_error(steps)
+        [score] = metric(decisions, np.array([bound]), test.table, columns[:-1])
+        if math.isnan(score) and steps > 0 and bound != ERROR_BOUND:
+            # The worst-case bound is too wide, so the growth of errors is measured.
+            start = _NUDGE * np.abs(coef) * np.cos(np.arange(coef.size)).reshape(coef.shape)
+            place = index if data is self._shared else 0
+            again, nudged = (part[place] for part in self._minimise(data, columns, [index], start))
+            if again == steps:
+                apart = np.abs(self._decisions(test.table, columns, nudged) - decisions)
+                bound = max(ERROR_BOUND, _CAUTION * float((apart / (1 + np.abs(decisions))).max()))
+                if bound <= _LARGEST_ERROR:
+                    [score] = metric(decisions, np.array([bound]), test.table, columns[:-1])
+        return score, bound, (coef[:, :-1] ** 2).sum(axis=0) * test.variances[columns[:-1]]
+
+    def _worst_error(self, steps: int) -> float:
+        """Return how far the outputs may be from the estimator's after so many steps, or NaN."""
         if not 0 <= steps <= _STEADY_STEPS:
-            return steps, math.nan
-        return steps, max(ERROR_BOUND, 10 ** (steps / _STEPS_PER_DIGIT - 14))
+            return math.nan
+        if self._to_optimum:
+            return 100 * _TIGHT
+        return max(ERROR_BOUND, 10 ** (int(steps) / _STEPS_PER_DIGIT - 14))
 
     def _decisions(self, test_table: Floats, columns: Ints, coef: Floats) -> Floats:
         """Compute the test rows' decision values, a row for each class."""
@@ -159,8 +205,17 @@ class LogisticShortcut(FoldByFold):
         return decisions
 
     def score_fold(self, subset: int, index: int) -> float:
-        return self._fit(index, self.columns(subset))[0]
+        return self._fit([index], self.columns(subset))[0][0]
+
+    def score_folds(self, subset: int) -> list[float]:
+        return [score for score, _, _ in self._fit(self._all_folds, self.columns(subset))]
 
     def fold_importances(self, subset: int, index: int) -> ScoreAndImportances:
-        score, _, coef, variances = self._fit(index, self.columns(subset))
-        return (None, None) if math.isnan(score) else (score, (coef**2).sum(axis=0) * variances)
+        return self._importances([index], subset)[0]
+
+    def importances_by_fold(self, subset: int) -> list[ScoreAndImportances]:
+        return self._importances(self._all_folds, subset)
+
+    def _importances(self, indices: list[int], subset: int) -> list[ScoreAndImportances]:
+        fits = self._fit(indices, self.columns(subset))
+        return [(None, None) if math.isnan(fit[0]) else (fit[0], fit[2]) for fit in fits]

@@ -1,0 +1,109 @@
+"""The logistic losses of several folds that share one table, as `LogisticRegression` has them.
+
+A fit is bound by reading the table, so one pass serves all folds. Each has its own weights, which
+are 0 on its test rows, and its own scaling of the columns, which is applied to the coefficients.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from metasearch.kernels.compiling import LANES, Floats, Ints, kernel
+from metasearch.kernels.glm.losses import ROW_MULTIPLE, binomial_loss, multinomial_loss
+from metasearch.kernels.linalg.cholesky import dot, empty_block
+from metasearch.kernels.linalg.products import add_combinations, add_products
+from metasearch.kernels.primitives import at_once
+
+#: A few folds' predictors for so many rows stay in the nearest cache. At 512 they would collide.
+_MOST_ROWS_IN_A_BLOCK = 480
+
+
+class Folds(NamedTuple):
+    """A table in blocks of rows. Fold `k` sees `(X - centres[k]) * scales[k]`."""
+
+    #: By block, column and row. The last column is the intercept's.
+    X: Floats
+    #: By block and row, and by fold before that.
+    y: Floats
+    weights: Floats
+    #: By fold and column. Without an intercept, its scale is 0.
+    centres: Floats
+    scales: Floats
+
+    @classmethod
+    def of(cls, X: Floats, y: np.ndarray, weights: Floats, centres: Floats, scales: Floats) -> Self:
+        """Pack a table that has rows as rows, and no column for the intercept."""
+        n_blocks = -(-len(y) // _MOST_ROWS_IN_A_BLOCK)
+        height = -(-len(y) // (n_blocks * ROW_MULTIPLE)) * ROW_MULTIPLE
+
+        def in_blocks(values: np.ndarray) -> Floats:
+            padded = np.zeros((*values.shape[:-1], n_blocks * height))
+            padded[..., : len(y)] = values
+            return padded.reshape(*values.shape[:-1], n_blocks, height)
+
+        size = n_blocks * (X.shape[1] + 1) * height
+        storage = np.ones(size + LANES)  # Aligned vectors load twice as fast.
+        table = storage[-storage.ctypes.data // 8 % LANES :][:size].reshape(n_blocks, -1, height)
+        table[:, :-1] = in_blocks(X.T).swapaxes(0, 1)
+        return cls(table, in_blocks(y), in_blocks(weights), centres, scales)
+
+
+@kernel
+def evaluate_folds(
+    folds: Folds,
+    columns: Ints,
+    chosen: Ints,
+    ridges: Floats,
+    coefs: Floats,
+    gradients: Floats,
+    losses: Floats,
+) -> None:
+    """Fill in the `chosen` folds' losses, with `ridges * coefs**2 / 2`, and their gradients.
+
+    `columns` ends with the intercept's. Of two classes a fold has one coefficient for each column.
+    Of more, it has those of the first class, then of the next. No fold's result depends on which
+    others are chosen.
+    """
+    count, height = len(columns), folds.y.shape[1]
+    n_predictors = coefs.shape[1] // count
+    # Only differences between classes matter, so the last class needs no pass over the table.
+    n_free, depth, last = max(n_predictors - 1, 1), n_predictors + 2, (n_predictors - 1) * count
+    lines = np.empty(len(chosen) * n_free, np.int64)
+    weights, products = np.empty((len(lines), count)), np.zeros((len(lines), count))
+    centres, scales = np.empty((len(chosen), count)), np.empty((len(chosen), count))
+    for place, fold in enumerate(chosen):
+        for i in at_once(count):
+            centres[place, i] = folds.centres[fold, columns[i]]
+            scales[place, i] = folds.scales[fold, columns[i]]
+        for i in at_once(coefs.shape[1]):
+            gradients[fold, i] = ridges[fold, i] * coefs[fold, i]
+        losses[fold] = dot(gradients[fold], coefs[fold]) / 2
+        for k in range(n_free):
+            line = place * n_free + k
+            lines[line] = place * depth + k
+            for i in at_once(count):
+                reference = coefs[fold, last + i] if last else 0.0
+                weights[line, i] = (coefs[fold, k * count + i] - reference) * scales[place, i]
+            weights[line, -1] -= dot(weights[line], centres[place])
+
+    work = empty_block(len(chosen) * depth, height)
+    for block in range(len(folds.X)):
+        X, y = folds.X[block], folds.y[block]
+        add_combinations(X, columns, weights, lines, np.int64(0), height, work)
+        for place, fold in enumerate(chosen):
+            own, shares = work[place * depth : (place + 1) * depth], folds.weights[fold, block]
+            if last:
+                losses[fold] += multinomial_loss(y, shares, own, np.int64(0))
+            else:
+                losses[fold] += binomial_loss(y, shares, own[0], own[1], own[2])
+        add_products(X, columns, work, lines, np.int64(0), height, products)
+        for place in range(len(chosen)):
+            work[place * depth : place * depth + n_predictors] = 0.0
+
+    for line in range(len(lines)):
+        place, first = line // n_free, line % n_free * count
+        for i in at_once(count):
+            slope = (products[line, i] - centres[place, i] * products[line, -1]) * scales[place, i]
+            gradients[chosen[place], first + i] += slope
+            if last:
+                gradients[chosen[place], last + i] -= slope
