@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from metasearch.kernels.allowance import ALLOWANCE
+
+ALLOWANCE.end()  # Otherwise chance would decide which form of the kernels a test meets.
+
 pytest_plugins = ["helpers.commands", "helpers.studies", "helpers.postgres"]
 
 

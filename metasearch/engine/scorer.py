@@ -134,11 +134,14 @@ class Scorer:
         """Return the score, and the seconds that it took when it was computed."""
         seconds = None if self.objective._cheap else self._recall(subset, "seconds")
         if seconds is None:
+            if (allowed := ALLOWANCE.seconds_left) <= 0:
+                self._warm_up()
             began = time.perf_counter()
             parts = self._call(self._folds._parts, subset)
             seconds = [time.perf_counter() - began]
             self._remember(subset, "parts", parts)
-            self._remember(subset, "seconds", seconds)
+            if ALLOWANCE.seconds_left == allowed:  # An interpreted call's time tells nothing later.
+                self._remember(subset, "seconds", seconds)
         return self.score(subset), seconds[0]
 
     def verify(self, subset: int) -> None:

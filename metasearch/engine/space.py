@@ -221,7 +221,8 @@ class Space(Choices):
 
     def allows(self, mask: int) -> bool:
         """Return whether the mask is valid: whether it obeys every constraint."""
-        return self.min_features <= self.size(mask) <= self.max_features
+        size = mask.bit_count() if self.plain else self.size(mask)
+        return self.min_features <= size <= self.max_features
 
     def steps(self, mask: int, adding: bool) -> list[int]:
         """Return the valid masks with one bit more, or one fewer."""

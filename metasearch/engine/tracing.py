@@ -46,6 +46,7 @@ def _trace(
 ) -> Proposals:
     for archive in archives:
         for size, (loss, score, mask) in archive.by_size.items():
+            run.seen[mask] = loss
             run.archive.offer(mask, size, score, loss)
     if estimate := problem.neighbour_estimates:
         return guided_front.trace(run, largest, depth, estimate)

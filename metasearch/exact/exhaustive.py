@@ -31,7 +31,7 @@ _MOST_CALLS = 50_000
 _QUICK_EFFORT = 0.025
 #: Of the effort or the time, for each of the four searches behind such an incumbent.
 _SHARE_OF_A_SEARCH = 0.04
-#: For the best of every size: the calls that any effort allows, and the runners-up to move on from.
+#: For the best of every size: the least calls for each, and the runners-up to move on from.
 _CALLS_PER_SIZE, _DEPTH = 30, 5
 
 
@@ -201,7 +201,7 @@ class Prover:
         proof = Proof(self.problem, self.leaders)
         if not (self.leaders.every_size and self.problem.neighbour_estimates):
             self._search(affordable(15), 0, after(0.5))
-        self._trace(max(affordable(15), _CALLS_PER_SIZE * space.max_features), 1, after(0.5))
+        self._trace(max(_CALLS_PER_SIZE, space.n_bits) * space.max_features, 1, after(0.5))
         if time.time() > self.deadline:  # Compiling took it all, and there must be an answer.
             self._search(3 * space.n_bits, 0, math.inf)
         proof.advance(min(work, _QUICK_EFFORT * WORK_PER_EFFORT), self.jobs, keep_going)

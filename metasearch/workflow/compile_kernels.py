@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from metasearch.engine.objective import Objective
 from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.kernels.glm.survival import running_sums
-from metasearch.objectives.criteria.glm import GLM
+from metasearch.objectives.criteria.logistic import Logistic
 from metasearch.objectives.criteria.ols import OLS
 from metasearch.objectives.cv.cross_validated import CrossValidated
 from metasearch.objectives.projection import Projection
@@ -44,7 +44,7 @@ def tiny_jobs() -> Iterator[Callable[[], object]]:
 
     regressions: list[Callable[[], Objective]] = [
         partial(OLS, X, number),
-        partial(GLM, X, two, "binomial"),
+        partial(Logistic, X, two),
         partial(Projection, X, number),
     ]
     yield partial(running_sums, X, two)  # Only `fit` uses it, for a Cox model.

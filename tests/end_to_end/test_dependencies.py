@@ -60,9 +60,12 @@ def test_nothing_with_a_private_name_is_imported():
 
 
 def test_numbas_internals_are_imported_in_one_place():
-    assert {file for file, name in imports() if name.startswith(("numba.core", "llvmlite"))} == {
-        "kernels/simd.py"
-    }
+    inner = [
+        (file, name) for file, name in imports() if name.startswith(("numba.core", "llvmlite"))
+    ]
+    documented = "numba.core.event."
+    assert {file for file, name in inner if documented not in name} == {"kernels/intrinsics.py"}
+    assert {file for file, name in inner if documented in name} == {"kernels/cache.py"}
 
 
 def test_each_requirement_starts_with_the_lower_bound_that_nox_pins():

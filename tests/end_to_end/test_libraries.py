@@ -15,10 +15,10 @@ from sklearn.datasets import make_classification
 from sklearn.svm import LinearSVC
 
 import metasearch.kernels
-from metasearch.kernels import simd
+from metasearch.kernels import intrinsics
 from metasearch.objectives.cv import inspection
 from metasearch.parallel.local import ProcessPool
-from metasearch.searchers.deap_operators import drawing_from
+from metasearch.searchers.deap_operators import drawing_from, tournaments
 
 _INNER = """
 from metasearch.kernels.compiling import kernel
@@ -36,8 +36,10 @@ def outer():
 _CALL = """
 import metasearch.kernels
 metasearch.kernels.__path__.append(".")
+from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.kernels.outer import outer
-print(outer(), sum(outer.stats.cache_hits.values()))
+ALLOWANCE.end()
+print(outer(), sum(outer.compiled.stats.cache_hits.values()))
 """
 
 
@@ -77,11 +79,12 @@ def test_kernels_import_each_other_in_the_way_that_the_cache_tracks():
 
 
 @pytest.mark.parametrize(
-    ("eliminate", "height"), [(simd.eliminate_from_row, 1), (simd.eliminate_from_panel, simd.LANES)]
+    ("eliminate", "height"),
+    [(intrinsics.eliminate_from_row, 1), (intrinsics.eliminate_from_panel, intrinsics.LANES)],
 )
-@pytest.mark.parametrize("first", [2, simd.LANES])
+@pytest.mark.parametrize("first", [2, intrinsics.LANES])
 def test_numbas_code_generator_builds_our_loop_over_an_array(eliminate, height, first):
-    row = lane = simd.LANES
+    row = lane = intrinsics.LANES
     block = np.random.default_rng(0).normal(size=(2 * row + 1, 2 * lane))
     expected, inverses = block.copy(), block[-1, first:row, None]
     factors = block[first:row, row : row + height].T
@@ -101,6 +104,16 @@ def test_deaps_operators_draw_from_our_generator_as_from_the_global_one(operator
     theirs, state = operator(*arguments()), random.getstate()
     assert drawing_from(random.Random(5), operator)(*arguments()) == theirs
     assert random.getstate() == state
+
+
+@pytest.mark.parametrize("size", [1, 2, 16, 20, 31, 300])
+def test_our_quick_draws_give_deaps_own_tournaments(size):
+    population = [complex(k % 7, k) for k in range(size)]
+    random.seed(size)
+    theirs, state = tools.selTournament(population, 40, 3, "real"), random.getstate()
+    rng = random.Random(size)
+    assert tournaments(rng, size)(population, 40, 3, "real") == theirs
+    assert rng.getstate() == state
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")

@@ -17,18 +17,21 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 import metasearch as ms
 from metasearch.kernels import elementary
-from metasearch.kernels.glm import lbfgs, losses
+from metasearch.kernels.glm import lbfgs
+from metasearch.kernels.glm.folds import Folds
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def test_exp_and_log_are_right_to_rounding():
     for x in np.linspace(-290, 290, 301) + 0.1:
-        assert elementary.exp(x) == pytest.approx(np.exp(x), rel=1e-13, abs=0)
+        assert elementary.exp(x) == pytest.approx(np.exp(x), rel=1e-15, abs=0)
         assert elementary.log(np.exp(x)) == pytest.approx(x, rel=1e-14)
 
 
@@ -77,8 +80,10 @@ def test_lbfgs_takes_scipys_steps(seed):
         minimize(loss, np.zeros(4), method="L-BFGS-B", jac=True, options=options),
         np.zeros(4),
     )
-    model = losses.make_glm_data(losses.BINOMIAL, X, y, np.full(50, 1 / 50))
-    assert lbfgs.minimise(model, np.arange(4), np.zeros(4), ours, 1e-4, 10) == theirs.nit
+    fold = Folds.of(X, y, np.full((1, 50), 1 / 50), np.zeros((1, 4)), np.ones((1, 4)))
+    steps = np.array([lbfgs.RUNNING])
+    lbfgs.minimise(fold, np.arange(4), np.zeros((1, 4)), ours[None], steps, 1e-4, 10)
+    assert steps[0] == theirs.nit
     assert design @ ours == pytest.approx(design @ theirs.x, rel=1e-5, abs=1e-5)
 
 
@@ -100,6 +105,35 @@ def test_a_table_of_several_blocks_of_rows():
     assert fast_share(objective, [[True] * 40]) == 1
     fit = sm.Logit(y > 0, sm.add_constant(X)).fit(disp=0)
     assert ms.Logistic(X, y > 0)([True] * 40) == pytest.approx(fit.bic, abs=1e-7)
+
+
+BOOTSTRAPS = [(np.random.default_rng(k).integers(0, 500, 600), np.arange(500, 600)) for k in (0, 1)]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    ("scaler", "cv", "shared"),
+    [
+        (StandardScaler(), 7, True),
+        (MinMaxScaler((-1, 3)), 5, True),
+        (RobustScaler(), BOOTSTRAPS, True),
+        (StandardScaler(), TimeSeriesSplit(3), False),
+    ],
+    ids=["seven folds", "shifted", "repeated rows", "few rows each"],
+)
+def test_folds_fitted_together_score_as_the_estimator_and_as_alone(n_classes, scaler, cv, shared):
+    rng = np.random.default_rng(n_classes)
+    X = rng.normal(size=(600, 6)) * [1, 10, 1e-3, 1, 1, 0] + [0, 1e5, 0, 0, 0, 2]
+    y = np.digitize(X[:, 0] + X[:, 3] + rng.normal(size=600), [0, 1][: n_classes - 1])
+    X[599, 5] = 3  # Constant in one fold's training rows alone.
+    model = make_pipeline(scaler, LogisticRegression())
+    shortcut = ms.CrossValidated(model, X, y, cv, "neg_log_loss")._shortcut
+    together = shortcut.score_folds(0b111111)
+    assert (shortcut._shared is not None) == shared
+    assert together == pytest.approx(
+        cross_val_score(model, X, y, cv=cv, scoring="neg_log_loss"), rel=1e-8
+    )
+    assert together == [shortcut.score_fold(0b111111, k) for k in range(len(together))]
 
 
 def awkward(seed):
