@@ -1,11 +1,15 @@
-"""What the scripts share: their arguments, the public tables, and Markdown output."""
+"""What the scripts share: their arguments, the public tables, timing, and Markdown output."""
 
 import argparse
 import json
+import time
 import warnings
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
+
+from metasearch.kernels.allowance import ALLOWANCE
 
 #: Seeds from here on were used for no tuning and no experiment.
 FRESH = 70_000
@@ -13,6 +17,7 @@ FRESH = 70_000
 
 def arguments(description, parts=(), data=True, **options):
     warnings.simplefilter("ignore")
+    ALLOWANCE.end()  # These are long jobs, and first_run.py measures short ones.
     parser = argparse.ArgumentParser(description=description)
     if parts:
         parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}; all by default")
@@ -34,6 +39,23 @@ def table(folder, name):
 
 def optima(folder):
     return json.loads((folder / "optima.json").read_text())
+
+
+def timed(work, repeats=1):
+    """The median seconds, and the last answer."""
+    seconds = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        answer = work()
+        seconds.append(time.perf_counter() - began)
+    return median(seconds), answer
+
+
+def in_turns(rounds, theirs, ours, our_repeats=1):
+    """`timed` for two sides that take turns, so that a drifting machine slows both alike."""
+    turns = [(timed(theirs), timed(ours, our_repeats)) for _ in range(rounds)]
+    sides = zip(*turns, strict=True)
+    return [(median(seconds for seconds, _ in side), side[-1][1]) for side in sides]
 
 
 def header(*columns):

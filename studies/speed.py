@@ -1,21 +1,18 @@
 """Speed beside the peers, as ratios within one run. Run it on an idle machine.
 
-One core unless said. Needs the mlxtend and abess packages, and Rscript with leaps on PATH.
+One core unless said. Needs the mlxtend and abess packages.
 """
 
-import os
 import random
 import signal
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from statistics import median
 
 import numpy as np
 import statsmodels.api as sm
-from common import FRESH, arguments, header, row, table
+from common import FRESH, arguments, header, in_turns, row, table, timed
 from threadpoolctl import threadpool_limits
 
 import metasearch as ms
@@ -26,7 +23,6 @@ from metasearch.searchers.staging import run_searcher
 from metasearch.support.formatting import spell_seconds
 from metasearch.workflow.method import choose_searcher
 
-CALLS_PER_SIZE = 200
 #: The innermost frame that matches one of these says what a moment was spent on.
 PLACES = {
     "objective": ("metasearch/objectives/",),
@@ -35,23 +31,6 @@ PLACES = {
     "storage": ("metasearch/storage/", "report/dashboard.py"),
     "sampler": ("tuning/sampler.py",),
 }
-
-
-def timed(work, repeats=1):
-    """The median seconds, and the last answer."""
-    seconds = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        answer = work()
-        seconds.append(time.perf_counter() - began)
-    return median(seconds), answer
-
-
-def in_turns(rounds, theirs, ours, our_repeats=1):
-    """`timed` for two sides that take turns, so that a drifting machine slows both alike."""
-    turns = [(timed(theirs), timed(ours, our_repeats)) for _ in range(rounds)]
-    sides = zip(*turns, strict=True)
-    return [(median(seconds for seconds, _ in side), side[-1][1]) for side in sides]
 
 
 def shares(work):
@@ -74,7 +53,7 @@ def shares(work):
     )
 
 
-def report(work, peer, theirs, ours, target, spent=""):
+def report(work, peer, theirs, ours, spent=""):
     ratio = theirs / ours
     row(
         work,
@@ -82,7 +61,6 @@ def report(work, peer, theirs, ours, target, spent=""):
         spell_seconds(theirs),
         spell_seconds(ours),
         f"{ratio:,.{2 * (ratio < 10)}f}",
-        target,
         spent,
     )
 
@@ -116,7 +94,7 @@ class House:
 
 def kernel(house):
     rng = np.random.default_rng(0)
-    for size, target in (35, 400), (106, 150):
+    for size in 35, 106:
         masks = [rng.permutation(213) < size for _ in range(200)]
         subsets = list(map(from_flags, masks))
         (theirs, expected), (ours, scores) = in_turns(
@@ -126,7 +104,7 @@ def kernel(house):
             101,
         )
         house.check(masks, scores, expected)
-        report(f"BIC of {size} random columns", "statsmodels", theirs / 200, ours / 200, target)
+        report(f"BIC of {size} random columns", "statsmodels", theirs / 200, ours / 200)
 
 
 def genetic(house):
@@ -153,7 +131,6 @@ def genetic(house):
         "DEAP's eaSimple, statsmodels",
         theirs / calls,
         ours / 10 / calls,
-        100,
         spent,
     )
 
@@ -175,7 +152,6 @@ def default(house):
         "statsmodels, same subsets",
         theirs / len(sample),
         ours / 50_000,
-        200,
         spent,
     )
 
@@ -196,7 +172,7 @@ def forward(house):
     )
     assert abs(result.score + peer.k_score_) < 1e-6
     spent = shares(lambda: house.searches("forward", 50_000))
-    report("Forward selection, with set-up", "mlxtend, statsmodels", theirs, ours, 300, spent)
+    report("Forward selection, with set-up", "mlxtend, statsmodels", theirs, ours, spent)
 
 
 def abess(house):
@@ -213,13 +189,6 @@ def abess(house):
         searcher = choose_searcher(problem, None, 5000)[0]
         return run_searcher(problem, searcher, Limits(5000, goal), seed).stop_reason == "optimum"
 
-    def every_size():
-        objective = ms.OLS(house.X, house.y)
-        sizes = ({"min_features": size, "max_features": size} for size in range(1, 61))
-        return min(
-            ms.search(objective, budget=CALLS_PER_SIZE, seed=FRESH, **s).score for s in sizes
-        )
-
     paths = {
         "abess, sizes 0 to 60": fit(support_size=range(61)),
         "abess, golden section": fit(path_type="gs", s_min=0, s_max=60),
@@ -227,38 +196,7 @@ def abess(house):
     for peer, (theirs, goal) in paths.items():
         runs = [timed(lambda k=k, goal=goal: reach(goal + 1e-6, FRESH + k)) for k in range(21)]
         ours = median(seconds if reached else np.inf for seconds, reached in runs)
-        report(f"Time to its BIC, {goal:.2f}, with set-up", peer, theirs, ours, "above 1")
-    (theirs, goal), (ours, best) = paths[peer := "abess, sizes 0 to 60"], timed(every_size, 3)
-    report(f"A subset of each size; best BIC {best:.2f} to its {goal:.2f}", peer, theirs, ours, "")
-
-
-LEAPS = """
-d <- read.csv(commandArgs(TRUE)[1]); p <- ncol(d) - 1
-X <- as.matrix(d[1:p]); y <- d[[p + 1]]; library(leaps)
-took <- system.time(fit <- regsubsets(X, y, nvmax = as.integer(commandArgs(TRUE)[2]),
-                                      really.big = TRUE))
-cat(took[["elapsed"]], sprintf("%.12g", summary(fit)$rss))
-"""
-
-
-def leaps(house):
-    """leaps proves the best subset of each size up to a limit, so we do too."""
-    X, y = table(house.folder, "ozone35")
-
-    def each_size(most):
-        objective = ms.OLS(X, y)
-        return [
-            ms.exhaustive(objective, min_features=k, max_features=k) for k in range(1, most + 1)
-        ]
-
-    for most in 35, 10:
-        command = ["Rscript", "-e", LEAPS, house.folder / "ozone35.csv", str(most)]
-        ran = subprocess.run(command, capture_output=True, text=True, check=True)
-        theirs, *expected = map(float, ran.stdout.split())
-        ours, found = timed(lambda most=most: each_size(most), 3)
-        sums = [sm.OLS(y, sm.add_constant(X[best.features])).fit().ssr for best in found]
-        assert all(best.proven for best in found) and np.allclose(sums, expected, rtol=1e-6)
-        report(f"Proofs on ozone35, each size to {most}", "R's leaps", theirs, ours, 100)
+        report(f"Time to its BIC, {goal:.2f}, with set-up", peer, theirs, ours)
 
 
 def proof(house):
@@ -267,7 +205,7 @@ def proof(house):
         9, lambda: ms.exhaustive(objective, jobs=1), lambda: ms.exhaustive(objective, jobs=2)
     )
     assert first.proven and (first.features, first.nodes) == (second.features, second.nodes)
-    report(f"Proof on diabetes64 ({first.nodes:,} nodes), two cores", "one core", one, two, 1.7)
+    report(f"Proof on diabetes64 ({first.nodes:,} nodes), two cores", "one core", one, two)
 
 
 def study(house):
@@ -286,53 +224,15 @@ def study(house):
     tune(1, trials=1)  # Imports are not the study's work.
     (one, first), (two, second) = in_turns(1, lambda: tune(1), lambda: tune(2))
     assert first.trials == second.trials
-    report("A 60-trial study, two jobs", "one job", one, two, 1.7, shares(lambda: tune(1)))
+    report("A 60-trial study, two jobs", "one job", one, two, shares(lambda: tune(1)))
 
 
-def start_up(house):
-    def python(code, **environment):
-        command = [sys.executable, *code]
-        return timed(
-            lambda: subprocess.run(
-                command, env=os.environ | environment, capture_output=True, check=True
-            )
-        )[0]
-
-    proving = ["-m", "metasearch", "exhaustive", "demo"]
-    with tempfile.TemporaryDirectory() as folder:
-        cold, warm = (python(proving, NUMBA_CACHE_DIR=folder) for _ in range(2))
-        sonar = python(
-            [
-                "-m",
-                "metasearch",
-                "tune",
-                house.folder / "sonar.csv",
-                "--target",
-                "Class",
-                "--storage",
-                f"{folder}/s.db",
-            ]
-        )
-        demo = python(
-            ["-m", "metasearch", "tune", "--storage", f"{folder}/s.db"],
-            NUMBA_CACHE_DIR=f"{folder}/cold",
-        )
-    header("command", "seconds")
-    row("compiling the OLS and proof kernels, once per install", f"{cold - warm:.1f}")
-    row("`--help`", f"{median(python(['-m', 'metasearch', '--help']) for _ in range(5)):.2f}")
-    row("`tune`, compilation included, two cores", f"{demo:.0f}")
-    row("`tune sonar.csv --target Class`, two cores", f"{sonar:.0f}")
-
-
-PARTS = {
-    part.__name__: part
-    for part in (kernel, genetic, default, forward, abess, leaps, proof, study, start_up)
-}
+PARTS = {part.__name__: part for part in (kernel, genetic, default, forward, abess, proof, study)}
 
 if __name__ == "__main__":
     given = arguments(__doc__, PARTS)
     with threadpool_limits(1):
         prices = House(given.data)
-        header("work", "beside", "theirs", "ours", "ratio", "target", "our time goes to")
+        header("work", "beside", "theirs", "ours", "ratio", "our time goes to")
         for name in given.parts:
             PARTS[name](prices)

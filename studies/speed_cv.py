@@ -49,7 +49,7 @@ def timed(work):
     return work(), time.process_time() - began
 
 
-def compare(work, name, X, make, peer, target, rounds=ROUNDS, subsets=SUBSETS):
+def compare(work, name, X, make, peer, rounds=ROUNDS, subsets=SUBSETS):
     make()(np.ones(X.shape[1], bool))  # Compiles or loads the kernels.
     objective, set_up = timed(make)
     rng, half = np.random.default_rng(0), np.arange(X.shape[1]) < (X.shape[1] + 1) // 2
@@ -70,10 +70,10 @@ def compare(work, name, X, make, peer, target, rounds=ROUNDS, subsets=SUBSETS):
     times = map(spell_seconds, (fmean(theirs), spent / calls))
     shape = f"{name}, {len(X):,} x {X.shape[1]}"
     shown = f"{ratio:,.{int(ratio < 10)}f}"
-    row(work, shape, *times, shown, target, f"{apart:.0e}" if apart else 0, spell_seconds(set_up))
+    row(work, shape, *times, shown, f"{apart:.0e}" if apart else 0, spell_seconds(set_up))
 
 
-def validated(work, model, name, target, scoring=None, cv=5, **repeats):
+def validated(work, model, name, scoring=None, cv=5, **repeats):
     X, y = load(name)
     folds = list(check_cv(cv, y, classifier=is_classifier(model)).split(X, y))
     quickest = X.astype(np.float32) if "tree" in work else X
@@ -82,36 +82,36 @@ def validated(work, model, name, target, scoring=None, cv=5, **repeats):
         return cross_val_score(model, quickest[:, mask], y, cv=folds, scoring=scoring).mean()
 
     make = partial(ms.CrossValidated, model, X, y, folds, scoring)
-    compare(f"{work}, {scoring}" if scoring else work, name, X, make, peer, target, **repeats)
+    compare(f"{work}, {scoring}" if scoring else work, name, X, make, peer, **repeats)
 
 
 def linear():
     for name in "diabetes", "generated", "house_prices_213":
-        validated("linear", LinearRegression(), name, 200)
-    validated("scaler, linear", make_pipeline(StandardScaler(), LinearRegression()), name, 200)
-    validated("ridge", Ridge(), "generated", 200)
+        validated("linear", LinearRegression(), name)
+    validated("scaler, linear", make_pipeline(StandardScaler(), LinearRegression()), name)
+    validated("ridge", Ridge(), "generated")
     for name in "diabetes", "generated":
-        validated("linear", LinearRegression(), name, 100, "neg_mean_absolute_error")
-    validated("ridge classifier", RidgeClassifier(), "spambase", 100, "roc_auc")
+        validated("linear", LinearRegression(), name, "neg_mean_absolute_error")
+    validated("ridge classifier", RidgeClassifier(), "spambase", "roc_auc")
 
 
 def lda():
     scorers = "roc_auc neg_log_loss neg_brier_score average_precision balanced_accuracy f1"
     for scoring in "accuracy", *scorers.split():
-        validated("LDA", LinearDiscriminantAnalysis(), "spambase", 100, scoring)
+        validated("LDA", LinearDiscriminantAnalysis(), "spambase", scoring)
     for name in "sonar", "musk":
-        validated("LDA", LinearDiscriminantAnalysis(), name, 100, "roc_auc")
-    validated("LDA", LinearDiscriminantAnalysis(), "dna", 100, "neg_log_loss")
+        validated("LDA", LinearDiscriminantAnalysis(), name, "roc_auc")
+    validated("LDA", LinearDiscriminantAnalysis(), "dna", "neg_log_loss")
 
 
 def logistic():
     scaled = make_pipeline(StandardScaler(), LogisticRegression())
     for name in "sonar", "breast cancer", "musk", "spambase", "dna":
-        validated("scaler, logistic", scaled, name, 30)
-    validated("scaler, logistic", scaled, "sonar", 100, "roc_auc")
-    validated("scaler, logistic", scaled, "spambase", 100, "neg_log_loss")
+        validated("scaler, logistic", scaled, name)
+    validated("scaler, logistic", scaled, "sonar", "roc_auc")
+    validated("scaler, logistic", scaled, "spambase", "neg_log_loss")
     for name in "sonar", "ionosphere", "breast cancer":
-        validated("logistic", LogisticRegression(), name, 30)
+        validated("logistic", LogisticRegression(), name)
 
 
 def logit():
@@ -122,26 +122,26 @@ def logit():
             design = np.column_stack([np.ones(len(y)), X[:, mask]])
             return sm.Logit(y, design).fit(disp=0, skip_hessian=True).bic
 
-        compare("logit BIC", name, X, partial(ms.Logistic, X, y), peer, 30)
+        compare("logit BIC", name, X, partial(ms.Logistic, X, y), peer)
 
 
 def trees():
     tree = partial(DecisionTreeClassifier, random_state=0)
-    for name, target in ("musk", 5), ("sonar", ""), ("spambase", ""), ("dna", ""):
-        validated("tree", tree(), name, target, subsets=2)
-    validated("tree, entropy", tree(criterion="entropy"), "musk", 5, subsets=2)
-    validated("regression tree", DecisionTreeRegressor(random_state=0), "diabetes", "")
-    validated("regression tree", DecisionTreeRegressor(random_state=0), "ozone35", "")
+    for name in "musk", "sonar", "spambase", "dna":
+        validated("tree", tree(), name, subsets=2)
+    validated("tree, entropy", tree(criterion="entropy"), "musk", subsets=2)
+    validated("regression tree", DecisionTreeRegressor(random_state=0), "diabetes")
+    validated("regression tree", DecisionTreeRegressor(random_state=0), "ozone35")
 
 
 def large_tree():
     tree = DecisionTreeClassifier(random_state=0)
-    validated("tree, 3 folds", tree, "large example", 10, cv=3, rounds=2, subsets=1)
+    validated("tree, 3 folds", tree, "large example", cv=3, rounds=2, subsets=1)
 
 
 def neighbours():
     for name in "sonar", "breast cancer":
-        validated("kNN", KNeighborsClassifier(), name, 10)
+        validated("kNN", KNeighborsClassifier(), name)
 
 
 PARTS = {
@@ -150,7 +150,7 @@ PARTS = {
 
 if __name__ == "__main__":
     given = arguments(__doc__, PARTS)
-    header("work", "table", "theirs", "ours", "ratio", "target", "scores differ by", "set-up")
+    header("work", "table", "theirs", "ours", "ratio", "scores differ by", "set-up")
     with threadpool_limits(1):
         for part in given.parts:
             PARTS[part]()

@@ -15,11 +15,14 @@ from metasearch.engine.history import History
 from metasearch.engine.problem import Problem
 from metasearch.engine.racing import FoldRace, worth_racing
 from metasearch.engine.stopping import INTERRUPTED, Limits, Stop
+from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.support import interrupts
 from metasearch.support.threads import one_blas_thread
 from metasearch.support.warning_filters import filters_kept
 
 _LARGE_BATCH = 16
+#: So many calls, and this share of the budget, show what the rest will take.
+_TELLING_CALLS, _TELLING_SHARE = 20, 0.05
 
 #: Books one call for a mask and its score, and returns the loss.
 _Charge = Callable[[int, float], float]
@@ -37,14 +40,15 @@ def run(
     seed: int,
     starts: Sequence[int] = (),
     watcher: Watcher | None = None,
-    race: bool = False,
+    stochastic: bool = False,
 ) -> History:
     """Run a searcher until it ends or meets a limit, and return the run's history.
 
-    With `race`, the searcher may be told an estimate of a loss that cannot be the best.
+    A `stochastic` searcher is expected to spend its budget, and may be told an estimate of a loss
+    that cannot be the best.
     Ctrl-C ends a run that has a `watcher` as a limit does, and the caller must pass it on.
     """
-    history, steps = begin(problem, propose, limits, seed, starts, watcher, race)
+    history, steps = begin(problem, propose, limits, seed, starts, watcher, stochastic)
     began = time.perf_counter()
     try:
         with closing(steps), one_blas_thread(), filters_kept(), interrupts.listening():
@@ -65,7 +69,7 @@ def begin(
     seed: int,
     starts: Sequence[int] = (),
     watcher: Watcher | None = None,
-    race: bool = False,
+    stochastic: bool = False,
 ) -> tuple[History, Steps]:
     """Set up a run without starting it. Going through its steps fills in its history.
 
@@ -74,7 +78,8 @@ def begin(
     context = Context(problem, int(limits.budget), seed, starts)
     history = History(problem, context)
     proposals = propose(context) if problem.space.n_bits else _propose_the_only_mask()
-    return history, _steps(proposals, history, limits, _charger(history, limits, watcher), race)
+    charge = _charger(history, limits, watcher, stochastic)
+    return history, _steps(proposals, history, limits, charge, race=stochastic)
 
 
 def _propose_the_only_mask() -> Proposals:
@@ -134,7 +139,9 @@ def _steps(
         proposals.close()
 
 
-def _charger(history: History, limits: Limits, watcher: Watcher | None) -> _Charge:
+def _charger(
+    history: History, limits: Limits, watcher: Watcher | None, spends_budget: bool
+) -> _Charge:
     """Return the function that books a call, records an improvement and checks the limits."""
     problem, context, trace = history.problem, history.context, history.trace
     space, seen, archive = problem.space, context.seen, context.archive
@@ -142,7 +149,9 @@ def _charger(history: History, limits: Limits, watcher: Watcher | None) -> _Char
     least, most, to_beat = space.min_features, space.max_features, archive.to_beat
     sign, penalty = problem.sign, problem.penalty
     last_call = min(limits.budget, space.n_subsets)
-    next_check = 0 if watcher or limits.deadline < math.inf else last_call
+    telling = max(_TELLING_CALLS, int(_TELLING_SHARE * last_call)) if spends_budget else last_call
+    allowed, is_timed = ALLOWANCE.seconds_left, limits.deadline < math.inf
+    next_check = 0 if watcher or is_timed else min(telling, last_call)
     isfinite, stopped = math.isfinite, context.raced_out
 
     def charge(mask: int, score: float) -> float:
@@ -167,8 +176,10 @@ def _charger(history: History, limits: Limits, watcher: Watcher | None) -> _Char
                 if loss <= limits.good_enough:
                     raise Stop("optimum")
         if calls >= next_check:
-            if watcher:
-                next_check = min(calls + watcher(history), last_call)
+            wait = watcher(history) if watcher else 1 if is_timed else last_call
+            next_check = min(calls + wait, last_call)
+            if telling <= calls < last_call:
+                ALLOWANCE.end_if_too_short(allowed, calls / last_call)
             limits.check(calls, space.n_subsets - len(seen))
         return loss
 

@@ -21,6 +21,11 @@ class Allowance:
         """Compile from now on: a long job is coming, or calls are about to be timed."""
         self.seconds_left = 0.0
 
+    def end_if_too_short(self, seconds_before: float, share_done: float) -> None:
+        """Compile now, if a job that has had this share of its calls would outlast the time."""
+        if seconds_before - self.seconds_left > seconds_before * share_done:
+            self.end()
+
     @contextmanager
     def spending(self) -> Iterator[None]:
         """Count the time that passes inside."""

@@ -36,7 +36,7 @@ def run_searcher(
     if may_fail and not is_built_in(type(searcher)):
         propose = partial(_until_an_error, propose)
     # The searchers without chance in them are textbook procedures, which compare exact scores.
-    return loop.run(problem, propose, limits, seed, starts, watcher, race=searcher.stochastic)
+    return loop.run(problem, propose, limits, seed, starts, watcher, searcher.stochastic)
 
 
 def proposer(

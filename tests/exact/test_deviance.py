@@ -19,6 +19,7 @@ from helpers.exact_oracle import outcome, statsmodels_criterion
 
 import metasearch as ms
 from metasearch.engine.capabilities import regression_of
+from metasearch.engine.leaders import Bar
 from metasearch.exact.deviance import Deviance
 from metasearch.kernels.glm import likelihood
 from metasearch.objectives.criteria import diagnostics
@@ -152,7 +153,7 @@ def test_no_subset_of_a_tall_table_of_another_family_is_lost(family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_kernel_puts_forward_just_the_subsets_that_beat_the_bar(family):
     every = enumeration(repeated_rows(family))
-    tree, bar = every.tree(), (every.losses[4:6].mean(), 0)
+    tree, bar = every.tree(), Bar(every.losses[4:6].mean(), 0)
     result = tree.expand(tree.root(), bar, np.array([10**9]))
     assert set(result.candidates) - {0} == set(every.masks[:5]) and not result.children
 

@@ -16,6 +16,7 @@ from helpers.enumerated import (
 )
 
 import metasearch as ms
+from metasearch.engine.leaders import Bar
 from metasearch.exact.nodes import Node
 
 
@@ -74,11 +75,11 @@ def test_a_copy_is_taken_for_the_sake_of_a_feature_that_requires_it():
 def test_a_node_that_ties_with_the_bar_stays_open_if_it_could_give_a_smaller_subset(loss):
     tree, taken, free = enumeration(table("gaussian")).tree(), 0b11, 0b11100
     for bound in loss - 1e-8, loss, loss + 1e-8:
-        assert tree.may_improve(Node(bound, taken, free), (loss, 3))
+        assert tree.may_improve(Node(bound, taken, free), Bar(loss, 3))
     for size in 0, 1, 2, 3:
-        assert tree.may_improve(Node(loss - 1e-6, taken, free), (loss, size))
-        assert not tree.may_improve(Node(loss + 1e-6, taken, free), (loss, size))
-    assert tree.may_improve(Node(1e300, taken, free), (math.inf, 0))
+        assert tree.may_improve(Node(loss - 1e-6, taken, free), Bar(loss, size))
+        assert not tree.may_improve(Node(loss + 1e-6, taken, free), Bar(loss, size))
+    assert tree.may_improve(Node(1e300, taken, free), Bar(math.inf, 0))
 
 
 @pytest.mark.parametrize("penalty", [0, 5])

@@ -8,7 +8,7 @@ import pandas as pd
 from helpers.exact_oracle import objective_of, outcome, statsmodels_criterion, subsets
 
 import metasearch as ms
-from metasearch.engine.leaders import Leaders
+from metasearch.engine.leaders import Bar, Leaders
 from metasearch.engine.problem import Problem
 from metasearch.exact.branch_and_bound import Proof
 from metasearch.exact.nodes import Node
@@ -159,7 +159,7 @@ class Enumeration:
         return self.masks & ~node.free == node.taken
 
     def tree(self, single=False):
-        return Tree(self.problem, single)
+        return Tree(self.problem, Leaders(self.problem, 1 if single else 2))
 
     def proof_from(self, places, count=1):
         """A proof, and its leaders, that knows only the subsets in these places of the ranking."""
@@ -175,7 +175,8 @@ def enumeration(table, constraints="none"):
 
 
 def root_bound(objective, **constraints):
-    return Tree(Problem(objective, **constraints), True).root().bound
+    problem = Problem(objective, **constraints)
+    return Tree(problem, Leaders(problem)).root().bound
 
 
 def follow(every, tree, node, place, allowance, bar=None):
@@ -185,7 +186,7 @@ def follow(every, tree, node, place, allowance, bar=None):
     """
     mask, loss = int(every.masks[place]), every.losses[place]
     beating = (every.losses < loss - 10 * every.tie) & ~every.padded & (bar is None)
-    bar = bar or (loss - every.tie, every.sizes[place] + 1)
+    bar = bar or Bar(loss - every.tie, every.sizes[place] + 1)
     beating[place] = True
     for _ in range(100):
         assert tree.may_improve(node, bar)
@@ -222,4 +223,4 @@ def assert_that_the_tree_finds_the_best_past_any_bar(every):
     tree = every.tree(single=True)
     for allowance in 1, 10**9:
         best = np.flatnonzero(~every.padded)[0]
-        follow(every, tree, tree.root(), best, allowance, bar=(every.losses[-1] + 1, 0))
+        follow(every, tree, tree.root(), best, allowance, bar=Bar(every.losses[-1] + 1, 0))

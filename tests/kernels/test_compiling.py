@@ -201,6 +201,30 @@ def test_an_enumeration_is_not_refused_for_the_slowness_of_interpreting(monkeypa
     assert ms.exhaustive(ms.Function(score, 10), max_hours=20 / 3600).proven
 
 
+@pytest.mark.parametrize(
+    ("searcher", "budget", "interpreted"),
+    [
+        (ms.HillClimb(p_mutate=0.3), 500, 500),
+        (ms.HillClimb(p_mutate=0.3), 1000, 50),
+        ("forward", 10_000, 79),
+    ],
+)
+def test_a_search_that_would_outlast_the_time_compiles_early(
+    searcher, budget, interpreted, monkeypatch
+):
+    calls = set()
+
+    def score(mask):
+        if ALLOWANCE.seconds_left > 0:
+            ALLOWANCE.seconds_left -= 0.01
+            calls.add(mask.tobytes())
+        return mask.sum()
+
+    monkeypatch.setattr(ALLOWANCE, "seconds_left", 6.0)
+    ms.search(ms.Function(score, 40), searcher, budget=budget)
+    assert len(calls) == interpreted
+
+
 def test_the_compile_command_reaches_every_kernel(folder, monkeypatch):
     reached = set()
 
