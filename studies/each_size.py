@@ -47,8 +47,8 @@ def beside_abess(name, X, y, most, budget):
 
     X, y = np.asarray(X), y.astype(float)
 
-    def fit(sizes):
-        return LinearRegression(support_size=sizes, ic_type="bic").fit(X, y).coef_ != 0
+    def fit(sizes, criterion="bic"):
+        return LinearRegression(support_size=sizes, ic_type=criterion).fit(X, y).coef_ != 0
 
     (theirs, _), (ours, found) = in_turns(
         9,
@@ -62,10 +62,7 @@ def beside_abess(name, X, y, most, budget):
     # On the path, each size starts from the one before. Give abess the better of both ways.
     gaps = []
     for size in range(1, most + 1):
-        on_path = (
-            LinearRegression(support_size=range(size + 1), ic_type="loss").fit(X, y).coef_ != 0
-        )
-        masks = [mask for mask in (fit([size]), on_path) if mask.sum() == size]
+        masks = [mask for mask in (fit([size]), fit(range(size + 1), "loss")) if mask.sum() == size]
         gaps.append(bic(found.by_size[size].mask) - min(map(bic, masks), default=np.inf))
     counts = sum(gap < -1e-6 for gap in gaps), sum(gap > 1e-6 for gap in gaps)
     row(name, most, f"{found.calls:,}", *times(theirs, ours), *counts)
