@@ -13,9 +13,11 @@ def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
     product, (a_high, a_low), (b_high, b_low) = a * b, _halves(a), _halves(b)
     product_error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
     rounded, sum_error = _sum_and_error(c, product)
-    rest, lost = _sum_and_error(sum_error, product_error)
-    if np.count_nonzero(lost):  # Round `rest` to odd, or the last sum could break a false tie.
-        bits = np.float64(rest).view(np.int64)
+    rest = sum_error + product_error
+    bits = np.float64(rest).view(np.int64)
+    # A `rest` of very few digits could make the last sum a false tie, unless it is rounded to odd.
+    if np.count_nonzero(np.logical_and(sum_error, product_error) & (bits << 16 == 0)):
+        lost = _sum_and_error(sum_error, product_error)[1]
         toward_zero = bits - (np.sign(lost) * rest < 0)
         rest = (toward_zero | (lost != 0)).view(np.float64)
     return rounded + rest
