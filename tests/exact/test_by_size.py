@@ -12,6 +12,7 @@ import metasearch as ms
 from metasearch.engine.leaders import Leaders
 from metasearch.engine.problem import Problem
 from metasearch.exact import branch_and_bound
+from metasearch.exact.tree import Tree
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TIMES = int(os.environ.get("METASEARCH_SEEDS", 1))
@@ -56,6 +57,17 @@ def test_the_tree_alone_finds_every_size_from_the_worst_start(seed, monkeypatch)
     proof.advance(math.inf, 1, lambda: True)
     assert proof.bound() is None and not proof.sizes_in_doubt()
     assert leaders.to_beat == pytest.approx(expected.to_beat, abs=1e-5)
+
+
+def test_a_bound_allows_for_copies_that_add_to_the_size_but_not_to_the_charge():
+    X = np.random.default_rng(0).normal(size=(80, 5))
+    problem = Problem(ms.OLS(X[:, [0, 1, 2, 0, 1, 2]], X.sum(axis=1)))
+    best = ms.exhaustive(problem.objective, by_size=True).by_size
+    assert best[6].score == pytest.approx(best[3].score)
+    tree = Tree(problem, Leaders(problem, every_size=True))
+    to_beat = np.array([-np.inf, *(one.score for one in best.values())])
+    assert tree.sizes_in_doubt(tree.root(), to_beat + 1e-6) == [1, 2, 3, 4, 5, 6]
+    assert 6 not in tree.sizes_in_doubt(tree.root(), to_beat - 1e-6)
 
 
 def hard_table():

@@ -82,3 +82,10 @@ def test_the_front_keeps_to_the_constraints(constraints, criterion):
     assert {n: one.features for n, one in found.items()} == {
         n: one.features for n, one in best.items()
     }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_swaps_alone_reach_the_best_of_a_fixed_size(seed):
+    objective, size = ms.OLS(*correlated(seed, 20)), {"min_features": 6, "max_features": 6}
+    found = ms.search(objective, "random", budget=1, front=True, **size)
+    assert found.features == ms.exhaustive(objective, **size).features
