@@ -10,9 +10,17 @@ import numpy as np
 from metasearch.engine.bits import to_flags
 from metasearch.engine.capabilities import EstimateNeighbours
 from metasearch.engine.context import Context, Proposals
+from metasearch.engine.space import Space
 
 #: Of each kind of move from a subset, so many of the most promising get a call.
 _MOVES_OF_A_KIND = 2
+#: Tracing takes work of the largest size cubed, times the features. This much is a few seconds.
+_AFFORDABLE_WORK = 5e9
+
+
+def affordable_size(space: Space) -> int:
+    """Return the largest size that is worth tracing beyond the best subset."""
+    return min(space.max_features, round(math.cbrt(_AFFORDABLE_WORK / len(space.names))))
 
 
 def trace(run: Context, largest: int, depth: float, estimate: EstimateNeighbours) -> Proposals:

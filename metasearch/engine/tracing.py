@@ -34,8 +34,8 @@ def trace_front(
 
 
 def trace_every_size(problem: Problem, known: Archive, limits: Limits, depth: int) -> History:
-    """Improve on the `known` subsets at every size that the problem allows."""
-    largest = problem.space.max_features
+    """Improve on the `known` subsets at every size that the problem and the time allow."""
+    largest = guided_front.affordable_size(problem.space)
     return loop.run(
         problem, lambda run: _trace(problem, run, [known], largest, depth), limits, seed=0
     )

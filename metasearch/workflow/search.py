@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from metasearch.engine.capabilities import Batched
+from metasearch.engine.guided_front import affordable_size
 from metasearch.engine.history import History
 from metasearch.engine.leaders import Leaders, check_top
 from metasearch.engine.noise import with_fresh_score
@@ -210,11 +211,11 @@ def result_of_run(
 
 def _largest_traced(problem: Problem, best_size: int) -> int:
     """Return the size at which the front ends: further out if estimates make it cheap."""
+    least = best_size + _SIZES_PAST_THE_BEST
     if not problem.neighbour_estimates:
-        return best_size + _SIZES_PAST_THE_BEST
-    if problem.limits_size:
-        return problem.space.max_features
-    return 2 * best_size + _SIZES_PAST_THE_BEST
+        return least
+    wanted = math.inf if problem.limits_size else best_size + least
+    return max(least, int(min(wanted, affordable_size(problem.space))))
 
 
 def _front_calls(problem: Problem) -> int:
