@@ -25,7 +25,7 @@ Ints = NDArray[np.int64]
 LANES = 8
 
 #: With more numbers in its arguments, even one interpreted call would take too long.
-_MOST_INTERPRETED_NUMBERS = 1_000_000
+_MOST_INTERPRETED_NUMBERS = 400_000
 
 
 class Primitive:
@@ -86,7 +86,9 @@ class Kernel:
         return self.interpreted if self._options else self._run_nested
 
     def _run_nested(self, *arguments: Any) -> Any:
-        return self.interpreted(*arguments) if ALLOWANCE.spend() else self(*arguments)
+        if ALLOWANCE.spend():
+            return self.interpreted(*arguments)
+        return _convert(self(*arguments), _to_numpy)
 
     def _choose_and_run(self, *arguments: Any) -> Any:
         if not self._is_uncached and may_be_cached(self._function):
@@ -106,16 +108,13 @@ class Kernel:
         return self.compiled(*arguments)
 
     def interpret(self, *arguments: Any) -> Any:
-        """Run the interpreted form as numba would: dividing by 0, and returning plain numbers."""
+        """Run the interpreted form as numba would: without warnings, and giving Python's numbers."""
         with np.errstate(all="ignore"):
-            answer = self.interpreted(
-                *(np.float64(x) if type(x) is float else x for x in arguments)
-            )
-        return tuple(map(_plain, answer)) if isinstance(answer, tuple) else _plain(answer)
+            return _convert(self.interpreted(*map(_to_numpy, arguments)), _to_python)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Make a kernel. It rounds as it is written: no sum is reordered, and no product is fused."""
+    """Make a kernel. It rounds as it is written: the compiler reorders and fuses nothing."""
     return Kernel(function)
 
 
@@ -146,5 +145,14 @@ def _count_numbers(value: Any) -> int:
     )
 
 
-def _plain(value: Any) -> Any:
+def _convert(answer: Any, convert: Callable[[Any], Any]) -> Any:
+    return tuple(map(convert, answer)) if isinstance(answer, tuple) else convert(answer)
+
+
+def _to_numpy(value: Any) -> Any:
+    """Make a float NumPy's, which can be divided by 0 as compiled ones can."""
+    return np.float64(value) if type(value) is float else value
+
+
+def _to_python(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value

@@ -5,11 +5,7 @@ import math
 import numpy as np
 
 from metasearch.kernels.compiling import inlined
-from metasearch.kernels.primitives import (
-    bits_of_float,
-    float_of_bits,
-    select,
-)
+from metasearch.kernels.primitives import bits_of_float, float_of_bits, select
 
 _LN2 = math.log(2)
 #: In two parts, of which the first has so few digits that its whole multiples are exact.

@@ -9,7 +9,7 @@ _SPLITTER = 2.0**27 + 1
 
 
 def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
-    """Return `a * b + c`, rounded only once. It is exact unless `a * b` overflows or underflows."""
+    """Return `a * b + c`, rounded only once. It is exact unless `a * b` underflows."""
     product, (a_high, a_low), (b_high, b_low) = a * b, _halves(a), _halves(b)
     product_error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
     rounded, sum_error = _sum_and_error(c, product)
@@ -20,7 +20,7 @@ def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
         lost = _sum_and_error(sum_error, product_error)[1]
         toward_zero = bits - (np.sign(lost) * rest < 0)
         rest = (toward_zero | (lost != 0)).view(np.float64)
-    return rounded + rest
+    return np.where(rest == rest, rounded + rest, rounded)[()]  # An infinite sum has no error.
 
 
 def _halves(number: Any) -> tuple[Any, Any]:

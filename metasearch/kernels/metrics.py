@@ -12,14 +12,7 @@ import numpy as np
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.elementary import exp, log
 from metasearch.kernels.linalg.cholesky import dot
-from metasearch.kernels.primitives import (
-    add_at,
-    at_once,
-    count_true,
-    select,
-    square,
-    unsigned,
-)
+from metasearch.kernels.primitives import add_at, at_once, count_true, select, square, unsigned
 
 #: The kinds of `score_labels`.
 ACCURACY, BALANCED_ACCURACY, MATTHEWS, F1, PRECISION, RECALL, JACCARD = range(7)
@@ -60,12 +53,7 @@ def score_labels(
         )
         if error_bound != error_bound:
             continue
-        actual_weights, predicted_weights, hits, occurrences = (
-            counts[0],
-            counts[1],
-            counts[2],
-            counts[3],
-        )
+        in_class, predicted, hits, occurs = counts[0], counts[1], counts[2], counts[3]
         n_certain = 0
         for row in at_once(unsigned(ends[fold]), unsigned(ends[fold + 1])):
             best, second, label = outputs[0, row], -np.inf, unsigned(0)
@@ -77,10 +65,10 @@ def score_labels(
                 best, label = select(is_better, value, best), select(is_better, unsigned(k), label)
             n_certain += count_true(best - second > margin * (1 + abs(best)))
             actual = unsigned(truth[row])
-            add_at(actual_weights, actual, weights[row])
-            add_at(predicted_weights, label, weights[row])
+            add_at(in_class, actual, weights[row])
+            add_at(predicted, label, weights[row])
             add_at(hits, actual, weights[row] * (actual == label))
-            occurrences[actual] = occurrences[label] = 1.0
+            occurs[actual] = occurs[label] = 1.0
         if n_certain == ends[fold + 1] - ends[fold]:
             scores[fold] = _metric_from_counts(counts, kind, average)
     return scores

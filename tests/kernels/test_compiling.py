@@ -1,6 +1,7 @@
 """Interpreted kernels give the very bits of compiled ones, and spare a small job the compiler."""
 
 import importlib
+import itertools
 import json
 import math
 import os
@@ -27,6 +28,7 @@ from metasearch.engine.bits import from_flags
 from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.kernels.compiling import Kernel, always_compiled, kernel
 from metasearch.kernels.fused import fused_multiply_add
+from metasearch.kernels.glm import likelihood
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TIMES = int(os.environ.get("METASEARCH_SEEDS", 1))
@@ -118,6 +120,16 @@ def test_wide_subsets_and_the_projection_are_the_same_to_the_bit(both_ways):
     assert compiled == interpreted
 
 
+@pytest.mark.parametrize("n_nested", [0, 7, 60])
+def test_a_call_goes_on_compiled_when_the_time_ends_inside_it(n_nested, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(100, 6))
+    objective = ms.Logistic(X[:, 1:], X[:, 0] + X[:, 1] > 0)
+    expected, turns = objective([True] * 5), itertools.count()
+    monkeypatch.setattr(likelihood.fit, "_run", likelihood.fit.interpret)
+    monkeypatch.setattr(ALLOWANCE, "spend", lambda: next(turns) < n_nested)
+    assert objective([True] * 5) == expected and next(turns) > n_nested
+
+
 def test_the_fused_product_is_rounded_once():
     rng, tiny = np.random.default_rng(0), 2.0**-52
     a, b = rng.normal(size=(2, 3000))
@@ -131,6 +143,7 @@ def test_the_fused_product_is_rounded_once():
         float(Fraction(x) * Fraction(y) + Fraction(z)) for x, y, z in zip(a, b, c, strict=True)
     ]
     assert fused_multiply_add(a, b, c).tolist() == exact
+    assert fused_multiply_add(*np.array([2.0, 3.0, np.inf])) == np.inf
     assert [fused_multiply_add(*three) for three in zip(a[:9], b, c, strict=False)] == exact[:9]
 
 

@@ -22,10 +22,7 @@ from metasearch.kernels.linalg.cholesky import (
     solve_reduced,
 )
 from metasearch.kernels.linalg.products import add_combination, add_gram
-from metasearch.kernels.primitives import (
-    at_once,
-    square,
-)
+from metasearch.kernels.primitives import at_once, square
 
 #: A column with a smaller Cholesky pivot may depend on the earlier ones.
 SMALL_PIVOT = 1e-7

@@ -34,12 +34,7 @@ from metasearch.kernels.elementary import exp, exp_as_ratio, log
 from metasearch.kernels.glm.survival import add_risk_gram, partial_loss
 from metasearch.kernels.linalg.cholesky import dot, empty_block
 from metasearch.kernels.linalg.products import add_combinations, add_gram, add_products
-from metasearch.kernels.primitives import (
-    at_once,
-    count_true,
-    select,
-    unsigned,
-)
+from metasearch.kernels.primitives import at_once, count_true, select, unsigned
 
 #: `y` is 0 or 1, and there is one predictor.
 BINOMIAL = 0
@@ -51,8 +46,9 @@ POISSON = 3
 #: Rows and `y` are as `survival` describes them. The intercept has no effect, and no curvature.
 COX = 4
 #: Rows are padded to a multiple of this, since vector loops are slow on a remainder.
-_HALVINGS = 5
-ROW_MULTIPLE = 2**_HALVINGS
+ROW_MULTIPLE = 32
+#: How often a padded block of rows can be halved.
+_HALVINGS = ROW_MULTIPLE.bit_length() - 1
 #: A block of rows with so many numbers is still in the processor's cache for its second pass.
 _CACHED_NUMBERS = 32_768
 
@@ -219,25 +215,26 @@ def _poisson_loss(
 
 @kernel
 def binomial_loss(
-    y: Floats, weights: Floats, slopes: Floats, curvatures: Floats, losses: Floats
+    y: Floats, weights: Floats, slopes: Floats, curvatures: Floats, larger: Floats
 ) -> float:
     """Return the logistic loss, and fill in each row's two derivatives.
 
-    On entry `slopes` holds the linear predictor.
+    On entry `slopes` holds the linear predictor. A row's loss is its log odds of being wrong, if
+    those are positive, less the logarithm of the larger of its two probabilities.
     """
     excess = np.empty(len(y))
     for row in at_once(len(y)):  # Short loops, since each is bound by the wait for its results.
-        odds, certainty = exp_as_ratio(-abs(slopes[row]))
-        share = 1 / (odds + certainty)
-        curvatures[row], losses[row] = odds * share, certainty * share
+        numerator, denominator = exp_as_ratio(-abs(slopes[row]))
+        share = 1 / (numerator + denominator)
+        curvatures[row], larger[row] = numerator * share, denominator * share
     for row in at_once(len(y)):
-        p_smaller, p_larger, sign = curvatures[row], losses[row], 1 - 2 * y[row]
+        p_smaller, p_larger, sign = curvatures[row], larger[row], 1 - 2 * y[row]
         wrong_log_odds = sign * slopes[row]
         is_wrong = wrong_log_odds > 0
         slopes[row] = weights[row] * sign * select(is_wrong, p_larger, p_smaller)
         curvatures[row] = weights[row] * p_smaller * p_larger
         excess[row] = select(is_wrong, wrong_log_odds, 0.0)
-    return dot(weights, excess) - _sum_of_logs(weights, losses)
+    return dot(weights, excess) - _sum_of_logs(weights, larger)
 
 
 @kernel
@@ -246,10 +243,13 @@ def _sum_of_logs(weights: Floats, values: Floats) -> float:
 
     Where rows weigh alike, one logarithm of their product does for them all.
     """
-    n_others, total = 0, 0.0
+    first, n_others, total = 0, 0, 0.0
+    while first < len(weights) - 1 and not weights[first] > 0:
+        first += 1
+    weight = weights[first]
     for row in at_once(len(values)):
         values[row] = select(weights[row] > 0, values[row], 1.0)
-        n_others += count_true((weights[row] > 0) & (weights[row] != weights[0]))
+        n_others += count_true((weights[row] > 0) & (weights[row] != weight))
     count = unsigned(len(values))
     for _ in range(_HALVINGS * (n_others == 0)):
         count = count >> unsigned(1)
@@ -261,7 +261,7 @@ def _sum_of_logs(weights: Floats, values: Floats) -> float:
         return dot(weights, values)
     for row in range(count):
         total += values[row]
-    return weights[0] * total
+    return weight * total
 
 
 @kernel

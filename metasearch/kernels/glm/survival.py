@@ -11,9 +11,7 @@ import numpy as np
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.elementary import exp, log
 from metasearch.kernels.linalg.products import add_gram
-from metasearch.kernels.primitives import (
-    at_once,
-)
+from metasearch.kernels.primitives import at_once
 
 LAST_OF_ITS_TIME, NEW_STRATUM = 2, 4
 _LARGEST_POWER = 20.0

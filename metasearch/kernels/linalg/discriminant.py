@@ -5,9 +5,7 @@ import numpy as np
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.linalg.normal_equations import ERROR_BOUND
 from metasearch.kernels.linalg.products import add_combination
-from metasearch.kernels.primitives import (
-    scalar_log,
-)
+from metasearch.kernels.primitives import scalar_log
 
 #: The estimator drops a direction between the classes at a tenth of this share of the largest.
 _LEAST_SEPARATION = 1e-7

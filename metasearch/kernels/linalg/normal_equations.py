@@ -19,10 +19,7 @@ from metasearch.kernels.linalg.cholesky import (
     solve_reduced,
     subtract,
 )
-from metasearch.kernels.primitives import (
-    at_once,
-    square,
-)
+from metasearch.kernels.primitives import at_once, square
 
 #: Below this eigenvalue of the correlations, a Gram matrix loses the eighth digit.
 LEAST_EIGENVALUE = 1e-7

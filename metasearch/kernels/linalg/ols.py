@@ -21,13 +21,7 @@ from metasearch.kernels.linalg.cholesky import (
     reduce_row_beside_identity,
     subtract,
 )
-from metasearch.kernels.primitives import (
-    at_once,
-    multiply_add,
-    scalar_log,
-    square,
-    unsigned,
-)
+from metasearch.kernels.primitives import at_once, multiply_add, scalar_log, square, unsigned
 
 #: Residual sums of squares below this share of the total are rounding noise: an exact fit.
 EXACT_FIT = 1e-20

@@ -12,13 +12,7 @@ The kernel knows no criterion: `limits[t]` is the residual that beats the incumb
 import numpy as np
 
 from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
-from metasearch.kernels.primitives import (
-    at_once,
-    count_true,
-    square,
-    subtract_lanes,
-    unsigned,
-)
+from metasearch.kernels.primitives import at_once, count_true, square, subtract_lanes, unsigned
 
 FREE, TAKEN = 1, 2
 _GRAM, _INVERSE = 0, 1

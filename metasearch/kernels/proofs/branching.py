@@ -14,9 +14,7 @@ from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm.likelihood import guided_fit
 from metasearch.kernels.glm.losses import GlmData, workspace
 from metasearch.kernels.glm.newton import COLUMNS_PER_EVALUATION, CONVERGED
-from metasearch.kernels.primitives import (
-    square,
-)
+from metasearch.kernels.primitives import square
 from metasearch.kernels.proofs.covering import find_closing_sets
 from metasearch.kernels.proofs.inverse import begin_drops, drop_columns, empty_stack, write_level
 from metasearch.kernels.proofs.refit import node_columns, write_guide_and_inverse

@@ -8,9 +8,7 @@ the penalty alone is too high.
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
-from metasearch.kernels.primitives import (
-    unsigned,
-)
+from metasearch.kernels.primitives import unsigned
 from metasearch.kernels.proofs.inverse import begin_drops, drop_columns, estimate_drop_costs
 from metasearch.kernels.proofs.units import Units
 

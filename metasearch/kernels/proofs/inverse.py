@@ -11,13 +11,7 @@ dropped since `begin_drops`, and the coefficients and variances that are left.
 import numpy as np
 
 from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
-from metasearch.kernels.primitives import (
-    at_once,
-    finish_lanes,
-    square,
-    subtract_lanes,
-    unsigned,
-)
+from metasearch.kernels.primitives import at_once, finish_lanes, square, subtract_lanes, unsigned
 
 
 @inlined

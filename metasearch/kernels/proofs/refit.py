@@ -6,9 +6,7 @@ from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.glm.likelihood import places_in_guide
 from metasearch.kernels.glm.losses import GlmData, curvature
 from metasearch.kernels.linalg.cholesky import empty_block, reduce_row
-from metasearch.kernels.primitives import (
-    unsigned,
-)
+from metasearch.kernels.primitives import unsigned
 from metasearch.kernels.proofs.units import FREE, TAKEN
 
 #: Keeps a Hessian invertible under separation. No bound depends on it.
