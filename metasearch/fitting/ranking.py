@@ -6,6 +6,7 @@ from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from metasearch.engine.bits import from_indices, to_indices
 from metasearch.engine.space import Space
 from metasearch.fitting.estimator_trainer import EstimatorTrainer
+from metasearch.learners.importances import own_importances
 from metasearch.models.reference import ReferenceModel
 from metasearch.support.arrays import Flags, Floats
 
@@ -14,15 +15,20 @@ _KEPT_PER_ELIMINATION = 0.7
 
 def rank_bits(space: Space, strengths: Floats) -> list[int]:
     """Order the bits by their features' strengths per unit of cost, strongest first."""
+    worth = np.log(_by_bit(space, strengths) / bit_costs(space) + 1e-300)
+    return np.argsort(-worth.round(6), kind="stable").tolist()  # Near ties go to the earlier.
 
-    def by_bit(by_feature: Floats) -> Floats:
-        return np.array([by_feature[to_indices(unit)].sum() for unit in space.units])
 
-    costs = np.array(space.weights, float)
-    if space.costs is not None:  # A free feature still has to give something.
-        costs = by_bit(space.costs + 0.02 * (space.costs.mean() or 1))
-    worth = np.log(by_bit(strengths) / costs + 1e-300).round(6)  # Near ties go to the earlier.
-    return np.argsort(-worth, kind="stable").tolist()
+def bit_costs(space: Space) -> Floats:
+    """Return each bit's cost, or without costs its number of features."""
+    if space.costs is None:
+        return np.array(space.weights, float)
+    # A free feature still has to give something.
+    return _by_bit(space, space.costs + 0.02 * (space.costs.mean() or 1))
+
+
+def _by_bit(space: Space, by_feature: Floats) -> Floats:
+    return np.array([by_feature[to_indices(unit)].sum() for unit in space.units])
 
 
 def lasso_features(reference: ReferenceModel) -> Flags:
@@ -67,7 +73,7 @@ def rank_by_elimination(space: Space, trainer: EstimatorTrainer, seed: int) -> l
     while len(alive) > 1:
         flags = space.flags(from_indices(alive))
         by_column = np.zeros(design.starts[-1])
-        by_column[design.columns(flags)] = trainer.train(flags).feature_importances_
+        by_column[design.columns(flags)] = own_importances(trainer.train(flags))
         ranked, living = (
             rank_bits(space, np.add.reduceat(by_column, design.starts[:-1])),
             set(alive),

@@ -13,6 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import get_scorer_names
 from sklearn.neighbors import KNeighborsClassifier
 
+from metasearch.learners.importances import own_importances
 from metasearch.learners.nesting import safe_clone
 from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError, unknown
@@ -70,7 +71,7 @@ def importances(model: Any, X: Any, weights: Floats | None = None) -> Floats:
     Coefficients are taken per standard deviation and squared, so that units do not matter.
     """
     if hasattr(model, "feature_importances_"):
-        return model.feature_importances_
+        return own_importances(model)
     coef, values = (m.toarray() if hasattr(m, "toarray") else m for m in (model.coef_, X))
     return (np.atleast_2d(coef) ** 2).sum(axis=0) * variances(np.asarray(values, float), weights)
 
