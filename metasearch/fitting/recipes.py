@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from metasearch.config import Config
+from metasearch.engine.bits import to_indices
 from metasearch.engine.front import Front, front_of
 from metasearch.engine.problem import Problem
 from metasearch.engine.space import Space
 from metasearch.engine.stopping import Limits
 from metasearch.fitting.estimator_trainer import EstimatorTrainer
+from metasearch.fitting.pruning import rank_by_pruning, shortlist
 from metasearch.fitting.ranking import contributions, rank_bits, rank_by_elimination
 from metasearch.fitting.screening import screen
 from metasearch.models.training import Trainer
@@ -52,8 +54,7 @@ class Recipes:
         searched = screened.in_whole_space(front_of(traced.context, 0).items)
 
         if isinstance(trainer, EstimatorTrainer):
-            eliminated = _prefixes(space, rank_by_elimination(space, trainer, self.seed), math.inf)
-            return Proposal({"search": searched, "elimination": eliminated}, choice)
+            return Proposal(self._for_estimator(trainer, searched), choice)
         masks = {
             "ranking": _prefixes(
                 space, rank_bits(space, contributions(trainer.reference)), largest
@@ -62,6 +63,20 @@ class Recipes:
             "search": searched,
         }
         return Proposal(masks, choice)
+
+    def _for_estimator(
+        self, trainer: EstimatorTrainer, searched: list[int]
+    ) -> dict[str, list[int]]:
+        """Return the linear search's masks, beside those of two recipes that also see curves."""
+        space = self.space
+        by_trees = rank_by_elimination(space, trainer, self.seed)
+        by_search = list(dict.fromkeys(bit for mask in searched for bit in to_indices(mask)))
+        pruned = rank_by_pruning(space, trainer.fold, shortlist(by_trees, by_search))
+        return {
+            "search": searched,
+            "elimination": _prefixes(space, by_trees, math.inf),
+            "pruning": _prefixes(space, pruned, math.inf),
+        }
 
     def _search_budget(self, problem: Problem) -> int | None:
         """Return the searcher's budget, or None for a config's own."""
