@@ -18,7 +18,7 @@ COMMANDS = [
     "exhaustive hitters.csv --target Salary --by-size",
     "exhaustive saheart.csv --target chd --objective bic",
     "select saheart.csv --target chd",
-    "fit hitters.csv --target Salary",
+    "fit hitters.csv --target Salary --out model.json",
 ]
 
 
@@ -26,12 +26,16 @@ def python(words, cache):
     environment = os.environ | {"NUMBA_CACHE_DIR": cache}
     command = [sys.executable, *words]
     return timed(
-        lambda: subprocess.check_output(command, env=environment, stderr=subprocess.DEVNULL)
+        lambda: subprocess.check_output(
+            command, cwd=folder, env=environment, stderr=subprocess.DEVNULL
+        )
     )
 
 
 def words_of(line):
-    words = [str(given.data / word) if word.endswith(".csv") else word for word in line.split()]
+    words = [
+        str(given.data.resolve() / word) if word.endswith(".csv") else word for word in line.split()
+    ]
     return ["-m", "metasearch", *words]
 
 

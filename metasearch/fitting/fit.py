@@ -16,6 +16,7 @@ from metasearch.fitting.choice import JudgedCandidate, choose_size, judge
 from metasearch.fitting.estimator_trainer import EstimatorTrainer
 from metasearch.fitting.recipes import Recipes
 from metasearch.fitting.settings import FitSettings, final_estimator
+from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.learners.learner import Learner
 from metasearch.learners.named_models import weight_notes
 from metasearch.models import scores
@@ -59,7 +60,9 @@ def fit(
 
     # 2. On all rows, each recipe proposes subsets that follow the reference.
     progress.begin(f"Searching all rows, and again in {counted(n_folds, 'fold')}", n_folds + 1)
+    allowed = ALLOWANCE.seconds_left
     proposal = recipes.propose(whole)
+    ALLOWANCE.end_if_too_short(allowed, 1 / (n_folds + 1))
     candidates = choose_candidates(space, proposal, _SIZES if is_linear else _SIZES_OF_AN_ESTIMATOR)
     progress.advance()
 

@@ -108,7 +108,7 @@ class Kernel:
         return self.compiled(*arguments)
 
     def interpret(self, *arguments: Any) -> Any:
-        """Run the interpreted form as numba would: without warnings, and giving Python's numbers."""
+        """Run the interpreted form as numba would: with no warnings, giving Python's numbers."""
         with np.errstate(all="ignore"):
             return _convert(self.interpreted(*map(_to_numpy, arguments)), _to_python)
 

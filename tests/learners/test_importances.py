@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from lightgbm import LGBMRegressor
-from xgboost import XGBRegressor
 
 import metasearch as ms
 from metasearch.learners.importances import own_importances
@@ -29,14 +28,22 @@ def test_lightgbm_is_read_by_gain_and_left_as_it_was(kind):
 
 @pytest.mark.parametrize("asked, summary", [(None, "sum"), ("gain", "mean"), ("weight", "count")])
 def test_xgboost_is_read_by_total_gain_unless_told_otherwise(asked, summary):
-    model = XGBRegressor(n_estimators=5, n_jobs=1, importance_type=asked).fit(X, y)
+    model = (
+        pytest.importorskip("xgboost")
+        .XGBRegressor(n_estimators=5, n_jobs=1, importance_type=asked)
+        .fit(X, y)
+    )
     nodes = model.get_booster().trees_to_dataframe()
     expected = nodes.groupby("Feature").Gain.agg(summary).drop("Leaf")
     np.testing.assert_allclose(own_importances(model), expected / expected.sum(), rtol=1e-4)
 
 
 def test_a_linear_booster_keeps_its_coefficients():
-    model = XGBRegressor(booster="gblinear", n_estimators=5, n_jobs=1).fit(X, y)
+    model = (
+        pytest.importorskip("xgboost")
+        .XGBRegressor(booster="gblinear", n_estimators=5, n_jobs=1)
+        .fit(X, y)
+    )
     np.testing.assert_array_equal(own_importances(model), model.feature_importances_)
 
 
