@@ -15,12 +15,13 @@ def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
     rounded, sum_error = _sum_and_error(c, product)
     rest = sum_error + product_error
     bits = np.float64(rest).view(np.int64)
-    # A `rest` of very few digits could make the last sum a false tie, unless it is rounded to odd.
-    if np.count_nonzero(np.logical_and(sum_error, product_error) & (bits << 16 == 0)):
-        lost = _sum_and_error(sum_error, product_error)[1]
-        toward_zero = bits - (np.sign(lost) * rest < 0)
-        rest = (toward_zero | (lost != 0)).view(np.float64)
-    return np.where(rest == rest, rounded + rest, rounded)[()]  # An infinite sum has no error.
+    # Only a `rest` of very few digits can make the last sum a tie. NaN has none.
+    if not np.count_nonzero((sum_error * product_error)[bits << 16 == 0]):
+        return rounded + rest
+    lost = _sum_and_error(sum_error, product_error)[1]
+    toward_zero = bits - (np.sign(lost) * rest < 0)
+    rounded_to_odd = (toward_zero | (lost != 0)).view(np.float64)  # That breaks a false tie.
+    return np.where(np.isfinite(rounded), rounded + rounded_to_odd, rounded)[()]
 
 
 def _halves(number: Any) -> tuple[Any, Any]:

@@ -82,7 +82,8 @@ def _eliminate_previous_row(block: Floats, row: int, _middle: int) -> None:
         pivot, source = block[row - 1, row - 1], block[row - 1, row:]
         scaled = source * (1 / pivot if pivot > 0 else 0.0)
         later = block[row:-1, row:]
-        later[:] = multiply_add(-source[: len(later), None], scaled, later)
+        down, across = (source[: len(later), None] * scaled).nonzero()  # Not the padding.
+        later[down, across] = multiply_add(-source[down], scaled[across], later[down, across])
 
 
 @partial(inlined, in_numpy=_eliminate_previous_row)
