@@ -64,10 +64,11 @@ class Remainder:
         remainder, rank = project_out(factor, noise, columns, len(fixed))
         tolerances = np.maximum(noise[columns[len(fixed) :]], noise[fixed].max(initial=0))
         lengths, blocks, at = np.linalg.norm(remainder, axis=1), [], 0
+        are_real = (lengths > tolerances).tolist()
+        unit_rows = remainder / np.maximum(lengths, tolerances)[:, None]
         for own in free:
             if len(own) == 1:
-                real = int(lengths[at] > tolerances[at])
-                blocks.append(remainder[at : at + real] / lengths[at : at + real, None])
+                blocks.append(unit_rows[at : at + are_real[at]])
             else:
                 _, singular, basis = np.linalg.svd(
                     remainder[at : at + len(own)], full_matrices=False

@@ -83,7 +83,7 @@ class Kernel:
     @property
     def nested(self) -> Callable[..., Any]:
         """What an interpreted kernel calls. A long call thus need not stay slow to its end."""
-        return self.interpreted if self._options else self._run_nested
+        return self.interpreted if "forceinline" in self._options else self._run_nested
 
     def _run_nested(self, *arguments: Any) -> Any:
         if ALLOWANCE.spend():
@@ -116,6 +116,14 @@ class Kernel:
 def kernel(function: Callable[..., Any]) -> Any:
     """Make a kernel. It rounds as it is written: the compiler reorders and fuses nothing."""
     return Kernel(function)
+
+
+def in_place(function: Callable[..., Any]) -> Any:
+    """Make a kernel that neither allocates nor returns an array, so its views cost nothing.
+
+    Numba otherwise counts each view's references, which takes a quarter of a small fit's time.
+    """
+    return Kernel(function, _nrt=False)
 
 
 def always_compiled(function: Callable[..., Any]) -> Any:

@@ -16,6 +16,7 @@ from sklearn.svm import LinearSVC
 
 import metasearch.kernels
 from metasearch.kernels import intrinsics
+from metasearch.kernels.compiling import in_place
 from metasearch.objectives.cv import inspection
 from metasearch.parallel.local import ProcessPool
 from metasearch.searchers.deap_operators import drawing_from, tournaments
@@ -67,6 +68,11 @@ def test_kernels_run_where_no_cache_can_be_written(call_outer, tmp_path, monkeyp
     for name in "HOME", "XDG_CACHE_HOME":
         monkeypatch.setenv(name, str(tmp_path / "__pycache__" / "home"))
     assert call_outer(3) == (3, 0)
+
+
+def test_numba_refuses_to_allocate_in_a_kernel_that_counts_no_references():
+    with pytest.raises(Exception, match="NRT"):
+        njit(**in_place(len)._options)(lambda: np.zeros(3).sum())()
 
 
 def test_kernels_import_each_other_in_the_way_that_the_cache_tracks():

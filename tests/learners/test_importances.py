@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers.commands import run
 from lightgbm import LGBMRegressor
 
 import metasearch as ms
@@ -61,3 +62,9 @@ def test_fits_elimination_keeps_a_switch_that_no_line_leads_to():
     model = LGBMRegressor(n_estimators=30, n_jobs=1, verbose=-1)
     [best] = ms.SubsetRegressor(model, max_features=1, cv=2).fit(bent, target).front_
     assert (best.features, best.recipe) == (["x3"], "elimination")
+
+
+def test_select_points_a_user_of_lightgbm_to_fit(folder):
+    line = "select shops.csv --target sales --objective cv --cv 2 --budget 2 --model"
+    assert "`fit --model lightgbm`" in run(f"{line} lightgbm").stderr
+    assert "`fit --model" not in run(f"{line} linear").stderr

@@ -5,7 +5,7 @@ That estimator stops well short of the optimum, so only the same steps give the 
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, kernel
+from metasearch.kernels.compiling import Floats, Ints, in_place, kernel
 from metasearch.kernels.glm.folds import Folds, evaluate_folds
 from metasearch.kernels.glm.line_search import next_length
 from metasearch.kernels.linalg.cholesky import dot, subtract
@@ -46,7 +46,7 @@ def minimise(
     moves, changes = np.empty((n_folds, _MEMORY, count)), np.empty((n_folds, _MEMORY, count))
     curvatures, brackets = np.empty((n_folds, _MEMORY)), np.empty((n_folds, 12))
     losses, first_losses = np.empty(n_folds), np.empty(n_folds)
-    lengths, first_slopes = np.empty(n_folds), np.empty(n_folds)
+    lengths, first_slopes, alphas = np.empty(n_folds), np.empty(n_folds), np.empty(_MEMORY)
     evaluations, is_searching = np.ones(n_folds, np.int64), np.zeros(n_folds, np.int64)
     evaluate_folds(folds, columns, _where(steps, RUNNING), ridges, coefs, gradients, losses)
     for n_steps in range(max_steps):
@@ -61,7 +61,7 @@ def minimise(
             if not n_steep:
                 steps[fold] = n_steps
                 continue
-            _turn(direction, moves[fold], changes[fold], curvatures[fold], n_steps)
+            _turn(direction, moves[fold], changes[fold], curvatures[fold], alphas, n_steps)
             for i in at_once(count):
                 changes[fold, k, i] = -gradient[i]
             first_losses[fold], first_slopes[fold] = losses[fold], dot(gradient, direction)
@@ -110,13 +110,15 @@ def _where(values: Ints, wanted: int) -> Ints:
     return places[:count]
 
 
-@kernel
-def _turn(step: Floats, moves: Floats, changes: Floats, curvatures: Floats, n_steps: int) -> None:
+@in_place
+def _turn(
+    step: Floats, moves: Floats, changes: Floats, curvatures: Floats, alphas: Floats, n_steps: int
+) -> None:
     """Turn the negative gradient into the quasi-Newton direction, by the two-loop recursion.
 
     `moves` and `changes` pair the last steps with their changes of the gradient.
     """
-    oldest, alphas = max(0, n_steps - _MEMORY), np.empty(_MEMORY)
+    oldest = max(0, n_steps - _MEMORY)
     for age in range(n_steps - 1, oldest - 1, -1):
         k = age % _MEMORY
         alphas[k] = dot(moves[k], step) / curvatures[k]

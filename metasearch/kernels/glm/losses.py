@@ -29,7 +29,7 @@ A family with several predictors or dependent rows also needs a branch in `curva
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, inlined, kernel
+from metasearch.kernels.compiling import Floats, Ints, in_place, inlined, kernel
 from metasearch.kernels.elementary import exp, exp_as_ratio, log
 from metasearch.kernels.glm.survival import add_risk_gram, partial_loss
 from metasearch.kernels.linalg.cholesky import dot, empty_block
@@ -49,6 +49,8 @@ COX = 4
 ROW_MULTIPLE = 32
 #: How often a padded block of rows can be halved.
 _HALVINGS = ROW_MULTIPLE.bit_length() - 1
+#: Columns of a multiple of this length would compete for the same places in the cache.
+_COLLIDING_ROWS = 256
 #: A block of rows with so many numbers is still in the processor's cache for its second pass.
 _CACHED_NUMBERS = 32_768
 
@@ -64,6 +66,8 @@ def make_glm_data(
     """Pack a table, with rows as rows, for the kernels. The intercept becomes its last column."""
     n_rows, n_columns = X.shape
     width = n_rows + -n_rows % ROW_MULTIPLE
+    if width % _COLLIDING_ROWS == 0:
+        width += ROW_MULTIPLE
     storage = np.zeros((n_columns + 4) * width + 8)
     aligned = -storage.ctypes.data // 8 % 8
     table = storage[aligned : aligned + (n_columns + 4) * width].reshape(-1, width)
@@ -197,7 +201,7 @@ def _balance_slopes(y: Floats, work: Floats, first: int) -> None:
             slopes[row] = select(y[row] == k, -totals[row], slopes[row])
 
 
-@kernel
+@in_place
 def _poisson_loss(
     y: Floats, weights: Floats, slopes: Floats, curvatures: Floats, losses: Floats
 ) -> float:
@@ -206,14 +210,16 @@ def _poisson_loss(
     On entry `slopes` holds the linear predictor.
     """
     for row in at_once(len(y)):
+        losses[row] = log(y[row] + 1e-300)
+    for row in at_once(len(y)):
         linear = select(slopes[row] < 300.0, slopes[row], 300.0)
         mean = exp(linear)
-        losses[row] = mean + y[row] * (log(y[row] + 1e-300) - linear)
+        losses[row] = mean + y[row] * (losses[row] - linear)
         slopes[row], curvatures[row] = weights[row] * (mean - y[row]), weights[row] * mean
     return dot(weights, losses)
 
 
-@kernel
+@in_place
 def binomial_loss(
     y: Floats, weights: Floats, slopes: Floats, curvatures: Floats, larger: Floats
 ) -> float:
@@ -222,22 +228,23 @@ def binomial_loss(
     On entry `slopes` holds the linear predictor. A row's loss is its log odds of being wrong, if
     those are positive, less the logarithm of the larger of its two probabilities.
     """
-    excess = np.empty(len(y))
+    for row in at_once(len(y)):
+        wrong_log_odds = (1 - 2 * y[row]) * slopes[row]
+        larger[row] = select(wrong_log_odds > 0, wrong_log_odds, 0.0)
+    excess = dot(weights, larger)
     for row in at_once(len(y)):  # Short loops, since each is bound by the wait for its results.
         numerator, denominator = exp_as_ratio(-abs(slopes[row]))
         share = 1 / (numerator + denominator)
         curvatures[row], larger[row] = numerator * share, denominator * share
     for row in at_once(len(y)):
         p_smaller, p_larger, sign = curvatures[row], larger[row], 1 - 2 * y[row]
-        wrong_log_odds = sign * slopes[row]
-        is_wrong = wrong_log_odds > 0
+        is_wrong = sign * slopes[row] > 0
         slopes[row] = weights[row] * sign * select(is_wrong, p_larger, p_smaller)
         curvatures[row] = weights[row] * p_smaller * p_larger
-        excess[row] = select(is_wrong, wrong_log_odds, 0.0)
-    return dot(weights, excess) - _sum_of_logs(weights, larger)
+    return excess - _sum_of_logs(weights, larger)
 
 
-@kernel
+@in_place
 def _sum_of_logs(weights: Floats, values: Floats) -> float:
     """Return the weighted sum of the logarithms of values from 1e-9 to 1e9, and overwrite them.
 
@@ -264,23 +271,27 @@ def _sum_of_logs(weights: Floats, values: Floats) -> float:
     return weight * total
 
 
-@kernel
+@in_place
 def multinomial_loss(y: Floats, weights: Floats, work: Floats, first: int) -> float:
     """Return the softmax cross-entropy, and turn each class's predictor in `work` into slopes."""
     n_classes, rows = len(work) - 2, slice(first, first + len(y))
     largest, totals = work[n_classes, rows], work[n_classes + 1, rows]
-    losses = np.zeros(len(y))
-    largest[:], totals[:] = -np.inf, 0.0
+    for row in at_once(len(y)):
+        largest[row] = -np.inf
     for k in range(n_classes):
         class_row = work[k, rows]
         for row in at_once(len(y)):
             largest[row] = select(class_row[row] > largest[row], class_row[row], largest[row])
+            totals[row] = select(y[row] == k, class_row[row], totals[row])
+    for row in at_once(len(y)):  # For now, how far the row's own class is behind.
+        totals[row] = largest[row] - totals[row]
+    excess = dot(weights, totals)
+    for row in at_once(len(y)):
+        totals[row] = 0.0
     for k in range(n_classes):
         class_row = work[k, rows]
         for row in at_once(len(y)):
-            shifted = class_row[row] - largest[row]
-            losses[row] -= select(y[row] == k, shifted, 0.0)
-            class_row[row] = exp(shifted)
+            class_row[row] = exp(class_row[row] - largest[row])
             totals[row] += class_row[row]
     for row in at_once(len(y)):
         totals[row] = 1 / totals[row]
@@ -288,4 +299,4 @@ def multinomial_loss(y: Floats, weights: Floats, work: Floats, first: int) -> fl
         class_row = work[k, rows]
         for row in at_once(len(y)):
             class_row[row] = weights[row] * (class_row[row] * totals[row] - (y[row] == k))
-    return dot(weights, losses) - _sum_of_logs(weights, totals)
+    return excess - _sum_of_logs(weights, totals)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, kernel
+from metasearch.kernels.compiling import Floats, Ints, in_place, kernel
 from metasearch.kernels.glm.losses import GlmData, curvature, evaluate, workspace
 from metasearch.kernels.linalg.cholesky import dot, reduce_row, solve_reduced, subtract
 
@@ -128,7 +128,7 @@ def _factorise_hessian(data: GlmData, columns: Ints, ridge: Floats, work: Floats
     return factor
 
 
-@kernel
+@in_place
 def _bfgs_direction(
     factor: Floats, moves: Floats, changes: Floats, alphas: Floats, gradient: Floats, step: Floats
 ) -> float:

@@ -50,8 +50,13 @@ def empty_block(size: int, n_columns: int) -> Floats:
     `reduce_row`.
     """
     height, width = -(-size // LANES) * LANES + 1, -(-n_columns // LANES) * LANES
-    storage = np.zeros(height * width + LANES)
-    offset = np.int64(-storage.ctypes.data // 8 % LANES)  # Aligned vectors load twice as fast.
+    return aligned_rows(np.zeros(height * width + LANES), height, width)
+
+
+@inlined
+def aligned_rows(storage: Floats, height: int, width: int) -> Floats:
+    """Lay out rows in storage with `LANES` to spare. Aligned vectors load twice as fast."""
+    offset = np.int64(-storage.ctypes.data // 8 % LANES)
     return storage[offset : offset + height * width].reshape(height, width)
 
 
@@ -135,8 +140,9 @@ def solve_reduced(block: Floats, rhs: Floats) -> None:
             rhs[later] -= weight * block[row, later]
     for back in range(len(rhs) - 1, -1, -1):
         pivot = unsigned(back)
-        rest = rhs[pivot] - dot(rhs[back + 1 :], block[pivot, back + 1 :])
-        rhs[pivot] = rest / block[pivot, pivot] if block[pivot, pivot] > 0 else 0.0
+        weight = rhs[pivot] = rhs[pivot] / block[pivot, pivot] if block[pivot, pivot] > 0 else 0.0
+        for earlier in at_once(pivot):
+            rhs[earlier] -= weight * block[earlier, pivot]
 
 
 @kernel

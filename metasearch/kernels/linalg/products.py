@@ -6,7 +6,10 @@ short repeats its last column.
 
 from typing import Any
 
-from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
+import numpy as np
+
+from metasearch.kernels.compiling import LANES, Floats, Ints, in_place, inlined, kernel
+from metasearch.kernels.linalg.cholesky import aligned_rows
 from metasearch.kernels.primitives import (
     at_once,
     load,
@@ -96,7 +99,7 @@ def _add_totals(out: Floats, row: int, column: int, sums: Four) -> None:
         out[unsigned(row), unsigned(column + step)] += totals[step]
 
 
-@kernel
+@in_place
 def add_combinations(
     X: Floats, columns: Ints, weights: Floats, lines: Ints, first: int, end: int, out: Floats
 ) -> None:
@@ -128,7 +131,7 @@ def add_combinations(
                 _add_four(out, a, i, p, _load_four(X, four, i))
 
 
-@kernel
+@in_place
 def add_products(
     X: Floats, columns: Ints, vectors: Floats, lines: Ints, first: int, end: int, out: Floats
 ) -> None:
@@ -163,17 +166,20 @@ def add_gram(X: Floats, columns: Ints, weights: Floats, block: Floats) -> None:
     The rows must be a whole number of vectors.
     """
     count = len(columns)
+    scaled = aligned_rows(np.empty(4 * len(weights) + LANES), 4, len(weights))
     for first in range(0, len(weights), _ROWS_AT_ONCE):
         end = min(first + _ROWS_AT_ONCE, len(weights))
         for down in range(0, count, 4):
-            above = _four_columns(columns, down)
+            for step, column in enumerate(_four_columns(columns, down)):
+                for i in vectors_in(first, end, LANES):
+                    store(scaled, (step, i), load(weights, i) * load(X, (column, i)))
             for across in range(down, count, 4):
                 beside = _four_columns(columns, across)
                 p = q = r = s = _four_zeros()
                 for i in vectors_in(first, end, LANES):
-                    a, b, c, d = _load_four(X, above, i)
-                    v, values = load(weights, i), _load_four(X, beside, i)
-                    p, q = _plus_products(p, v * a, values), _plus_products(q, v * b, values)
-                    r, s = _plus_products(r, v * c, values), _plus_products(s, v * d, values)
+                    a, b, c, d = _load_four(scaled, (0, 1, 2, 3), i)
+                    values = _load_four(X, beside, i)
+                    p, q = _plus_products(p, a, values), _plus_products(q, b, values)
+                    r, s = _plus_products(r, c, values), _plus_products(s, d, values)
                 for step, sums in enumerate((p, q, r, s)):
                     _add_totals(block, down + step, across, sums)

@@ -17,7 +17,7 @@ from metasearch.kernels.primitives import at_once, count_true, square, subtract_
 FREE, TAKEN = 1, 2
 _GRAM, _INVERSE = 0, 1
 _WORK_PER_NODE = 200
-_MOST_FINDS = 16
+_MOST_FINDS = 128
 
 
 @kernel

@@ -33,6 +33,9 @@ _LARGEST_ERROR = 1e-3
 #: At this tolerance, the estimator's Newton solvers reach the optimum.
 _TIGHT = 1e-8
 
+#: A fold's score, its error bound, and its columns' coefficients and variances.
+_FittedFold = tuple[float, float, Floats, Floats]
+
 
 class LogisticShortcut(FoldByFold):
     """The shortcut for `LogisticRegression`: the same L-BFGS steps, or Newton's to the optimum."""
@@ -118,8 +121,8 @@ class LogisticShortcut(FoldByFold):
         X = setup.data.transform(index, columns, train)
         return losses.make_glm_data(losses.BINOMIAL, X, setup.y[train], weights)
 
-    def _fit(self, indices: list[int], columns: Ints) -> list[tuple[float, float, Floats]]:
-        """Fit these folds. Return each one's score, error bound and importances."""
+    def _fit(self, indices: list[int], columns: Ints) -> list[_FittedFold]:
+        """Fit and score these folds."""
         fits, used = [], np.append(columns, len(self._all_columns))
         if self._shared is not None:
             steps, coefs = self._minimise(self._shared, used, indices)
@@ -172,8 +175,8 @@ class LogisticShortcut(FoldByFold):
         columns: Ints,
         steps: int,
         coef: Floats,
-    ) -> tuple[float, float, Floats]:
-        """Return a fitted fold's score, its error bound, and the columns' importances."""
+    ) -> _FittedFold:
+        """Score a fitted fold, or give NaN if its rounding errors could show."""
         metric, decisions = self._metrics[index], self._decisions(test.table, columns, coef)
         bound = self._worst_error(steps)
         [score] = metric(decisions, np.array([bound]), test.table, columns[:-1])
@@ -187,7 +190,7 @@ class LogisticShortcut(FoldByFold):
                 bound = max(ERROR_BOUND, _CAUTION * float((apart / (1 + np.abs(decisions))).max()))
                 if bound <= _LARGEST_ERROR:
                     [score] = metric(decisions, np.array([bound]), test.table, columns[:-1])
-        return score, bound, (coef[:, :-1] ** 2).sum(axis=0) * test.variances[columns[:-1]]
+        return score, bound, coef[:, :-1], test.variances[columns[:-1]]
 
     def _worst_error(self, steps: int) -> float:
         """Return how far the outputs may be from the estimator's after so many steps, or NaN."""
@@ -208,7 +211,7 @@ class LogisticShortcut(FoldByFold):
         return self._fit([index], self.columns(subset))[0][0]
 
     def score_folds(self, subset: int) -> list[float]:
-        return [score for score, _, _ in self._fit(self._all_folds, self.columns(subset))]
+        return [fit[0] for fit in self._fit(self._all_folds, self.columns(subset))]
 
     def fold_importances(self, subset: int, index: int) -> ScoreAndImportances:
         return self._importances([index], subset)[0]
@@ -218,4 +221,7 @@ class LogisticShortcut(FoldByFold):
 
     def _importances(self, indices: list[int], subset: int) -> list[ScoreAndImportances]:
         fits = self._fit(indices, self.columns(subset))
-        return [(None, None) if math.isnan(fit[0]) else (fit[0], fit[2]) for fit in fits]
+        return [
+            (None, None) if math.isnan(score) else (score, (coef**2).sum(axis=0) * variances)
+            for score, _, coef, variances in fits
+        ]
