@@ -12,7 +12,7 @@ from statistics import median
 
 from common import arguments, header, row, timed
 
-ROUNDS = 5
+ROUNDS = 3
 COMMANDS = [
     "select hitters.csv --target Salary",
     "exhaustive hitters.csv --target Salary --by-size",
