@@ -37,8 +37,8 @@ for _command in (
 
 def main() -> None:
     """Run the `metasearch` command."""
-    # Imports make a million objects and no garbage. Looking through them, on the way and again at
-    # the exit, would take a fifth of a short command's time.
+    # Imports make many objects and no garbage. Looking through them, on the way and again at the
+    # exit, would only slow a short command down.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # Apple's Accelerate reads its limit only as it loads, and threadpoolctl cannot set one.

@@ -1,7 +1,7 @@
 """Tracing the best subset of each size, where the objective can tell which moves are promising."""
 
 import math
-from bisect import insort
+from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -40,8 +40,7 @@ def trace(run: Context, largest: int, depth: float, estimate: EstimateNeighbours
     def update_place(size: int) -> None:
         places.pop(size, None)
         if waiting[size]:
-            limit = waiting[size][0][0] + run.resolution
-            places[size] = sum(loss <= limit for loss in done[size])
+            places[size] = bisect_right(done[size], waiting[size][0][0] + run.resolution)
 
     def add(mask: int, loss: float) -> None:
         known.add(mask)
@@ -64,7 +63,7 @@ def trace(run: Context, largest: int, depth: float, estimate: EstimateNeighbours
     while places and min(places.values()) < depth:
         size = min(zip(places.values(), places, strict=True))[1]
         loss, mask = waiting[size].pop(0)
-        done[size].append(loss)
+        insort(done[size], loss)
         update_place(size)
         yield from score_neighbours(mask)
 

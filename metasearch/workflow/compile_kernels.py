@@ -16,6 +16,7 @@ from metasearch.objectives.criteria.logistic import Logistic
 from metasearch.objectives.criteria.ols import OLS
 from metasearch.objectives.cv.cross_validated import CrossValidated
 from metasearch.objectives.projection import Projection
+from metasearch.support.errors import MetasearchError
 from metasearch.support.progress import Progress
 from metasearch.support.warning_filters import silenced
 from metasearch.workflow.exhaustive import exhaustive
@@ -26,6 +27,10 @@ _ROWS, _COLUMNS = 80, 18
 
 def compile_kernels(progress: Progress) -> None:
     """Put the machine code of every kernel in numba's cache, unless it is there."""
+    if running_sums.compiled.stats.cache_path is None:
+        raise MetasearchError(
+            "No folder can keep the compiled kernels. Set NUMBA_CACHE_DIR to one that is writable."
+        )
     ALLOWANCE.end()
     jobs = list(tiny_jobs())
     progress.begin("Compiling", len(jobs))

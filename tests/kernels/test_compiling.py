@@ -29,6 +29,7 @@ from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.kernels.compiling import Kernel, always_compiled, kernel
 from metasearch.kernels.fused import fused_multiply_add
 from metasearch.kernels.glm import likelihood
+from metasearch.kernels.glm.survival import running_sums
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TIMES = int(os.environ.get("METASEARCH_SEEDS", 1))
@@ -259,3 +260,8 @@ def test_the_compile_command_reaches_every_kernel(folder, monkeypatch):
         waiting += called - reached
         reached |= called
     assert [one._function.__name__ for one in KERNELS - reached] == []
+
+
+def test_the_compile_command_refuses_if_its_work_would_be_lost(folder, monkeypatch):
+    monkeypatch.setattr(running_sums, "compiled", numba.njit(running_sums._function))
+    assert "NUMBA_CACHE_DIR" in run("compile", code=2).stderr
