@@ -11,8 +11,8 @@ import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
 from metasearch.kernels.elementary import exp, log
-from metasearch.kernels.linalg.cholesky import dot
 from metasearch.kernels.primitives import add_at, at_once, count_true, select, square, unsigned
+from metasearch.kernels.vectors import dot
 
 #: The kinds of `score_labels`.
 ACCURACY, BALANCED_ACCURACY, MATTHEWS, F1, PRECISION, RECALL, JACCARD = range(7)

@@ -10,9 +10,10 @@ import numpy as np
 
 from metasearch.kernels.compiling import LANES, Floats, Ints, in_place, kernel
 from metasearch.kernels.glm.losses import ROW_MULTIPLE, binomial_loss, multinomial_loss
-from metasearch.kernels.linalg.cholesky import aligned_rows, dot, empty_block
+from metasearch.kernels.linalg.cholesky import aligned_rows, empty_block
 from metasearch.kernels.linalg.products import LINES_AT_ONCE, add_combinations, add_products
 from metasearch.kernels.primitives import at_once, unsigned
+from metasearch.kernels.vectors import dot
 
 #: A few folds' predictors for so many rows stay in the nearest cache. At 512 they would collide.
 _MOST_ROWS_IN_A_BLOCK = 480

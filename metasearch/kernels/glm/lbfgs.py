@@ -8,8 +8,8 @@ import numpy as np
 from metasearch.kernels.compiling import Floats, Ints, in_place, kernel
 from metasearch.kernels.glm.folds import Folds, evaluate_folds
 from metasearch.kernels.glm.line_search import next_length
-from metasearch.kernels.linalg.cholesky import dot, subtract
 from metasearch.kernels.primitives import at_once, count_true
+from metasearch.kernels.vectors import dot, subtract
 
 #: The number of past steps that approximate the Hessian.
 _MEMORY = 10

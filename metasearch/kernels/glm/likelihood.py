@@ -15,7 +15,6 @@ from metasearch.kernels.glm.newton import iterate
 from metasearch.kernels.linalg.cholesky import (
     chosen_columns,
     coefficients,
-    dot,
     empty_block,
     gather,
     reduce_row,
@@ -23,6 +22,7 @@ from metasearch.kernels.linalg.cholesky import (
 )
 from metasearch.kernels.linalg.products import add_combination, add_gram
 from metasearch.kernels.primitives import at_once, square
+from metasearch.kernels.vectors import dot
 
 #: A column with a smaller Cholesky pivot may depend on the earlier ones.
 SMALL_PIVOT = 1e-7

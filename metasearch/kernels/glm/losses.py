@@ -32,9 +32,10 @@ import numpy as np
 from metasearch.kernels.compiling import Floats, Ints, in_place, inlined, kernel
 from metasearch.kernels.elementary import exp, exp_as_ratio, log
 from metasearch.kernels.glm.survival import add_risk_gram, partial_loss
-from metasearch.kernels.linalg.cholesky import dot, empty_block
+from metasearch.kernels.linalg.cholesky import empty_block
 from metasearch.kernels.linalg.products import add_combinations, add_gram, add_products
 from metasearch.kernels.primitives import at_once, count_true, select, unsigned
+from metasearch.kernels.vectors import dot
 
 #: `y` is 0 or 1, and there is one predictor.
 BINOMIAL = 0

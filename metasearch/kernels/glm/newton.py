@@ -4,7 +4,8 @@ import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, in_place, kernel
 from metasearch.kernels.glm.losses import GlmData, curvature, evaluate, workspace
-from metasearch.kernels.linalg.cholesky import dot, reduce_row, solve_reduced, subtract
+from metasearch.kernels.linalg.cholesky import reduce_row, solve_reduced
+from metasearch.kernels.vectors import dot, subtract
 
 _MOST_STEPS = 500
 _MOST_BACKTRACKS = 60

@@ -14,13 +14,9 @@ from metasearch.kernels.primitives import (
     at_once,
     eliminate_from_panel,
     eliminate_from_row,
-    load,
     multiply_add,
-    total_of,
     trailing_zeros,
     unsigned,
-    vectors_in,
-    zeros,
 )
 
 
@@ -143,23 +139,3 @@ def solve_reduced(block: Floats, rhs: Floats) -> None:
         weight = rhs[pivot] = rhs[pivot] / block[pivot, pivot] if block[pivot, pivot] > 0 else 0.0
         for earlier in at_once(pivot):
             rhs[earlier] -= weight * block[earlier, pivot]
-
-
-@kernel
-def dot(left: Floats, right: Floats) -> float:
-    in_vectors, total = len(left) & -LANES, np.float64(0)
-    if in_vectors:
-        sums = zeros()
-        for first in vectors_in(0, in_vectors, LANES):
-            sums = sums + load(left, first) * load(right, first)
-        total = total_of(sums)
-    for position in range(unsigned(in_vectors), unsigned(len(left))):
-        total += left[position] * right[position]
-    return total
-
-
-@kernel
-def subtract(vector: Floats, other: Floats, factor: float) -> None:
-    """Subtract `factor * other` from `vector`, in place."""
-    for position in at_once(len(vector)):
-        vector[position] -= factor * other[position]

@@ -3,11 +3,11 @@
 import numpy as np
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
-from metasearch.kernels.linalg.cholesky import dot
 from metasearch.kernels.linalg.normal_equations import ERROR_BOUND
 from metasearch.kernels.linalg.products import add_combination
 from metasearch.kernels.metrics import R2, ROOT_SQUARED
 from metasearch.kernels.primitives import at_once, square, unsigned
+from metasearch.kernels.vectors import dot
 
 
 @kernel

@@ -11,15 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasearch.kernels.compiling import Floats, Ints, kernel
-from metasearch.kernels.linalg.cholesky import (
-    coefficients,
-    dot,
-    gather,
-    reduce_row,
-    solve_reduced,
-    subtract,
-)
+from metasearch.kernels.linalg.cholesky import coefficients, gather, reduce_row, solve_reduced
 from metasearch.kernels.primitives import at_once, square
+from metasearch.kernels.vectors import dot, subtract
 
 #: Below this eigenvalue of the correlations, a Gram matrix loses the eighth digit.
 LEAST_EIGENVALUE = 1e-7

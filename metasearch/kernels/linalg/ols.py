@@ -14,14 +14,13 @@ from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
 from metasearch.kernels.linalg.cholesky import (
     chosen_columns,
     coefficients,
-    dot,
     empty_block,
     gather,
     reduce_row,
     reduce_row_beside_identity,
-    subtract,
 )
 from metasearch.kernels.primitives import at_once, multiply_add, scalar_log, square, unsigned
+from metasearch.kernels.vectors import dot, subtract
 
 #: Residual sums of squares below this share of the total are rounding noise: an exact fit.
 EXACT_FIT = 1e-20
