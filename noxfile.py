@@ -3,6 +3,8 @@
 Arguments after `--` go to pytest.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import nox
 
 nox.options.default_venv_backend = "uv|virtualenv"
@@ -21,12 +23,16 @@ def run_tests(session):
 @nox.session
 def check(session):
     session.install("-e", ".[cluster]", *TOOLS, env=QUICK)
-    session.run("ruff", "check", ".")
-    session.run("ruff", "format", "--check", ".")
-    session.run("mypy")
-    # This finds calls that Windows lacks.
-    session.run("mypy", "--platform=win32", "--cache-dir=.mypy_cache/win32")
-    session.run("lint-imports", silent=True)
+    # Each test process would otherwise compile the same kernels, and the checks leave a core idle.
+    with ThreadPoolExecutor() as pool:
+        compiling = pool.submit(session.run, "metasearch", "compile", env=QUICK, silent=True)
+        session.run("ruff", "check", ".")
+        session.run("ruff", "format", "--check", ".")
+        session.run("mypy")
+        # This finds calls that Windows lacks.
+        session.run("mypy", "--platform=win32", "--cache-dir=.mypy_cache/win32")
+        session.run("lint-imports", silent=True)
+        compiling.result()
     run_tests(session)
 
 

@@ -64,7 +64,8 @@ def test_a_model_that_loses_to_a_guess_is_called_worse():
     shops().assign(sales=np.random.default_rng(1).random(150) < 0.5).to_csv(
         "shops.csv", index=False
     )
-    printed = run("fit shops.csv --target sales --model tree --cv 2 --out m.json").output
+    line = "fit shops.csv --target sales --model tree --cv 2"
+    printed = run(f"{line} --min-features 4 --out m.json").output
     assert "It is worse than a guess without features." in printed
 
 
