@@ -19,8 +19,8 @@ from metasearch.kernels.allowance import ALLOWANCE
 from metasearch.support.formatting import spell_score, spell_seconds
 from metasearch.support.progress import Progress
 
-#: In seconds: the wait before a log's first line of progress, and the longest between two.
 _COMPILING = "Compiling the kernels that this job needs. Later jobs will not wait for them."
+#: In seconds: the wait before a log's first line of progress, and the longest between two.
 _FIRST_LINE, _MOST_BETWEEN_LINES = 1.0, 60.0
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -233,16 +233,17 @@ def _prune(run: Context, mask: int, current: int) -> Generator[Rank, Any, list[t
     # A microsecond quicker than `to_flags`, and a whole call takes about ten.
     alive = np.frombuffer(to_switches(mask, space.n_bits), bool).nonzero()[0]
     path: list[tuple[float, int]] = []
-    fewest, count = max(0, size - _UNDERSHOOT), len(alive)
-    while count > fewest and mask != current and space.allows(mask):
+    fewest = max(0, size - _UNDERSHOOT)
+    while len(alive) > fewest and mask != current and space.allows(mask):
         if mask in seen:
             return [*path, (seen[mask], mask)]
         importances = yield Rank(mask)
         path.append((seen[mask], mask))
         ranked = alive[(-importances[alive]).argsort(kind="stable")]
-        count -= math.ceil(_PRUNED_SHARE * (count - size)) if count > size else 1
-        alive = ranked[:count]
-        for bit in ranked[count:].tolist():
+        extra = len(alive) - size
+        pruned = math.ceil(_PRUNED_SHARE * extra) if extra > 0 else 1
+        alive = ranked[:-pruned]
+        for bit in ranked[-pruned:].tolist():
             mask ^= 1 << bit
     return path
 

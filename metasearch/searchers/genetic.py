@@ -165,10 +165,9 @@ class Genetic(Searcher):
         self, run: Context, population: list[_Individual], breed: _Breed, mutation: Mutation
     ) -> _Renewal:
         """Replace all but the elite by children."""
-        elite = sorted(population, key=_MERIT, reverse=True)[
-            : min(self.elitism, len(population) - 1)
-        ]
-        parents, children = breed(population, len(population) - len(elite))
+        n_elite = min(self.elitism, len(population) - 1)
+        elite = sorted(population, key=_MERIT, reverse=True)[:n_elite]
+        parents, children = breed(population, len(population) - n_elite)
         masks = [*children, *map(_MASK, elite)]
         run.populations.record(masks)
         losses = yield masks
@@ -201,15 +200,9 @@ class Genetic(Searcher):
     def _breeder(self, run: Context, mutation: Mutation) -> _Breed:
         """Return the function that selects parents, crosses them and mutates their children."""
         rng, draw, vary = run.rng, run.rng.random, mutation.vary
-        select, cross = (
-            tournaments(rng, self.population_size),
-            self._crossover(rng, run.space.n_bits),
-        )
-        size, crossing, mutating = (
-            self.tournament_size,
-            self.crossover_probability,
-            self.mutation_probability,
-        )
+        select, size = tournaments(rng, self.population_size), self.tournament_size
+        cross = self._crossover(rng, run.space.n_bits)
+        crossing, mutating = self.crossover_probability, self.mutation_probability
 
         def breed(population: list[_Individual], count: int) -> tuple[list[_Individual], list[int]]:
             parents = select(population, count, size, "merit")

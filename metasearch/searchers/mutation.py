@@ -61,12 +61,8 @@ class Mutation:
         at_least_one: bool,
     ) -> None:
         n_bits, draw = run.space.n_bits, run.rng.random
-        self._rng, self._seen, self._repair, self._unique = (
-            run.rng,
-            run.seen,
-            run.space.repair,
-            unique,
-        )
+        self._rng, self._seen, self._repair = run.rng, run.seen, run.space.repair
+        self._unique = unique
         self._uniform_flips = flipper(run.rng, n_bits, rate, at_least_one)
         self._steered = balance > 0 or focus > 1
         #: Whether `learn` is to be told what each change did.
@@ -102,7 +98,7 @@ class Mutation:
         count = differing.bit_count()
         if not 0 < count <= _MOST_BITS_BLAMED or not math.isfinite(change):
             return
-        if count == 1:  # As below, but it is most changes, and this takes a third of the time.
+        if count == 1:  # The usual case, without the loops below.
             bit = differing.bit_length() - 1
             effects[bit] += (change if after > before else -change) - effects[bit]
             return

@@ -29,10 +29,10 @@ A family with several predictors or dependent rows also needs a branch in `curva
 
 import numpy as np
 
-from metasearch.kernels.compiling import Floats, Ints, in_place, inlined, kernel
+from metasearch.kernels.compiling import LANES, Floats, Ints, in_place, inlined, kernel
 from metasearch.kernels.elementary import exp, exp_as_ratio, log
 from metasearch.kernels.glm.survival import add_risk_gram, partial_loss
-from metasearch.kernels.linalg.cholesky import empty_block
+from metasearch.kernels.linalg.cholesky import aligned_rows, empty_block
 from metasearch.kernels.linalg.products import add_combinations, add_gram, add_products
 from metasearch.kernels.primitives import at_once, count_true, select, unsigned
 from metasearch.kernels.vectors import dot
@@ -69,9 +69,8 @@ def make_glm_data(
     width = n_rows + -n_rows % ROW_MULTIPLE
     if width % _COLLIDING_ROWS == 0:
         width += ROW_MULTIPLE
-    storage = np.zeros((n_columns + 4) * width + 8)
-    aligned = -storage.ctypes.data // 8 % 8
-    table = storage[aligned : aligned + (n_columns + 4) * width].reshape(-1, width)
+    height = n_columns + 4
+    table = aligned_rows.interpreted(np.zeros(height * width + LANES), height, width)
     table[:-4, :n_rows] = X.T
     for row, values in zip(table[-4:], (1, y, weights, offsets), strict=True):
         row[:n_rows] = values
