@@ -9,10 +9,13 @@ import sys
 import typer
 
 from metasearch.cli import check, compile, exhaustive, fit, predict, searchers, select, stored, tune
+from metasearch.cli.help import Command, Program
 from metasearch.cli.running import as_command, refuse_stray_urls
 
 app = typer.Typer(
-    help="Feature-subset search, with the searchers' settings tuned for you.",
+    cls=Program,
+    help="Choose a model's features, with a search whose settings are tuned for you.\n\n"
+    "Example: metasearch tune digits",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -22,9 +25,9 @@ for _command in (
     tune.tune,
     select.select,
     check.check,
+    exhaustive.exhaustive,
     fit.fit,
     predict.predict,
-    exhaustive.exhaustive,
     stored.dashboard,
     stored.studies,
     stored.export,
@@ -32,7 +35,7 @@ for _command in (
     searchers.searchers,
     compile.compile,
 ):
-    app.command()(as_command(_command))
+    app.command(cls=Command)(as_command(_command))
 
 
 def main() -> None:

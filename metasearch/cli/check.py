@@ -11,7 +11,7 @@ from metasearch.workflow.problem.options import CallOptions, ProblemOptions, Val
 
 
 def check(
-    config: Annotated[str, typer.Argument(help="A config that `tune` wrote.")],
+    config: Annotated[str, typer.Argument(help="A config that `tune` wrote.", metavar="CONFIG")],
     problem: ProblemOptions,
     call_options: CallOptions,
     data: DataUnlessFunction = None,
@@ -20,7 +20,10 @@ def check(
     jobs: Jobs = -1,
     as_json: AsJson = False,
 ) -> Answer:
-    """Run a config beside the default on today's data. Exits 0 for keep, and 1 for retune."""
+    """Test a config against the default on today's data. Exit 0: keep it. Exit 1: retune.
+
+    Example: metasearch check best.json houses.csv --target price
+    """
     from metasearch.config import Config
     from metasearch.report.terminal import Screen, showing_progress
     from metasearch.tuning.check import run_check

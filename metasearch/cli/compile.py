@@ -4,7 +4,10 @@ import time
 
 
 def compile() -> None:
-    """Compile every kernel now, as for a container image, so that no later job waits."""
+    """Compile the inner loops now, as for a container image, so that no later job waits.
+
+    Example: metasearch compile
+    """
     from metasearch.report.terminal import Screen, showing_progress
     from metasearch.support.formatting import spell_seconds
     from metasearch.workflow.compile_kernels import compile_kernels

@@ -14,16 +14,21 @@ def fit(
     data: Data,
     problem: ProblemOptions,
     validation: ValidationOptions,
-    out: Annotated[str, flag("Write the model here, as JSON.", metavar="MODEL")],
+    out: Annotated[str, flag("Write the model here, as JSON.", metavar="FILE")],
     config: ConfigFile = None,
     searcher: SearcherName = None,
-    budget: Annotated[int | None, flag("Most subsets that the searcher scores in a fold.")] = None,
+    budget: Annotated[
+        int | None, flag("Most subsets that the searcher scores in a fold.", metavar="CALLS")
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
     report: Report = None,
     as_json: AsJson = False,
 ) -> dict[str, Any]:
-    """Fit a model of few features that predicts well, and save it for `predict`."""
+    """Fit a model of few features that predicts new rows well, and save it.
+
+    Example: metasearch fit houses.csv --target price --out model.json
+    """
     from metasearch.fitting.dataset_fit import fit_dataset, fit_info, load_for_fit
     from metasearch.fitting.settings import FitSettings
     from metasearch.models.equation import NO_EQUATION, equation_of

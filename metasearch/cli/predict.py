@@ -10,12 +10,17 @@ from metasearch.workflow.problem.options import FileOptions, read_options, split
 
 
 def predict(
-    model: Annotated[str, typer.Argument(help="A model that `fit` wrote.")],
+    model: Annotated[str, typer.Argument(help="A model that `fit` wrote.", metavar="MODEL")],
     data: Data,
     reading: FileOptions,
     out: Annotated[str, flag("Write the predictions here, as a table.", metavar="FILE")],
     keep: Annotated[
-        list[str] | None, flag("Columns to copy, such as an identifier.", metavar="A,B")
+        list[str] | None,
+        flag(
+            "Copy these columns, such as an identifier, beside the predictions. The model's "
+            "features do not change.",
+            metavar="A,B",
+        ),
     ] = None,
     trusted: Annotated[
         list[str] | None,
@@ -25,7 +30,10 @@ def predict(
     ] = None,
     as_json: AsJson = False,
 ) -> dict[str, Any]:
-    """Predict the rows of a table with a saved model."""
+    """Predict the rows of a table with a saved model.
+
+    Example: metasearch predict model.json new.csv --keep id --out predictions.csv
+    """
     from metasearch.fitting.predict import predict_table
     from metasearch.io.writing import check_output, write_table
     from metasearch.report.terminal import Screen, print_written, showing_progress

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import Any, NamedTuple, NoReturn
 
-from metasearch.cli.flags import flags_of
+from metasearch.cli.flags import flags_of, options_from
 from metasearch.cli.stopping import Stopper
 from metasearch.cli.streams import tolerating_closed_pipes
 from metasearch.parallel.workers import count_jobs
@@ -44,9 +44,7 @@ def as_command(function: Callable[..., Answer | dict | None]) -> Callable[..., N
     @functools.wraps(function)
     def command(**given: Any) -> None:
         for name, group in groups.items():
-            given[name] = group(
-                **{field.name: given.pop(field.name) for field in dataclasses.fields(group)}
-            )
+            given[name] = options_from(group, given)
         with tolerating_closed_pipes():
             _run(
                 functools.partial(function, **given), given.get("as_json", False), given.get("jobs")

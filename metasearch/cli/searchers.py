@@ -2,7 +2,10 @@
 
 
 def searchers() -> None:
-    """List the searchers, their settings and the presets."""
+    """List the searchers, their settings and the presets.
+
+    Example: metasearch searchers
+    """
     from metasearch.report.terminal import Screen
     from metasearch.searchers import PRESETS, SEARCHERS
     from metasearch.support.formatting import spell_setting

@@ -12,9 +12,13 @@ if TYPE_CHECKING:
 
 
 def dashboard(
-    storage: Storage = STORAGE, port: Annotated[int, flag("The port on 127.0.0.1.")] = 8080
+    storage: Storage = STORAGE,
+    port: Annotated[int, flag("The port on 127.0.0.1; 0 takes any free one.")] = 8080,
 ) -> None:
-    """Browse the studies in optuna-dashboard."""
+    """Browse the studies in optuna-dashboard.
+
+    Example: metasearch dashboard --port 8080
+    """
     from metasearch.report.study.server import serve
     from metasearch.storage.database import open_database
     from metasearch.storage.location import Location
@@ -24,7 +28,10 @@ def dashboard(
 
 
 def studies(storage: Storage = STORAGE, as_json: AsJson = False) -> dict[str, Any]:
-    """List the stored studies."""
+    """List the stored studies.
+
+    Example: metasearch studies --storage studies/metasearch.db
+    """
     from metasearch.report.terminal import Screen
     from metasearch.storage.database import open_database
     from metasearch.storage.location import Location
@@ -72,7 +79,10 @@ def export(
         bool, flag("The best searcher's settings, even if the default is better.", "--best-trial")
     ] = False,
 ) -> None:
-    """Write a study's config."""
+    """Write a study's config.
+
+    Example: metasearch export my-study --searcher genetic --out ga.json
+    """
     from metasearch.records.rows import was_tried
     from metasearch.records.study_state import outcome_of
     from metasearch.report.terminal import Screen, print_written
@@ -111,7 +121,10 @@ def report(
     out: Annotated[str, flag("The file to write.", metavar="FILE")] = "report.html",
     storage: Storage = STORAGE,
 ) -> None:
-    """Write a study's report: one HTML file that opens offline."""
+    """Write a study's report: one HTML file that opens offline.
+
+    Example: metasearch report my-study --out report.html
+    """
     from metasearch.report.study.page import study_page
     from metasearch.report.terminal import print_written
     from metasearch.storage.location import Location

@@ -46,8 +46,8 @@ class Anneal(Searcher):
     swap_probability : float, default=0.4
         The chance that a move swaps a chosen feature for another, and does not flip just one.
     stand_in_probability : float, default=0.4
-        The chance that a swap is between stand-ins: two features whose swap once cost much less
-        than their two flips.
+        The chance that a swap is between two features that can replace each other: their swap once
+        cost much less than their two flips. It has nothing to do with `tune`'s `stand_in`.
     regrow_share : float, default=0.5
         The share of the calls that regrow. It needs importances.
     regrow_size : int, default=20
@@ -97,7 +97,11 @@ class Anneal(Searcher):
     ] = 0.4
     stand_in_probability: Annotated[
         float,
-        Field(ge=0, lt=1, description="chance that a swap is between known stand-ins"),
+        Field(
+            ge=0,
+            lt=1,
+            description="chance that a swap is between features that can replace each other",
+        ),
         Tune(0, 0.9),
     ] = 0.4
     regrow_share: Annotated[
@@ -178,7 +182,7 @@ class Anneal(Searcher):
                     partner = bits[others[int(len(others) * draw() ** focus)]] if others else 0
                     candidate = space.repair(candidate ^ partner, run.rng)
                 elif second >= 0 and (current & bits[second] or not current & bits[first]):
-                    continue  # No longer a swap. Each round's ordinary moves keep the run alive.
+                    continue  # An earlier move of this round has flipped one of the two.
 
                 repeats = repeats + 1 if candidate in seen else 0
                 [reached] = yield (candidate,)

@@ -22,7 +22,8 @@ class FlagHelp(NamedTuple):
 
     text: str
     panel: str
-    metavar: str | None = None
+    #: Stands for the flag's value.
+    metavar: str = "N"
 
 
 def _names(help: str, panel: str) -> FlagHelp:
@@ -43,14 +44,23 @@ class FileOptions:
         list[str] | None, _names("Read these as numbers; words become gaps.", _READING)
     ] = None
     missing: Annotated[list[str] | None, _names("More words that mean a gap.", _READING)] = None
-    separator: Annotated[str | None, FlagHelp("One character, tab or space.", panel=_READING)] = (
+    separator: Annotated[
+        str | None, FlagHelp("One character, tab or space.", panel=_READING, metavar="CHAR")
+    ] = None
+    decimal: Annotated[
+        str | None, FlagHelp("The decimal mark: a point or a comma.", panel=_READING, metavar=".|,")
+    ] = None
+    encoding: Annotated[
+        str | None, FlagHelp("Such as utf-8 or cp1252.", panel=_READING, metavar="NAME")
+    ] = None
+    header_row: Annotated[int | None, FlagHelp("The header's line, from 1.", panel=_READING)] = None
+    sheet: Annotated[str | None, FlagHelp("The Excel sheet.", panel=_READING, metavar="NAME")] = (
         None
     )
-    decimal: Annotated[str | None, FlagHelp("The decimal mark: . or ,", panel=_READING)] = None
-    encoding: Annotated[str | None, FlagHelp("Such as utf-8 or cp1252.", panel=_READING)] = None
-    header_row: Annotated[int | None, FlagHelp("The header's line, from 1.", panel=_READING)] = None
-    sheet: Annotated[str | None, FlagHelp("The Excel sheet.", panel=_READING)] = None
-    date_order: Annotated[str | None, FlagHelp("dmy, mdy or ymd.", panel=_READING)] = None
+    date_order: Annotated[
+        str | None,
+        FlagHelp("The order of day, month and year.", panel=_READING, metavar="dmy|mdy|ymd"),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +70,7 @@ class ProblemOptions(FileOptions):
     target: Annotated[
         list[str] | None,
         FlagHelp(
-            "The column to predict; repeat it for several tables.", panel=_PROBLEM, metavar="COL"
+            "The column to predict. `tune` takes one for each table.", panel=_PROBLEM, metavar="COL"
         ),
     ] = None
     objective: Annotated[
@@ -69,14 +79,16 @@ class ProblemOptions(FileOptions):
             "bic, aic, aicc, ebic, adj-r2, cv or projection. By default bic for numbers and cv "
             "for classes; `fit` uses projection.",
             panel=_PROBLEM,
+            metavar="NAME",
         ),
     ] = None
     family: Annotated[
         str | None,
         FlagHelp(
             f"The regression: {', '.join(FAMILY_NAMES[:-1])} or {FAMILY_NAMES[-1]}. It is scored "
-            "by bic, and weights count rows.",
+            "by bic, and --weight then counts rows.",
             panel=_PROBLEM,
+            metavar="NAME",
         ),
     ] = None
     event: Annotated[
@@ -91,7 +103,7 @@ class ProblemOptions(FileOptions):
         list[str] | None,
         _names("For cox: rows that agree in these columns share a baseline hazard.", _PROBLEM),
     ] = None
-    # These two are lists so that a repeated flag is refused, where the parser would keep the last.
+    # These two are lists so that a repeated flag is refused.
     offset: Annotated[
         list[str] | None,
         FlagHelp(
@@ -117,12 +129,16 @@ class ProblemOptions(FileOptions):
             "For cv or `fit`: tree, forest, boosting, lightgbm, logistic, lda, linear, ridge or "
             "knn.",
             panel=_PROBLEM,
+            metavar="NAME",
         ),
     ] = None
     scoring: Annotated[
         str | None,
         FlagHelp(
-            "A scikit-learn scorer; by default accuracy (in `fit`, log loss) or r2.", panel=_PROBLEM
+            "A scikit-learn scorer. By default accuracy or r2; in `fit`, log loss or squared "
+            "error.",
+            panel=_PROBLEM,
+            metavar="NAME",
         ),
     ] = None
     cv: Annotated[
@@ -134,7 +150,10 @@ class ProblemOptions(FileOptions):
         FlagHelp("For cv: score every fold, even of a subset that cannot win.", panel=_PROBLEM),
     ] = False
     task: Annotated[
-        str | None, FlagHelp("regression or classification, if the guess is wrong.", panel=_PROBLEM)
+        str | None,
+        FlagHelp(
+            "regression or classification, if the guess is wrong.", panel=_PROBLEM, metavar="KIND"
+        ),
     ] = None
     positive: Annotated[
         str | None,
@@ -155,11 +174,19 @@ class ProblemOptions(FileOptions):
         FlagHelp("Always train on earlier values of this column.", panel=_PROBLEM, metavar="COL"),
     ] = None
     weight: Annotated[
-        str | None, FlagHelp("The column of sample weights.", panel=_PROBLEM, metavar="COL")
+        str | None,
+        FlagHelp(
+            "Weights of the rows. They are relative, but with --family they count rows: 3 is "
+            "three rows.",
+            panel=_PROBLEM,
+            metavar="COL",
+        ),
     ] = None
 
-    keep: Annotated[list[str] | None, _names("Features that are always in.", _CONSTRAINTS)] = None
-    drop: Annotated[list[str] | None, _names("Columns that are never in.", _CONSTRAINTS)] = None
+    keep: Annotated[list[str] | None, _names("Features that are always chosen.", _CONSTRAINTS)] = (
+        None
+    )
+    drop: Annotated[list[str] | None, _names("Columns that are never chosen.", _CONSTRAINTS)] = None
     together: Annotated[
         list[str] | None, _names("A group that is all in or all out; repeatable.", _CONSTRAINTS)
     ] = None
@@ -171,14 +198,18 @@ class ProblemOptions(FileOptions):
     ] = None
     max_features: Annotated[int | None, FlagHelp("Most features.", panel=_CONSTRAINTS)] = None
     penalty: Annotated[
-        float | None, FlagHelp("Score that each feature has to earn.", panel=_CONSTRAINTS)
+        float | None,
+        FlagHelp("Score that each feature has to earn.", panel=_CONSTRAINTS, metavar="SCORE"),
     ] = None
     costs: Annotated[
         str | None,
         FlagHelp("A table of each feature's name and cost.", panel=_CONSTRAINTS, metavar="FILE"),
     ] = None
     max_cost: Annotated[
-        float | None, FlagHelp("The most that the features may cost together.", panel=_CONSTRAINTS)
+        float | None,
+        FlagHelp(
+            "The most that the features may cost together.", panel=_CONSTRAINTS, metavar="COST"
+        ),
     ] = None
 
     levels: Annotated[
@@ -247,7 +278,7 @@ class CallOptions:
     cache: Annotated[
         str | None,
         FlagHelp(
-            "File that keeps scores; by default scores.db beside the studies.",
+            "File that keeps scores; for a table, by default scores.db beside the studies.",
             panel=_CALLS,
             metavar="FILE",
         ),
