@@ -110,7 +110,7 @@ def block_fields(cells: pd.Series) -> list[str]:
 
 def _as_numbers(name: str, cells: pd.Series) -> pd.Series | None:
     """Return the cells as numbers, with dates and durations in days. None for a category."""
-    cells = cells.infer_objects()
+    cells = _in_plain_dtype(cells)
     if cells.dtype.kind == "c":
         raise MetasearchError(f"Complex data not supported: column {name!r}.")
     if cells.dtype.kind == "M":
@@ -123,8 +123,6 @@ def _as_numbers(name: str, cells: pd.Series) -> pd.Series | None:
         kind = pd.api.types.infer_dtype(cells)
         if kind in _NUMERIC_OBJECTS:
             return pd.to_numeric(cells)
-        if kind == "date":
-            return _as_numbers(name, pd.to_datetime(cells))
         if kind.startswith("mixed"):
             raise MetasearchError(
                 f"Column {name!r} mixes numbers with other values. Convert it to one or the other."
@@ -133,4 +131,19 @@ def _as_numbers(name: str, cells: pd.Series) -> pd.Series | None:
 
 
 def _holds_dates(cells: pd.Series) -> bool:
-    return cells.dtype.kind == "M" or pd.api.types.infer_dtype(cells) in ("date", "datetime")
+    return _in_plain_dtype(cells).dtype.kind == "M"
+
+
+def _in_plain_dtype(cells: pd.Series) -> pd.Series:
+    """Convert dates of any type to timestamps, and Arrow's decimals to floats."""
+    cells = cells.infer_objects()
+    arrow_type = str(getattr(cells.dtype, "pyarrow_dtype", ""))
+    if arrow_type.startswith("decimal"):
+        return cells.astype("float64[pyarrow]")
+    if arrow_type.startswith("date"):
+        return cells.astype("timestamp[s][pyarrow]")
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        return cells.dt.to_timestamp()
+    if cells.dtype == object and pd.api.types.infer_dtype(cells) in ("date", "datetime"):
+        return pd.to_datetime(cells, utc=True)
+    return cells

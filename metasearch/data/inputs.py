@@ -19,11 +19,19 @@ def as_table(X: Any) -> Any:
     if sparse.issparse(X):
         X = X.tocsr()
     elif not isinstance(X, pd.DataFrame):
-        X = X.to_pandas() if hasattr(X, "to_pandas") else np.asarray(X)
+        X = X.to_pandas() if hasattr(X, "to_pandas") else _as_array(X)
     if X.ndim != 2 or 0 in X.shape:
         raise MetasearchError(f"X must be a table with rows and columns; its shape is {X.shape}.")
     check_encoded_size(0 if sparse.issparse(X) else X.shape[0], X.shape[1])
     return X
+
+
+def _as_array(X: Any) -> NDArray[Any]:
+    """Convert to an array, but keep a list's numbers beside its text, and masked cells as gaps."""
+    if np.ma.is_masked(X):
+        return X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
+    array = np.asarray(X)
+    return np.array(X, object) if array is not X and array.dtype.kind == "U" else array
 
 
 def check_encoded_size(rows: int, columns: int) -> None:

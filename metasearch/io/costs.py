@@ -14,6 +14,7 @@ import pyarrow as pa
 from metasearch.data.names import folded, own_spelling
 from metasearch.io.formats.opening import open_source
 from metasearch.io.inference.columns import ColumnParser
+from metasearch.io.inference.numbers import GAP_WORDS
 from metasearch.io.inference.text_column import TextColumn, as_text
 from metasearch.io.inference.totals import TOTAL_LABEL
 from metasearch.io.options import ReadOptions
@@ -83,7 +84,11 @@ def _table_pairs(
     if len(lines) == 1 and all(folded(name) in features for name in header):  # Laid out in a row.
         return _parse_pairs(source, header, [column[0] for column in columns], lines * len(header))
     name_column, cost_column = _find_columns(header, columns, features)
-    if TextColumn(pa.chunked_array([[header[cost_column]]]), ()).numeric[0]:  # There is no header.
+    is_number = TextColumn(pa.chunked_array([[header[cost_column]]]), ()).numeric[0]
+    unpriced = features - set(map(folded, columns[name_column]))
+    is_word = header[cost_column].isalpha() and header[cost_column].lower() not in GAP_WORDS
+    has_no_header = is_number or (folded(header[name_column]) in unpriced and not is_word)
+    if has_no_header:
         columns = [[name, *cells] for name, cells in zip(header, columns, strict=True)]
         lines = [lines[0] - 1 if lines else 1, *lines]
     if not lines:

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from metasearch.data.fitted_columns import Spelling
-from metasearch.data.names import listed, own_spelling
+from metasearch.data.names import folded, listed, own_spelling
 from metasearch.io.formats.opening import open_source
 from metasearch.io.inference.columns import ColumnParser, ColumnValues, may_hold_compact_dates
 from metasearch.io.inference.decimal_mark import point_may_group_thousands
@@ -50,13 +50,18 @@ def read_table(
     groups: str | None = None,
     keep: Sequence[str] = (),
     drop: Sequence[str] = (),
+    by_level: bool = False,
 ) -> Table:
     """Read a file, or standard input for "-".
 
     `roles` (time order, weights) and the folds' `groups` are in the frame but are not features.
-    `keep` columns are never set aside. `drop` columns are not even checked.
+    `keep` columns are never set aside; with `by_level`, `column=level` stands for its column.
+    `drop` columns are not even checked.
     """
     with open_source(path, target, options) as source:
+        if by_level:
+            columns = set(map(folded, source.column_names()))
+            keep = [name if folded(name) in columns else name.split("=")[0] for name in keep]
         return _read(source, target, options, roles, groups, keep, drop)
 
 
@@ -84,14 +89,15 @@ def _read(
         if totals.plain:  # Once more, so that their labels and digits decide nothing.
             raw = _RawColumns(source, wanted, target, options)
     notes = [*source.notes, *raw.drop_rows_without_target()]
-    if not raw.plain:
-        _check_header_is_not_repeated(raw.text, raw.lines, source.row_noun)
+    header = {name: source.names[position] for name, position in wanted.items()}
+    if not any(header[name] for name in raw.plain):  # A name among numbers would make them text.
+        _check_header_is_not_repeated(raw.text, header, raw.lines, source.row_noun)
     marks = raw.proven_marks()
     points_in_doubt = not options.decimal and point_may_group_thousands(source.separator, marks)
     if options.decimal == "," or points_in_doubt:
         raw.reread_doubtful_points()
 
-    unnamed = {name for name, position in wanted.items() if not source.names[position]}
+    unnamed = {name for name in wanted if not header[name]}
     needed = {target, *roles, *keep, *options.categorical, *options.numeric}
     parser = ColumnParser(
         source, options, raw.lines, target, set(roles), needed, unnamed, marks, groups
@@ -275,7 +281,7 @@ def _text_columns(
 
 
 def _check_header_is_not_repeated(
-    words: dict[str, TextColumn], lines: np.ndarray, row_noun: str
+    words: dict[str, TextColumn], header: dict[str, str], lines: np.ndarray, row_noun: str
 ) -> None:
     """Refuse a row that repeats the header.
 
@@ -285,7 +291,7 @@ def _check_header_is_not_repeated(
     for name, column in words.items():
         if not repeats.any():
             return
-        repeats &= (column.distinct == name).to_numpy()[column.codes]
+        repeats &= (column.distinct == header[name]).to_numpy()[column.codes]
     if repeats.any():
         raise MetasearchError(
             f"The header is repeated on {row_noun} {lines[repeats][0]}. Remove it."

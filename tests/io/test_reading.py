@@ -195,3 +195,8 @@ def test_reference_tables_are_read_exactly(public_data):
         assert table.features == header[:-1]
         expected = [[float(cell) for cell in row[:-1]] for row in rows]
         np.testing.assert_array_equal(table.frame[table.features], expected)
+
+
+def test_a_repeated_header_is_found_beside_an_unnamed_index(read):
+    with pytest.raises(MetasearchError, match="header is repeated on line 4"):
+        read(",a,y\n0,u,p\n1,v,q\n,a,y\n2,u,q\n3,v,p\n")

@@ -63,9 +63,8 @@ class Columnar(Source):
 
     def _batches(self, positions: Sequence[int]) -> Iterator[RowBatch]:
         names = [self._raw_names[position] for position in positions]
-        stored = [name for name in names if name not in self._range_indexes] or self._stored_names[
-            :1
-        ]
+        stored = [name for name in names if name not in self._range_indexes]
+        stored = stored or self._stored_names[:1]  # Some column must give the number of rows.
         rows_read = 0
         for batch in filter(len, self._record_batches(stored, max(BATCH_CELLS // len(names), 1))):
             rows = np.arange(rows_read, rows_read + len(batch))
@@ -77,6 +76,8 @@ class Columnar(Source):
         if name in self._range_indexes:
             return pa.array(self._range_indexes[name].start + self._range_indexes[name].step * rows)
         cells = batch[name]
+        if pa.types.is_large_string(cells.type) or pa.types.is_string_view(cells.type):
+            cells = cells.cast(pa.string())
         if name in self._closed_sides:
             return _intervals_as_words(cells, self._closed_sides[name])
         if pa.types.is_dictionary(cells.type) and pa.types.is_temporal(cells.type.value_type):

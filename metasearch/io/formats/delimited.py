@@ -183,9 +183,10 @@ class Delimited(Source):
         start = self.separator.join(cells)[:60]
         noun = "cells" if len(cells) > 1 else "cell"
         hint = " If a column lacks its name, add it." if len(cells) == self._width > width else ""
+        usual = f"the header has {width}" if len(cells) != width else f"most have {self._width}"
         raise MetasearchError(
-            f"Line {line} has {len(cells)} {noun}, but the header has "
-            f"{width}: {start!r}. Mend or remove the line, quote cells that hold the separator, or "
+            f"Line {line} has {len(cells)} {noun}, but "
+            f"{usual}: {start!r}. Mend or remove the line, quote cells that hold the separator, or "
             f"check --separator and --header-row.{hint}"
         )
 

@@ -29,6 +29,9 @@ def parse_hours(words: pd.Series) -> np.ndarray:
 
 
 def ambiguous(words: pd.Series, values: np.ndarray) -> np.ndarray:
-    """Flag the times that may not be in hours: 59:10 beside 1:02:03 is probably in minutes."""
+    """Flag the times that may not be in hours: 19:30 beside 1:02:03 may be in minutes."""
     colons = words.str.count(":").to_numpy()
-    return (colons == 1) & (values > 24) & (colons == 2).any()
+    # A stopwatch shows its hours only once it has any, and then without a leading zero.
+    stopwatch = words[colons == 2].str.fullmatch(r"[1-9]:[\d:.,]+").all()
+    in_doubt = (values > 24) | (stopwatch & words.str.fullmatch(r"[\d:]+").to_numpy(bool))
+    return (colons == 1) & in_doubt & (colons == 2).any()

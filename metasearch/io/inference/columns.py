@@ -86,8 +86,7 @@ class ColumnParser:
         return MetasearchError(f"Column {name!r} has {word!r} on {place}, {explanation}")
 
     def from_numbers(self, name: str, values: np.ndarray) -> ColumnValues | None:
-        """Mark the gaps in a column of floats, and return integers if all of it is whole."""
-        values[np.isin(values, numbers.sentinels(self.options.missing))] = np.nan
+        """Note the gaps in a column of floats, and return integers if all of it is whole."""
         gaps = np.isnan(values)
         if gaps.all() and self.try_set_aside(name, "empty"):
             return None
@@ -183,6 +182,7 @@ class ColumnParser:
             raise self.refusal(name, words, misfit, explanation)
         self._check_stray_words(name, words)
         values = np.where(words.numeric, numbers.parse(words.bare, mark), np.nan)
+        values[np.isin(values, numbers.sentinels(self.options.missing))] = np.nan
         if np.isinf(values).any():
             explanation = (
                 "which is infinite. Correct the cell, or name it in --missing to make it a gap."
@@ -222,7 +222,7 @@ class ColumnParser:
     def _unit(self, name: str, words: TextColumn) -> str:
         """Return the column's currency or "%", or "" if it has none. Refuse a mixture."""
         signed = words.distinct[words.numeric & (words.bare != words.distinct)]
-        units = signed.str.extract(f"({numbers.CURRENCY}|%)")[0].dropna()
+        units = numbers.narrowed(signed).str.extract(f"({numbers.CURRENCY}|%)")[0].dropna()
         if units.empty:
             return ""
         unit = units.iloc[0]
@@ -297,6 +297,11 @@ class ColumnParser:
 
     def from_times(self, name: str, times: pd.Series) -> ColumnValues | None:
         """Convert stored dates or timestamps to UTC without a zone, and durations to days."""
+        if self.options.missing and times.dtype.kind != "m":
+            gaps = dates.parse(
+                pd.Series(self.options.missing, dtype="str"), self.options.date_order or "dmy"
+            )
+            times = times.mask(pd.to_datetime(times, utc=True).dt.tz_localize(None).isin(gaps))
         if times.isna().all() and self.try_set_aside(name, "empty"):
             return None
         if times.dtype.kind == "m":
@@ -309,4 +314,4 @@ class ColumnParser:
 
 def may_hold_compact_dates(name: str) -> bool:
     """Tell whether a column is named like a date. Only then is 20240131 taken for one."""
-    return bool(re.search(r"(?i:(?<![a-z])(date|day)(?![a-z]))|[a-z]Date", name))
+    return bool(re.search(r"(?i)date|day", name))

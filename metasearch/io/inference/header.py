@@ -63,7 +63,7 @@ def _guess_header(rows: list[NumberedRow], target: str | None) -> NumberedRow:
     fullest = max((count_filled(cells) for _, cells in rows if len(cells) == width), default=1)
     for line, cells in rows:
         if (
-            count_filled(cells) > 1
+            (count_filled(cells) > 1 or (len(cells) == 2 and not cells[0].strip()))  # An index.
             and count_filled(cells) >= fullest / 2
             and mentions(cells, target)
         ):

@@ -28,12 +28,18 @@ def _pattern(decimal: str) -> str:
     return rf"[+-]?(?:{finite}|(?i:inf(?:inity)?))"
 
 
+def narrowed(words: pd.Series) -> pd.Series:
+    """Put ASCII in the place of full-width characters, if there are such digits."""
+    return (
+        words.str.translate(_FULL_WIDTH) if words.str.contains("[\uff10-\uff19]").any() else words
+    )
+
+
 def strip_symbols(words: pd.Series) -> pd.Series:
     """Remove currency and percent signs, and put every kind of minus in front as "-"."""
-    if words.str.contains("[\uff10-\uff19]").any():
-        words = words.str.translate(_FULL_WIDTH)
+    words = narrowed(words)
     words = words.str.replace(rf"^([-(]?){CURRENCY}[{_SPACING}]?", r"\1", regex=True)
-    words = words.str.replace(rf"[{_SPACING}]?(?:{CURRENCY}|%)$", "", regex=True)
+    words = words.str.replace(rf"[{_SPACING}]?(?:{CURRENCY}|%)(\)?)$", r"\1", regex=True)
     words = words.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
     words = words.str.replace(r"^([0-9.,]+)-$", r"-\1", regex=True)
     return words.str.replace("\u2212", "-")
@@ -53,7 +59,8 @@ def parse(words: pd.Series, decimal: str) -> np.ndarray:
 
 def sentinels(missing: Sequence[str]) -> list[float]:
     """Return the numbers among the words for a gap, so that -999 also matches -999.0."""
-    return [float(word) for word in missing if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", word)]
+    number = r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?"
+    return [float(word) for word in missing if re.fullmatch(number, word)]
 
 
 def _floats(cells: pa.Array) -> np.ndarray:
@@ -70,7 +77,7 @@ class PlainNumbers:
     def __init__(self, missing: Sequence[str]) -> None:
         self._gaps = pa.array(["", *GAP_WORDS, *(word.lower() for word in missing)])
         self._buffer = bytearray()  # grows in place, where joining batches would need a copy
-        self._has_gaps = bool(missing)
+        self._has_gaps, self._sentinels = bool(missing), sentinels(missing)
         self.has_points = False
         self.proves_point = False  # some point cannot be a thousands separator
 
@@ -85,6 +92,9 @@ class PlainNumbers:
             whole = not self.has_points
         else:
             return False
+        if self._sentinels:  # Compared in the stored precision: float32 has no exact -999.9.
+            stored = np.float32 if pa.types.is_float32(cells.type) else np.float64
+            values = np.where(np.isin(values, np.array(self._sentinels, stored)), np.nan, values)
         if np.isinf(values).any() or (whole and (abs(values) >= EXACT_INTEGERS).any()):
             return False
         self._buffer += values.data.cast("B")

@@ -78,7 +78,10 @@ class TextColumn:
         self.blank = lower.isin(["", *(word.lower() for word in missing)]).to_numpy()
         self.bare = numbers.strip_symbols(self.distinct)
         if sentinels := numbers.sentinels(missing):
-            self.blank = self.blank | np.isin(numbers.parse(self.bare, "."), sentinels)
+            # 9.999 and 9,999 have two readings, so they wait until the decimal mark is known.
+            pointed = self.bare.str.replace(",", ".")
+            settled = ~pointed.str.fullmatch(numbers.MAYBE_THOUSANDS).to_numpy(bool)
+            self.blank = self.blank | settled & np.isin(numbers.parse(self.bare, "."), sentinels)
         self.gap = self.blank | lower.isin(numbers.GAP_WORDS).to_numpy()
         self.fits = {mark: numbers.look_like_numbers(self.bare, mark) & ~self.gap for mark in ".,"}
         self.numeric = self.fits["."] | self.fits[","]

@@ -241,3 +241,13 @@ def test_merged_cells_have_their_value_in_each_row(read, layout):
     rows, merged = MERGED[layout]
     expected = pd.DataFrame(ROWS, columns=NAMES).astype({"town": "category"})
     pd.testing.assert_frame_equal(read(workbook(merged, sales=rows)).frame, expected)
+
+
+@pytest.mark.parametrize("kind", [pa.large_string(), pa.string_view()])
+def test_every_kind_of_arrow_text_is_read_alike(read, kind):
+    content = io.BytesIO()
+    table = pa.table({"x": pa.array(["1,250", "2,500", "3,750"], kind), "y": [4, None, 2]})
+    with pa.ipc.new_file(content, table.schema) as writer:
+        writer.write(table)
+    found = read(content.getvalue(), decimal=",", drop_missing_target=True)
+    assert found.frame["x"].tolist() == [1.25, 3.75]

@@ -58,3 +58,9 @@ def test_a_short_year_may_come_first(read, sign, year):
 def test_the_year_is_found_where_it_is(read, cells, order):
     days = read(column(*cells), date_order=order).frame["a"]
     assert days.tolist() == [datetime(2024, 1, 31), datetime(2024, 2, 15)]
+
+
+@pytest.mark.parametrize("name", ["ORDERDATE", "birthday", "order_date"])
+def test_eight_digits_are_a_date_under_a_name_that_says_so(read, name):
+    table = read(f"{name},y\n20231231,4\n20240101,9\n20240131,2\n")
+    assert table.frame[name][0] == datetime(2023, 12, 31)

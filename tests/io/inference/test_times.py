@@ -76,3 +76,8 @@ def test_they_are_names_as_groups_or_when_asked(read, cells):
 def test_strays_are_refused(read, cells, message):
     with pytest.raises(MetasearchError, match=message):
         read(column(cells))
+
+
+def test_a_stopwatchs_minutes_do_not_pass_for_hours(read):
+    with pytest.raises(MetasearchError, match="could be hours or minutes"):
+        read("t,y\n19:30,4\n23:10,9\n1:02:03,2\n")
