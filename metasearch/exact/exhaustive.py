@@ -44,7 +44,7 @@ class ProofLimits:
     max_hours: float = 1.0
 
     def __post_init__(self) -> None:
-        if not all(limit is None or limit > 0 for limit in (self.effort, self.max_hours)):
+        if not (self.effort is None or self.effort > 0) or not (self.max_hours or 0) > 0:
             raise MetasearchError("The effort and the limit in hours must be above 0.")
         check_timeout(self.timeout)
 
@@ -131,9 +131,8 @@ class Prover:
             enumeration.refuse_if_too_long(
                 problem, min(seconds / self.jobs, seconds_left), max_hours
             )
-            if (
-                seconds / self.jobs > seconds_left
-            ):  # The first in their order would be a poor answer.
+            if seconds / self.jobs > seconds_left:
+                # The best of the first subsets in their order would be a poor answer.
                 self._search(_MOST_CALLS, 0, self.deadline - seconds_left / 2)
             self._enumerate(seconds)
             if noise := noise_in(problem, self.leaders):

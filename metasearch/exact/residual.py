@@ -69,7 +69,7 @@ class Residual(Misfit):
         limits = loosen(limits, slack)
         if _only_plain_columns(units, limits):
             gram = np.vstack([vectors @ vectors.T, vectors @ target])
-            by_count = np.full(len(vectors) + 1, -1.0)
+            by_count = np.full(len(vectors) + 2, -1.0)  # The kernel looks two columns ahead.
             by_count[: limits.shape[1]] = limits.diagonal()
             # Past its slack, the best that it has found is what the kernel must beat.
             tightening = 2 * slack if best_only else np.inf

@@ -164,7 +164,7 @@ def _check_event_count(count: float) -> None:
 
 
 def _events_from_numbers(values: NDArray) -> Flags:
-    if values.dtype.kind not in "biuf" or not np.isin(values, (0, 1)).all():
+    if values.dtype.kind not in "biufO" or not np.isin(values, (0, 1)).all():
         raise MetasearchError(
             "The event must be 1 where the time ended in it and 0 where it was censored. On the "
             "command line, --positive names any other value that means an event."

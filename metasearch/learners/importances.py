@@ -6,6 +6,13 @@ from typing import Any
 from metasearch.support.arrays import Floats
 
 
+def has_feature_importances(model: Any) -> bool:
+    """Tell, even before a fit, whether a model has `feature_importances_` after one."""
+    inner = getattr(model, "estimator", None)  # AdaBoost averages its members'.
+    members = [model] if inner is None else [model, inner]
+    return all(hasattr(type(member), "feature_importances_") for member in members)
+
+
 def own_importances(model: Any) -> Floats:
     """Return `feature_importances_`, but for boosted trees the total gain of a column's splits.
 

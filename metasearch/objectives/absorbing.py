@@ -40,17 +40,24 @@ class WideCategoricals:
         self.narrow_starts = np.cumsum([0, *widths * ~flags])
 
 
-def check_levels(starts: Ints) -> None:
+def check_levels(starts: Ints, n_predictors: int = 1) -> None:
     """Refuse a table whose wide categoricals have too many levels for a linear model.
 
     Time grows with the cube of the levels, and memory with their square.
     """
-    widths = np.diff(starts)
-    if (levels := int(widths[widths >= MANY_LEVELS].sum())) > MAX_ABSORBED_LEVELS:
+    widths = np.diff(starts) * n_predictors
+    if (needed := int(widths[widths >= MANY_LEVELS].sum())) <= MAX_ABSORBED_LEVELS:
+        return
+    if n_predictors > 1:
         raise MetasearchError(
-            f"The categoricals of {MANY_LEVELS} or more levels need {levels:,} columns; a linear "
-            f"model takes {MAX_ABSORBED_LEVELS:,}. Drop some, or merge their rare levels."
+            f"The target has so many classes that the model needs {needed:,} coefficients; a "
+            f"linear model takes {MAX_ABSORBED_LEVELS:,}. Check that the "
+            "target holds classes, merge rare ones, or drop categoricals of many levels."
         )
+    raise MetasearchError(
+        f"The categoricals of {MANY_LEVELS} or more levels need {needed:,} columns; a linear "
+        f"model takes {MAX_ABSORBED_LEVELS:,}. Drop some, or merge their rare levels."
+    )
 
 
 @dataclass(frozen=True)

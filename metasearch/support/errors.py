@@ -24,10 +24,10 @@ class MetasearchError(ValueError):
     """
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> MetasearchError:
+def unknown(kind: str, name: object, known: Iterable[str]) -> MetasearchError:
     """Make the error for a mistyped name, with the nearest `known` ones as a suggestion."""
     by_folded = {choice.casefold(): choice for choice in known}
-    close = difflib.get_close_matches(name.casefold(), by_folded, n=3)
+    close = difflib.get_close_matches(str(name).casefold(), by_folded, n=3)
     if close:
         hint = f"Did you mean {' or '.join(repr(by_folded[match]) for match in close)}?"
     else:

@@ -72,6 +72,14 @@ def test_searches_and_proofs_of_criteria_are_the_same_to_the_bit(seed, both_ways
     assert untimed(compiled) == untimed(interpreted)
 
 
+@pytest.mark.parametrize("n_columns", [1, 2, 3])
+def test_a_proof_among_very_few_columns_is_the_same(n_columns, both_ways):
+    X = np.random.default_rng(0).normal(size=(30, n_columns + 1))
+    objective = ms.OLS(X[:, 1:], X.sum(axis=1))
+    compiled, interpreted = both_ways(lambda: ms.exhaustive(objective).score)
+    assert compiled == interpreted
+
+
 def untimed(text):
     return re.sub(r"seconds=[\d.e-]+", "", text)
 

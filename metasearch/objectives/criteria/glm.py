@@ -10,7 +10,7 @@ from metasearch.data.fingerprint import digest
 from metasearch.data.inputs import as_table, as_vector, as_weights, names_of, take_rows
 from metasearch.data.names import listed
 from metasearch.engine.objective import Objective
-from metasearch.families import all_families
+from metasearch.families import FAMILY_NAMES, all_families
 from metasearch.families.arguments import IN_PYTHON, check_arguments, given_arguments
 from metasearch.families.target import Target
 from metasearch.objectives.absorbing import check_levels
@@ -94,7 +94,9 @@ class GLM(Objective):
     ) -> None:
         families = {known.name: known for known in all_families() if not known.is_least_squares}
         if family not in families:
-            raise unknown("family", str(family), families)
+            if family in FAMILY_NAMES:
+                raise MetasearchError(f"For the {family} family, use OLS in place of GLM.")
+            raise unknown("family", family, families)
         if criterion not in penalties.NAMES:
             raise unknown(f"criterion for the {family} family", criterion, penalties.NAMES)
         given = given_arguments(event=event, offset=offset, strata=strata)
@@ -105,7 +107,7 @@ class GLM(Objective):
         response = families[family].response(target, weights, offsets)
         self._n_rows = self._count_rows(weights)
         design = encode(X, drop_first=True)
-        check_levels(design.starts * response.n_predictors)
+        check_levels(design.starts, response.n_predictors)
         n_columns = design.matrix.shape[1]
         by_rank = response.constant + penalties.size_penalties(
             criterion,

@@ -34,10 +34,12 @@ class Likelihood:
         #: What the criterion adds to the scaled deviance at each rank.
         self.by_rank = by_rank
         matrix = design.without_gaps(weights)[response.rows]
+        rounding = 4 * np.finfo(float).eps * np.linalg.norm(matrix, axis=0)
         for stratum in np.split(matrix, response.stratum_starts[1:]):
             stratum -= stratum[0]  # A column that is constant in each stratum becomes exactly 0.
             stratum -= stratum.mean(axis=0)
-        matrix /= np.maximum(np.linalg.norm(matrix, axis=0), np.finfo(float).tiny)
+        lengths = np.linalg.norm(matrix, axis=0)
+        matrix /= np.where(lengths > rounding, lengths, np.inf)  # 0.1 + 0.2 is no other than 0.3.
         self._data = response.with_columns(matrix)
         self._n_features = len(design.starts) - 1
         self._n_bytes = (self._n_features + 7) // 8

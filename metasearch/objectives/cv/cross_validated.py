@@ -4,12 +4,13 @@ import math
 import statistics
 from collections.abc import Mapping, Sequence
 from functools import partial
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import sklearn
 from sklearn.base import is_classifier
+from sklearn.utils import check_random_state
 
 from metasearch.data.fingerprint import digest
 from metasearch.data.inputs import as_table, as_vector, as_weights, names_of, take_rows
@@ -132,6 +133,8 @@ class CrossValidated(Objective):
         inspection.check_scoring_name(scoring)
         if not (isinstance(error_score, Real) or error_score == "raise"):
             raise MetasearchError(f'error_score is a number or "raise", not {error_score!r}.')
+        if not isinstance(random_state, Integral):  # Drawn once, so that a subset has one score.
+            random_state = int(check_random_state(random_state).randint(2**31 - 1))
         self._error_score = None if error_score == "raise" else float(error_score)
         self._X = X = as_table(X)
         self._classifier = is_classifier(estimator)
@@ -387,6 +390,7 @@ class CrossValidated(Objective):
 
     def _cache_key(self) -> str:
         marks = revisions.marks(self._model, self._metric, self._data, self._cheap)
+        marks += revisions.orders_of_levels(self._X, self._data)
         return digest(self._fingerprint(), marks) if marks else self._fingerprint()
 
     def _margin(self, parts: Sequence[float]) -> tuple[float, str] | None:

@@ -230,7 +230,8 @@ def _why_not_encoded(model: Any, X: Any, scaled: bool) -> str | None:
     if any(not type(member).__module__.startswith("sklearn.") for member in estimators):
         return "it is not scikit-learn's"
     if sparse.issparse(X):
-        return "the table is sparse" if get_tags(model).input_tags.sparse else None
+        # A scaler that centres cannot take a sparse table.
+        return "the table is sparse" if get_tags(model).input_tags.sparse and not scaled else None
     dtypes = dtypes_of(X)
     # Converting would change the answer, except a tree's, which works in single precision anyway.
     float32 = all(kind == np.float32 for kind in dtypes) and not np.isnan(np.asarray(X).sum())

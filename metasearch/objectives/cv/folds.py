@@ -12,6 +12,7 @@ from sklearn.model_selection import (
     KFold,
     StratifiedGroupKFold,
     StratifiedKFold,
+    TimeSeriesSplit,
     check_cv,
 )
 
@@ -35,16 +36,20 @@ def freeze(
     and folds that divide a group are refused.
     """
     rows = np.arange(X.shape[0])
-    count = cv if isinstance(cv, Integral) else getattr(cv, "n_splits", 0)
+    cv = 5 if cv is None else cv
+    is_partition = isinstance(
+        cv, KFold | StratifiedKFold | GroupKFold | StratifiedGroupKFold | TimeSeriesSplit
+    )
+    count = cv if isinstance(cv, Integral) else cv.n_splits if is_partition else 0
     try:
         if groups is not None and isinstance(cv, Integral):
-            cv = (StratifiedGroupKFold if classifier else GroupKFold)(cv)
+            cv = (StratifiedGroupKFold if classifier and y.ndim == 1 else GroupKFold)(cv)
         splitter = copy.deepcopy(check_cv(cv, y, classifier=classifier))
         if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
             splitter.random_state = seed
         with silenced():
             splits = [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]
-    except (ValueError, IndexError) as error:
+    except (TypeError, ValueError, IndexError) as error:
         cause = _explain_too_many_folds(int(count), len(rows), y if classifier else None, groups)
         raise MetasearchError(
             cause or f"Cannot split {len(rows)} samples into folds: {error}"

@@ -10,11 +10,12 @@ import numpy as np
 from sklearn import linear_model, svm
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import get_scorer_names
 from sklearn.neighbors import KNeighborsClassifier
 
-from metasearch.learners.importances import own_importances
-from metasearch.learners.nesting import safe_clone
+from metasearch.learners.importances import has_feature_importances, own_importances
+from metasearch.learners.nesting import is_estimator, nested_estimators, safe_clone
 from metasearch.support.arrays import Floats
 from metasearch.support.errors import MetasearchError, unknown
 
@@ -23,6 +24,7 @@ _LINEAR_MODELS = """
     LogisticRegression MultiTaskElasticNetCV MultiTaskLassoCV OrthogonalMatchingPursuit
     OrthogonalMatchingPursuitCV PassiveAggressiveClassifier Perceptron QuantileRegressor Ridge
     RidgeCV RidgeClassifier RidgeClassifierCV SGDClassifier TheilSenRegressor
+    GammaRegressor PoissonRegressor SGDRegressor TweedieRegressor
 """
 #: Nothing on these classes shows before a fit that they will have `coef_`.
 _WITH_COEFFICIENTS = (
@@ -36,9 +38,13 @@ _WITH_COEFFICIENTS = (
 def seeded(estimator: Any, seed: int) -> Any:
     """Copy an estimator, and give `seed` to it and every member whose `random_state` is None."""
     copy = safe_clone(estimator)
-    for member in [copy, *copy.get_params(deep=True).values()]:
-        if getattr(member, "random_state", 0) is None:
-            member.random_state = seed
+    for member in nested_estimators(copy):
+        if isinstance(member, FrozenEstimator):  # It is the user's own object, and fitted already.
+            continue
+        settings = member.get_params(deep=False).values()
+        for part in [member, *(value for value in settings if not is_estimator(value))]:
+            if getattr(part, "random_state", 0) is None:
+                part.random_state = seed
     return copy
 
 
@@ -56,10 +62,8 @@ def infer_metric(final: Any, scoring: Any) -> str:
 
 def offers_importances(model: Any) -> bool:
     """Tell, even before a fit, whether a model has `feature_importances_` or `coef_` after one."""
-    if (inner := getattr(model, "estimator", None)) is not None:  # AdaBoost averages its members'.
-        return all(hasattr(type(member), "feature_importances_") for member in (model, inner))
     return (
-        hasattr(type(model), "feature_importances_")
+        has_feature_importances(model)
         or isinstance(model, _WITH_COEFFICIENTS)
         or (hasattr(type(model), "coef_") and getattr(model, "kernel", None) == "linear")
     )
@@ -109,7 +113,7 @@ def describe_settings(value: Any) -> Any:
     `repr` would abbreviate them, or show an address. Stored scores and studies are found by the
     fingerprint, so the result must not change between releases.
     """
-    if hasattr(value, "get_params") and not isinstance(value, type):
+    if is_estimator(value) and not isinstance(value, FrozenEstimator):  # Its fit counts too.
         return describe_settings(type(value)), describe_settings(value.get_params(deep=False))
     if isinstance(value, dict):
         return sorted((str(key), describe_settings(member)) for key, member in value.items())

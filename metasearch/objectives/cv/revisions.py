@@ -1,4 +1,4 @@
-"""Marks for the problems whose ties earlier releases broke otherwise than scikit-learn.
+"""Marks for the problems whose stored scores may be another problem's, or break ties otherwise.
 
 They are part of the score cache's key, so that such scores are not served again. A study is not
 found by them, and so can still be extended.
@@ -7,11 +7,13 @@ found by them, and so can still be extended.
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from metasearch.learners.nesting import nested_estimators
 from metasearch.objectives.cv.fold_data import EncodedFoldData, RawFoldData
+from metasearch.objectives.cv.plain_columns import dtypes_of
 from metasearch.objectives.cv.shortcuts.compiled_metric import OF_RANKING
 from metasearch.objectives.cv.shortcuts.tree_probes import CRITERIA, rounds_as_kernel
 
@@ -30,6 +32,18 @@ def marks(model: Any, metric: str, data: EncodedFoldData | RawFoldData, cheap: b
     if single_precision or ties:
         found.append(["rounded as given", *map(str, data.plain.dtypes)])
     return found
+
+
+def orders_of_levels(X: Any, data: EncodedFoldData | RawFoldData) -> list[Any]:
+    """List the categoricals whose order a model can see, since a table's digest leaves it out."""
+    if not isinstance(data, RawFoldData):
+        return []
+    return [
+        [position, kind.ordered, *map(str, kind.categories)]
+        for position, kind in enumerate(dtypes_of(X))
+        if isinstance(kind, pd.CategoricalDtype)
+        and (kind.ordered or not kind.categories.is_monotonic_increasing)
+    ]
 
 
 def _rounding_breaks_ties(model: Any, metric: str, data: EncodedFoldData) -> bool:

@@ -104,3 +104,20 @@ def test_near_separation_no_further_feature_raises_the_deviance(seed):
     deviances = np.array([objective._likelihood.fit(mask)[0] for mask in masks.tolist()])
     for bit in range(9):
         assert (deviances[masks | 1 << bit] < deviances + 1e-5).all()
+
+
+def test_a_column_that_varies_only_by_rounding_is_constant():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=60), rng.dirichlet([1, 1, 1], 60).sum(axis=1)]
+    assert np.ptp(X[:, 1]) > 0
+    objective = ms.Logistic(X, X[:, 0] + rng.normal(size=60) > 0)
+    assert objective([True, True]) == pytest.approx(objective([True, False]))
+
+
+@pytest.mark.parametrize(
+    ("family", "message"), [("multinomial", "so many classes"), ("gaussian", "use OLS")]
+)
+def test_numbers_under_the_wrong_family_are_refused_with_the_cause(family, message):
+    X = np.random.default_rng(0).normal(size=(400, 11))
+    with pytest.raises(ms.MetasearchError, match=message):
+        ms.GLM(X[:, 1:], X[:, 0], family)

@@ -5,15 +5,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_iris, make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import Ridge
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.metrics import fbeta_score, make_scorer
-from sklearn.model_selection import KFold, RepeatedStratifiedKFold, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    RepeatedStratifiedKFold,
+    cross_val_score,
+)
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
 import metasearch as ms
 from metasearch.learners.named_models import CLASSIFIERS, REGRESSORS, named_model
@@ -128,3 +137,64 @@ def test_importances_rank_a_category_as_one_feature():
 def test_mistakes_are_named(change, message):
     with pytest.raises(ms.MetasearchError, match=message):
         ms.CrossValidated(**{"estimator": LinearDiscriminantAnalysis(), "X": X, "y": y} | change)
+
+
+ALL = [True] * 4
+NOISE = np.random.default_rng(0).normal(size=len(y))
+
+
+@pytest.mark.parametrize(
+    ("model", "seed"),
+    [
+        (ExtraTreeRegressor(), None),
+        (ExtraTreeRegressor(), np.random.RandomState(0)),
+        (GridSearchCV(Pipeline([("m", Ridge())]), {"m": [ExtraTreeRegressor()]}, cv=2), 0),
+    ],
+)
+def test_a_subset_has_one_score_wherever_the_chance_lies(model, seed):
+    objective = ms.CrossValidated(model, X, NOISE, cv=2, random_state=seed)
+    assert objective(ALL) == objective(ALL)
+
+
+def test_the_cache_tells_apart_steps_that_were_frozen_after_different_fits(tmp_path):
+    for stretch in 1, 10:
+        model = make_pipeline(FrozenEstimator(StandardScaler().fit(X * stretch)), Ridge(50))
+        objective = ms.CrossValidated(model, X, y + NOISE)
+        found = ms.search(objective, min_features=4, cache=tmp_path / "scores.db")
+        assert found.score == pytest.approx(cross_val_score(model, X, y + NOISE).mean())
+
+
+def test_the_cache_tells_apart_orders_of_levels_that_the_model_sees():
+    keys = set()
+    for order in "abc", "bac":
+        table = pd.DataFrame({"kind": pd.Categorical(np.array(list("abc"))[y], list(order))})
+        keys.add(ms.CrossValidated(HistGradientBoostingRegressor(), table, NOISE)._cache_key())
+    assert len(keys) == 2
+
+
+def test_a_tree_that_fails_on_one_fold_gets_the_error_score():
+    counts = np.r_[np.zeros(140), np.arange(1, 11)]
+    tree = DecisionTreeRegressor(criterion="poisson", random_state=0)
+    given = {"scoring": "neg_mean_squared_error", "error_score": -99}
+    with pytest.warns(match="fits failed"):
+        expected = cross_val_score(tree, X, counts, **given).mean()
+    assert ms.CrossValidated(tree, X, counts, **given)(ALL) == pytest.approx(expected)
+
+
+def test_a_sparse_table_is_scaled_as_the_dense_one():
+    model = make_pipeline(StandardScaler(), LogisticRegression())
+    score = ms.CrossValidated(model, sparse.csr_matrix(X), y)(ALL)
+    assert score == pytest.approx(cross_val_score(model, X, y).mean())
+
+
+def test_no_number_of_folds_means_five_that_keep_the_groups():
+    groups = np.arange(len(y)) % 6
+    expected = cross_val_score(Ridge(), X, y, cv=GroupKFold(5), groups=groups).mean()
+    assert ms.CrossValidated(Ridge(), X, y, cv=None, groups=groups)(ALL) == pytest.approx(expected)
+
+
+def test_elimination_ranks_by_the_coefficients_of_a_glm():
+    objective = ms.CrossValidated(
+        PoissonRegressor(), np.c_[NOISE, X[:, 2]], y, cv=KFold(2, shuffle=True)
+    )
+    assert ms.search(objective, "rfe", max_features=1).features == ["x1"]

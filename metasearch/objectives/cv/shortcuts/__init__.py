@@ -24,6 +24,7 @@ from metasearch.objectives.cv.shortcuts.neighbours import NeighboursShortcut
 from metasearch.objectives.cv.shortcuts.restricted import Restricted
 from metasearch.objectives.cv.shortcuts.tree import tree_shortcut
 from metasearch.support.arrays import Split
+from metasearch.support.errors import MetasearchError
 
 _BY_MODEL: dict[type, Any] = {
     LinearRegression: least_squares_shortcut,
@@ -65,7 +66,12 @@ def choose(
         raise Unsupported("a fold has no weight")
     setup = CvSetup(model, metric, data, splits, y, classes, weights)
     build = _BY_MODEL[type(model)]
-    shortcut = build(setup)
+    try:
+        shortcut = build(setup)
+    except MetasearchError:
+        raise
+    except (TypeError, ValueError) as error:  # The estimator's own fit will say which.
+        raise Unsupported("a setting is not valid") from error
     # A tree works in single precision whatever it is given; a scaler before it does not.
     if data.plain.singles and (data.scales or build is not tree_shortcut):
         which = "subsets that it rounds to single precision (convert the table to float64)"

@@ -34,7 +34,7 @@ def tree_shortcut(setup: CvSetup) -> Shortcut:
     """Build the shortcut for `DecisionTreeClassifier` or `DecisionTreeRegressor`."""
     if not isinstance(setup.model.random_state, Integral):
         raise Unsupported("random_state is not a number")
-    if setup.metric not in OF_LABELS:
+    if setup.metric not in OF_LABELS or getattr(setup.model, "class_weight", None):
         setup.require_every_class()
     try:
         shortcut: Shortcut = PresortedTree(setup)
@@ -77,10 +77,7 @@ class PresortedTree(FoldByFold):
         entropy = CRITERIA[setup.model.criterion] == splits.ENTROPY
         counts = np.arange(self._rows[:, 2].sum() + 1 if entropy else 0)
         self._entropies = counts * np.log2(np.maximum(counts, 1))
-        try:
-            self._settings = [self._settings_for(train) for train, _ in setup.splits]
-        except (TypeError, ValueError) as error:
-            raise Unsupported("a setting is not valid") from error
+        self._settings = [self._settings_for(train) for train, _ in setup.splits]
         self._sort()
         self.costly = self._order.size >= _COSTLY_CELLS
 
@@ -192,35 +189,46 @@ class UncheckedTree(FoldByFold):
         self.route = f"the estimator is fitted, without its input checks, because {reason}"
         self._labels = setup.y if setup.classes is None else setup.classes[setup.y]
         self._weighted = bool((setup.weights != 1).any())
-        self._checked = False
+        #: The folds whose target has passed the estimator's checks.
+        self._checked: set[int] = set()
         self._generators: list[np.random.RandomState] = []
 
     def score_fold(self, subset: int, index: int) -> float:
-        return self._fit(subset, index)[0]
+        return self._try_fit(subset, index)[0]
 
     def fold_importances(self, subset: int, index: int) -> tuple[float, Floats]:
-        score, model = self._fit(subset, index)
+        score, model = self._try_fit(subset, index)
+        if model is None:
+            return score, np.zeros(len(self.columns(subset)))
         return score, model.feature_importances_
 
-    def _fit(self, subset: int, index: int) -> tuple[float, Any]:
-        setup, model = self._setup, copy.copy(self._setup.model)
-        X_train, X_test = (
-            X.astype(np.float32) for X in setup.data.fold(index, self.columns(subset))
-        )
+    def _try_fit(self, subset: int, index: int) -> tuple[float, Any]:
+        """Answer NaN on a failure, so that the usual fit reports it or gives `error_score`."""
+        try:
+            with np.errstate(over="raise"):
+                X_train, X_test = (
+                    X.astype(np.float32) for X in self._setup.data.fold(index, self.columns(subset))
+                )
+            return self._fit(X_train, X_test, index)
+        except (ValueError, FloatingPointError):
+            return math.nan, None
+
+    def _fit(self, X_train: Any, X_test: Any, index: int) -> tuple[float, Any]:
+        setup, model, checked = self._setup, copy.copy(self._setup.model), index in self._checked
         train = setup.splits[index][0]
         weights = setup.weights[train] if self._weighted else None
         # Seeding a generator is much quicker than making one. A thread takes one for itself.
         generator = self._generators.pop() if self._generators else np.random.RandomState(0)
         generator.seed(model.random_state)
         model.random_state = generator
-        with sklearn.config_context(skip_parameter_validation=self._checked, assume_finite=True):
-            model.fit(X_train, self._labels[train], weights, check_input=not self._checked)
+        with sklearn.config_context(skip_parameter_validation=checked, assume_finite=True):
+            model.fit(X_train, self._labels[train], weights, check_input=not checked)
             if setup.classes is None:
                 outputs = model.predict(X_test, check_input=False)[None]
             else:
                 outputs = np.zeros((len(setup.classes), len(X_test)))
                 learnt = np.searchsorted(setup.classes, model.classes_)
                 outputs[learnt] = model.predict_proba(X_test, check_input=False).T
-        self._checked = True
+        self._checked.add(index)
         self._generators.append(generator)
         return self._metrics[index](outputs, NO_ERROR)[0], model
