@@ -90,6 +90,8 @@ class Config:
                 f"A config needs a searcher such as Genetic(), not {self.searcher!r}."
             )
         check_name(type(self.searcher))
+        if not isinstance(self.tuned_on, TunedOn | None):
+            object.__setattr__(self, "tuned_on", TunedOn.model_validate(self.tuned_on))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the config as the JSON object that `save` writes.
@@ -159,7 +161,7 @@ class Config:
         Config(searcher=RFE(step=0.2), budget=50, tuned_on=None)
         """
         try:
-            return cls.from_dict(json.loads(Path(path).read_bytes()))
+            return cls.from_dict(json.loads(Path(path).expanduser().read_bytes()))
         except OSError as error:
             raise MetasearchError(f"Cannot read the config {path}: {error.strerror}.") from error
         except MetasearchError as error:

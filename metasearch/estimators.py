@@ -195,7 +195,7 @@ class _SubsetModel(BaseEstimator):
         estimator, classes = self.estimator, is_classifier(self)
         if self.scoring is not None:
             labels, codes = np.unique(y, return_inverse=True)
-            check_scorer(self.scoring, codes if classes else y, classes)
+            check_scorer(self.scoring, codes if classes and len(labels) == 2 else y, classes)
             if classes and not has_class_1 and not scorer_suits(self.scoring, y, classes):
                 warn_caller(
                     [f"No class is 1, so {self.scoring} takes {labels.tolist()[-1]!r} as positive."]
@@ -290,6 +290,9 @@ class _SubsetModel(BaseEstimator):
         check_is_fitted(self)
         save_model(self.model_, path)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
@@ -380,6 +383,35 @@ class SubsetRegressor(RegressorMixin, _SubsetModel):
     >>> model.model_.features, model.predict(X[["s5", "bmi"]]).shape
     (['bmi', 's5'], (442,))
     """
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, event: Any = None) -> float:
+        """Score the predictions for these rows: by R², or for "cox" by their concordance.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            As for `predict`.
+        y : array of shape (n_rows,)
+            The target.
+        sample_weight : array of shape (n_rows,), optional
+            The rows' weights.
+        event : array of shape (n_rows,), optional
+            For the "cox" family only, as in `fit`.
+
+        Returns
+        -------
+        float
+            The score, of which 1 is the best.
+        """
+        family = self._family()
+        check_arguments(family, IN_PYTHON, given_arguments(event=event))
+        if family.takes_scoring:
+            return super().score(X, y, sample_weight)
+        n_rows, weights = len(y), as_weights(sample_weight, len(y))
+        target = Target(as_vector(y, n_rows, "The target y", numeric=True), event).checked(n_rows)
+        scorer = family.own_scorers[family.reported_scorers(0)[0]]
+        weights = np.ones(n_rows) if weights is None else weights
+        return scorer(family.encode_target(target), self.predict(X), weights)
 
 
 class SubsetClassifier(ClassifierMixin, _SubsetModel):

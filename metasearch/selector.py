@@ -294,9 +294,8 @@ class SearchSelector(SelectorMixin, BaseEstimator):
         if not isinstance(task, CrossValidationTask) and str(self.error_score) != "nan":
             raise MetasearchError(f"error_score is for an estimator, not for {criterion or 'bic'}.")
         if isinstance(task, CriterionTask):
-            is_default_cv = isinstance(self.cv, Integral | None) and self.cv in (
-                None,
-                DEFAULT_FOLDS,
+            is_default_cv = self.cv is None or (
+                isinstance(self.cv, Integral) and self.cv == DEFAULT_FOLDS
             )
             given = {"cv": not is_default_cv, "groups": groups is not None}
             warn_caller(
@@ -326,6 +325,9 @@ class SearchSelector(SelectorMixin, BaseEstimator):
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         return self.support_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "support_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -50,3 +50,9 @@ def test_a_damaged_config_is_named(tmp_path, text, message):
     (tmp_path / "best.json").write_text(text)
     with pytest.raises(ms.MetasearchError, match=rf"best\.json.*{message}"):
         ms.Config.load(tmp_path / "best.json")
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    TUNED.save("~/config.json")
+    assert ms.Config.load("~/config.json") == ms.Config.load(tmp_path / "config.json") == TUNED

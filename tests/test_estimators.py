@@ -5,7 +5,8 @@ import pickle
 import numpy as np
 import pytest
 from helpers.tables import shops
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import AdaBoostClassifier, ExtraTreesRegressor
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LassoCV, LogisticRegression
 from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.svm import LinearSVC
@@ -130,3 +131,59 @@ def test_an_estimator_gets_features_that_no_line_would_choose():
 def test_mistakes_are_named(model, message):
     with pytest.raises(ms.MetasearchError, match=message):
         model.fit(X, y > 3 if isinstance(model, ms.SubsetClassifier) else y)
+
+
+PLAIN = np.random.default_rng(0).normal(size=(120, 29))
+SIGNAL = 2 * PLAIN[:, 0] + PLAIN[:, 1] + PLAIN[:, 28]
+
+
+@pytest.mark.parametrize("labels", [(1, 2), ("no", "yes")])
+def test_class_weights_reach_the_classes_that_they_name(labels):
+    X, y = PLAIN[:, :2], np.array(labels)[(SIGNAL > 0) * 1]
+    model = LogisticRegression(class_weight={labels[0]: 50})
+    ours = ms.SubsetClassifier(model, keep=[0, 1], **QUICK).fit(X, y)
+    assert (ours.predict(X) == model.fit(X, y).predict(X)).all()
+
+
+def test_an_ensemble_whose_members_have_no_importances_is_fitted():
+    model = AdaBoostClassifier(LogisticRegression(), n_estimators=2)
+    fitted = ms.SubsetClassifier(model, **QUICK).fit(PLAIN[:, :3], SIGNAL > 0)
+    assert "x0" in fitted.model_.features
+
+
+def test_a_large_group_with_the_signal_is_chosen():
+    fitted = ms.SubsetRegressor(feature_groups=[range(25)], **QUICK).fit(PLAIN[:, :28], SIGNAL)
+    assert "x0" in fitted.model_.features
+
+
+def test_a_scorer_of_ordered_classes_sees_their_labels():
+    places = np.digitize(SIGNAL, [-1, 1])
+    errors = [
+        ms.SubsetClassifier(scoring="neg_mean_absolute_error", **QUICK)
+        .fit(PLAIN[:, :3], step * places + 10)
+        .held_out_.selected
+        for step in (1, 10)
+    ]
+    assert errors[1] == pytest.approx(10 * errors[0])
+
+
+def test_a_cox_model_is_scored_by_concordance():
+    times, X = np.exp(-SIGNAL), PLAIN[:, :3]
+    fitted = ms.SubsetRegressor(family="cox", **QUICK).fit(X, times, event=np.ones(120))
+    risks = fitted.predict(X)
+    ordered = (risks[:, None] > risks)[times[:, None] < times]
+    assert fitted.score(X, times, event=np.ones(120)) == pytest.approx(ordered.mean())
+
+
+def test_a_fit_that_was_refused_leaves_the_estimator_unfitted():
+    model = ms.SubsetRegressor(keep=["absent"])
+    with pytest.raises(ms.MetasearchError):
+        model.fit(PLAIN, SIGNAL)
+    with pytest.raises(NotFittedError):
+        model.predict(PLAIN)
+
+
+def test_classes_that_are_dates_are_saved_as_dates(tmp_path):
+    days = np.array(["2020-01-01", "2021-01-01"], "datetime64[ns]")[(SIGNAL > 0) * 1]
+    ms.SubsetClassifier(**QUICK).fit(PLAIN[:, :3], days).save(tmp_path / "model.json")
+    assert str(ms.load_model(tmp_path / "model.json").predict(PLAIN[:1, :3])[0]).startswith("202")

@@ -13,7 +13,7 @@ from metasearch.cli.flags import (
     Top,
     flag,
 )
-from metasearch.cli.refusals import check_outputs
+from metasearch.cli.refusals import check_outputs, function_file
 from metasearch.cli.stopping import even_if_stopped
 from metasearch.cli.subject import load_subject
 from metasearch.support.files import write_text
@@ -35,15 +35,23 @@ def exhaustive(
     ] = None,
     effort: Annotated[
         float | None,
-        flag("A limit in work, alike on every machine. 1 is about 20 s, and the default."),
+        flag(
+            "A limit in work, alike on every machine. 1 is about 20 s, and the default.",
+            metavar="WORK",
+        ),
     ] = None,
-    max_hours: Annotated[float, flag("Refuse an enumeration that would take longer.")] = 1.0,
+    max_hours: Annotated[
+        float, flag("Refuse to score every subset if that would take longer.", metavar="HOURS")
+    ] = 1.0,
     seed: Seed = 0,
     jobs: Jobs = -1,
     report: Report = None,
     as_json: AsJson = False,
 ) -> dict[str, Any]:
-    """Prove the best subset, by branch and bound or by scoring them all."""
+    """Prove which subset of features has the best score.
+
+    Example: metasearch exhaustive houses.csv --target price --top 10
+    """
     from metasearch.engine.leaders import check_top
     from metasearch.exact.exhaustive import ProofLimits, prove
     from metasearch.report.search import text as search_text
@@ -52,7 +60,9 @@ def exhaustive(
 
     limits = ProofLimits(effort, timeout, max_hours)
     check_top(top)
-    check_outputs({"--report": report}, [data, problem.costs])
+    check_outputs(
+        {"--report": report}, [data, problem.costs, function_file(function), call_options.cache]
+    )
     with showing_progress() as progress:
         subject = load_subject(
             data, function, problem, ValidationOptions(), call_options, seed, progress

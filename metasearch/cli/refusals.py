@@ -1,4 +1,4 @@
-"""What `select` and `fit` refuse before they read the table."""
+"""What the commands refuse before they read the table."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -26,8 +26,14 @@ def method_of(config: str | None, searcher: str | None, budget: int | None) -> "
 def check_outputs(by_flag: Mapping[str, str | None], inputs: Sequence[str | None]) -> None:
     """Refuse output files that cannot be written, or would overwrite an input or each other."""
     outputs = [path for path in by_flag.values() if path is not None]
-    if len({Path(path).resolve() for path in outputs}) < len(outputs):
+    if len({Path(path).expanduser().resolve() for path in outputs}) < len(outputs):
         *others, last = by_flag
         raise MetasearchError(f"{', '.join(others)} and {last} each need a file of their own.")
     for path in outputs:
         check_destination(path, filter(None, inputs))
+
+
+def function_file(address: str | None) -> str | None:
+    """Return the file in the working folder, or at a path, that `--function` may stand for."""
+    module = (address or "").rpartition(":")[0].strip()
+    return f"{module.removesuffix('.py')}.py" if module else None

@@ -15,7 +15,7 @@ from metasearch.cli.flags import (
     Top,
     flag,
 )
-from metasearch.cli.refusals import check_outputs, method_of
+from metasearch.cli.refusals import check_outputs, function_file, method_of
 from metasearch.cli.stopping import even_if_stopped
 from metasearch.cli.subject import load_subject
 from metasearch.support.errors import MetasearchError, require_whole
@@ -44,7 +44,8 @@ def select(
     config: ConfigFile = None,
     searcher: SearcherName = None,
     budget: Annotated[
-        int | None, flag("Most subsets to score in all, unless --front adds to it.")
+        int | None,
+        flag("Most calls (subsets scored) in all, unless --front adds to it.", metavar="CALLS"),
     ] = None,
     front: Annotated[
         int | None, flag("Further calls to find the best of each size and cost.", metavar="CALLS")
@@ -67,7 +68,10 @@ def select(
     ] = True,
     as_json: AsJson = False,
 ) -> dict[str, Any]:
-    """Search a table for its best features."""
+    """Search for the subset of features with the best score.
+
+    Example: metasearch select houses.csv --target price --config best.json
+    """
     from metasearch.io.writing import check_output
     from metasearch.report.search import text as search_text
     from metasearch.report.terminal import print_written, showing_progress
@@ -89,7 +93,9 @@ def select(
     if out:
         check_output(out, ())
     outputs = {"--out": out or None, "--json-out": json_out or None, "--report": report or None}
-    check_outputs(outputs, [data, config, problem.costs])
+    check_outputs(
+        outputs, [data, config, problem.costs, function_file(function), call_options.cache]
+    )
 
     with showing_progress() as progress:
         subject = load_subject(data, function, problem, validation, call_options, seed, progress)

@@ -16,7 +16,7 @@ from metasearch.support.interrupts import SIGNALS, result_of
 T = TypeVar("T")
 #: How long a stopped command may take to end, and how much longer if it is saving its best so far.
 _SECONDS_TO_STOP, _SECONDS_TO_KEEP = 3, 60
-_STOPPED = "Stopped. Finished trials and cached scores are kept. Run the same command to resume."
+_STOPPED = "Stopped."
 _KEEPING = b"Stopping, and keeping the best so far. Press Ctrl-C again to give that up.\n"
 _SHOW_CURSOR = b"\r\x1b[K\x1b[?25h"
 

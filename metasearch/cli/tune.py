@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from metasearch.cli.flags import STORAGE, AsJson, FunctionName, Jobs, Seed, Storage, flag
+from metasearch.cli.refusals import function_file
 from metasearch.cli.stopping import say_when_stopped
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import check_destination
@@ -21,6 +22,7 @@ from metasearch.workflow.problem.options import (
 if TYPE_CHECKING:
     from metasearch.records.study import Study
 
+_RESUMABLE = "Stopped. Finished trials and cached scores are kept. Run the same command to resume."
 _NOTHING_STORED = (
     "Stopped before the trials began, so no study or trial was stored. Run the same command to "
     "start again."
@@ -32,7 +34,8 @@ def tune(
     validation: ValidationOptions,
     call_options: CallOptions,
     data: Annotated[
-        list[str] | None, typer.Argument(help="One or more tables, or the built-in digits or demo.")
+        list[str] | None,
+        typer.Argument(help="One or more tables, or the built-in digits or demo.", metavar="TABLE"),
     ] = None,
     function: FunctionName = None,
     optimum: Annotated[
@@ -57,7 +60,9 @@ def tune(
     warm_start: Annotated[
         bool, flag("Let trials start from another method's answer.", "--warm-start")
     ] = False,
-    budget: Annotated[int | None, flag("Calls that one search may make.")] = None,
+    budget: Annotated[
+        int | None, flag("Calls (subsets scored) that one search may make.", metavar="CALLS")
+    ] = None,
     trials: Annotated[int | None, flag("The study's total number of trials.")] = None,
     timeout: Annotated[
         float | None, flag("End with a config within this time.", metavar="SECONDS")
@@ -69,16 +74,24 @@ def tune(
         list[str] | None, flag("A table only to report on; repeatable.", metavar="FILE")
     ] = None,
     stand_in: Annotated[
-        str | None, flag("Run the trials on a linear model, or on N rows.", metavar="linear|N")
+        str | None,
+        flag(
+            "Make the trials cheaper: score them by a linear model, or on N of the rows.",
+            metavar="linear|N",
+        ),
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     scheduler: Annotated[
         str | None, flag("Run on this Dask scheduler.", metavar="tcp://HOST:PORT")
     ] = None,
-    in_flight: Annotated[int | None, flag("Trials at a time; 4, or a cluster's slots.")] = None,
+    in_flight: Annotated[
+        int | None, flag("Trials at a time; by default 4, or twice a cluster's slots.")
+    ] = None,
     storage: Storage = STORAGE,
-    study: Annotated[str | None, flag("The study's name; by default from the data.")] = None,
+    study: Annotated[
+        str | None, flag("The study's name; by default from the data.", metavar="NAME")
+    ] = None,
     out: Annotated[
         str | None, flag("The config to write; by default beside the storage.", metavar="FILE")
     ] = None,
@@ -87,7 +100,10 @@ def tune(
     ] = False,
     as_json: AsJson = False,
 ) -> dict[str, Any]:
-    """Find each searcher's best settings on your data, and write the config to run."""
+    """Find the best search settings for your data, and write them as a config.
+
+    Example: metasearch tune houses.csv --target price --out best.json
+    """
     say_when_stopped(_NOTHING_STORED)
     from metasearch.report.study.commands import next_steps
     from metasearch.report.study.text import print_study
@@ -104,8 +120,9 @@ def tune(
         raise MetasearchError("Name the table to tune on: metasearch tune TABLE --target COLUMN.")
     tables = [*(data or [DEMO]), *(held_out or [])]
     location, cache = Location.parse(storage), cache_beside(storage)
+    inputs = [problem.costs, function_file(function), call_options.cache, location.path, cache]
     if out:
-        check_destination(out, [*tables, location.path or cache, cache])
+        check_destination(out, filter(None, [*tables, *inputs]))
 
     with showing_progress() as progress:
         if is_demo:
@@ -138,7 +155,7 @@ def tune(
             scheduler=scheduler,
             in_flight=in_flight,
             progress=progress,
-            on_stored=say_when_stopped,
+            on_stored=partial(say_when_stopped, _RESUMABLE),
         )
 
     out = out or _default_config_path(finished.name, location.shown if location.path else STORAGE)

@@ -30,6 +30,13 @@ class Choices:
         self._positions = {name: position for position, name in enumerate(names)}
         kept, dropped = self.locate(keep), self.locate(drop)
         groups = [group for group in map(self.locate, feature_groups) if group]
+        #: Warnings about the constraints.
+        self.notes: list[str] = []
+        if groups and max(group.bit_count() for group in groups) == 1:
+            self.notes.append(
+                "Groups of one feature have no effect. Give each group as one list: "
+                "--together a,b or feature_groups=[['a', 'b']]."
+            )
         grouped = 0
         for group in groups:
             self._refuse(grouped & group, "cannot be in two groups")
@@ -88,16 +95,17 @@ class Choices:
         if subset:
             raise MetasearchError(f"{', '.join(self.features(subset))} {reason}.")
 
-    def locate(self, features: Features) -> int:
+    def locate(self, features: Any) -> int:
         """Return the subset made of these names or positions."""
         positions = []
-        for feature in [features] if isinstance(features, str) else features:
+        several = isinstance(features, Iterable) and not isinstance(features, str)
+        for feature in features if several else [features]:
             if isinstance(feature, Integral) and not isinstance(feature, bool):
                 if not 0 <= int(feature) < len(self.names):
                     last = len(self.names) - 1
                     raise MetasearchError(f"There is no feature {feature}: use 0 to {last}.")
                 positions.append(int(feature))
-            elif feature in self._positions:
+            elif isinstance(feature, str) and feature in self._positions:
                 positions.append(self._positions[str(feature)])
             else:
                 raise unknown("feature", str(feature), self.names)

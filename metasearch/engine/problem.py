@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypedDict, Unpack
 
@@ -37,6 +38,13 @@ class Constraints(TypedDict, total=False):
     apart: Iterable[Features] | None
 
 
+def validate_penalty(penalty: Any) -> float:
+    with suppress(TypeError, ValueError):
+        if 0 <= float(penalty) < math.inf:
+            return float(penalty)
+    raise MetasearchError(f"The penalty per feature must be 0 or more, not {penalty}.")
+
+
 class Problem:
     """What a search solves: an objective, the space that its constraints leave, and its scorer."""
 
@@ -48,9 +56,7 @@ class Problem:
         **constraints: Unpack[Constraints],
     ) -> None:
         given: dict = {name: value for name, value in constraints.items() if value is not None}
-        self.penalty = float(given.pop("penalty", 0))
-        if not 0 <= self.penalty < math.inf:
-            raise MetasearchError(f"The penalty per feature must be 0 or more, not {self.penalty}.")
+        self.penalty = validate_penalty(given.pop("penalty", 0))
         self.traits = traits_of(objective)
         least, most = self.traits.size_limits
         if given.get("min_features") == 0 and least:
@@ -60,7 +66,7 @@ class Problem:
         #: A score times this is a loss.
         self.sign = 1.0 if objective.direction == "minimize" else -1.0
         self.space = Space(objective.feature_names, **given)
-        self.notes: list[str] = []
+        self.notes = list(self.space.notes)
         #: Whether the user set `max_features`.
         self.limits_size = "max_features" in given
         if most is not None and not self.limits_size:

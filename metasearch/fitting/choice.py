@@ -79,7 +79,7 @@ def choose_size(
     if isinstance(trainer, EstimatorTrainer):
         usual_cost = front[-1].cost
     else:
-        usual_cost = float(costs @ lasso_features(trainer.reference))
+        usual_cost = float(costs @ lasso_features(space, trainer.reference))
     price = WORTH_OF_SPARSITY / (usual_cost or costs.mean() or 1)
     table = trainer.fold.table
     least_charges = _WORTH_OF_A_FEATURE + _WORTH_OF_A_LEVEL * (np.diff(table.design.starts) - 1)

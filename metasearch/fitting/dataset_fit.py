@@ -67,6 +67,9 @@ def fit_dataset(
             found = dataclasses.replace(found, estimate=estimate)
         return _for_files(found, dataset, holdout)
     except KeyboardInterrupt as error:
+        if found and holdout.splits:
+            note = "Interrupted before --test-size or --outer-folds gave an estimate."
+            found = dataclasses.replace(found, notes=[*found.notes, note])
         raise interruption(_for_files(found or result_of(error), dataset, holdout)) from None
 
 

@@ -1,6 +1,5 @@
 """Fitting a small model for new rows. `fit` lists the stages."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NoReturn
@@ -9,7 +8,7 @@ import numpy as np
 
 from metasearch.config import Config
 from metasearch.data.inputs import names_of
-from metasearch.engine.problem import Constraints
+from metasearch.engine.problem import Constraints, validate_penalty
 from metasearch.engine.space import Space
 from metasearch.fitting.candidates import Candidate, choose_candidates, predict_in_folds
 from metasearch.fitting.choice import JudgedCandidate, choose_size, judge
@@ -17,6 +16,7 @@ from metasearch.fitting.estimator_trainer import EstimatorTrainer
 from metasearch.fitting.recipes import Recipes
 from metasearch.fitting.settings import FitSettings, final_estimator
 from metasearch.kernels.allowance import ALLOWANCE
+from metasearch.learners.class_settings import number_classes
 from metasearch.learners.learner import Learner
 from metasearch.learners.named_models import weight_notes
 from metasearch.models import scores
@@ -83,7 +83,7 @@ def fit(
     model = whole.model(observations.X, space.flags(chosen.mask))
     method = f"{counted(len(folds), 'fold')} that each repeated the search"
     estimate = rows.estimate(chosen.predictions, settings.scoring, method, chose_the_size=True)
-    notes = list(proposal.choice.notes)
+    notes = [*space.notes, *proposal.choice.notes]
     if isinstance(whole, EstimatorTrainer) and observations.weights is not None:
         has_gaps = bool(np.isnan(whole.fold.table.design.matrix).any())
         notes += weight_notes(whole.estimator, has_gaps)
@@ -116,9 +116,7 @@ def _space_and_penalty(
 ) -> tuple[Space, float | None]:
     """Check the constraints. The penalty is kept apart, since it only chooses the size."""
     given: dict = {name: value for name, value in constraints.items() if value is not None}
-    penalty = given.pop("penalty", None)
-    if penalty is not None and not 0 <= penalty < math.inf:
-        raise MetasearchError(f"The penalty per feature must be 0 or more, not {penalty}.")
+    penalty = validate_penalty(given.pop("penalty")) if "penalty" in given else None
     if given.get("min_features") == 0:
         raise MetasearchError("A model needs a feature, so min_features must be at least 1.")
     return Space(names_of(observations.X), **given), penalty
@@ -130,6 +128,8 @@ def _trainers(observations: Observations, settings: FitSettings) -> tuple[Traine
     make_trainer: Callable[[ReferenceModel], Trainer] = Trainer
     if estimator is not None:
         estimator = inspection.seeded(estimator, settings.seed)
+        if table.classes is not None:
+            number_classes(estimator, table.classes.tolist())
         metadata = {"sample_weight": observations.weights, "groups": observations.groups}
         learner = Learner(estimator, observations.X, metadata)
         learner.check(table.y, np.arange(len(table.y)))

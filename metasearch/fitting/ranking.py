@@ -3,10 +3,10 @@
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-from metasearch.engine.bits import from_indices, to_indices
+from metasearch.engine.bits import from_flags, from_indices, to_flags, to_indices
 from metasearch.engine.space import Space
 from metasearch.fitting.estimator_trainer import EstimatorTrainer
-from metasearch.learners.importances import own_importances
+from metasearch.learners.importances import has_feature_importances, own_importances
 from metasearch.models.reference import ReferenceModel
 from metasearch.support.arrays import Flags, Floats
 
@@ -31,9 +31,10 @@ def _by_bit(space: Space, by_feature: Floats) -> Floats:
     return np.array([by_feature[to_indices(unit)].sum() for unit in space.units])
 
 
-def lasso_features(reference: ReferenceModel) -> Flags:
-    """Return the features of which the lasso uses any column."""
-    return np.logical_or.reduceat(reference.in_lasso, reference.fold.table.design.starts[:-1])
+def lasso_features(space: Space, reference: ReferenceModel) -> Flags:
+    """Return the features of which the lasso uses any column, with the rest of their groups."""
+    used = np.logical_or.reduceat(reference.in_lasso, reference.fold.table.design.starts[:-1])
+    return used | to_flags(space.subset(space.mask(from_flags(used))) & ~space.kept, len(used))
 
 
 def contributions(reference: ReferenceModel) -> Floats:
@@ -64,7 +65,7 @@ def correlations(reference: ReferenceModel) -> Floats:
 def rank_by_elimination(space: Space, trainer: EstimatorTrainer, seed: int) -> list[int]:
     """Order the bits by how long they survive removal by trees' importances, which see curves."""
     table, design = trainer.fold.table, trainer.fold.table.design
-    if not hasattr(type(trainer.estimator), "feature_importances_"):
+    if not has_feature_importances(trainer.estimator):
         kind = ExtraTreesClassifier if table.n_classes else ExtraTreesRegressor
         trees = kind(50, min_samples_leaf=3, max_features=0.5, random_state=seed)
         trainer = EstimatorTrainer(trainer.reference, trees)

@@ -37,7 +37,7 @@ class ScreenedProblem:
 def screen(space: Space, reference: ReferenceModel) -> ScreenedProblem:
     """Make the problem of projecting the reference onto the most promising bits of the space."""
     wanted = (
-        max(_TIMES_THE_LASSOS_SIZE * lasso_features(reference).sum(), _LOWEST_SIZE_CAP)
+        max(_TIMES_THE_LASSOS_SIZE * lasso_features(space, reference).sum(), _LOWEST_SIZE_CAP)
         + space.n_kept
     )
     largest = min(max(int(wanted), space.valid_sizes()[0]), space.max_features)

@@ -32,7 +32,7 @@ def score(
     if scoring == "neg_log_loss":
         chances = predictions[np.arange(len(y)), y].clip(_LEAST_CHANCE)
         return float(np.average(np.log(chances), weights=weights))
-    if scoring == "neg_mean_squared_error":
+    if scoring == "neg_mean_squared_error" and not family.has_classes:
         return -float(np.average((predictions - y) ** 2, weights=weights))
     if predictions.ndim == 2:
         labels = np.arange(predictions.shape[1]) if labels is None else labels

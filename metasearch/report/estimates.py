@@ -7,7 +7,7 @@ from metasearch.records.selection import REGULARISED, Estimate
 from metasearch.report.terminal import Screen
 from metasearch.support.formatting import spell_score
 
-SELECTION_BIAS = "This score chose the subset, so it flatters it: expect less on new rows."
+SELECTION_BIAS = "This score chose the subset, so it flatters it: expect worse on new rows."
 
 
 def held_out_line(estimate: Estimate) -> str:
@@ -66,6 +66,6 @@ def print_estimate_and_warnings(
         screen.say(SELECTION_BIAS)
         screen.say(held_out_line(estimate), style="bold")
     elif has_rows:
-        screen.say(f"{SELECTION_BIAS} For that, pass --test-size 0.2 or --outer-folds 5.")
+        screen.say(f"{SELECTION_BIAS} To estimate that, pass --test-size 0.2 or --outer-folds 5.")
     for note in notes:
         screen.say(f"Warning: {note}", style="yellow")

@@ -1,7 +1,7 @@
 """Runs a searcher: from given masks, or after another searcher within one budget."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 from metasearch.engine import loop
@@ -35,7 +35,7 @@ def run_searcher(
     propose, starts = proposer(searcher, start)
     if may_fail and not is_built_in(type(searcher)):
         propose = partial(_until_an_error, propose)
-    # The searchers without chance in them are textbook procedures, which compare exact scores.
+    # Only a stochastic searcher is raced over folds: the others compare exact scores.
     return loop.run(problem, propose, limits, seed, starts, watcher, searcher.stochastic)
 
 
@@ -71,7 +71,7 @@ def _proposals(searcher: Searcher, run: Context, first: Searcher | None = None) 
     if len(run.starts) > 1:
         return _from_the_best_start(searcher, run)
     warm_start = getattr(searcher, "warm_start", "none")
-    available = warm_start != "none" and (warm_start != "rfe" or run.can_rank)
+    available = warm_start in ("forward", "backward") or (warm_start == "rfe" and run.can_rank)
     if first is None and run.start is None and available:
         first = searcher_named(warm_start)
     return (
@@ -91,9 +91,7 @@ def _from_the_best_start(searcher: Searcher, run: Context) -> Proposals:
 
 def _one_after_the_other(first: Searcher, second: Searcher, run: Context) -> Proposals:
     """Run `first` on half the budget at most, and then `second` from the best mask so far."""
-    whole_budget = run.budget
-    run.budget //= 2  # What the first stage plans with. The loop still holds the whole budget.
-    with closing(_proposals(first, run)) as stage, suppress(StopIteration):
+    with _half_the_budget(run), closing(_proposals(first, run)) as stage, suppress(StopIteration):
         answer = None
         repeats = 0
         while run.calls < run.budget and repeats < run.patience // 2:
@@ -106,7 +104,17 @@ def _one_after_the_other(first: Searcher, second: Searcher, run: Context) -> Pro
             while len(answer) < len(batch) and run.calls < run.budget:
                 answer += yield batch[len(answer) : len(answer) + run.budget - run.calls]
             repeats = repeats + len(batch) if run.calls == calls_before else 0
-    run.budget = whole_budget
     if run.archive.by_size:
         run.start = run.archive.best_mask()
     yield from checked_proposals(second, run)
+
+
+@contextmanager
+def _half_the_budget(run: Context) -> Iterator[None]:
+    """Halve the calls that the searcher plans with. The loop still holds the whole budget."""
+    whole_budget = run.budget
+    run.budget //= 2
+    try:
+        yield
+    finally:  # Also if the stage is closed early, to be started again.
+        run.budget = whole_budget

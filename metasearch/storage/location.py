@@ -43,9 +43,9 @@ class Location:
                 )
             if url.get_backend_name() in ("postgresql", "postgres"):
                 return cls._server(url)
-            if url.get_backend_name() != "sqlite" or not url.database:
+            if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
                 raise MetasearchError("The storage must be a file or a postgresql+psycopg:// URL.")
-            text = url.database
+            text = str(url.database)
         path = Path(text).expanduser().resolve()
         return cls(URL.create("sqlite", database=str(path)), path, text)
 

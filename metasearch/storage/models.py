@@ -81,7 +81,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         format_version=FORMAT_VERSION,
         written_by=version("metasearch"),
         target=model.target,
-        classes=None if model.classes is None else list(map(_json_label, model.classes.tolist())),
+        classes=None if model.classes is None else _json_labels(model.classes),
         columns=list(encoder.columns),
         inputs=list(encoder.inputs),
         layout=encoder.layout,
@@ -95,8 +95,9 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
 
 
-def _json_label(label: Any) -> Any:
-    return label if isinstance(label, bool | int | float) else str(label)
+def _json_labels(classes: np.ndarray) -> list[Any]:
+    labels = classes.astype(str) if classes.dtype.kind in "mM" else classes  # Not nanoseconds.
+    return [one if isinstance(one, bool | int | float) else str(one) for one in labels.tolist()]
 
 
 def _stored_predictor(model: Model) -> _StoredCoefficients | _StoredEstimator:

@@ -16,11 +16,12 @@ _NEARLY_FULL_BYTES = 2**16
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block has succeeded."""
-    target = Path(path).resolve()
+    given = Path(path).expanduser()
+    target = given.resolve()
     scratch = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
     try:
-        if _is_stream(Path(path)):
-            yield Path(path)
+        if _is_stream(given):
+            yield given
             return
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
@@ -75,7 +76,7 @@ def check_destination(
     path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]
 ) -> None:
     """Refuse, before any work, a path that is unwritable or one of the inputs ("-" is stdin)."""
-    output = Path(path)
+    output = Path(path).expanduser()
     try:
         reason = (
             "it is a folder" if output.is_dir() else not _is_stream(output) and obstacle(output)
@@ -85,12 +86,13 @@ def check_destination(
     if reason:
         raise MetasearchError(f"Cannot write {path}: {reason}.")
     for source in inputs:
-        same = source != "-" and Path(source).resolve() == output.resolve()
+        file = Path(source).expanduser()
+        same = source != "-" and file.resolve() == output.resolve()
         with suppress(OSError):
             # Standard input may be redirected from the very file.
-            source_stat = os.fstat(0) if source == "-" else Path(source).stat()
+            source_stat = os.fstat(0) if source == "-" else file.stat()
             same = os.path.samestat(source_stat, output.stat())
-        if Path(source).is_dir() and Path(source).resolve() in output.resolve().parents:
+        if file.is_dir() and file.resolve() in output.resolve().parents:
             raise MetasearchError(f"Cannot write {path}: it is inside the input {source}.")
         if same:
             raise MetasearchError(f"Cannot write {path}: it is the input. Choose another name.")

@@ -1,14 +1,14 @@
 """Formatting numbers for messages."""
 
 import math
+from decimal import Decimal
 
 
 def spell_count(count: int) -> str:
     """Format a count, in powers of ten if it is large. It may be too large for a float."""
     if count < 10**12:
         return f"{count:,}"
-    power = math.log10(count)
-    return f"{10 ** (power % 1):.2f}e{int(power)}"
+    return f"{Decimal(count):.2e}".replace("+", "")
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -28,7 +28,7 @@ def spell_seconds(seconds: float) -> str:
     for unit, length in ("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60):
         if seconds >= 2 * length:
             return f"{spell_count(round(seconds / length))} {unit}"
-    if seconds >= 1:
+    if seconds >= 0.9995:  # Or it would round to 1e+03 ms.
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.0f} µs"
 

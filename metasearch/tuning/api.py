@@ -135,8 +135,6 @@ def tune(
     constraints = cast(
         Constraints, {name: _as_builtins(value) for name, value in constraints.items()}
     )
-    if cache is True:
-        cache = cache_beside(storage)
     by_role: dict[Role, Objectives] = {
         "tuning": objective,
         "held-out": held_out,
@@ -145,8 +143,9 @@ def tune(
     entries = []
     for role, objectives in by_role.items():
         for name, member in _with_names(objectives):
-            usable_cache = cache if cache and traits_of(member).cacheable else None
-            problem = make_problem(member, usable_cache, call_timeout, **constraints)
+            problem = make_problem(
+                member, _cache_for(member, cache, storage), call_timeout, **constraints
+            )
             entries.append((name, role, problem))
     with showing_progress() if progress else nullcontext(Progress()) as shown:
         request = Request(
@@ -177,9 +176,22 @@ def cache_beside(storage: str | os.PathLike[str]) -> Path:
     return (Location.parse(storage).path or Path(DEFAULT_STORAGE)).with_name("scores.db")
 
 
+def _cache_for(objective: Any, cache: Any, storage: str | os.PathLike[str]) -> Any:
+    """Return the file that keeps this objective's scores, or None. Warn if a named one cannot."""
+    if not cache or not isinstance(objective, Objective):
+        return None
+    traits = traits_of(objective)
+    if cache is not True and (traits.cheap or not traits.cacheable):
+        cause = "are quicker to compute than to look up" if traits.cheap else "need a `name`"
+        warn_caller([f"The cache has no effect on {objective.name}: its scores {cause}."])
+    if not traits.cacheable:
+        return None
+    return cache_beside(storage) if cache is True else cache
+
+
 def _as_builtins(value: Any) -> Any:
     """Turn arrays and iterators into lists, which serve every problem and can be shown as code."""
-    if isinstance(value, Mapping):
+    if hasattr(value, "items"):  # A pandas Series is no Mapping.
         return {_as_builtins(key): _as_builtins(inner) for key, inner in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str):
         return list(map(_as_builtins, value))
@@ -190,7 +202,7 @@ def _with_names(given: Objectives) -> list[tuple[str, Objective]]:
     """Pair each objective with its key in a dict, or else with its own name."""
     if isinstance(given, Mapping):
         return [(str(name), objective) for name, objective in given.items()]
-    several = given if isinstance(given, Sequence) else [given]
+    several = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
     return [(getattr(objective, "name", ""), objective) for objective in several]
 
 

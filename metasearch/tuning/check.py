@@ -65,8 +65,8 @@ def check(
     Returns
     -------
     CheckResult
-        Its `verdict` is "retune" if the default does better by more than noise or the config's
-        searcher fails, and otherwise "keep". Its `reason` says why. The evidence is in `median`,
+        Its `verdict` is "retune" if the default does better by more than noise or a searcher of
+        your own fails, and otherwise "keep". Its `reason` says why. The evidence is in `median`,
         `default_median`, `wins`, `ties` and `losses`; `calls` is the cost, and `notes` warnings.
 
     Examples

@@ -44,9 +44,10 @@ def find_study(
     if study.outcome and not study.trials:
         stored.delete()  # A limit ended it before any trial; its sizes and baseline would bind.
         return stored, None
+    total = max(total_trials(request, study), len(study.trials))
     request.progress.note(
         f"Resuming the study {study.name}: {len(study.trials)} of "
-        f"{counted(total_trials(request, study), 'trial')} done, at a budget of "
+        f"{counted(total, 'trial')} done, at a budget of "
         f"{counted(study.plan.budget, 'call')}."
     )
     return stored, study
@@ -59,7 +60,7 @@ def total_trials(request: Request, study: Study) -> int:
 
 
 def allows_any_searcher(request: Request, plan: Plan) -> bool:
-    """Whether no searchers are named, neither now nor when the study began."""
+    """Whether no searchers are named now, and the study tunes the usual ones."""
     return request.searchers is None and plan.searchers == sorted(DEFAULT_SEARCHERS)
 
 
@@ -116,7 +117,7 @@ def _spell_steering(spaces: Sequence[SettingSpace]) -> str:
 
 
 def _check_resumable(study: Study, request: Request, identity: str) -> None:
-    """Raise if the request differs from the stored study in anything that shapes its trials."""
+    """Raise if the request's problems, budget, searchers, settings or seed are not the study's."""
     plan = revised_plan(study.plan, request) if identity == study.plan.identity else study.plan
     settings = {
         "a budget of": (plan.budget, request.budget),
@@ -150,7 +151,8 @@ def make_plan(request: Request, name: str, probes: Sequence[Probe], slots: int) 
     budget, trials, economy = sizing.choose_study_size(
         width, most_subsets, n_searchers, request.budget, request.trials, affordable
     )
-    cases = max(sizing.TIERS[economy].cases, len(spaces) * (1 if economy else 2))
+    n_problems = sum(entry.role == "stand-in" for entry in request.entries) or len(spaces)
+    cases = max(sizing.TIERS[economy].cases, n_problems * (1 if economy else 2))
     in_flight = _IN_FLIGHT
     if request.scheduler is not None:
         in_flight = max(_IN_FLIGHT, _IN_FLIGHT_PER_SLOT * slots)
@@ -163,7 +165,7 @@ def make_plan(request: Request, name: str, probes: Sequence[Probe], slots: int) 
         budget=budget,
         width=width,
         trials=_cap_trials(trials, request.spaces),
-        cases=math.ceil(cases / len(spaces)) * len(spaces),
+        cases=math.ceil(cases / n_problems) * n_problems,
         economy=economy,
         in_flight=request.in_flight or in_flight,
     )

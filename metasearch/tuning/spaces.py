@@ -133,7 +133,7 @@ def _read_range(name: str, given: Any) -> tuple[list[Any], list[Any]]:
 
 
 def _source_digest(kind: type[Searcher]) -> str:
-    """Digest a user's searcher, so that an edited one does not resume its earlier study."""
+    """Digest a user's searcher's settings and `propose`, so that an edit starts a new study."""
     text = repr(
         [tunable_settings(kind), {name: field.default for name, field in kind.model_fields.items()}]
     )

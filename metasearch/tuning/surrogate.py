@@ -74,11 +74,8 @@ def rank_trials(space: SettingSpace, trials: Sequence[Trial]) -> list[Trial]:
 
     Failed ones are left out altogether, as the best settings often lie right beside them.
     """
-    if not (
-        its_trials := [
-            trial for trial in trials if trial.searcher == space.searcher and not trial.error
-        ]
-    ):
+    its_trials = [trial for trial in trials if trial.searcher == space.searcher and not trial.error]
+    if not its_trials:
         return []
     expected, _ = Surrogate(space, its_trials).expect([trial.parameters for trial in its_trials])
     return [its_trials[k] for k in expected.round(9).argsort(kind="stable")]

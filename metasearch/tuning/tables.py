@@ -121,10 +121,8 @@ def tune_function(
 ) -> Study:
     """Run a study on the objective at MODULE:NAME. `settings` are the rest of a `Request`."""
     own = load_objective(address, problem, validation, call_options, seed)
-    if (
-        not (call_options.cache or call_options.no_cache) and traits_of(own.objective()).cacheable
-    ):  # As `tune` does in Python.
-        own = dataclasses.replace(own, cache=cache_beside(storage))
+    if not (call_options.cache or call_options.no_cache) and traits_of(own.objective()).cacheable:
+        own = dataclasses.replace(own, cache=cache_beside(storage))  # As `tune` does in Python.
     entries = distinctly_named([(own.name, "tuning", own.problem(progress))], optimum)
     words = [
         "--function",

@@ -71,7 +71,7 @@ class HeldOutRows:
             np.concatenate(regularised),
             np.concatenate(constants),
             offsets[rows, None],
-            np.asarray(classes) if observations.scorers_see_labels else None,
+            np.asarray(classes) if observations.scorers_see_labels or len(classes) > 2 else None,
         )
 
     def score(
@@ -124,8 +124,9 @@ class HeldOutRows:
 
     def _scores(self, scoring: str, predictions: Floats) -> Scores:
         constant = self.constant
-        if scoring in _RANKING_SCORERS:  # The splits' means differ, which would pass for a ranking.
-            constant = self.family.predict(self.offsets)
+        # The splits' means differ, which would pass for a ranking.
+        if scoring.startswith(_RANKING_SCORERS):
+            constant = self.family.predict(self.offsets + np.zeros(_n_predictors(constant)))
         return Scores(
             selected=finite_or_none(self.score(scoring, predictions)),
             regularised=finite_or_none(self.score(scoring, self.regularised)),
@@ -181,3 +182,8 @@ def finite_or_none(score: float) -> float | None:
 def _standard_error_of_mean(parts: Sequence[float]) -> float | None:
     known = len(parts) > 1 and math.isfinite(sum(parts))
     return stdev(parts) / math.sqrt(len(parts)) if known else None
+
+
+def _n_predictors(predictions: Floats) -> int:
+    """Count the linear predictors behind these predictions. Two classes share one."""
+    return predictions.shape[1] if predictions.ndim == 2 and predictions.shape[1] > 2 else 1

@@ -82,7 +82,10 @@ def search(
     seed : int, default=0
         The same seed gives the same search.
     start : mask, list of features, Result, list of those, or Searcher, optional
-        Where the search begins, or a searcher to run first.
+        Where the search begins, or a searcher to run first, on half the budget at most. It takes
+        the place of the searcher's `warm_start`. Several subsets found a GA's population, with
+        mutants of each; other searchers go on from the best. A subset that breaks a constraint is
+        mended. "forward", "backward" and "rfe" refuse a start.
     front : bool or int, default=False
         True, or a number of further calls, to also search every smaller size and cost. For `OLS`
         it goes on to `max_features`, or else twice the best size. The answer is the best of all
@@ -93,8 +96,9 @@ def search(
     timeout : float, optional
         End the search after so many seconds.
     callback : callable, optional
-        It is called after each call of the objective, with an object that has the `calls`,
-        `seconds`, and best `features` and `score` so far. If it returns True, the search ends.
+        It is called after each call of the search (not of the `front`), with an object that has the
+        `calls`, `seconds`, and best `features` and `score` so far. If it returns True, the search
+        ends.
     jobs : int, default=1
         The processes that share the calls, unless those are too quick to gain; -1 for all cores.
         The result is the same for any number.

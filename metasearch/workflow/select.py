@@ -53,6 +53,7 @@ def select_features(
 
     estimate = frequencies = None
     try:
+        # The route was shown before the search, which may have added to it.
         if remarks := result.route.removeprefix(problem.objective.route).removeprefix("; "):
             progress.note(f"{remarks[0].upper()}{remarks[1:]}.")
         if isinstance(subject, TableSubject):

@@ -23,6 +23,8 @@ def starting_points(space: Space, searcher: Searcher, start: Any) -> Start:
         return start
     if isinstance(start, Subset | str) or not isinstance(start, Iterable):
         return [_mask(space, start)]
+    if hasattr(start, "keys") and hasattr(start, "get") and set(start.keys()) == set(space.names):
+        start = [start.get(name) for name in space.names]  # A Series of flags, by feature.
     parts = list(np.asarray(start) if hasattr(start, "ndim") else start)
     is_a_start = [
         isinstance(part, Subset | Iterable) and not isinstance(part, str) for part in parts

@@ -48,8 +48,11 @@ def estimate_search(
 def _reference_trainer(task: Task) -> Trainer:
     """Fit the regularised model on the task's rows, whichever model the task itself has."""
     cv = task.cv if isinstance(task, ProjectionTask) else None
-    table = task.observations.encoded()
-    return Trainer(fit_references(table, tuning_folds(task.observations, cv, task.seed))[0])
+    rows = task.observations
+    if cv is None and rows.times is not None and len(np.unique(rows.times)) < 3:
+        # Too few times for folds in order. All of them precede the test rows anyway.
+        rows = dataclasses.replace(rows, times=None)
+    return Trainer(fit_references(rows.encoded(), tuning_folds(rows, cv, task.seed))[0])
 
 
 def _unpenalised_predictions(task: Task, split: Split, mask: Flags) -> Floats:

@@ -101,3 +101,8 @@ def test_it_proposes_batches_and_workers_change_nothing():
     spread = ms.search(batched, ms.Bayesian(batch_size=4), budget=40, jobs=2)
     assert (spread.features, spread.calls) == (alone.features, alone.calls)
     assert [call for call, _ in spread.trace] == [call for call, _ in alone.trace]
+
+
+def test_a_first_stage_that_finds_nothing_feasible_leaves_the_whole_budget():
+    objective = ms.Function(lambda mask: mask @ np.arange(-3, 9) if mask.sum() > 2 else np.nan, 12)
+    assert ms.search(objective, ms.Bayesian(warm_start="forward"), budget=40).calls == 40

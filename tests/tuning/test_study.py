@@ -3,6 +3,7 @@ import time
 
 import numpy as np
 import optuna
+import pandas as pd
 import pytest
 from helpers.tuning_problems import rugged
 from scipy import stats
@@ -274,3 +275,23 @@ def test_failed_calls_are_reported(storage):
     with pytest.warns(UserWarning, match="no finite score"):
         study = ms.tune(holed, budget=60, trials=1, storage=storage)
     assert "x0" not in study.baseline.features
+
+
+WORTH = ms.Function(lambda mask: mask @ [5, 4, 3, 2], 4, "maximize", feature_names=list("abcd"))
+TINY = {"searchers": ["hill-climb"], "budget": 5, "trials": 1}
+
+
+def test_costs_in_a_series_go_by_name(tmp_path):
+    costs = pd.Series({"d": 1, "c": 1, "b": 9, "a": 9})
+    study = ms.tune(WORTH, costs=costs, max_cost=2, storage=tmp_path / "s.db", **TINY)
+    assert study.baseline.features == ["c", "d"]
+
+
+def test_a_cache_that_cannot_serve_is_warned_of(tmp_path):
+    with pytest.warns(match="The cache has no effect"):
+        ms.tune(WORTH, cache=tmp_path / "mine.db", storage=tmp_path / "s.db", **TINY)
+
+
+def test_a_storage_that_would_keep_nothing_is_refused():
+    with pytest.raises(ms.MetasearchError, match="must be a file"):
+        ms.tune(WORTH, storage="sqlite:///:memory:", **TINY)

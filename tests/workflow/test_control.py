@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
@@ -214,3 +215,14 @@ def test_one_threads_silence_hides_nothing_from_another():
         other.start()
         other.join()
     assert [str(one.message) for one in caught] == ["shown"]
+
+
+def test_a_start_in_a_series_goes_by_name():
+    objective = ms.Function(sum, 3, feature_names=list("abc"))
+    start = pd.Series({"c": True, "b": False, "a": False})
+    assert ms.search(objective, "anneal", budget=1, start=start).features == ["c"]
+
+
+def test_groups_of_one_feature_are_warned_of():
+    with pytest.warns(match="Groups of one feature have no effect"):
+        ms.search(ms.Function(sum, 3), feature_groups=["x0", "x1"])

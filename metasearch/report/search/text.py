@@ -117,7 +117,7 @@ def print_proof(best: Baseline, objective: str, has_rows: bool) -> None:
     if has_rows:
         screen.say(SELECTION_BIAS)
     for note in best.notes:
-        screen.say(f"Warning: {note}")
+        screen.say(f"Warning: {note}", style="yellow")
 
 
 def print_model_summary(table: str | None) -> None:

@@ -26,7 +26,7 @@ def heading(result: TopSubsets) -> str:
     if isinstance(result, Baseline):
         return f"{best}, proven" if result.proven else f"{best} known, not proven"
     saw_all = isinstance(result, Result) and result.stop_reason == "exhausted"
-    return f"{best} seen, " + ("which were all there are" if saw_all else "not proven")
+    return f"{best} of all that there are" if saw_all else f"{best} seen, not proven"
 
 
 def weights_sentence(result: TopSubsets) -> str:
@@ -100,7 +100,8 @@ def gap_sentence(best: Baseline) -> str:
         return "This is not proven."
     bound = "The subsets that were not reached may score anything."
     if math.isfinite(best.bound):
-        bound = f"No subset scores better than {spell_score(best.bound)}."
+        penalty = "" if penalised_score(best, best) == best.score else " with the penalty"
+        bound = f"No subset scores better than {spell_score(best.bound)}{penalty}."
     doubt = "This is not proven"
     if best.by_size and best.bound == penalised_score(best, best):
         doubt = "The best of some other sizes is not proven"

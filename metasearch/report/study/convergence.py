@@ -38,6 +38,8 @@ _OTHER_STYLES = (
 def convergence_figure(study: Study, problem: int = 0) -> Spec | None:
     """Draw the comparison's runs on fresh seeds or, until there are any, the notable trials."""
     if study.outcome is None:
+        if problem:  # Trials keep only the first problem's curves.
+            return None
         reference = sentences.trial_problem(study)
         curves = {name: trial.curve for name, trial in sentences.notable_trials(study).items()}
         return _draw_curves(curves, reference, reference.baseline, "each trial's runs")

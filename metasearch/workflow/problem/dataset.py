@@ -110,7 +110,7 @@ def _read(path: str, options: ProblemOptions) -> Table:
     if len(options.target or []) > 1:
         raise MetasearchError("Pass one --target, or one for each table.")
     keep, drop = split_names(options.keep), split_names(options.drop)
-    if {name.casefold() for name in keep} & {name.casefold() for name in drop}:
+    if set(keep) & set(drop):
         raise MetasearchError("A column cannot be in both --keep and --drop.")
     keep, drop = (_without_products(typed, options) for typed in (options.keep, options.drop))
     reading = read_options(options)
@@ -124,7 +124,8 @@ def _read(path: str, options: ProblemOptions) -> Table:
             options=reading,
             roles=options.role_columns,
             groups=options.group_by,
-            keep=[name.split("=")[0] for name in keep] if options.levels else keep,
+            keep=keep,
+            by_level=options.levels,
             drop=drop,
         )
 

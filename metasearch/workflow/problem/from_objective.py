@@ -36,7 +36,7 @@ def make_problem(
     check_can_score(objective)
     store = None
     if cache is not None and not traits.cheap:
-        store = partial(ScoreCache, Path(cache).resolve(), cache_key_of(objective))
+        store = partial(ScoreCache, Path(cache).expanduser().resolve(), cache_key_of(objective))
     return Problem(objective, store, call_timeout, **constraints)
 
 

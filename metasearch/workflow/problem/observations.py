@@ -34,8 +34,8 @@ class Observations:
     times: NDArray | None = None
     #: Added to the linear predictor. An exposure is in here as its logarithm.
     offsets: NDArray | None = None
-    #: Scorers are given the values of `y`, so that class 1 is the positive one, as in scikit-learn.
-    #: Otherwise that is the class which sorts last.
+    #: Of two classes, scorers take class 1 for the positive one, as in scikit-learn. Otherwise that
+    #: is the class which sorts last.
     scorers_see_labels: bool = False
 
     def take(self, rows: Rows) -> Self:

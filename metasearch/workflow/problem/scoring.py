@@ -42,8 +42,9 @@ def choose_task(
     """
     family = observations.family
     if objective is None:
-        asks_for_folds = any(given is not None for given in (model, scoring, cv))
-        asks_for_folds &= observations.offsets is None  # No estimator takes them.
+        # No estimator takes offsets, so beside them a scorer is only for held-out rows.
+        for_estimator = observations.offsets is None and (model, scoring) != (None, None)
+        asks_for_folds = cv is not None or for_estimator
         is_regression = observations.family_is_named or observations.offsets is not None
         plain_classes = family.has_classes and not is_regression
         objective = "cv" if asks_for_folds or plain_classes else "bic"
