@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -8,6 +9,11 @@ from metasearch.kernels.allowance import ALLOWANCE
 ALLOWANCE.end()  # Otherwise chance would decide which form of the kernels a test meets.
 
 pytest_plugins = ["helpers.commands", "helpers.studies", "helpers.postgres"]
+
+
+def pytest_collection_finish():
+    """Spare each later collection of garbage a walk through all that the libraries hold."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

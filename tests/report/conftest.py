@@ -74,8 +74,8 @@ def odd_study(bumpy, storage, odd_names):
 
 @pytest.fixture(scope="session")
 def browser():
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("install chromium to run the browser tests")
+    if (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")) is None:
+        pytest.skip("install chromium-headless-shell or chromium to run the browser tests")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=_CHROMIUM_FLAGS)
 

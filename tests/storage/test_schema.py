@@ -14,7 +14,7 @@ def storage(request, tmp_path):
 
 
 def test_optuna_reads_every_trial_and_can_add_its_own(storage):
-    ours = ms.tune(rugged(), budget=30, trials=15, storage=storage, study="s")
+    ours = ms.tune(rugged(), budget=8, trials=15, storage=storage, study="s")
     theirs = optuna.load_study(study_name="s", storage=storage)
     assert theirs.direction == optuna.study.StudyDirection.MINIMIZE
     for read, trial in zip(theirs.trials, ours.trials, strict=True):

@@ -116,7 +116,7 @@ def test_among_runs_that_hit_the_earlier_is_better_and_any_miss_is_worse():
 
 
 def test_one_run_that_passes_a_best_known_score_does_not_outweigh_five_poor_ones(storage):
-    [reference] = ms.tune(rugged(width=80), budget=100, trials=1, storage=storage).references
+    [reference] = ms.tune(rugged(width=200), budget=1010, trials=1, storage=storage).references
     best, gap = reference.baseline.score, reference.usual_gap
 
     def value(*gaps):
@@ -148,13 +148,13 @@ def test_a_reopened_study_tries_new_configs_and_equals_an_unbroken_one(tmp_path)
     [
         ({"objective": rugged(1)}, "other data"),
         ({"max_features": 5}, "other constraints"),
-        ({"budget": 31}, "budget of 30, not 31"),
+        ({"budget": 6}, "budget of 5, not 6"),
         ({"seed": 1}, "seed 0, not 1"),
         ({"searchers": ["random"]}, "searchers"),
     ],
 )
 def test_a_study_is_never_resumed_on_something_else(storage, change, message):
-    settings = {"objective": rugged(), "budget": 30, "trials": 1, "storage": storage}
+    settings = {"objective": rugged(), "budget": 5, "trials": 1, "storage": storage}
     first = ms.tune(**settings)
     with pytest.raises(ms.MetasearchError, match=message):
         ms.tune(**settings | change, study=first.name)

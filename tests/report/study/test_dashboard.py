@@ -91,7 +91,8 @@ def verdict(study):
 
 
 def small_study(storage, name="s", searcher="hill-climb"):
-    settings = {"budget": 100, "trials": 12, "storage": storage, "study": name}
+    """With fewer calls the default would be the slower `Bayesian`."""
+    settings = {"budget": 510, "trials": 12, "storage": storage, "study": name}
     return ms.tune(rugged(width=40), searchers=[searcher], **settings)
 
 
@@ -198,7 +199,7 @@ def test_a_note_that_is_written_during_a_run_is_saved_and_kept(visit, site, plac
 
 def test_a_note_that_is_saved_after_an_extension_keeps_the_new_verdict(visit, site):
     storage = site / "s.db"
-    before = ms.tune(rugged(width=40), budget=100, trials=1, storage=storage, study="s")
+    before = ms.tune(rugged(width=40), budget=510, trials=1, storage=storage, study="s")
     address = serve(site, storage)
     page = visit(f"{study_url(address, 's')}/note", origin=address)
     page.get_by_test_id("EditIcon").click()

@@ -94,7 +94,7 @@ def test_an_unfinished_study_shows_what_there_is(show, wide_study, trials, figur
 
 @pytest.mark.parametrize("limit", [{"timeout": 0.01}, {"max_calls": 3000}])
 def test_a_study_cut_short_says_so(show, bumpy, tmp_path, limit):
-    study = ms.tune(bumpy(40), budget=500, trials=20, storage=tmp_path / "cut.db", **limit)
+    study = ms.tune(bumpy(40), budget=510, trials=20, storage=tmp_path / "cut.db", **limit)
     page = show(study_page(study))
     assert "cut it short" in page.locator("p.warning").first.inner_text()
     assert drawn(page) == list(ms.figures(study))
