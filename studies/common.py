@@ -33,7 +33,9 @@ def arguments(description, parts=(), data=True, **options):
 
 def table(folder, name):
     """Features and target; the target is the last column."""
-    frame = pd.read_csv(folder / f"{name}.csv")
+    if not (path := folder / f"{name}.csv").exists():
+        raise SystemExit(f"{path} is missing. Run: python studies/fetch_tables.py {folder} {name}")
+    frame = pd.read_csv(path)
     return frame.iloc[:, :-1].astype(float), frame.iloc[:, -1].to_numpy()
 
 

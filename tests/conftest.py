@@ -6,6 +6,7 @@ import pytest
 
 from metasearch.kernels.allowance import ALLOWANCE
 
+gc.set_threshold(50_000)  # Collecting seldom makes the imports and the tests quicker.
 ALLOWANCE.end()  # Otherwise chance would decide which form of the kernels a test meets.
 
 pytest_plugins = ["helpers.commands", "helpers.studies", "helpers.postgres"]

@@ -135,5 +135,5 @@ def test_the_models_that_are_said_to_have_coefficients_do():
     X, y = make_classification(40, 5, random_state=0)
     assert LinearSVC in inspection._WITH_COEFFICIENTS
     for kind in inspection._WITH_COEFFICIENTS:
-        target = y[:, None] if kind.__name__.startswith("MultiTask") else y
+        target = 1 + (y[:, None] if kind.__name__.startswith("MultiTask") else y)
         assert inspection.importances(kind().fit(X, target), X).shape == (5,)

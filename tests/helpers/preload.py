@@ -32,4 +32,5 @@ with tempfile.TemporaryDirectory() as folder:
     read_table(f"{folder}/warm.csv", target="y", options=ReadOptions())
     ms.tune(ms.OLS(X[:, 1:], X.sum(axis=1)), budget=10, trials=2, storage=f"{folder}/warm.db")
 
+gc.set_threshold(50_000)
 gc.freeze()  # A child's first collection would otherwise copy every page of its parent.

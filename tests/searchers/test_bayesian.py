@@ -105,4 +105,5 @@ def test_it_proposes_batches_and_workers_change_nothing():
 
 def test_a_first_stage_that_finds_nothing_feasible_leaves_the_whole_budget():
     objective = ms.Function(lambda mask: mask @ np.arange(-3, 9) if mask.sum() > 2 else np.nan, 12)
-    assert ms.search(objective, ms.Bayesian(warm_start="forward"), budget=40).calls == 40
+    with pytest.warns(match="no finite score"):
+        assert ms.search(objective, ms.Bayesian(warm_start="forward"), budget=40).calls == 40

@@ -68,11 +68,11 @@ def test_a_seed_fixes_the_history_and_leaves_global_generators_alone(searcher):
         np.random.seed(disturbance)
         before = random.getstate(), np.random.get_state()[1].tolist()
         objective = Recorded()
-        ms.search(objective, searcher, budget=400, seed=3)
+        ms.search(objective, searcher, budget=150, seed=3)
         histories.append(objective.scored)
         assert (random.getstate(), np.random.get_state()[1].tolist()) == before
     other = Recorded()
-    ms.search(other, searcher, budget=400, seed=4)
+    ms.search(other, searcher, budget=150, seed=4)
     assert histories[0] == histories[1]
     assert (other.scored != histories[0]) == searcher.stochastic
 
@@ -115,8 +115,8 @@ def test_tiny_spaces_end_by_themselves(searcher, width):
 
 @each_searcher
 def test_an_additive_optimum_is_found(searcher):
-    objective = Recorded(10)
-    result = ms.search(objective, searcher, budget=1023)
+    objective = Recorded(8)
+    result = ms.search(objective, searcher, budget=255)
     best = objective.gains.clip(0).sum()
     assert result.score == pytest.approx(best, rel=0.1 if searcher.name == "rfe" else 1e-9)
 

@@ -42,7 +42,7 @@ def test_a_signal_stops_busy_workers_quietly(site, undisturbed, number):
     os.killpg(child.until(site.hanging).pid, number)
     child.ends(128 + number)
     wait_for(lambda: not living_in_session(child.pid))
-    assert child.err == STOPPED + "\n"
+    assert child.err == "Stopped.\n"
     (site / "hang").unlink()
     site.start(puzzle()).ends()
     assert answer(site.study()) == undisturbed["puzzle"]
@@ -94,4 +94,4 @@ def _stuck_in_compiled_code():
 def test_a_signal_does_not_wait_for_a_long_fit(site):
     child = site.start(_stuck_in_compiled_code).until((site / "stuck").exists)
     os.kill(child.pid, signal.SIGTERM)
-    assert child.ends(143).err == STOPPED + "\n"
+    assert child.ends(143).err == "Stopped.\n"

@@ -16,12 +16,12 @@ from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 from wsgiref.simple_server import WSGIServer, make_server
 
+import numpy as np
 import optuna
 import optuna_dashboard
 import pytest
 from helpers.stored import FIXTURES, regression
 from helpers.studies import PAUSED_AFTER, TRIALS, command
-from helpers.tuning_problems import rugged
 
 import metasearch as ms
 from metasearch.report.study import sentences
@@ -90,10 +90,15 @@ def verdict(study):
     return str(study).splitlines()[0]
 
 
+def dense():
+    """Most of its features count, which the searchers' defaults do not expect."""
+    X = np.random.default_rng(0).normal(size=(200, 61))
+    return ms.OLS(X[:, 1:], X[:, :50].sum(axis=1))
+
+
 def small_study(storage, name="s", searcher="hill-climb"):
-    """With fewer calls the default would be the slower `Bayesian`."""
-    settings = {"budget": 510, "trials": 12, "storage": storage, "study": name}
-    return ms.tune(rugged(width=40), searchers=[searcher], **settings)
+    settings = {"budget": 100, "trials": 12, "storage": storage, "study": name}
+    return ms.tune(dense(), searchers=[searcher], **settings)
 
 
 def test_the_first_page_and_the_note_keep_names(visit, site, storage, odd_study, bumpy):
@@ -138,9 +143,7 @@ def test_a_renamed_study_opens_whole_and_is_extended(visit, site, place, plain):
     listed = json.loads(site.run("studies --json --storage", place).ends().out)["studies"]
     assert [(one["study"], one["state"]) for one in listed] == [("renamed", "finished")]
     site.run("export s --out c.json --storage", place).refuses("renamed to 'renamed'")
-    longer = ms.tune(
-        rugged(width=40), searchers=["hill-climb"], trials=14, storage=place, study="renamed"
-    )
+    longer = ms.tune(dense(), searchers=["hill-climb"], trials=14, storage=place, study="renamed")
     assert longer.trials[:12] == before.trials and len(longer.trials) == 14
     assert optuna_dashboard.get_note(stored(place, "renamed")).endswith("Mine.")
     assert details(address, "renamed")["plotly_graph_objects"]
@@ -199,13 +202,13 @@ def test_a_note_that_is_written_during_a_run_is_saved_and_kept(visit, site, plac
 
 def test_a_note_that_is_saved_after_an_extension_keeps_the_new_verdict(visit, site):
     storage = site / "s.db"
-    before = ms.tune(rugged(width=40), budget=510, trials=1, storage=storage, study="s")
+    before = ms.tune(dense(), budget=100, trials=1, storage=storage, study="s")
     address = serve(site, storage)
     page = visit(f"{study_url(address, 's')}/note", origin=address)
     page.get_by_test_id("EditIcon").click()
     editor, mine = page.locator("textarea").first, f"\n\nOnce:\n\n> {str(before).splitlines()[2]}"
     editor.fill(editor.input_value().strip().replace("Comparison", "Edited") + mine)
-    after = ms.tune(rugged(width=40), trials=9, storage=storage, study="s")
+    after = ms.tune(dense(), trials=9, storage=storage, study="s")
     page.get_by_role("button", name="Save").click()
     page.get_by_text("Success to save the note").wait_for()
     assert optuna_dashboard.get_note(stored(storage, "s")) == block(after, str(storage)) + mine

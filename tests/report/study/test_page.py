@@ -43,18 +43,18 @@ _MISPLACED = """() => [...document.querySelectorAll(".figure")].flatMap(figure =
 })"""
 
 
-@pytest.mark.parametrize("width", [390, 1200])
-def test_figures_fit_the_screen_even_with_long_names(show, tmp_path, width):
+def test_figures_fit_the_screen_even_with_long_names(show, tmp_path):
     names = [f"Measurement of the outer wall's thickness {n} in the first year" for n in range(30)]
     objective = ms.Function(rugged(width=30), 30, feature_names=names, name=names[0])
-    study = ms.tune(objective, budget=200, trials=6, storage=tmp_path / "s.db", cache=False)
+    study = ms.tune(objective, budget=510, trials=3, storage=tmp_path / "s.db", cache=False)
     page = show(study_page(study))
-    page.set_viewport_size({"width": width, "height": 800})
-    page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
-    page.wait_for_function("[...document.querySelectorAll('.figure')].every(f => f.calcdata)")
-    assert page.evaluate(_MISPLACED) == []
-    ticks = page.locator("[data-figure=population] text", has_text="year")
-    assert len(set(ticks.all_text_contents())) == 30
+    for width in 1200, 390:
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
+        page.wait_for_function("[...document.querySelectorAll('.figure')].every(f => f.calcdata)")
+        assert page.evaluate(_MISPLACED) == []
+        ticks = page.locator("[data-figure=population] text", has_text="year")
+        assert len(set(ticks.all_text_contents())) == 30
 
 
 def test_a_dark_screen_has_dark_figures_and_paper_has_light_ones(show, odd_study):
