@@ -58,7 +58,8 @@ def start(folder, jobs):
 
 def count(folder, rows):
     """Read-only, so that recovering from the kill is left to the command."""
-    if not (folder / "s.db").exists():
+    # A journal is there only while a new file is switched to WAL, and a reader cannot undo it.
+    if not (folder / "s.db").exists() or (folder / "s.db-journal").exists():
         return 0
     uri = f"{(folder / 's.db').as_uri()}?mode=ro"
     with closing(sqlite3.connect(uri, uri=True, timeout=PATIENCE)) as database:

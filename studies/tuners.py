@@ -119,21 +119,21 @@ TUNERS = {
 }
 
 
-def arenas(instance):
+def arenas(instance, only):
     """Our tuner's constants were chosen on instance 12, so the benchmark takes another."""
     objectives = {
         "OLS, redundant": ms.OLS(*families.redundant(instance)),
         "LDA": families.lda(*families.classes(instance, 40)),
         "spin glass": families.spin_glass(instance),
     }
-    return {name: Arena(objective, "genetic", BUDGET) for name, objective in objectives.items()}
+    return {name: Arena(one, "genetic", BUDGET) for name, one in objectives.items() if only in name}
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, TUNERS, data=False, runs=300, repeats=8, instance=21)
+    given = arguments(__doc__, TUNERS, data=False, runs=300, repeats=8, instance=21, only="")
     optuna.logging.set_verbosity(logging.ERROR)
     logging.disable(logging.WARNING)
-    places = arenas(given.instance)
+    places = arenas(given.instance, given.only)
     header("tuner", *places, "CPU seconds a study")
     first = [[one.judge(one.searcher(start)) for start in one.starts] for one in places.values()]
     row("`Genetic()`", *(f"{values[0]:.3f}" for values in first), "")

@@ -15,6 +15,7 @@ def holds_classes(y: NDArray, criterion: str | None = None, name: str = "") -> b
     """Guess whether a target holds classes.
 
     Classes are text, two whole numbers, or a few that run up from 0 or 1 and are not counts.
+    Counts are told by a name such as `n_children` or `visits`, or by values that grow ever rarer.
     """
     if y.dtype.kind not in "iuf":
         return True

@@ -138,8 +138,8 @@ class Result(TopSubsets):
         - "budget": its calls were spent.
         - "exhausted": every valid subset was scored.
         - "finished": the searcher was done, as forward selection is when nothing helps.
-        - "stalled": the searcher proposed only repeats for too long.
-        - "proposal-cap": it made too many proposals in all for its budget.
+        - "stalled": 10,000 proposals in a row, plus 20 for each feature, were repeats.
+        - "proposal-cap": it made that many in all, plus 30 for each call of its budget.
         - "timeout", "callback" or "interrupted": the time limit, the callback or Ctrl-C ended it.
         - "running": it has not ended, and this result is from an `AskTell`.
     seconds : float

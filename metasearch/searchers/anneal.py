@@ -1,4 +1,9 @@
-"""Simulated annealing that learns which moves are worth a call."""
+"""Simulated annealing that learns which moves are worth a call.
+
+Regrowing brings in features that only help together. Restarts from an empty subset, tabu lists,
+penalties on long-held features, an oscillating size penalty and crossing with earlier subsets are
+left out: on generated problems none did clearly better.
+"""
 
 import math
 from collections.abc import Generator

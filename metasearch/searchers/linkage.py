@@ -1,4 +1,8 @@
-"""A population pyramid that learns which bits belong together (Goldman and Punch 2015)."""
+"""A population pyramid that learns which bits belong together (Goldman and Punch 2015).
+
+Each climb's end joins a population. Bits that vary together there are clustered into groups, and
+the next climb's end tries each group from another member. What gains moves up a level.
+"""
 
 from collections.abc import Sequence
 from itertools import count

@@ -1,7 +1,14 @@
 """A study's records in Optuna's storage. Every write is one transaction, so a kill loses none.
 
 The records are system attributes of the study. The dashboard's Rename keeps only those of trials,
-so the first trial holds a spare copy.
+so the first trial holds a spare copy of each, under its key after `spare:`.
+
+- `metasearch`: the format's version, the plan, and each problem's reference. On a trial, its
+  settings, the value of each run, whether it was raced out, its curve, and any error.
+- `metasearch:tables`: every score of each enumerated problem that is slow to score.
+- `metasearch:outcome`: all that is measured after the trials.
+- `metasearch:name`, `metasearch:names`: the study's first name, and all its names so far.
+- `metasearch:note`, `metasearch:seconds`: our block of the dashboard's note, and the time spent.
 """
 
 import json

@@ -92,6 +92,62 @@ class CrossValidated(Objective):
         decision trees and nearest neighbours take a compiled route to the same score. If the
         estimator itself has to be fitted, this says why.
 
+    Notes
+    -----
+    **Fast paths.** Each may follow a `StandardScaler` or, on numbers without gaps, a
+    `MinMaxScaler`, `MaxAbsScaler` or `RobustScaler`. These settings may differ from the defaults,
+    and the score then equals the estimator's to the stated tolerance:
+
+    - `LinearRegression` (1e-8): `tol`.
+    - `Ridge`, `RidgeClassifier` (1e-8): `alpha` above 0; `solver` "cholesky" or "svd".
+    - `LinearDiscriminantAnalysis` (1e-7): `store_covariance`.
+    - `LogisticRegression` (1e-6): `C` or `alpha`, `class_weight`, `fit_intercept`, `max_iter`,
+      `tol`; for two classes, a Newton `solver` with a `tol` of 1e-8 or less.
+    - Decision trees (the same tree): Gini, entropy or squared error, `max_depth`, `max_features`,
+      the `min_` settings, and `class_weight` as a dict.
+    - Nearest neighbours (1e-8): `n_neighbors`.
+
+    The scorer must be the default or be named: accuracy, balanced_accuracy, matthews_corrcoef; f1,
+    precision, recall and jaccard, also _macro or _weighted, and the first three _micro; except for
+    neighbours, neg_log_loss, neg_brier_score, roc_auc, roc_auc_ovr, roc_auc_ovr_weighted and
+    average_precision; r2, and the negated mean squared, root mean squared, mean absolute and mean
+    absolute percentage errors.
+
+    The estimator is still fitted for a fold whose score hangs on rounding; for a tree whose weights
+    or target are not whole numbers, or whose build fuses multiplications with additions, as on
+    Apple's processors; for float32 or float16 (except by a tree without a scaler), sparse matrices
+    that it accepts, several targets, and a training fold that lacks a class; for neighbours past
+    about 5,000 rows; and for least squares and LDA past about 3,000 columns.
+
+    **Settings that name columns** follow each subset, also inside pipelines, ensembles and grids,
+    and as fit parameters:
+
+    - scikit-learn: a `ColumnTransformer`'s selections; `categorical_features`, `monotonic_cst`,
+      `interaction_cst`; lists of `categories`, `drop`, `n_bins`, `min_categories`, `min_value`,
+      `max_value` and `length_scale`; arrays of `knots`, starting centres and `coef_init`; a
+      distance's weights in `metric_params`; naive Bayes's `alpha`.
+    - LightGBM: `categorical_feature`, `feature_name`, `monotone_constraints`, `feature_contri`,
+      `max_bin_by_feature`, the `cegb_penalty_feature_` lists, and `interaction_constraints`. It
+      uses no column outside the last, so a subset of only such columns has no score.
+    - CatBoost: `cat_features`, `text_features`, `embedding_features`, `ignored_features`,
+      `monotone_constraints`, and the weights, penalties and quantization by feature.
+    - XGBoost: `monotone_constraints`, `interaction_constraints`, `feature_types`,
+      `feature_weights`.
+    - Any library: `columns`, `cols`, `variables`, `penalty_factor`.
+
+    A column that a dict or a short list leaves out gets its library's neutral value. In a later
+    step of a pipeline, the settings mean the columns that the earlier steps make of the whole
+    table. Those steps are then fitted twice, and need `get_feature_names_out` if they change the
+    columns. Settings that cannot follow are refused: a matrix in `metric_params`, `precompute`,
+    `precisions_init`, `covariance_prior`, `dict_init` or `V_init`; a model to start from; files of
+    forced splits, bins, borders or column descriptions; and CatBoost's `fixed_binary_splits` and
+    its `text_processing` for single columns.
+
+    **Metadata.** Weights reach a pipeline's last step, the models in a search or an ensemble, and
+    their scorers; a scaler gets them only if it requests them. With metadata routing on, your
+    requests and aliases are obeyed, and the others are filled in. With it off, a pipeline's
+    parameters begin with the step, as in `model__eval_set`.
+
     Examples
     --------
     >>> import metasearch as ms

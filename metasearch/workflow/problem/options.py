@@ -94,7 +94,8 @@ class ProblemOptions(FileOptions):
     event: Annotated[
         str | None,
         FlagHelp(
-            "For cox, whose target is the time: 1 for an event and 0 if censored.",
+            "For cox, whose target is the time: 1, true or yes for an event; 0, false or no if "
+            "censored.",
             panel=_PROBLEM,
             metavar="COL",
         ),
