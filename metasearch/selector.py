@@ -33,8 +33,11 @@ class SearchSelector(SelectorMixin, BaseEstimator):
     """A scikit-learn transformer that keeps the features which a search finds best.
 
     Subsets are scored by cross-validating `estimator`, or by `criterion`. With neither, a numeric
-    target is scored by BIC, and classes by the cross-validated accuracy of LDA. For a model that
-    predicts new rows well, see `SubsetRegressor` and `SubsetClassifier`.
+    target is scored by BIC, and classes by the cross-validated accuracy of LDA. Given `scoring` or
+    a splitter, a number is scored by a cross-validated linear regression. Given weights, classes
+    are scored by logistic regression.
+
+    For a model that predicts new rows well, see `SubsetRegressor` and `SubsetClassifier`.
 
     Parameters
     ----------

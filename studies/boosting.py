@@ -2,7 +2,8 @@
 
 Needs `lightgbm` and `boruta`; set OMP_NUM_THREADS=1. On each split, a peer may take as much CPU
 time as the slowest of our commands. Each result is kept in --cache. `--budget 0` gives `select` its
-own default.
+own default. The manual uses three runs: --splits 1; then fit; then
+select --budget 0 --splits 1 --tables ozone44,ionosphere,sonar.
 """
 
 import contextlib

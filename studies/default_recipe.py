@@ -2,6 +2,7 @@
 
 `rule` sets the searchers beside each other, by kind of problem and budget. Each other part is a
 study of the searcher that the rule picks there, and asks whether tuning can better its settings.
+The manual uses: rule few_calls long_runs --seeds 3 --trials 40.
 """
 
 from statistics import fmean

@@ -1,6 +1,7 @@
 """Tunes the hill climber and the GA on the large decision-tree example, then runs both for long.
 
-The same command resumes: the study and the scores are kept in `--folder`.
+The same command resumes: the study and the scores are kept in `--folder`. The limit of 16 features
+was chosen after a few searches of this table.
 """
 
 import time

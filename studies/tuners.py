@@ -2,6 +2,7 @@
 
 All tune the GA over the same space, minimise the same value of a run, and are given the same
 settings to try first. Needs the smac package, and Rscript with irace on PATH.
+The manual uses: metasearch irace tpe-5 tpe-10 --repeats 6; and smac --repeats 3.
 """
 
 import logging

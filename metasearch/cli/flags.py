@@ -30,7 +30,7 @@ SearcherName = Annotated[
     str | None, flag("A searcher or preset; `searchers` lists them.", metavar="NAME")
 ]
 Report = Annotated[str | None, flag("Write an HTML report here.", metavar="FILE")]
-Top = Annotated[int | None, flag("List so many of the best subsets, with the support for each.")]
+Top = Annotated[int | None, flag("List so many of the best subsets, with each one's weight.")]
 #: `storage.location.DEFAULT_STORAGE`, which `--help` would be slow to import.
 STORAGE = "studies/metasearch.db"
 

@@ -100,7 +100,7 @@ def select(
     with showing_progress() as progress:
         subject = load_subject(data, function, problem, validation, call_options, seed, progress)
         if problem.model == "lightgbm" and isinstance(subject, TableSubject):
-            progress.note(  # docs/prediction.md has the comparison.
+            progress.note(  # docs/results.md has the comparison.
                 "A long search can fit the folds' noise. For new rows, `fit --model lightgbm` "
                 "usually chooses better features, and sooner."
             )

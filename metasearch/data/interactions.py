@@ -29,9 +29,9 @@ class Term:
 def with_interactions(X: Any) -> tuple[pd.DataFrame, dict[str, tuple[str, str]]]:
     """Add the product of each pair of features to a table.
 
-    A product with a category is one feature, which has a column for each further level. Numbers
-    are centred on this table's medians first, so to predict new rows, use an estimator's
-    `interactions=True` instead.
+    A product with a category is one feature, which has a column for each further level. It is
+    stored as Arrow structs, which your own pipelines will not read. Numbers are centred on this
+    table's medians first, so to predict new rows, use an estimator's `interactions=True` instead.
 
     Parameters
     ----------

@@ -36,7 +36,7 @@ def check_output(path: str | os.PathLike[str], inputs: Sequence[str]) -> None:
 
 
 def write_columns(table: Table, columns: Sequence[str], path: str | os.PathLike[str]) -> None:
-    """Write every row of the input's `columns`, in the format that the suffix of `path` names."""
+    """Write the input's `columns`, less any totals, in the format that `path`'s suffix names."""
     check_output(path, ())
     names = list(dict.fromkeys(table.column(name) for name in columns))
     positions = [table.names.index(name) for name in names]

@@ -47,8 +47,8 @@ def exhaustive(
     timeout : float, optional
         Give up after so many seconds.
     max_hours : float, default=1.0
-        Refuse at once to score all subsets if that would take longer. It does not limit branch
-        and bound: `effort` and `timeout` do.
+        Refuse at once to score all subsets if that would take longer, unless `timeout` is shorter.
+        It does not limit branch and bound: `effort` and `timeout` do.
     cache : str or path, optional
         A file that keeps scores between runs.
     call_timeout : float, optional

@@ -48,7 +48,9 @@ class CrossValidated(Objective):
         The table, in which each column is one feature. A scikit-learn estimator, alone or after a
         plain `StandardScaler`, gets numbers: a column for each level of a text column, and in gaps
         the training fold's median, unless it accepts NaN. Any other pipeline, or another library's
-        estimator, gets slices of `X` with their names and dtypes.
+        estimator, gets slices of `X` with their names and dtypes; polars arrives as pandas. A
+        sparse matrix stays sparse for an estimator that accepts it. Histogram boosting keeps
+        categories, and text that its `categorical_features` lists in full.
     y : array-like of shape (n_samples,) or (n_samples, n_targets), default=None
         The target, which may also be survival records. Leave it out only if the estimator needs
         none.
@@ -69,7 +71,8 @@ class CrossValidated(Objective):
         value for each row is cut to the fold, and an evaluation set to the subset's columns.
     error_score : float or "raise", default=nan
         The score of a fold on which the estimator or the scorer raises an error. With NaN, that
-        subset never wins. With "raise", the error ends the search.
+        subset never wins. With "raise", the error ends the search, as it does if every subset
+        fails.
     random_state : int, default=0
         The seed for a shuffling splitter and for any estimator whose own `random_state` is None.
     race : bool, default=True

@@ -26,7 +26,7 @@ def penalty_explanation(result: Result) -> str:
 def front_origin(result: Result) -> str:
     """Say how thoroughly the front was searched."""
     if result.front_calls is None:
-        return "The best that this search passed. A search of each (--front) may do better."
+        return "The best seen at each size; --front may improve them."
     if result.stop_reason == "exhausted":
         return "Every subset was scored."
     further = counted(result.front_calls, "further call")

@@ -23,6 +23,7 @@ def make_problem(
     if not isinstance(objective, Objective):
         raise MetasearchError(
             f"Expected an objective, not {type(objective).__name__}. "
+            "For a table, pass metasearch.OLS(X, y) or CrossValidated(estimator, X, y). "
             "Wrap your own function in metasearch.Function(fn, n_features=...)."
         )
     if strangers := constraints.keys() - Constraints.__optional_keys__:

@@ -41,7 +41,7 @@ class FileOptions:
     """How to read a file."""
 
     numeric: Annotated[
-        list[str] | None, _names("Read these as numbers; words become gaps.", _READING)
+        list[str] | None, _names("Read these as numbers; words become missing.", _READING)
     ] = None
     missing: Annotated[list[str] | None, _names("More words that mean a gap.", _READING)] = None
     separator: Annotated[
@@ -77,7 +77,7 @@ class ProblemOptions(FileOptions):
         str | None,
         FlagHelp(
             "bic, aic, aicc, ebic, adj-r2, cv or projection. By default bic for numbers and cv "
-            "for classes; `fit` uses projection.",
+            "for classes; `fit` takes only projection.",
             panel=_PROBLEM,
             metavar="NAME",
         ),
@@ -85,8 +85,8 @@ class ProblemOptions(FileOptions):
     family: Annotated[
         str | None,
         FlagHelp(
-            f"The regression: {', '.join(FAMILY_NAMES[:-1])} or {FAMILY_NAMES[-1]}. It is scored "
-            "by bic, and --weight then counts rows.",
+            f"The regression: {', '.join(FAMILY_NAMES[:-1])} or {FAMILY_NAMES[-1]}. Except in "
+            "`fit`, it is scored by bic. --weight then counts rows.",
             panel=_PROBLEM,
             metavar="NAME",
         ),
@@ -148,7 +148,9 @@ class ProblemOptions(FileOptions):
     shuffle: Annotated[bool, FlagHelp("Shuffle the rows before folding.", panel=_PROBLEM)] = False
     no_race: Annotated[
         bool,
-        FlagHelp("For cv: score every fold, even of a subset that cannot win.", panel=_PROBLEM),
+        FlagHelp(
+            "For cv, not `fit`: score every fold, even of a subset that cannot win.", panel=_PROBLEM
+        ),
     ] = False
     task: Annotated[
         str | None,
@@ -200,7 +202,7 @@ class ProblemOptions(FileOptions):
     max_features: Annotated[int | None, FlagHelp("Most features.", panel=_CONSTRAINTS)] = None
     penalty: Annotated[
         float | None,
-        FlagHelp("Score that each feature has to earn.", panel=_CONSTRAINTS, metavar="SCORE"),
+        FlagHelp("The score charged for each chosen feature.", panel=_CONSTRAINTS, metavar="SCORE"),
     ] = None
     costs: Annotated[
         str | None,
