@@ -53,7 +53,9 @@ class Learner:
         self._estimator, self._X = safe_clone(estimator if named is None else named), X
         self._names = np.array(names_of(X), object)
         self._given = {name: value for name, value in given.items() if value is not None}
-        self._plan = routing.plan_fit_arguments(self._estimator, self._given, for_scorer)
+        # A named model holds no requests of the user's. None leaves the setting as it is.
+        with sklearn.config_context(enable_metadata_routing=None if named is None else False):
+            self._plan = routing.plan_fit_arguments(self._estimator, self._given, for_scorer)
         #: Whether the weights also reach the first step, as they do a named model's scaler.
         self.weighs_scaler = named is not None and routing.WEIGHTS in self._given
         if self.weighs_scaler:
@@ -89,7 +91,8 @@ class Learner:
         if not self.plain:
             facts.append({key: self._given[name] for key, name in self._plan.names.items()})
         if self._plan.routed:
-            facts.append(str(get_routing_for_object(self._estimator)))
+            with self._plan.settings():
+                facts.append(str(get_routing_for_object(self._estimator)))
         return facts
 
     def check(self, y: Any, rows: Rows) -> None:
@@ -112,7 +115,7 @@ class Learner:
             if not isinstance(X, pd.DataFrame):
                 subset.one_hot_encoded = self._categorical_features()
             model, arguments = self._remapped(self._whole_view(y, rows), subset, rows)
-        with sklearn.config_context(enable_metadata_routing=self._plan.routed):
+        with self._plan.settings():
             model.fit(X, y, **arguments)
         return model
 

@@ -6,7 +6,8 @@ the requests that the user has not made filled in.
 
 import inspect
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sklearn
@@ -27,6 +28,8 @@ from metasearch.learners.nesting import (
 from metasearch.support.errors import MetasearchError, unknown
 
 WEIGHTS, GROUPS = "sample_weight", "groups"
+#: From scikit-learn 1.10, every step that takes weights requests them unless this setting is off.
+_AUTOMATIC = "enable_metadata_auto_requests"
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,17 @@ class FitArguments:
     names: dict[str, str]
     #: Whether `fit` must run with scikit-learn's metadata routing enabled.
     routed: bool = False
+    #: Whether automatic requests count, as they do only if the user has turned routing on.
+    automatic: bool = False
+
+    def settings(self) -> AbstractContextManager[None]:
+        """Set scikit-learn's routing as `fit` needs it."""
+        return _routing_set_to(self.routed, self.automatic)
+
+
+def _routing_set_to(enabled: bool, automatic: bool) -> AbstractContextManager[None]:
+    if_known = {_AUTOMATIC: automatic} if _AUTOMATIC in sklearn.get_config() else {}
+    return sklearn.config_context(enable_metadata_routing=enabled, **if_known)
 
 
 def plan_fit_arguments(
@@ -49,8 +63,17 @@ def plan_fit_arguments(
     """
     if not given:
         return FitArguments({})
+    config = sklearn.get_config()
+    enabled = config["enable_metadata_routing"]
+    automatic = enabled and config.get(_AUTOMATIC, False)
+    with _routing_set_to(enabled, automatic):
+        return replace(_plan(estimator, given, for_scorer, enabled), automatic=automatic)
+
+
+def _plan(
+    estimator: Any, given: Collection[str], for_scorer: Collection[str], routing_enabled: bool
+) -> FitArguments:
     extras = sorted(set(given) - {WEIGHTS, GROUPS})
-    routing_enabled = sklearn.get_config()["enable_metadata_routing"]
     models = list(_weighted_models(estimator))
     routable = all(map(_can_route, models)) and not any("__" in name for name in extras)
     if routable and routing_enabled and (extras or _has_own_requests(estimator, given, models)):

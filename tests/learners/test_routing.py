@@ -8,7 +8,7 @@ import pandas as pd
 import polars
 import pytest
 from catboost import CatBoostRegressor
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import KMeans
@@ -75,8 +75,10 @@ NESTED = {
 @either_way
 @pytest.mark.parametrize("make", NESTED.values(), ids=NESTED)
 def test_weights_reach_nested_models_and_their_scorers(make, routing):
+    # From scikit-learn 1.10, a scaler requests the weights of a user who turns routing on.
+    scale = partial(scaled, weigh=routing and "enable_metadata_auto_requests" in get_config())
     with config_context(enable_metadata_routing=True):
-        truth = expected(make(weighted(Ridge()), scaled), scoring=scorer(), sample_weight=WEIGHTS)
+        truth = expected(make(weighted(Ridge()), scale), scoring=scorer(), sample_weight=WEIGHTS)
     with config_context(enable_metadata_routing=routing):
         objective = ms.CrossValidated(
             make(Ridge(), plainly_scaled), X, y, FOLDS, sample_weight=WEIGHTS, error_score="raise"

@@ -13,8 +13,8 @@ import numpy as np
 
 from metasearch.kernels.compiling import LANES, Floats, Ints, inlined, kernel
 from metasearch.kernels.primitives import at_once, count_true, square, subtract_lanes, unsigned
+from metasearch.kernels.proofs.units import FREE, TAKEN
 
-FREE, TAKEN = 1, 2
 _GRAM, _INVERSE = 0, 1
 _WORK_PER_NODE = 200
 _MOST_FINDS = 128

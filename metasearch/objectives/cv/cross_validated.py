@@ -148,8 +148,8 @@ class CrossValidated(Objective):
 
     **Metadata.** Weights reach a pipeline's last step, the models in a search or an ensemble, and
     their scorers; a scaler gets them only if it requests them. With metadata routing on, your
-    requests and aliases are obeyed, and the others are filled in. With it off, a pipeline's
-    parameters begin with the step, as in `model__eval_set`.
+    requests and aliases are obeyed, as are scikit-learn's automatic ones, and the others are filled
+    in. With it off, a pipeline's parameters begin with the step, as in `model__eval_set`.
 
     Examples
     --------
