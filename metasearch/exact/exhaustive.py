@@ -166,7 +166,9 @@ class Prover:
     def _search(self, calls: float, seed: int, deadline: float) -> None:
         """Improve the incumbents by a run of the default searcher."""
         limits = Limits(int(min(max(calls, 1), _MOST_CALLS)), deadline=deadline)
-        searcher = default_searcher([self.problem], limits.budget)
+        # The default for few calls thinks for milliseconds, which a cheap call does not repay.
+        as_if_for = _MOST_CALLS if self.problem.traits.cheap else limits.budget
+        searcher = default_searcher([self.problem], as_if_for)
         self.leaders.learn_from(run_searcher(self.problem, searcher, limits, seed).context)
 
     def _trace(self, calls: float, depth: int, deadline: float) -> None:
