@@ -85,7 +85,7 @@ def test_no_call_is_spent_on_an_invalid_subset(searcher, least, most, groups):
     result = ms.search(
         objective,
         searcher,
-        budget=80,
+        budget=50,  # Every space here is larger, so no searcher spends long on repeats.
         keep=[0],
         drop=["x1"],
         feature_groups=groups,
@@ -116,8 +116,8 @@ def test_tiny_spaces_end_by_themselves(searcher, width):
 @each_searcher
 def test_an_additive_optimum_is_found(searcher):
     objective = Recorded(8)
-    result = ms.search(objective, searcher, budget=255)
     best = objective.gains.clip(0).sum()
+    result = ms.search(objective, searcher, budget=255, callback=lambda at: at.score > best - 1e-9)
     assert result.score == pytest.approx(best, rel=0.1 if searcher.name == "rfe" else 1e-9)
 
 

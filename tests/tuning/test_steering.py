@@ -28,6 +28,7 @@ def tried(study, searcher, setting):
     return {trial.parameters[setting] for trial in study.trials if trial.searcher == searcher}
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_an_instances_settings_stay_fixed_and_ranges_hold(storage):
     study = ms.tune(
         rugged(),
@@ -99,6 +100,7 @@ def test_a_dict_is_not_taken_for_a_searcher():
         ms.SearchSelector(config={"population_size": 9}).fit(*load_diabetes(return_X_y=True))
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_a_users_searcher_is_tuned_exported_and_reused(tmp_path):
     settings = {"searchers": [Walk, "random"], "budget": 80, "trials": 30}
     study = ms.tune(rugged(), storage=tmp_path / "a.db", **settings)

@@ -115,6 +115,7 @@ def test_among_runs_that_hit_the_earlier_is_better_and_any_miss_is_worse():
     assert values == sorted(set(values)) and math.isfinite(values[-1])
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_one_run_that_passes_a_best_known_score_does_not_outweigh_five_poor_ones(storage):
     [reference] = ms.tune(rugged(width=200), budget=1010, trials=1, storage=storage).references
     best, gap = reference.baseline.score, reference.usual_gap
@@ -153,6 +154,7 @@ def test_a_reopened_study_tries_new_configs_and_equals_an_unbroken_one(tmp_path)
         ({"searchers": ["random"]}, "searchers"),
     ],
 )
+@pytest.mark.usefixtures("annealing_default")
 def test_a_study_is_never_resumed_on_something_else(storage, change, message):
     settings = {"objective": rugged(), "budget": 5, "trials": 1, "storage": storage}
     first = ms.tune(**settings)
@@ -190,6 +192,7 @@ def test_a_timeout_covers_every_stage_and_leaves_a_config(storage):
     assert study.config.budget == 40
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_one_config_for_several_problems_with_one_held_out(storage):
     diabetes = ms.OLS(*load_diabetes(return_X_y=True))
     study = ms.tune(
@@ -237,6 +240,7 @@ def test_mistakes_are_refused_before_anything_is_stored(storage, mistake, messag
     assert not storage.exists()
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_a_cut_short_extension_keeps_the_confirmed_config(storage):
     settings = {"budget": 40, "searchers": ["hill-climb"], "storage": storage}
     first = ms.tune(rugged(), trials=4, **settings)
@@ -245,6 +249,7 @@ def test_a_cut_short_extension_keeps_the_confirmed_config(storage):
     assert first.best_trial_config.searcher.name == "hill-climb"
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_the_time_of_a_study_adds_up_over_its_commands(storage):
     pauses = [0.5]
 
@@ -258,6 +263,7 @@ def test_the_time_of_a_study_adds_up_over_its_commands(storage):
     assert longer.outcome.cost.seconds > first.outcome.cost.seconds > 0.5
 
 
+@pytest.mark.usefixtures("annealing_default")
 def test_a_study_without_trials_is_planned_anew(storage):
     starved = ms.tune(rugged(), max_calls=12, storage=storage)
     assert not starved.trials and starved.baseline.score <= rugged()([True] * 24)

@@ -235,8 +235,10 @@ def _rounds_to(exact: float, shown: float, parts: np.ndarray) -> bool:
     """
     if any(math.isclose(round(exact, digits), shown) for digits in range(7)):
         return shown != 0 or exact == 0
+    if abs(exact - shown) > abs(exact) / 100:
+        return False
     for digits in range(7):
         if np.allclose(parts[:100], parts[:100].round(digits), rtol=1e-12, atol=0):
             drift = 10.0**-digits * math.sqrt(len(parts))
-            return abs(exact - shown) <= min(drift, abs(exact) / 100)
+            return abs(exact - shown) <= drift
     return math.isclose(exact, shown, rel_tol=1e-6)
