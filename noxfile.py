@@ -12,8 +12,9 @@ nox.options.reuse_existing_virtualenvs = True
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 TOOLS = nox.project.dependency_groups(PROJECT, "dev")
-#: The tests start many processes, which should neither compile modules nor compete in threads.
-QUICK = {"UV_COMPILE_BYTECODE": "1", "PYTHONDONTWRITEBYTECODE": None, "OPENBLAS_NUM_THREADS": "1"}
+#: The tests start many processes, which should share their bytecode. They also fill every core, so
+#: only a test that asks for threads or workers gets any.
+QUICK = {"PYTHONDONTWRITEBYTECODE": None, "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
 
 
 def run_tests(session):
@@ -22,7 +23,7 @@ def run_tests(session):
 
 @nox.session
 def check(session):
-    session.install("-e", ".[cluster]", *TOOLS, env=QUICK)
+    session.install("-e", ".[cluster]", *TOOLS)
     # Each test process would otherwise compile the same kernels, and the checks leave a core idle.
     with ThreadPoolExecutor() as pool:
         compiling = pool.submit(session.run, "metasearch", "compile", env=QUICK, silent=True)
@@ -41,5 +42,5 @@ def lowest(session):
     declared = PROJECT["project"]
     wanted = declared["dependencies"] + declared["optional-dependencies"]["cluster"]
     floors = [one.split(",")[0].replace(">=", "==") for one in wanted]
-    session.install("-e", ".[cluster]", *floors, *TOOLS, env=QUICK)
+    session.install("-e", ".[cluster]", *floors, *TOOLS)
     run_tests(session)

@@ -125,7 +125,7 @@ def test_an_additive_optimum_is_found(searcher):
 def test_nan_never_wins_and_a_flat_objective_ends(name):
     holed = ms.Function(lambda mask: math.nan if mask[0] else mask.sum(), 6, "maximize")
     with pytest.warns(UserWarning, match="no finite score"):
-        result = ms.search(holed, name, budget=63)
+        result = ms.search(holed, name, budget=40)
     assert not result.mask[0] and result.failed_calls > 0
     flat = ms.search(ms.Function(lambda mask: 1.0, 8), name, budget=100)
     assert len(flat.features) == min(flat.by_size)

@@ -184,7 +184,8 @@ def test_mistakes_are_named(settings, message):
         ms.search(ms.OLS(X, y), **settings)
 
 
-def test_jobs_count_as_in_joblib_up_to_the_cores():
+def test_jobs_count_as_in_joblib_up_to_the_cores(monkeypatch):
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
     for jobs in -1, -2, -500, 1, 3:
         assert count_jobs(jobs) == joblib.effective_n_jobs(jobs)
     assert count_jobs(500) == max(joblib.cpu_count(), 4)

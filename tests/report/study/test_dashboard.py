@@ -110,6 +110,9 @@ def test_the_first_page_and_the_note_keep_names(visit, site, storage, odd_study,
     page.get_by_text("Exported", exact=True).wait_for()
     for name in odd_study.outcome.importances:
         page.locator(".ytick", has_text=name).first.wait_for()
+    figure = page.locator(".js-plotly-plot", has_text="Best score against calls")
+    background = figure.locator(".main-svg").first.evaluate("one => one.style.background")
+    assert background == "rgba(0, 0, 0, 0)"  # The dashboard's dark background shows through.
 
     page = visit(f"{study_url(address, odd_study.name)}/note", origin=address)
     opening = str(odd_study).splitlines()
@@ -230,14 +233,6 @@ def test_a_plain_rename_is_repaired_on_opening_and_its_commands_run(visit, site)
     rename(visit(plain, origin=plain), "third")
     for former in "s", "-ga":
         site.run(TUNE, site.database, f"--study={former}").refuses("was renamed to 'third'")
-
-
-def test_the_figure_takes_the_dashboards_dark_background(visit, site, storage, wide_study):
-    address = serve(site, storage)
-    page = visit(study_url(address, "wide"), origin=address)
-    figure = page.locator(".js-plotly-plot", has_text="Best score against calls")
-    background = figure.locator(".main-svg").first.evaluate("one => one.style.background")
-    assert background == "rgba(0, 0, 0, 0)"
 
 
 def test_only_the_dashboards_own_pages_are_answered(site):

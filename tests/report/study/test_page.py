@@ -9,16 +9,14 @@ from metasearch.report.terminal import Screen
 from metasearch.support.formatting import spell_setting
 
 
-def test_a_study_opens_with_its_verdict_and_draws_every_figure(show, wide_study):
+def test_a_study_shows_its_verdict_every_figure_and_each_searchers_settings(show, wide_study):
     page = show(study_page(wide_study))
     opening = str(wide_study).splitlines()
     assert page.locator("p").all_inner_texts()[: len(opening)] == opening
     assert drawn(page) == list(ms.figures(wide_study))
     assert {"convergence", "sizes", "frequencies", "population"} <= set(drawn(page))
 
-
-def test_each_searcher_has_a_table_of_its_best_settings(show, wide_study):
-    tables = show(study_page(wide_study)).locator("table.settings").all()
+    tables = page.locator("table.settings").all()
     for table, config in zip(tables, wide_study.configs.values(), strict=True):
         rows = [row.split("\t") for row in table.locator("tbody tr").all_inner_texts()]
         assert len(rows) > 4
