@@ -13,7 +13,7 @@ from metasearch.cli.flags import (
     Top,
     flag,
 )
-from metasearch.cli.refusals import check_outputs, function_file
+from metasearch.cli.refusals import check_outputs, problem_files
 from metasearch.cli.stopping import even_if_stopped
 from metasearch.cli.subject import load_subject
 from metasearch.support.files import write_text
@@ -60,9 +60,7 @@ def exhaustive(
 
     limits = ProofLimits(effort, timeout, max_hours)
     check_top(top)
-    check_outputs(
-        {"--report": report}, [data, problem.costs, function_file(function), call_options.cache]
-    )
+    check_outputs({"--report": report}, [data, *problem_files(problem, function, call_options)])
     with showing_progress() as progress:
         subject = load_subject(
             data, function, problem, ValidationOptions(), call_options, seed, progress

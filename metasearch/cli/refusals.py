@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from metasearch.support.errors import MetasearchError, require_whole
 from metasearch.support.files import check_destination
+from metasearch.workflow.problem.options import CallOptions, ProblemOptions
 
 if TYPE_CHECKING:
     from metasearch.workflow.method import Method
@@ -23,7 +24,7 @@ def method_of(config: str | None, searcher: str | None, budget: int | None) -> "
     return Config.load(config) if config else searcher_named(searcher) if searcher else None
 
 
-def check_outputs(by_flag: Mapping[str, str | None], inputs: Sequence[str | None]) -> None:
+def check_outputs(by_flag: Mapping[str, str | None], inputs: Sequence[str | Path | None]) -> None:
     """Refuse output files that cannot be written, or would overwrite an input or each other."""
     outputs = [path for path in by_flag.values() if path is not None]
     if len({Path(path).expanduser().resolve() for path in outputs}) < len(outputs):
@@ -33,7 +34,10 @@ def check_outputs(by_flag: Mapping[str, str | None], inputs: Sequence[str | None
         check_destination(path, filter(None, inputs))
 
 
-def function_file(address: str | None) -> str | None:
-    """Return the file in the working folder, or at a path, that `--function` may stand for."""
-    module = (address or "").rpartition(":")[0].strip()
-    return f"{module.removesuffix('.py')}.py" if module else None
+def problem_files(
+    problem: ProblemOptions, function: str | None, call_options: CallOptions
+) -> list[str | None]:
+    """List the inputs other than tables: the costs, the file of `--function`, and the cache."""
+    module = (function or "").rpartition(":")[0].strip()
+    source = f"{module.removesuffix('.py')}.py" if module else None
+    return [problem.costs, source, call_options.cache]

@@ -15,7 +15,7 @@ from metasearch.cli.flags import (
     Top,
     flag,
 )
-from metasearch.cli.refusals import check_outputs, function_file, method_of
+from metasearch.cli.refusals import check_outputs, method_of, problem_files
 from metasearch.cli.stopping import even_if_stopped
 from metasearch.cli.subject import load_subject
 from metasearch.support.errors import MetasearchError, require_whole
@@ -93,9 +93,7 @@ def select(
     if out:
         check_output(out, ())
     outputs = {"--out": out or None, "--json-out": json_out or None, "--report": report or None}
-    check_outputs(
-        outputs, [data, config, problem.costs, function_file(function), call_options.cache]
-    )
+    check_outputs(outputs, [data, config, *problem_files(problem, function, call_options)])
 
     with showing_progress() as progress:
         subject = load_subject(data, function, problem, validation, call_options, seed, progress)

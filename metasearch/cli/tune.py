@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from metasearch.cli.flags import STORAGE, AsJson, FunctionName, Jobs, Seed, Storage, flag
-from metasearch.cli.refusals import function_file
+from metasearch.cli.refusals import check_outputs, problem_files
 from metasearch.cli.stopping import say_when_stopped
 from metasearch.support.errors import MetasearchError
 from metasearch.support.files import check_destination
@@ -120,9 +120,8 @@ def tune(
         raise MetasearchError("Name the table to tune on: metasearch tune TABLE --target COLUMN.")
     tables = [*(data or [DEMO]), *(held_out or [])]
     location, cache = Location.parse(storage), cache_beside(storage)
-    inputs = [problem.costs, function_file(function), call_options.cache, location.path, cache]
-    if out:
-        check_destination(out, filter(None, [*tables, *inputs]))
+    inputs = [*tables, *problem_files(problem, function, call_options)]
+    check_outputs({"--out": out or None}, [*inputs, location.path, cache])
 
     with showing_progress() as progress:
         if is_demo:

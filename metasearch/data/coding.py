@@ -35,9 +35,10 @@ class CodedColumn:
     def of(cls, name: str, cells: pd.Series) -> Self:
         if block_fields(cells):
             return cls(name, "block", cells)
-        values = _as_numbers(name, cells)
+        plain = _in_plain_dtype(cells)
+        values = _as_numbers(name, plain)
         if values is not None:
-            return cls(name, "date" if _holds_dates(cells) else "number", values)
+            return cls(name, "date" if plain.dtype.kind == "M" else "number", values)
         levels = as_words(cells).astype("category")
         if len(levels.cat.categories) > MAX_LEVELS:
             raise MetasearchError(
@@ -109,8 +110,7 @@ def block_fields(cells: pd.Series) -> list[str]:
 
 
 def _as_numbers(name: str, cells: pd.Series) -> pd.Series | None:
-    """Return the cells as numbers, with dates and durations in days. None for a category."""
-    cells = _in_plain_dtype(cells)
+    """Return plain cells as numbers, with dates and durations in days. None for a category."""
     if cells.dtype.kind == "c":
         raise MetasearchError(f"Complex data not supported: column {name!r}.")
     if cells.dtype.kind == "M":
@@ -128,10 +128,6 @@ def _as_numbers(name: str, cells: pd.Series) -> pd.Series | None:
                 f"Column {name!r} mixes numbers with other values. Convert it to one or the other."
             )
     return None
-
-
-def _holds_dates(cells: pd.Series) -> bool:
-    return _in_plain_dtype(cells).dtype.kind == "M"
 
 
 def _in_plain_dtype(cells: pd.Series) -> pd.Series:

@@ -246,8 +246,8 @@ def _advantage(
     if ahead.gap is not None and behind.gap is not None and ahead.gap != behind.gap:
         way = "better" if ahead.gap < behind.gap else "worse"
         apart, in_shares = abs(behind.gap - ahead.gap), len(problems_with_role(study, "tuning")) > 1
-        change = f"{f'{100 * apart:.2f} points' if in_shares else spell_score(apart)} {way}{than}"
-        parts.append(f"has {_spell_median(study, ahead)}, {change}")
+        amount = f"{100 * apart:.2f} points" if in_shares else spell_score(apart)
+        parts.append(f"has {_spell_median(study, ahead)}, {amount} {way}{than}")
     elif ahead.calls_needed and (behind.calls_needed or 0) > ahead.calls_needed:
         calls = f"{counted(ahead.calls_needed, 'call')} instead of {behind.calls_needed:,}"
         parts.append(f"needs {calls}" if parts else f"finds {_spell_goal(study)} after {calls}")

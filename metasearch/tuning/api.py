@@ -23,7 +23,7 @@ from metasearch.support.progress import Progress
 from metasearch.tuning.request import ProblemEntry, Request
 from metasearch.tuning.steering import Searchers
 from metasearch.tuning.study import run_study
-from metasearch.workflow.problem.from_objective import make_problem
+from metasearch.workflow.problem.from_objective import make_problem, unused_cache_notes
 
 Objectives = Objective | Sequence[Objective] | Mapping[str, Objective]
 
@@ -140,12 +140,14 @@ def tune(
         "held-out": held_out,
         "stand-in": stand_in,
     }
+    named_cache = None if cache is True else cache or None
     entries = []
     for role, objectives in by_role.items():
         for name, member in _with_names(objectives):
             problem = make_problem(
                 member, _cache_for(member, cache, storage), call_timeout, **constraints
             )
+            warn_caller(unused_cache_notes(problem, named_cache))
             entries.append((name, role, problem))
     with showing_progress() if progress else nullcontext(Progress()) as shown:
         request = Request(
@@ -177,14 +179,8 @@ def cache_beside(storage: str | os.PathLike[str]) -> Path:
 
 
 def _cache_for(objective: Any, cache: Any, storage: str | os.PathLike[str]) -> Any:
-    """Return the file that keeps this objective's scores, or None. Warn if a named one cannot."""
-    if not cache or not isinstance(objective, Objective):
-        return None
-    traits = traits_of(objective)
-    if cache is not True and (traits.cheap or not traits.cacheable):
-        cause = "are quicker to compute than to look up" if traits.cheap else "need a `name`"
-        warn_caller([f"The cache has no effect on {objective.name}: its scores {cause}."])
-    if not traits.cacheable:
+    """Return the file that keeps this objective's scores, or None."""
+    if not (cache and isinstance(objective, Objective) and traits_of(objective).cacheable):
         return None
     return cache_beside(storage) if cache is True else cache
 

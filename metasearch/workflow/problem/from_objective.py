@@ -43,6 +43,10 @@ def make_problem(
 
 def unused_cache_notes(problem: Problem, cache: str | os.PathLike[str] | None) -> list[str]:
     """Warn that a cache which the user named is not used."""
-    if cache is None or not problem.traits.cheap:
+    if cache is None:
         return []
-    return ["The cache has no effect: these scores are quicker to compute than to look up."]
+    if problem.traits.cheap:
+        return ["The cache has no effect: these scores are quicker to compute than to look up."]
+    if not problem.traits.cacheable:
+        return [f"The cache has no effect on {problem.objective.name}: its scores need a `name`."]
+    return []
