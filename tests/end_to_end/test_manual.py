@@ -1,16 +1,15 @@
 """The examples in the README and the docs run as they stand."""
 
 import io
-import json
 import re
 import shlex
 import sys
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
+from helpers.dashboard import address_of, fetch
 from helpers.processes import Child
 from helpers.studies import command
 
@@ -56,9 +55,7 @@ def browse():
     """See that the dashboard lists a study, on a free port."""
     server = Child(Path.cwd(), command("dashboard --port 0"))
     try:
-        address = re.search(r"http://\S+/", server.until(lambda: "http" in server.out).out)[0]
-        with build_opener(ProxyHandler({})).open(f"{address}api/studies", timeout=60) as answer:
-            assert json.load(answer)["study_summaries"]
+        assert fetch(f"{address_of(server)}api/studies")["study_summaries"]
     finally:
         server.clear_away()
 

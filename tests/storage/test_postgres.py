@@ -2,11 +2,11 @@
 
 import json
 import re
-import urllib.request
 
 import pytest
+from helpers.dashboard import address_of, fetch
 from helpers.postgres import SECRET, sql
-from helpers.processes import PATIENCE, wait_for
+from helpers.processes import wait_for
 from helpers.studies import PAUSED_AFTER, TRIALS, TUNE, answer, command
 
 import metasearch as ms
@@ -24,11 +24,7 @@ def test_every_command_works_and_keeps_the_password(site, url, undisturbed):
     assert ms.Config.load(site / "c.json").to_dict() == undisturbed["table"][1]
 
     dashboard = site.run("dashboard --port 0 --storage", url)
-    dashboard.until(lambda: "http://" in dashboard.out)
-    address = re.search(r"http://127\.0\.0\.1:\d+", dashboard.out)[0]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(f"{address}/api/studies/1", timeout=PATIENCE) as reply:
-        served = json.load(reply)
+    served = fetch(f"{address_of(dashboard)}api/studies/1")
     assert len(served["trials"]) == TRIALS
 
     printed = [child.out + child.err for child in [*children, dashboard]]

@@ -1,13 +1,11 @@
 """Several programs on one storage file."""
 
 import json
-import re
 import sqlite3
-import urllib.request
 from contextlib import closing
 
 import optuna
-from helpers.processes import PATIENCE
+from helpers.dashboard import address_of, fetch
 from helpers.studies import PAUSED_AFTER, TRIALS, TUNE, answer, command
 
 
@@ -31,13 +29,10 @@ def test_a_running_study_is_refused_but_another_is_not(site, undisturbed):
 def test_the_dashboard_and_a_stuck_reader_can_be_open_throughout(site, undisturbed):
     site.run(TUNE, "--study", "earlier", "--trials", 1).ends()
     dashboard = site.run("dashboard --port 0")
-    dashboard.until(lambda: "http://" in dashboard.out)
-    address = re.search(r"http://127\.0\.0\.1:\d+", dashboard.out)[0]
+    address = address_of(dashboard)
 
     def states():
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"{address}/api/studies/2", timeout=PATIENCE) as reply:
-            return [trial["state"] for trial in json.load(reply)["trials"]]
+        return [trial["state"] for trial in fetch(f"{address}api/studies/2")["trials"]]
 
     with closing(sqlite3.connect(site.database)) as reader:
         reader.execute("BEGIN")

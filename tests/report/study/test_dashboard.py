@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import shutil
 import signal
@@ -13,13 +12,13 @@ from functools import partial
 from http.client import HTTPConnection
 from socketserver import ThreadingMixIn
 from urllib.parse import urlsplit
-from urllib.request import ProxyHandler, build_opener
 from wsgiref.simple_server import WSGIServer, make_server
 
 import numpy as np
 import optuna
 import optuna_dashboard
 import pytest
+from helpers.dashboard import address_of, fetch
 from helpers.stored import FIXTURES, regression
 from helpers.studies import PAUSED_AFTER, TRIALS, command
 
@@ -48,7 +47,7 @@ def plain_dashboard(storage):
 def serve(site, storage, plain=False):
     ours = command("dashboard --port 0 --storage", storage)
     server = site.start(partial(plain_dashboard, storage) if plain else ours)
-    return re.search(r"http://\S+/", server.until(lambda: "http" in server.out).out)[0]
+    return address_of(server)
 
 
 def optuna_url(storage):
@@ -57,11 +56,6 @@ def optuna_url(storage):
 
 def stored(storage, name):
     return optuna.load_study(study_name=name, storage=optuna_url(storage))
-
-
-def fetch(url):
-    with build_opener(ProxyHandler({})).open(url, timeout=60) as answer:
-        return json.load(answer)
 
 
 def id_of(address, name):
