@@ -90,7 +90,7 @@ def test_a_logistic_regression_has_one_answer_however_it_is_asked_for():
     assert len({(result.calls, result.score) for result in results}) == 1
 
 
-@pytest.mark.parametrize("scoring", ["f1", "average_precision"])
+@pytest.mark.parametrize("scoring", ["recall", "precision", "f1", "average_precision"])
 @pytest.mark.parametrize("labels", [(1, 2), (2, 1), (1, -1), (True, False), (1.0, 3.0)])
 def test_a_scorer_has_the_positive_class_of_scikit_learn(scoring, labels):
     y = np.where(Y > 1.2, *labels)

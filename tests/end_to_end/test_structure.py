@@ -30,7 +30,7 @@ def test_the_page_names_every_folder():
 
 def test_every_path_on_the_page_exists():
     paths = re.findall(r"`([\w/]+(?:/|\.pyi?))`", PAGE)
-    assert len(paths) > 40
+    assert len(paths) > 50
     assert [
         path for path in paths if not ((SOURCE / path).exists() or (ROOT / path).exists())
     ] == []

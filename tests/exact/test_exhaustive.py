@@ -51,7 +51,8 @@ def test_max_hours_is_in_hours():
 
 def test_every_published_optimum_is_proven(public_data):
     entries = [e for e in json.loads((public_data / "optima.json").read_text()) if e["proven"]]
-    assert len(entries) >= 8
+    # fetch_tables.py cannot fetch this table, which has two of the problems.
+    assert len(entries) == (10 if (public_data / "ibk_temperature.csv").exists() else 8)
     for entry in entries:
         X = pd.read_csv(public_data / entry["file"])
         y = X.pop(entry["target"])

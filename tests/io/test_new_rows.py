@@ -167,14 +167,14 @@ def test_a_row_alone_gets_the_prediction_that_it_gets_among_others(convention):
             assert "--decimal" in str(error) or "--date-order" in str(error)
             return None
 
-    for _ in range(12):
+    for _ in range(25):
         rows = pd.DataFrame({name: rng.choice(cells, 2) for name, cells in CELLS.items()})
         separator = rng.choice([CONVENTIONS[convention][0], rng.choice(list(",;\t"))])
         for row, among_others in enumerate(outcome(rows, separator) or []):
             if alone := outcome(rows[row : row + 1], separator):
                 assert alone == pytest.approx([among_others]), rows
                 compared += 1
-    assert compared >= 5
+    assert compared >= 10
 
 
 @pytest.mark.parametrize("in_python", [False, True])

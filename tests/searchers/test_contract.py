@@ -68,11 +68,11 @@ def test_a_seed_fixes_the_history_and_leaves_global_generators_alone(searcher):
         np.random.seed(disturbance)
         before = random.getstate(), np.random.get_state()[1].tolist()
         objective = Recorded()
-        ms.search(objective, searcher, budget=150, seed=3)
+        ms.search(objective, searcher, budget=400, seed=3)
         histories.append(objective.scored)
         assert (random.getstate(), np.random.get_state()[1].tolist()) == before
     other = Recorded()
-    ms.search(other, searcher, budget=150, seed=4)
+    ms.search(other, searcher, budget=400, seed=4)
     assert histories[0] == histories[1]
     assert (other.scored != histories[0]) == searcher.stochastic
 
@@ -85,7 +85,7 @@ def test_no_call_is_spent_on_an_invalid_subset(searcher, least, most, groups):
     result = ms.search(
         objective,
         searcher,
-        budget=50,  # Every space here is larger, so no searcher spends long on repeats.
+        budget=80,
         keep=[0],
         drop=["x1"],
         feature_groups=groups,
@@ -115,9 +115,9 @@ def test_tiny_spaces_end_by_themselves(searcher, width):
 
 @each_searcher
 def test_an_additive_optimum_is_found(searcher):
-    objective = Recorded(8)
+    objective = Recorded(10)
+    result = ms.search(objective, searcher, budget=1023)
     best = objective.gains.clip(0).sum()
-    result = ms.search(objective, searcher, budget=255, callback=lambda at: at.score > best - 1e-9)
     assert result.score == pytest.approx(best, rel=0.1 if searcher.name == "rfe" else 1e-9)
 
 
@@ -125,7 +125,7 @@ def test_an_additive_optimum_is_found(searcher):
 def test_nan_never_wins_and_a_flat_objective_ends(name):
     holed = ms.Function(lambda mask: math.nan if mask[0] else mask.sum(), 6, "maximize")
     with pytest.warns(UserWarning, match="no finite score"):
-        result = ms.search(holed, name, budget=40)
+        result = ms.search(holed, name, budget=63)
     assert not result.mask[0] and result.failed_calls > 0
     flat = ms.search(ms.Function(lambda mask: 1.0, 8), name, budget=100)
     assert len(flat.features) == min(flat.by_size)
